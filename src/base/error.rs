@@ -1,0 +1,148 @@
+use std::{fmt, io, sync::Arc};
+
+use super::path::AssetPath;
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The class of an [`Error`], for code that reacts to failures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No such file, source, label or node.
+    NotFound,
+    /// The path leads out of its source.
+    OutsideRoot,
+    /// The source could not deliver the bytes.
+    Io,
+    /// The data breaks the rules of its format.
+    Malformed,
+    /// The data is valid, but needs something that this build lacks.
+    Unsupported,
+    /// The data is past one of the [`Limits`](crate::Limits).
+    TooLarge,
+    /// No loader makes the requested type from this file.
+    NoLoader,
+    /// The asset has another type than the one asked for.
+    WrongType,
+    /// Loads or nodes depend on each other in a ring.
+    Cycle,
+    /// Nobody wanted the load any more.
+    Cancelled,
+    /// A loader or transformer panicked.
+    Panicked,
+}
+
+/// A failure, printed as file, part and cause: `hull.gltf: buffer 0: hull.bin: not found`.
+///
+/// Cloning is cheap. Control characters that came from a file are printed escaped.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Arc<Parts>);
+
+#[derive(PartialEq, Eq)]
+struct Parts {
+    kind: ErrorKind,
+    path: Option<AssetPath>,
+    cause: String,
+}
+
+impl Error {
+    /// An error of any kind. Loaders leave the file's name out: it is added for them.
+    pub fn new(kind: ErrorKind, cause: impl fmt::Display) -> Self {
+        Self(Arc::new(Parts { kind, path: None, cause: cause.to_string() }))
+    }
+
+    /// An [`ErrorKind::Malformed`] error; fits `map_err`.
+    pub fn malformed(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Malformed, cause)
+    }
+
+    /// An [`ErrorKind::Unsupported`] error; fits `map_err`.
+    pub fn unsupported(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Unsupported, cause)
+    }
+
+    /// Puts the part of the file where this happened, such as `buffer 0`, before the cause.
+    #[must_use]
+    pub fn context(self, part: impl fmt::Display) -> Self {
+        Self::new(self.kind(), format_args!("{part}: {self}"))
+    }
+
+    /// The class of the failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The asset that failed. A file that it needed is named in the message.
+    pub fn path(&self) -> Option<&AssetPath> {
+        self.0.path.as_ref()
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the load was cancelled")
+    }
+
+    /// Blames `path`. Another file that was blamed before becomes part of the cause.
+    pub(crate) fn in_file(self, path: &AssetPath) -> Self {
+        let cause = match self.path() {
+            Some(blamed) if !blamed.same_file(path) => self.to_string(),
+            _ => self.0.cause.clone(),
+        };
+        Self(Arc::new(Parts { kind: self.kind(), path: Some(path.clone()), cause }))
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound => Self::new(ErrorKind::NotFound, "not found"),
+            _ => Self::new(ErrorKind::Io, error),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = self.path() {
+            write!(f, "{}: ", Printable(path.as_str()))?;
+        }
+        Printable(&self.0.cause).fmt(f)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Text from a file, shown so that it cannot steer a terminal or forge a line of a log.
+pub(crate) struct Printable<'a>(pub &'a str);
+
+impl fmt::Display for Printable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| {
+            if c.is_control() { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_the_file_the_part_and_the_cause() {
+        let missing = Error::from(io::Error::from(io::ErrorKind::NotFound));
+        let error = missing.in_file(&"a.bin".into()).context("buffer 0").in_file(&"a.gltf".into());
+        assert_eq!(error.to_string(), "a.gltf: buffer 0: a.bin: not found");
+        assert_eq!(error.kind(), ErrorKind::NotFound);
+    }
+
+    #[test]
+    fn control_characters_are_escaped() {
+        assert_eq!(Error::malformed("a\x1b[2J\nb").to_string(), "a\\u{1b}[2J\\nb");
+    }
+}

@@ -1,0 +1,9 @@
+//! What every other layer speaks in: paths, errors, limits and poses.
+
+pub(crate) mod bounds;
+pub(crate) mod error;
+pub(crate) mod limits;
+pub(crate) mod near;
+pub(crate) mod path;
+pub(crate) mod pose;
+pub(crate) mod settings;

@@ -1,0 +1,23 @@
+//! Suggestions for a name that was not found.
+
+/// The end of a message that lists the few of `known` most like `wanted`; empty if there are none.
+pub(crate) fn near_names<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let wanted = wanted.to_lowercase();
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        strsim::jaro_winkler(&wanted, &name) + f64::from(u8::from(name.contains(&wanted)))
+    };
+    let mut known: Vec<_> = known
+        .into_iter()
+        .filter(|name| !name.is_empty())
+        .map(|name| (likeness(name), name))
+        .collect();
+    known.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    known.dedup();
+    let nearest: Vec<_> = known.iter().take(3).map(|(_, name)| format!("{name:?}")).collect();
+    if nearest.is_empty() {
+        String::new()
+    } else {
+        format!("; the nearest are {}", nearest.join(", "))
+    }
+}

@@ -1,0 +1,26 @@
+//! Plain data that models are made of, in glTF's conventions: right-handed, Y up, metres,
+//! counter-clockwise front faces, texture origin at the top left.
+
+mod bundle;
+mod camera;
+mod clip;
+pub(crate) mod deform;
+mod extras;
+mod geometry;
+mod light;
+mod material;
+mod skin;
+mod texture;
+mod validate;
+
+pub use bundle::{Mesh, Node, Primitive, Scene, SceneBundle, SceneTexture};
+pub use camera::{Camera, Projection};
+pub use clip::{Channel, Clip, Interpolation, Property};
+pub use extras::Extras;
+pub use geometry::{Attribute, Geometry, MorphTarget, Semantic, Topology, Values};
+pub use light::{Light, LightKind};
+pub use material::{
+    AlphaMode, Filter, Material, Sampler, TextureBinding, TextureSlot, UvTransform, Wrap,
+};
+pub use skin::Skin;
+pub use texture::{ColorSpace, Texture, TextureFormat, TextureRole, TextureSettings};

@@ -1,0 +1,196 @@
+//! The rules that every bundle keeps, whoever made it. Code past this point indexes freely.
+
+use std::{collections::HashSet, sync::Arc};
+
+use super::{
+    Attribute, Channel, Geometry, Node, Property, SceneBundle, Semantic, Skin, Topology, Values,
+    deform::influences_on,
+};
+use crate::base::error::{Error, ErrorKind, Result};
+
+impl SceneBundle {
+    /// Checks that every index is in range, every array has its length, every pose and position is
+    /// finite, and no node is its own ancestor. Compiling does this first.
+    pub fn validate(&self) -> Result<()> {
+        let mut seen = HashSet::new();
+        each("mesh", &self.meshes, |mesh| {
+            each("primitive", &mesh.primitives, |primitive| {
+                in_range("material", primitive.material, self.materials.len())?;
+                for &(variant, material) in &primitive.variants {
+                    in_range("variant", [variant], self.variants.len())?;
+                    in_range("material", [material], self.materials.len())?;
+                }
+                if seen.insert(Arc::as_ptr(&primitive.geometry)) {
+                    primitive.geometry.validate()?;
+                }
+                Ok(())
+            })
+        })?;
+        each("material", &self.materials, |material| {
+            let textures = material.textures.iter().map(|binding| binding.texture);
+            in_range("texture", textures, self.textures.len())
+        })?;
+        each("skin", &self.skins, |skin| self.validate_skin(skin))?;
+        each("clip", &self.clips, |clip| {
+            each("channel", &clip.channels, |channel| {
+                in_range("node", [channel.node], self.nodes.len())?;
+                channel.validate()
+            })
+        })?;
+        each("scene", &self.scenes, |scene| {
+            in_range("node", scene.roots.iter().copied(), self.nodes.len())
+        })?;
+        in_range("default scene", [self.default_scene], self.scenes.len().max(1))?;
+        let mut bound = HashSet::new();
+        each("node", &self.nodes, |node| self.validate_node(node, &mut bound))?;
+        refuse_cycles(&self.nodes)
+    }
+
+    fn validate_skin(&self, skin: &Skin) -> Result<()> {
+        in_range("joint node", skin.joints.iter().copied(), self.nodes.len())?;
+        let (joints, binds) = (skin.joints.len(), skin.inverse_binds.len());
+        require(
+            joints == binds,
+            format_args!("{joints} joints have {binds} inverse bind matrices"),
+        )?;
+        let finite = skin.inverse_binds.iter().all(|matrix| matrix.is_finite());
+        require(finite, "an inverse bind matrix is not finite")
+    }
+
+    /// `bound` holds the pairs of mesh and skin that are checked already.
+    fn validate_node(&self, node: &Node, bound: &mut HashSet<(usize, usize)>) -> Result<()> {
+        in_range("parent", node.parent, self.nodes.len())?;
+        in_range("mesh", node.mesh, self.meshes.len())?;
+        in_range("skin", node.skin, self.skins.len())?;
+        require(node.local.to_affine().is_finite(), "its pose is not finite")?;
+        let Some((mesh, skin)) = node.mesh.zip(node.skin).filter(|pair| bound.insert(*pair)) else {
+            return Ok(());
+        };
+        self.meshes[mesh].primitives.iter().try_for_each(|primitive| {
+            let sets: Vec<_> = primitive.geometry.influences().collect();
+            let vertices = 0..primitive.geometry.positions().len();
+            let joints =
+                vertices.flat_map(|vertex| influences_on(&sets, vertex)).map(|(joint, _)| joint);
+            in_range("joint", joints, self.skins[skin].joints.len())
+        })
+    }
+}
+
+impl Geometry {
+    /// Checks that the attributes have their types and one length, that the positions are finite,
+    /// and that the indices are in range and make whole lines or triangles.
+    pub fn validate(&self) -> Result<()> {
+        require(self.attribute(&Semantic::Position).is_some(), "it has no positions")?;
+        let vertices = self.positions().len();
+        self.attributes.iter().try_for_each(|attribute| attribute.validate(vertices, 4))?;
+        each("morph target", &self.morph_targets, |target| {
+            target.attributes.iter().try_for_each(|attribute| attribute.validate(vertices, 3))
+        })?;
+        let highest = self.indices.iter().flatten().max();
+        in_range("vertex", highest.map(|&index| index as usize), vertices)?;
+        let (corners, topology) = (self.corners().len(), self.topology);
+        let per_element = match topology {
+            Topology::Points => 1,
+            Topology::Lines => 2,
+            Topology::Triangles => 3,
+        };
+        require(
+            corners % per_element == 0,
+            format_args!("{corners} indices make no whole {topology:?}"),
+        )
+    }
+}
+
+impl Attribute {
+    fn validate(&self, vertices: usize, tangent_width: usize) -> Result<()> {
+        let semantic = &self.semantic;
+        let width = match semantic {
+            Semantic::Position | Semantic::Normal => 3,
+            Semantic::Tangent => tangent_width,
+            Semantic::TexCoord(_) => 2,
+            Semantic::Color(_) | Semantic::Joints(_) | Semantic::Weights(_) => 4,
+            Semantic::Custom(_) => self.components.max(1),
+        };
+        let typed =
+            matches!(semantic, Semantic::Joints(_)) == matches!(self.values, Values::U16(_));
+        require(
+            typed && self.components == width,
+            format_args!("{semantic:?} has the wrong type"),
+        )?;
+        let count = self.vertex_count();
+        require(
+            count == vertices,
+            format_args!("{semantic:?} has a count of {count} for {vertices} vertices"),
+        )?;
+        match (semantic, &self.values) {
+            (Semantic::Position | Semantic::Weights(_), Values::F32(values)) => {
+                require(all_finite(values), format_args!("{semantic:?} holds NaN or infinity"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Channel {
+    pub(crate) fn validate(&self) -> Result<()> {
+        let (keys, numbers) = (self.times.len(), self.values.len());
+        require(keys > 0, "it has no keys")?;
+        require(all_finite(&self.times) && self.times.is_sorted(), "its key times do not rise")?;
+        require(all_finite(&self.values), "its values hold NaN or infinity")?;
+        let width = match self.property {
+            Property::Translation | Property::Scale => 3,
+            Property::Rotation => 4,
+            Property::Weights => self.width(),
+        };
+        let fits = numbers == keys * self.values_per_key() * width;
+        require(
+            fits,
+            format_args!("{numbers} numbers do not fit {keys} keys of {:?}", self.property),
+        )
+    }
+}
+
+/// Has no early exit, so that it vectorises.
+fn all_finite(values: &[f32]) -> bool {
+    values.iter().fold(true, |finite, value| finite & value.is_finite())
+}
+
+fn refuse_cycles(nodes: &[Node]) -> Result<()> {
+    // Climbs from each node until it meets an earlier climb; meeting its own is a cycle.
+    let mut climbed_from = vec![None; nodes.len()];
+    for start in 0..nodes.len() {
+        let mut next = Some(start);
+        while let Some(at) = next {
+            match climbed_from[at].replace(start) {
+                None => next = nodes[at].parent,
+                Some(earlier) if earlier != start => break,
+                Some(_) => {
+                    let cause =
+                        format_args!("node {at} is its own ancestor: the hierarchy has a cycle");
+                    return Err(Error::new(ErrorKind::Cycle, cause));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn each<T>(part: &str, items: &[T], mut check: impl FnMut(&T) -> Result<()>) -> Result<()> {
+    let mut items = items.iter().enumerate();
+    items.try_for_each(|(i, item)| {
+        check(item).map_err(|error| error.context(format_args!("{part} {i}")))
+    })
+}
+
+fn in_range(what: &str, indices: impl IntoIterator<Item = usize>, count: usize) -> Result<()> {
+    match indices.into_iter().find(|&index| index >= count) {
+        Some(index) => Err(Error::malformed(format_args!(
+            "{what} index {index} is out of range (there are {count})"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn require(holds: bool, otherwise: impl std::fmt::Display) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::malformed(otherwise)) }
+}

@@ -1,0 +1,69 @@
+//! Where bytes come from.
+
+pub(crate) mod bytes;
+mod folder;
+mod memory;
+pub(crate) mod mounts;
+
+pub use self::{folder::FolderSource, memory::MemorySource};
+use crate::base::{
+    error::{Error, Result},
+    limits::Limits,
+};
+use bytes::Bytes;
+use std::sync::Arc;
+
+/// A tree of files that assets are read from.
+///
+/// Paths are normalised and relative, with `/` between segments, and never hold `..`. The methods
+/// run on the load workers: short blocking reads are fine there, long waits should be awaited.
+pub trait Source: Send + Sync + 'static {
+    /// The whole of one file. A missing one must be an
+    /// [`ErrorKind::NotFound`](crate::ErrorKind::NotFound), so that the source below an overlay is asked.
+    fn read(&self, file: &str, context: &ReadContext)
+    -> impl Future<Output = Result<Bytes>> + Send;
+
+    /// The paths, from the source's root, of all files at any depth below `folder`; `""` is the root.
+    fn list(&self, folder: &str) -> impl Future<Output = Result<Vec<String>>> + Send {
+        let _ = folder;
+        async { Err(Error::unsupported("this source cannot list its files")) }
+    }
+
+    /// How many reads may be under way at once.
+    fn max_open_reads(&self) -> usize {
+        64
+    }
+}
+
+/// What a [`Source`] is told about one read.
+#[derive(Clone)]
+pub struct ReadContext {
+    pub(crate) limits: Limits,
+    pub(crate) observer: Arc<dyn ReadObserver>,
+    /// Whether this is the load's own file, whose bytes count as its progress.
+    pub(crate) counts: bool,
+}
+
+pub(crate) trait ReadObserver: Send + Sync {
+    fn bytes_read(&self, done: u64, total: Option<u64>);
+    fn is_cancelled(&self) -> bool;
+}
+
+impl ReadContext {
+    /// A source that knows a file's size should check it before it reads the file.
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Tells the load how many bytes have arrived, and of how many, if that is known.
+    pub fn report_progress(&self, done: u64, total: Option<u64>) {
+        if self.counts {
+            self.observer.bytes_read(done, total);
+        }
+    }
+
+    /// Whether nobody wants the bytes any more.
+    pub fn is_cancelled(&self) -> bool {
+        self.observer.is_cancelled()
+    }
+}

@@ -1,0 +1,104 @@
+//! The sources of one `Assets`, by name, each name a stack of overlays.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+use smol::lock::Semaphore;
+
+use super::{Bytes, ReadContext, Source};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+};
+
+trait Mounted: Send + Sync {
+    fn read<'a>(&'a self, file: &'a str, context: &'a ReadContext) -> BoxFuture<'a, Result<Bytes>>;
+    fn list<'a>(&'a self, folder: &'a str) -> BoxFuture<'a, Result<Vec<String>>>;
+}
+
+struct Mount<S> {
+    source: S,
+    open_reads: Semaphore,
+}
+
+impl<S: Source> Mounted for Mount<S> {
+    fn read<'a>(&'a self, file: &'a str, context: &'a ReadContext) -> BoxFuture<'a, Result<Bytes>> {
+        Box::pin(async move {
+            let _open = self.open_reads.acquire().await;
+            let bytes = self.source.read(file, context).await?;
+            context.limits().check_file_bytes(bytes.len() as u64)?;
+            Ok(bytes)
+        })
+    }
+
+    fn list<'a>(&'a self, folder: &'a str) -> BoxFuture<'a, Result<Vec<String>>> {
+        Box::pin(self.source.list(folder))
+    }
+}
+
+/// The newest first.
+type Stack = Arc<[Arc<dyn Mounted>]>;
+
+#[derive(Default)]
+pub(crate) struct Mounts(RwLock<FxHashMap<String, Stack>>);
+
+impl Mounts {
+    /// Lays `source` over those that have this name already; `""` is the default source.
+    pub fn mount(&self, name: &str, source: impl Source) {
+        let open_reads = Semaphore::new(source.max_open_reads().max(1));
+        let mount: Arc<dyn Mounted> = Arc::new(Mount { source, open_reads });
+        let mut stacks = self.0.write();
+        let stack = stacks.entry(name.to_owned()).or_default();
+        *stack = [mount].into_iter().chain(stack.iter().cloned()).collect();
+    }
+
+    fn stack_for(&self, path: &AssetPath) -> Result<Stack> {
+        if path.escapes() {
+            return Err(Error::new(
+                ErrorKind::OutsideRoot,
+                "the path leads outside the asset root",
+            ));
+        }
+        self.0.read().get(path.source().unwrap_or_default()).cloned().ok_or_else(|| {
+            let cause = match path.source() {
+                Some(name) => format!("no source is named {name:?}"),
+                None => "there is no default source".to_owned(),
+            };
+            Error::new(ErrorKind::NotFound, cause)
+        })
+    }
+
+    pub async fn read(&self, path: &AssetPath, context: &ReadContext) -> Result<Bytes> {
+        let stack = self.stack_for(path)?;
+        let (lowest, overlays) = stack.split_last().expect("a stack is made with a source");
+        for overlay in overlays {
+            match overlay.read(path.file(), context).await {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                found => return found,
+            }
+        }
+        lowest.read(path.file(), context).await
+    }
+
+    /// The files below `folder` in any layer that has it and can list, sorted.
+    pub async fn list(&self, folder: &AssetPath) -> Result<Vec<AssetPath>> {
+        let (mut files, mut absent) = (None::<Vec<String>>, None);
+        for layer in self.stack_for(folder)?.iter() {
+            match layer.list(folder.file()).await {
+                Ok(found) => files.get_or_insert_default().extend(found),
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported) =>
+                {
+                    absent = Some(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let mut files = files.ok_or_else(|| absent.expect("a stack is made with a source"))?;
+        files.sort_unstable();
+        files.dedup();
+        Ok(files.iter().map(|file| folder.with_file(file)).collect())
+    }
+}
