@@ -1,0 +1,57 @@
+//! Boxes that hold a model's vertices in any pose.
+
+use glam::{Affine3A, DAffine3, Vec3};
+
+use crate::base::bounds::Aabb;
+use crate::scene::{Geometry, deform::influences_on};
+
+/// Where one geometry's vertices can lie in its own space, with morph weights from 0 to 1.
+pub(crate) struct Extent {
+    pub all: Option<Aabb>,
+    /// The vertices that each joint pulls on; empty if the geometry has no joints.
+    pub by_joint: Vec<Option<Aabb>>,
+    /// Those that no joint pulls on.
+    pub unweighted: Option<Aabb>,
+    pub skinnable: bool,
+}
+
+impl Extent {
+    pub fn of(geometry: &Geometry) -> Self {
+        let sets: Vec<_> = geometry.influences().collect();
+        let morphs: Vec<_> =
+            geometry.morph_targets.iter().filter_map(|target| target.positions()).collect();
+        let mut extent =
+            Self { all: None, by_joint: Vec::new(), unweighted: None, skinnable: !sets.is_empty() };
+        if sets.is_empty() && morphs.is_empty() {
+            return Self { all: geometry.bounds(), ..extent };
+        }
+        for (vertex, &position) in geometry.positions().iter().enumerate() {
+            let (mut min, mut max) = (Vec3::from(position), Vec3::from(position));
+            for offset in morphs.iter().map(|offsets| Vec3::from(offsets[vertex])) {
+                (min, max) = (min + offset.min(Vec3::ZERO), max + offset.max(Vec3::ZERO));
+            }
+            let reach = Aabb { min: min.as_dvec3(), max: max.as_dvec3() };
+            grow(&mut extent.all, reach);
+            let mut weighted = false;
+            for (joint, _) in influences_on(&sets, vertex) {
+                if joint >= extent.by_joint.len() {
+                    extent.by_joint.resize(joint + 1, None);
+                }
+                grow(&mut extent.by_joint[joint], reach);
+                weighted = true;
+            }
+            if !weighted {
+                grow(&mut extent.unweighted, reach);
+            }
+        }
+        extent
+    }
+}
+
+pub(super) fn grow(bounds: &mut Option<Aabb>, by: Aabb) {
+    *bounds = Some(bounds.map_or(by, |bounds| bounds.union(by)));
+}
+
+pub(super) fn widen(affine: &Affine3A) -> DAffine3 {
+    DAffine3::from_cols_array(&affine.to_cols_array().map(f64::from))
+}

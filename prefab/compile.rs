@@ -1,0 +1,250 @@
+//! From a model to a prefab: all the work that placements would otherwise repeat.
+
+use std::sync::Arc;
+
+use glam::DAffine3;
+use hecs::Entity;
+
+use super::{
+    Prefab,
+    bounds::{grow, widen},
+    columns::{Columns, Group},
+    components::{MeshSkin, MorphWeights, ShadedGeometry},
+    model::{Model, ModelPrimitive, padded},
+    name::Name,
+    rules::Rules,
+    sg_mesh::SGMesh,
+    tree::{NO_SLOT, Tree},
+};
+use crate::base::{bounds::Aabb, error::Result, limits::Limits, pose::LocalPose};
+use crate::scene::Node;
+
+/// The part of a model that a prefab places.
+#[derive(Clone, Copy)]
+pub(crate) enum Selection {
+    Default,
+    Scene(usize),
+    /// A node and all below it, turned and scaled as in the model, with its origin at the placement's.
+    Subtree(usize),
+}
+
+pub(crate) struct Compiled {
+    pub model: Arc<Model>,
+    pub tree: Tree,
+    pub columns: Columns,
+    pub groups: Vec<Group>,
+    pub drawn: Vec<Drawn>,
+    /// Each holds, in its slot's space, the vertices that follow that slot. `NO_SLOT` is the placement.
+    pub boxes: Vec<(u32, Aabb)>,
+    pub rest_bounds: Option<Aabb>,
+    pub warnings: Vec<String>,
+}
+
+/// A slot that draws, and what.
+#[derive(Clone, Copy)]
+pub(crate) struct Drawn {
+    pub slot: u32,
+    mesh: u32,
+    primitive: u32,
+}
+
+impl Compiled {
+    pub fn primitive(&self, drawn: Drawn) -> &ModelPrimitive {
+        &self.model.meshes[drawn.mesh as usize].primitives[drawn.primitive as usize]
+    }
+
+    pub fn byte_size(&self) -> usize {
+        let lists = size_of_val(&*self.drawn) + size_of_val(&*self.boxes);
+        size_of::<Self>()
+            + self.model.byte_size()
+            + self.tree.byte_size()
+            + self.columns.byte_size()
+            + lists
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Absent,
+    /// Outside the selection, but a joint of it or above one: it has a pose and nothing else.
+    Support,
+    Selected,
+}
+
+pub(crate) fn compile(
+    model: Arc<Model>,
+    selection: Selection,
+    rules: &Rules,
+    limits: &Limits,
+) -> Result<Prefab> {
+    let nodes = &model.nodes;
+    let mut children = vec![Vec::new(); nodes.len()];
+    for (index, parent) in
+        nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.parent?)))
+    {
+        children[parent].push(index);
+    }
+    let roles = roles(&model, selection, &children);
+    let entities = nodes.iter().zip(&roles).map(|(node, role)| match (role, node.mesh) {
+        (Role::Absent, _) => 0,
+        (Role::Selected, Some(mesh)) if model.meshes[mesh].primitives.len() > 1 => {
+            1 + model.meshes[mesh].primitives.len()
+        }
+        _ => 1,
+    });
+    limits.check_nodes(entities.sum())?;
+
+    let mut prefab = Compiled {
+        model: model.clone(),
+        tree: Tree::new(nodes.len()),
+        columns: Columns::default(),
+        groups: Vec::new(),
+        drawn: Vec::new(),
+        boxes: Vec::new(),
+        rest_bounds: None,
+        warnings: model.warnings.clone(),
+    };
+    let shift = match selection {
+        Selection::Subtree(root) => {
+            DAffine3::from_translation(-model_pose(nodes, root).translation)
+        }
+        _ => DAffine3::IDENTITY,
+    };
+    let placed = |node: &usize| roles[*node] != Role::Absent;
+    let tops = (0..nodes.len())
+        .filter(|node| placed(node) && nodes[*node].parent.filter(placed).is_none());
+    let mut stack: Vec<_> = tops.rev().map(|node| (node, NO_SLOT)).collect();
+    while let Some((index, parent)) = stack.pop() {
+        let node = &nodes[index];
+        let local = match (parent, node.parent) {
+            (NO_SLOT, None) => {
+                LocalPose { translation: node.local.translation + shift.translation, ..node.local }
+            }
+            (NO_SLOT, Some(_)) => LocalPose::from_affine(shift * model_pose(nodes, index)),
+            _ => node.local,
+        };
+        let slot = prefab.add_slot(index, parent, Name::new(&node.name), local);
+        if roles[index] == Role::Selected {
+            prefab.furnish(&model, index, slot, rules);
+        }
+        stack.extend(
+            children[index].iter().rev().filter(|child| placed(child)).map(|&child| (child, slot)),
+        );
+    }
+    prefab.tree.close();
+    prefab.groups = prefab.columns.groups(prefab.tree.len());
+    prefab.take_bounds();
+    Ok(Prefab(Arc::new(prefab)))
+}
+
+fn roles(model: &Model, selection: Selection, children: &[Vec<usize>]) -> Vec<Role> {
+    let mut stack = match selection {
+        Selection::Default if model.scenes.is_empty() => {
+            return vec![Role::Selected; children.len()];
+        }
+        Selection::Default => model.scenes[model.default_scene].roots.clone(),
+        Selection::Scene(scene) => model.scenes[scene].roots.clone(),
+        Selection::Subtree(root) => vec![root],
+    };
+    let (mut roles, mut skins_used) =
+        (vec![Role::Absent; children.len()], vec![false; model.skins.len()]);
+    while let Some(node) = stack.pop() {
+        if std::mem::replace(&mut roles[node], Role::Selected) == Role::Absent {
+            stack.extend(&children[node]);
+            model.nodes[node].skin.into_iter().for_each(|skin| skins_used[skin] = true);
+        }
+    }
+    let skins = model.skins.iter().zip(skins_used).filter(|(_, used)| *used);
+    for &joint in skins.flat_map(|((_, skin), _)| &skin.joints) {
+        let mut next = Some(joint);
+        while let Some(node) = next.filter(|&node| roles[node] == Role::Absent) {
+            roles[node] = Role::Support;
+            next = model.nodes[node].parent;
+        }
+    }
+    roles
+}
+
+fn model_pose(nodes: &[Node], node: usize) -> DAffine3 {
+    let upwards = std::iter::successors(Some(&nodes[node]), |node| Some(&nodes[node.parent?]));
+    upwards.fold(DAffine3::IDENTITY, |below, node| node.local.to_affine() * below)
+}
+
+impl Compiled {
+    fn add_slot(&mut self, node: usize, parent: u32, name: Name, local: LocalPose) -> u32 {
+        let slot = self.tree.push(node, parent, name.clone(), local);
+        self.columns.put(slot, name);
+        slot
+    }
+
+    /// Gives a node's slot its components, and adds the slots of its primitives.
+    fn furnish(&mut self, model: &Model, index: usize, slot: u32, rules: &Rules) {
+        let (node, columns) = (&model.nodes[index], &mut self.columns);
+        node.camera.into_iter().for_each(|camera| columns.put(slot, camera));
+        node.light.into_iter().for_each(|light| columns.put(slot, light));
+        node.model.iter().for_each(|path| columns.put(slot, SGMesh::new(path)));
+        if !node.extras.is_empty() {
+            columns.put(slot, node.extras.clone());
+        }
+        rules.apply(node, slot, columns, &mut self.warnings);
+        let Some(mesh_index) = node.mesh else { return };
+        let mesh = &model.meshes[mesh_index];
+        if !mesh.weights.is_empty() {
+            let own = (!node.weights.is_empty()).then(|| padded(&node.weights, mesh.weights.len()));
+            columns.put(slot, MorphWeights(own.unwrap_or_else(|| mesh.weights.clone())));
+        }
+        for (i, primitive) in mesh.primitives.iter().enumerate() {
+            let slot = match mesh.primitives.len() {
+                1 => slot,
+                _ => self.add_slot(
+                    index,
+                    slot,
+                    self.tree.names[slot as usize].clone(),
+                    LocalPose::IDENTITY,
+                ),
+            };
+            self.columns.put(
+                slot,
+                ShadedGeometry {
+                    geometry: primitive.geometry.id(),
+                    material: primitive.material.id(),
+                },
+            );
+            if let Some(skin) = node.skin.filter(|_| primitive.extent.skinnable) {
+                self.columns.put(
+                    slot,
+                    MeshSkin { skin: model.skins[skin].0.id(), placement: Entity::DANGLING },
+                );
+            }
+            self.drawn.push(Drawn { slot, mesh: mesh_index as u32, primitive: i as u32 });
+        }
+    }
+
+    fn take_bounds(&mut self) {
+        let (mut by_slot, mut unposed) = (vec![None; self.tree.len()], None);
+        for &drawn in &self.drawn {
+            let (slot, extent) = (drawn.slot as usize, &self.primitive(drawn).extent);
+            let node = &self.model.nodes[self.tree.nodes[slot] as usize];
+            let Some(skin) =
+                node.skin.filter(|_| extent.skinnable).map(|skin| &self.model.skins[skin].1)
+            else {
+                extent.all.into_iter().for_each(|all| grow(&mut by_slot[slot], all));
+                continue;
+            };
+            for ((reach, &joint), bind) in
+                extent.by_joint.iter().zip(&skin.joints).zip(&skin.inverse_binds)
+            {
+                if let Some((reach, slot)) = reach.zip(self.tree.slot_of(joint)) {
+                    grow(&mut by_slot[slot], reach.transformed(&widen(bind)));
+                }
+            }
+            extent.unweighted.into_iter().for_each(|rest| grow(&mut unposed, rest));
+        }
+        let boxes = (0..).zip(by_slot).chain([(NO_SLOT, unposed)]);
+        self.boxes = boxes.filter_map(|(slot, bounds)| Some((slot, bounds?))).collect();
+        let at_rest = |&(slot, bounds): &(u32, Aabb)| {
+            self.tree.rests.get(slot as usize).map_or(bounds, |rest| bounds.transformed(rest))
+        };
+        self.rest_bounds = self.boxes.iter().map(at_rest).reduce(Aabb::union);
+    }
+}

@@ -1,0 +1,113 @@
+//! Loading a prefab: whichever importer yields the file's bundle, then compiling it on the worker.
+
+use std::{any::TypeId, sync::Arc};
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Prefab,
+    compile::{Selection, compile},
+    model::{Home, Model},
+    rules::SharedRules,
+    sg_mesh::{ModelRef, SGMesh},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Printable, Result},
+    near::near_names,
+};
+use crate::load::{context::LoadContext, loader::Loader};
+use crate::scene::{Geometry, SceneBundle};
+
+pub(crate) struct PrefabLoader(pub SharedRules);
+
+impl Loader for PrefabLoader {
+    type Asset = Prefab;
+
+    fn extensions(&self) -> &[&str] {
+        &["*"]
+    }
+
+    fn takes_labels(&self) -> bool {
+        true
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<Prefab> {
+        let file = context.with_own_settings(context.path().with_label(""));
+        let (model, selection) = match context.path().label() {
+            Some(label) => {
+                let whole = context.load::<Prefab>(file).await?;
+                (whole.0.model.clone(), select(&whole, label)?)
+            }
+            None => {
+                let bundle =
+                    with_transformed_geometry(context.load_value(file).await?, context).await?;
+                (Arc::new(Model::new(&bundle, &Home::File(context))?), Selection::Default)
+            }
+        };
+        let rules = self.0.read().clone();
+        let prefab = compile(model, selection, &rules, context.limits())?;
+        // Nested models are dependencies: they load with this one, and a ring of them is an error.
+        for (_, nested) in prefab.0.columns.of::<SGMesh>() {
+            if let ModelRef::Key(key) = &nested.0 {
+                drop(context.load::<Prefab>(key.clone().into_request()));
+            }
+        }
+        for warning in prefab.warnings().iter().filter(|_| context.path().label().is_none()) {
+            log::warn!("{}: {}", Printable(context.path().as_str()), Printable(warning));
+        }
+        Ok(prefab)
+    }
+}
+
+/// Transformers may move vertices, so they run before the prefab's bounds are taken.
+async fn with_transformed_geometry(
+    bundle: Arc<SceneBundle>,
+    context: &LoadContext,
+) -> Result<Arc<SceneBundle>> {
+    if !context.has_transformers(TypeId::of::<Geometry>()) {
+        return Ok(bundle);
+    }
+    let (mut changed, mut done) = (SceneBundle::clone(&bundle), FxHashMap::default());
+    for mesh in &mut changed.meshes {
+        for primitive in &mut mesh.primitives {
+            let address = Arc::as_ptr(&primitive.geometry).addr();
+            primitive.geometry = match done.get(&address) {
+                Some(geometry) => Arc::clone(geometry),
+                None => context.transform_early(Geometry::clone(&primitive.geometry)).await?,
+            };
+            done.insert(address, primitive.geometry.clone());
+        }
+    }
+    Ok(Arc::new(changed))
+}
+
+fn select(whole: &Prefab, label: &str) -> Result<Selection> {
+    let Model { scenes, nodes, .. } = &*whole.0.model;
+    let numbered = |rest: &str, count| rest.parse().ok().filter(|&index: &usize| index < count);
+    let scene = |rest: &str| match rest.strip_prefix('/') {
+        Some(name) => scenes.iter().position(|scene| scene.name == name),
+        None => numbered(rest, scenes.len()),
+    };
+    let node = |rest: &str| match rest.strip_prefix('/') {
+        Some(name) => whole.find(name).or_else(|| nodes.iter().position(|node| node.name == name)),
+        None => numbered(rest, nodes.len()),
+    };
+    let found = label.strip_prefix("Scene").and_then(scene).map(Selection::Scene);
+    found.or_else(|| label.strip_prefix("Node").and_then(node).map(Selection::Subtree)).ok_or_else(
+        || {
+            let label_of = |kind: &str, i: usize, name: &str| {
+                if name.is_empty() { format!("{kind}{i}") } else { format!("{kind}/{name}") }
+            };
+            let known =
+                scenes.iter().enumerate().map(|(i, scene)| label_of("Scene", i, &scene.name));
+            let known: Vec<_> = known
+                .chain(nodes.iter().enumerate().map(|(i, node)| label_of("Node", i, &node.name)))
+                .collect();
+            let near = near_names(label, known.iter().map(String::as_str));
+            Error::new(
+                ErrorKind::NotFound,
+                format_args!("the file has no scene or node with the label {label:?}{near}"),
+            )
+        },
+    )
+}

@@ -1,0 +1,224 @@
+//! A bundle whose payloads have moved into the arenas. All prefabs of one file share it.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{bounds::Extent, components::AnimationClips, name::Name};
+use crate::base::error::Result;
+use crate::load::{context::LoadContext, request::Request, requester::Requester};
+use crate::scene::{
+    Extras, Geometry, Material, Mesh, Node, Scene, SceneBundle, SceneTexture, Skin, Texture,
+};
+use crate::store::{Asset, Handle, UntypedHandle};
+
+pub(crate) struct Model {
+    pub nodes: Vec<Node>,
+    pub scenes: Vec<Scene>,
+    pub default_scene: usize,
+    pub meshes: Vec<ModelMesh>,
+    pub materials: Vec<Handle<Material>>,
+    pub textures: Vec<(String, Handle<Texture>)>,
+    pub skins: Vec<(Handle<Skin>, Arc<Skin>)>,
+    pub clips: AnimationClips,
+    pub variants: Vec<String>,
+    pub extras: Extras,
+    pub warnings: Vec<String>,
+}
+
+pub(crate) struct ModelMesh {
+    pub primitives: Vec<ModelPrimitive>,
+    /// One for each morph target.
+    pub weights: Arc<[f32]>,
+}
+
+pub(crate) struct ModelPrimitive {
+    pub geometry: Handle<Geometry>,
+    pub material: Handle<Material>,
+    /// Pairs of a variant's index and a material's.
+    pub variants: Vec<(usize, usize)>,
+    pub extent: Arc<Extent>,
+}
+
+/// Whose sub-assets a model's parts become.
+pub(crate) enum Home<'a> {
+    File(&'a LoadContext),
+    Memory(&'a Requester),
+}
+
+impl Home<'_> {
+    fn part<T: Asset + Clone + PartialEq>(
+        &self,
+        label: &str,
+        value: Arc<T>,
+        needs: Vec<UntypedHandle>,
+    ) -> Handle<T> {
+        match self {
+            Self::File(context) => {
+                // A part that a reload leaves as it was keeps its value, and is not uploaded again.
+                let value = context.previous(label).filter(|old| *old == value).unwrap_or(value);
+                context.add_shared(label, value, needs)
+            }
+            Self::Memory(requester) => requester.add_shared(value, needs),
+        }
+    }
+
+    fn label<T: Asset>(&self, label: &str, part: &Handle<T>) {
+        if let Self::File(context) = self {
+            context.add_label(label, part);
+        }
+    }
+
+    /// A part with the labels `Kind3` and `Kind/name`.
+    fn named<T: Asset + Clone + PartialEq>(
+        &self,
+        kind: &str,
+        index: usize,
+        name: &str,
+        value: Arc<T>,
+        needs: Vec<UntypedHandle>,
+    ) -> Handle<T> {
+        let part = self.part(&format!("{kind}{index}"), value, needs);
+        if !name.is_empty() {
+            self.label(&format!("{kind}/{name}"), &part);
+        }
+        part
+    }
+
+    fn texture(&self, index: usize, entry: &SceneTexture) -> Handle<Texture> {
+        let texture = entry.texture.clone();
+        let Some((path, settings)) = &entry.origin else {
+            return self.named("Texture", index, &entry.name, texture, Vec::new());
+        };
+        let shared =
+            self.requester().adopt(Request::new(path).with_settings(settings).key, texture);
+        if let Self::File(context) = self {
+            context.hold(shared.clone().into());
+        }
+        self.label(&format!("Texture{index}"), &shared);
+        self.label(&format!("Texture/{}", entry.name), &shared);
+        shared
+    }
+
+    fn requester(&self) -> Requester {
+        match self {
+            Self::File(context) => Requester(context.pipeline().clone()),
+            Self::Memory(requester) => (*requester).clone(),
+        }
+    }
+}
+
+impl Model {
+    pub fn new(bundle: &SceneBundle, home: &Home) -> Result<Self> {
+        bundle.validate()?;
+        let textures = bundle.textures.iter().enumerate();
+        let textures: Vec<_> =
+            textures.map(|(i, entry)| (entry.name.clone(), home.texture(i, entry))).collect();
+        let materials = bundle.materials.iter().enumerate().map(|(i, material)| {
+            let material = material.map_textures(|&texture| textures[texture].1.clone());
+            let needs =
+                material.textures.iter().map(|binding| binding.texture.clone().into()).collect();
+            home.named("Material", i, &material.name.clone(), Arc::new(material), needs)
+        });
+        let materials: Vec<_> = materials.collect();
+        let mut meshes = Meshes {
+            home,
+            materials: &materials,
+            fallback: None,
+            geometries: FxHashMap::default(),
+        };
+        let skins = bundle.skins.iter().enumerate();
+        let clips = bundle.clips.iter().enumerate();
+        let clips = clips.map(|(i, clip)| {
+            (Name::new(&clip.name), home.named("Clip", i, &clip.name, clip.clone(), Vec::new()))
+        });
+        Ok(Self {
+            nodes: bundle.nodes.clone(),
+            scenes: bundle.scenes.clone(),
+            default_scene: bundle.default_scene,
+            meshes: bundle.meshes.iter().enumerate().map(|(i, mesh)| meshes.add(i, mesh)).collect(),
+            skins: skins
+                .map(|(i, skin)| {
+                    (home.named("Skin", i, &skin.name, skin.clone(), Vec::new()), skin.clone())
+                })
+                .collect(),
+            clips: AnimationClips(clips.collect()),
+            materials,
+            textures,
+            variants: bundle.variants.clone(),
+            extras: bundle.extras.clone(),
+            warnings: bundle.warnings.clone(),
+        })
+    }
+
+    /// Every asset that it holds.
+    pub fn parts(&self) -> Vec<UntypedHandle> {
+        let primitives = self.meshes.iter().flat_map(|mesh| &mesh.primitives);
+        let parts = primitives
+            .flat_map(|primitive| [primitive.geometry.untyped(), primitive.material.untyped()]);
+        let parts = parts.chain(self.materials.iter().map(Handle::untyped));
+        let parts = parts.chain(self.textures.iter().map(|(_, texture)| texture.untyped()));
+        let parts = parts.chain(self.skins.iter().map(|(skin, _)| skin.untyped()));
+        parts.chain(self.clips.iter().map(|(_, clip)| clip.untyped())).cloned().collect()
+    }
+
+    pub fn byte_size(&self) -> usize {
+        let primitives = self.meshes.iter().map(|mesh| size_of_val(&*mesh.primitives));
+        size_of::<Self>() + self.nodes.iter().map(Node::byte_size).chain(primitives).sum::<usize>()
+    }
+}
+
+/// Turns meshes into assets, each distinct geometry once.
+struct Meshes<'a> {
+    home: &'a Home<'a>,
+    materials: &'a [Handle<Material>],
+    /// The material of the primitives that name none.
+    fallback: Option<Handle<Material>>,
+    geometries: FxHashMap<*const Geometry, (Handle<Geometry>, Arc<Extent>)>,
+}
+
+impl Meshes<'_> {
+    fn add(&mut self, index: usize, mesh: &Mesh) -> ModelMesh {
+        let home = self.home;
+        let named = (!mesh.name.is_empty()).then(|| format!("Mesh/{}", mesh.name));
+        let mesh_labels = [Some(format!("Mesh{index}")), named];
+        let primitives = mesh.primitives.iter().enumerate().map(|(i, primitive)| {
+            let source = &primitive.geometry;
+            let (geometry, extent) =
+                self.geometries.entry(Arc::as_ptr(source)).or_insert_with(|| {
+                    let part =
+                        home.part(&format!("Mesh{index}/Primitive{i}"), source.clone(), Vec::new());
+                    (part, Arc::new(Extent::of(source)))
+                });
+            for label in mesh_labels.iter().flatten() {
+                home.label(&format!("{label}/Primitive{i}"), geometry);
+                if mesh.primitives.len() == 1 {
+                    home.label(label, geometry);
+                }
+            }
+            let material = match primitive.material {
+                Some(material) => &self.materials[material],
+                None => self.fallback.get_or_insert_with(|| {
+                    home.part("DefaultMaterial", Arc::default(), Vec::new())
+                }),
+            };
+            ModelPrimitive {
+                geometry: geometry.clone(),
+                material: material.clone(),
+                variants: primitive.variants.clone(),
+                extent: extent.clone(),
+            }
+        });
+        let targets =
+            mesh.primitives.iter().map(|primitive| primitive.geometry.morph_targets.len()).max();
+        ModelMesh {
+            primitives: primitives.collect(),
+            weights: padded(&mesh.weights, targets.unwrap_or(0)),
+        }
+    }
+}
+
+/// `weights`, cut or filled with zeros to `count`.
+pub(super) fn padded(weights: &[f32], count: usize) -> Arc<[f32]> {
+    (0..count).map(|i| weights.get(i).copied().unwrap_or(0.0)).collect()
+}

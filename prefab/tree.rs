@@ -1,0 +1,115 @@
+//! A prefab's hierarchy as flat arrays. Each entity of a placement has a slot, and slots are in
+//! depth-first order: parents come first, and a subtree is a range.
+
+use std::sync::OnceLock;
+
+use glam::DAffine3;
+use rustc_hash::FxHashMap;
+
+use super::name::Name;
+use crate::base::pose::LocalPose;
+
+/// In place of a slot: the placing entity as a parent, or a node that is not placed.
+pub(crate) const NO_SLOT: u32 = u32::MAX;
+
+#[derive(Default)]
+pub(crate) struct Tree {
+    pub parents: Vec<u32>,
+    /// The slot after each subtree.
+    pub ends: Vec<u32>,
+    pub locals: Vec<LocalPose>,
+    /// The rest poses in the placement's space.
+    pub rests: Vec<DAffine3>,
+    pub names: Vec<Name>,
+    /// The file's node; a primitive's entity has its parent's.
+    pub nodes: Vec<u32>,
+    /// By the file's node.
+    slots: Vec<u32>,
+    by_name: OnceLock<FxHashMap<Name, Vec<u32>>>,
+}
+
+impl Tree {
+    pub fn new(file_nodes: usize) -> Self {
+        Self { slots: vec![NO_SLOT; file_nodes], ..Self::default() }
+    }
+
+    /// Appends a slot, the first for `node` or else a primitive of it. Call [`close`](Self::close) last.
+    pub fn push(&mut self, node: usize, parent: u32, name: Name, local: LocalPose) -> u32 {
+        let (slot, matrix) = (self.len() as u32, local.to_affine());
+        self.rests.push(self.rests.get(parent as usize).map_or(matrix, |above| *above * matrix));
+        self.parents.push(parent);
+        self.ends.push(slot + 1);
+        self.locals.push(local);
+        self.names.push(name);
+        self.nodes.push(node as u32);
+        self.slots[node] = self.slots[node].min(slot);
+        slot
+    }
+
+    pub fn close(&mut self) {
+        for slot in (0..self.len()).rev() {
+            if let Some(parent) = self.parent(slot) {
+                self.ends[parent] = self.ends[parent].max(self.ends[slot]);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.parents.len()
+    }
+
+    #[inline]
+    pub fn parent(&self, slot: usize) -> Option<usize> {
+        Some(self.parents[slot]).filter(|&parent| parent != NO_SLOT).map(|parent| parent as usize)
+    }
+
+    #[inline]
+    pub fn end(&self, slot: usize) -> usize {
+        self.ends[slot] as usize
+    }
+
+    #[inline]
+    pub fn slot_of(&self, node: usize) -> Option<usize> {
+        self.slots.get(node).filter(|&&slot| slot != NO_SLOT).map(|&slot| slot as usize)
+    }
+
+    /// Whether the slot is a node's own, and not one of its primitives'.
+    pub fn is_node(&self, slot: usize) -> bool {
+        self.slot_of(self.nodes[slot] as usize) == Some(slot)
+    }
+
+    pub fn children(&self, slot: usize) -> impl Iterator<Item = usize> {
+        let within = move |child: usize| Some(child).filter(|&child| child < self.end(slot));
+        std::iter::successors(within(slot + 1), move |&child| within(self.end(child)))
+    }
+
+    /// The first node with this name, or else at the end of this path of names.
+    pub fn find(&self, name_or_path: &str) -> Option<usize> {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name = FxHashMap::<_, Vec<_>>::default();
+            for slot in (0..self.len()).filter(|&slot| self.is_node(slot)) {
+                by_name.entry(self.names[slot].clone()).or_default().push(slot as u32);
+            }
+            by_name
+        });
+        let named = |name| by_name.get(name).into_iter().flatten().map(|&slot| slot as usize);
+        named(name_or_path).next().or_else(|| {
+            let (above, last) = name_or_path.rsplit_once('/')?;
+            named(last).find(|&slot| {
+                let mut ancestors =
+                    std::iter::successors(self.parent(slot), |&slot| self.parent(slot));
+                above
+                    .rsplit('/')
+                    .all(|name| ancestors.next().is_some_and(|slot| self.names[slot] == name))
+            })
+        })
+    }
+
+    pub fn byte_size(&self) -> usize {
+        let per_slot = 3 * size_of::<u32>() + size_of::<(LocalPose, DAffine3, Name)>();
+        self.len() * per_slot
+            + size_of_val(&*self.slots)
+            + self.names.iter().map(|name| name.len()).sum::<usize>()
+    }
+}

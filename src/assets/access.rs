@@ -1,0 +1,179 @@
+//! Reading and changing the values.
+
+use std::{
+    any::TypeId,
+    ops::Index,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::Arc,
+};
+
+use super::Assets;
+use crate::base::path::AssetPath;
+use crate::load::{record::Links, request::Request, settle::Landing};
+use crate::store::{
+    Asset, AssetId, Handle, UntypedId, Value, downcast, event::EventReader, id::AssetType,
+};
+
+impl Assets {
+    /// The value, if it has loaded. Takes an id or a reference to a handle.
+    #[inline]
+    pub fn get<T: Asset>(&self, id: impl Into<AssetId<T>>) -> Option<&T> {
+        self.arenas.get(id.into())
+    }
+
+    /// Every loaded asset of one type.
+    pub fn iter<T: Asset>(&self) -> impl Iterator<Item = (AssetId<T>, &T)> {
+        self.arenas.iter()
+    }
+
+    /// The number of loaded assets, of all types.
+    pub fn len(&self) -> usize {
+        self.arenas.len()
+    }
+
+    /// Whether no asset is loaded.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// An owning handle for a weak id, unless the asset has been freed.
+    pub fn handle<T: Asset>(&self, id: AssetId<T>) -> Option<Handle<T>> {
+        self.requester.0.table.lock().hold(id.untyped()).map(Handle::new)
+    }
+
+    /// The asset's path; `None` if it lives in memory only.
+    pub fn path(&self, id: impl Into<UntypedId>) -> Option<AssetPath> {
+        self.requester.0.table.lock().records.get(id.into())?.path().cloned()
+    }
+
+    /// Adds a value that was made in code. It has no path, so it is never saved or packed.
+    pub fn add<T: Asset>(&mut self, value: T) -> Handle<T> {
+        let handle = self.requester.add_shared(Arc::new(value), Vec::new());
+        self.collect();
+        handle
+    }
+
+    /// Gives a reserved handle its value, or replaces an asset's. A load of it that is under way
+    /// ends with this value. A handle from another `Assets` changes nothing.
+    pub fn set<T: Asset>(&mut self, handle: &Handle<T>, value: T) {
+        let (value, mut table) = (Arc::new(value), self.requester.0.table.lock());
+        if table.records.get(handle.into()).is_some() {
+            table.put(handle.into(), value.clone(), Links::default(), false);
+        }
+        drop(table);
+        self.collect();
+    }
+
+    /// Puts a value under a path, in place of any file there, for those who wait for it and those
+    /// who ask later. It stays without handles until it is [removed](Self::remove).
+    pub fn insert<T: Asset>(&mut self, request: impl Into<Request>, value: T) -> Handle<T> {
+        let mut table = self.requester.0.table.lock();
+        let handle = Handle::new(table.reserve(AssetType::of::<T>(), Some(request.into().key)));
+        table.pin((&handle).into(), true);
+        drop(table);
+        self.set(&handle, value);
+        handle
+    }
+
+    /// Lets an [inserted](Self::insert) value go with its last handle. Returns whether there was one.
+    pub fn remove<T: Asset>(&mut self, request: impl Into<Request>) -> bool {
+        let mut table = self.requester.0.table.lock();
+        let found = table.records.find(TypeId::of::<T>(), &request.into().key);
+        let pinned = found.filter(|&id| table.records.get(id).is_some_and(|record| record.pinned));
+        pinned.map(|id| table.pin(id, false)).is_some()
+    }
+
+    /// Changes a value in place; `None` if it is not loaded. It is cloned first only if something
+    /// else shares it, such as an alias or a running loader. Editing an alias edits its target.
+    pub fn edit<T: Asset + Clone, R>(
+        &mut self,
+        id: impl Into<AssetId<T>>,
+        edit: impl FnOnce(&mut T) -> R,
+    ) -> Option<R> {
+        let (id, value) = self.lend(id.into().untyped())?;
+        let mut value = downcast::<T>(value);
+        let result = catch_unwind(AssertUnwindSafe(|| edit(Arc::make_mut(&mut value))));
+        self.take_back(id, value);
+        Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+
+    /// Takes a value out of both the arena and the table.
+    fn lend(&mut self, mut id: UntypedId) -> Option<(UntypedId, Value)> {
+        struct Lent;
+        impl Asset for Lent {}
+
+        let mut table = self.requester.0.table.lock();
+        while let Some(target) = table.records.get(id)?.follows() {
+            id = target;
+        }
+        self.arenas.entry(id)?;
+        let value = self.arenas.insert(id, Arc::new(Lent), 0)?;
+        let record = table.records.get_mut(id)?;
+        record.lent = record.value.take_if(|newest| Arc::ptr_eq(newest, &value)).is_some();
+        Some((id, value))
+    }
+
+    fn take_back(&mut self, id: UntypedId, value: Value) {
+        let mut table = self.requester.0.table.lock();
+        // Otherwise a reload has brought a newer value, which wins.
+        if table.records.get(id).is_some_and(|record| record.lent) {
+            table.set_value(id, value, false);
+        } else {
+            table.discarded.push(value);
+        }
+        table.landings.push(Landing { id, ticket: None, error: None, reload: false });
+        drop(table);
+        self.collect();
+    }
+
+    /// A number that rises whenever this asset's value is set or edited; `None` if it is not loaded.
+    pub fn revision(&self, id: impl Into<UntypedId>) -> Option<u64> {
+        self.arenas.entry(id.into()).map(|entry| entry.revision)
+    }
+
+    /// A number that rises whenever any asset of this type is added, changed or freed.
+    pub fn store_revision<T: Asset>(&self) -> u64 {
+        self.arenas.revision_of(TypeId::of::<T>())
+    }
+
+    /// A reader of all events from now on.
+    pub fn events(&mut self) -> EventReader {
+        self.readers.subscribe()
+    }
+
+    /// The memory that an asset takes with all its dependencies, each counted once.
+    pub fn byte_size(&self, id: impl Into<UntypedId>) -> usize {
+        let all = self.requester.0.table.lock().with_dependencies(id.into());
+        all.into_iter().filter_map(|id| self.arenas.entry(id)).map(|entry| entry.bytes).sum()
+    }
+
+    /// The memory that all loaded assets take.
+    pub fn total_bytes(&self) -> usize {
+        self.arenas.bytes()
+    }
+}
+
+/// Panics if the asset is not loaded. The ids in a node's components always are.
+impl<T: Asset> Index<AssetId<T>> for Assets {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, id: AssetId<T>) -> &T {
+        match self.get(id) {
+            Some(value) => value,
+            None => panic!("{id:?} is not loaded: {:?}", self.state(id)),
+        }
+    }
+}
+
+/// Panics if the asset is not loaded.
+impl<T: Asset> Index<&Handle<T>> for Assets {
+    type Output = T;
+
+    #[inline]
+    #[track_caller]
+    fn index(&self, handle: &Handle<T>) -> &T {
+        &self[handle.id()]
+    }
+}

@@ -1,0 +1,77 @@
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::Assets;
+use crate::base::{limits::Limits, settings::Settings};
+use crate::load::{
+    pipeline::{Config, Pipeline},
+    requester::Requester,
+    workers::Workers,
+};
+use crate::prefab::{Prefab, loader::PrefabLoader, rules::SharedRules};
+use crate::scene::SceneBundle;
+use crate::source::{Source, mounts::Mounts};
+use crate::store::{arena::Arenas, id::Salt};
+
+/// Chooses what cannot change once an [`Assets`] runs.
+#[derive(Default)]
+#[must_use]
+pub struct AssetsBuilder {
+    mounts: Mounts,
+    config: Config,
+    workers: Option<usize>,
+}
+
+impl AssetsBuilder {
+    /// Serves `name://path` from `source`; the name `""` serves plain paths. A source is laid over
+    /// earlier ones of the same name: its files win, and theirs show where it has none.
+    pub fn source(self, name: &str, source: impl Source) -> Self {
+        self.mounts.mount(name, source);
+        self
+    }
+
+    /// The number of threads that read and decode; by default one for each core. With 0, loads
+    /// run within the load stage and [`Assets::block_on`], which makes tests deterministic.
+    pub fn workers(mut self, threads: usize) -> Self {
+        self.workers = Some(threads);
+        self
+    }
+
+    /// The sizes past which input is refused.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.config.limits = limits;
+        self
+    }
+
+    /// Settings for every load. A request's own take their place, field by field.
+    pub fn settings(mut self, settings: &impl Settings) -> Self {
+        self.config.settings = self.config.settings.with(settings);
+        self
+    }
+
+    /// Starts the workers.
+    pub fn build(self) -> Assets {
+        static BUILT: AtomicU64 = AtomicU64::new(1);
+        let threads = self
+            .workers
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let (salt, rules) = (Salt::unique(), SharedRules::default());
+        let pipeline = Pipeline::new(salt, self.config, self.mounts, (2 * threads).max(16));
+        {
+            let registry = &mut *pipeline.registry.write();
+            crate::formats::register(registry);
+            registry.add_loader(PrefabLoader(rules.clone()));
+            registry.guess_as::<SceneBundle, Prefab>();
+        }
+        Assets {
+            workers: Workers::start(&pipeline, threads),
+            requester: Requester(pipeline),
+            arenas: Arenas::new(salt),
+            readers: Default::default(),
+            unready: Vec::new(),
+            callbacks: Default::default(),
+            cache_budget: None,
+            rules,
+            serial: BUILT.fetch_add(1, Relaxed),
+        }
+    }
+}

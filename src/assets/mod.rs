@@ -1,0 +1,107 @@
+//! The `Assets` facade: it wires the arenas, the sources and the loaders together.
+
+mod access;
+pub(crate) mod builder;
+mod callbacks;
+mod collect;
+mod extend;
+mod models;
+mod states;
+
+use std::{fmt, ops::Deref, path::PathBuf};
+
+use crate::load::{requester::Requester, workers::Workers};
+use crate::prefab::rules::SharedRules;
+use crate::source::FolderSource;
+use crate::store::{UntypedId, arena::Arenas, event::Readers};
+use builder::AssetsBuilder;
+
+/// The one door to all assets: it takes requests, runs the loads, and holds the values.
+///
+/// Reading takes no lock. The methods that ask for assets are [`Requester`]'s, reached through
+/// `Deref`. It stores no `Entity`, so several worlds can share one. Dropping it cancels the loads
+/// and ends its threads.
+///
+/// ```
+/// # use hecs_assets::{*, source::MemorySource};
+/// let files = MemorySource::new().with("motto.txt", "Columns, not rows");
+/// let mut assets = Assets::builder().source("", files).build();
+/// let motto: Handle<String> = assets.load("motto.txt");
+/// assets.block_on(&motto)?;
+/// assert_eq!(assets[&motto], "Columns, not rows");
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Assets {
+    requester: Requester,
+    arenas: Arenas,
+    readers: Readers,
+    /// Loaded assets that still wait for a dependency.
+    unready: Vec<UntypedId>,
+    callbacks: callbacks::Callbacks,
+    cache_budget: Option<usize>,
+    pub(crate) rules: SharedRules,
+    /// Tells this `Assets` from others, for what a world remembers of it.
+    pub(crate) serial: u64,
+    workers: Workers,
+}
+
+impl Assets {
+    /// Assets from the folder `root`, with all built-in formats and a worker for each core.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self::builder().source("", FolderSource::new(root)).build()
+    }
+
+    /// For other sources, limits or numbers of threads.
+    pub fn builder() -> AssetsBuilder {
+        AssetsBuilder::default()
+    }
+
+    /// A way to ask for assets from other threads.
+    pub fn requester(&self) -> Requester {
+        self.requester.clone()
+    }
+
+    /// What the load and release stages do, for code that has no `World`: starts queued loads,
+    /// moves results into the arenas, runs callbacks, and frees what has no handles.
+    pub fn update(&mut self) {
+        self.advance();
+        self.release();
+    }
+
+    /// Sets how many loads run at once, from 1 up. Those that are running go on.
+    pub fn set_concurrency(&self, loads: usize) {
+        self.requester.0.table.lock().cap = loads.max(1);
+    }
+
+    /// Keeps assets that have lost their last handle for as long as all assets together take no
+    /// more than `bytes`; the longest unused go first. With `None`, the default, none are kept.
+    pub fn set_cache_budget(&mut self, bytes: Option<usize>) {
+        self.cache_budget = bytes;
+    }
+
+    pub(crate) fn dispatch(&self) {
+        let pipeline = &self.requester.0;
+        pipeline.dispatch(&mut pipeline.table.lock());
+    }
+
+    pub(crate) fn advance(&mut self) {
+        self.dispatch();
+        self.workers.tick();
+        self.collect();
+        self.run_callbacks();
+    }
+}
+
+impl Deref for Assets {
+    type Target = Requester;
+
+    fn deref(&self) -> &Requester {
+        &self.requester
+    }
+}
+
+impl fmt::Debug for Assets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Assets").field("len", &self.len()).finish_non_exhaustive()
+    }
+}

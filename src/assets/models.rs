@@ -1,0 +1,54 @@
+//! Compiling bundles by hand, and the rules that compiling follows.
+
+use std::sync::Arc;
+
+use hecs::Component;
+use serde::de::DeserializeOwned;
+
+use super::Assets;
+use crate::base::error::Result;
+use crate::prefab::{
+    Prefab,
+    compile::{Selection, compile},
+    model::{Home, Model},
+};
+use crate::scene::{Node, SceneBundle};
+use crate::store::Handle;
+
+impl Assets {
+    /// Compiles a bundle, loaded or built in code, on this thread. The prefab and its parts live in
+    /// memory only. Place it with [`Prefab::place`] or an [`SGMesh`](crate::SGMesh).
+    pub fn compile(&mut self, bundle: &SceneBundle) -> Result<Handle<Prefab>> {
+        let model = Model::new(bundle, &Home::Memory(&self.requester))?;
+        let parts = model.parts();
+        let (rules, limits) = (self.rules.read().clone(), &self.requester.0.config.limits);
+        let prefab = compile(Arc::new(model), Selection::Default, &rules, limits)?;
+        let handle = self.requester.add_shared(Arc::new(prefab), parts);
+        self.collect();
+        Ok(handle)
+    }
+
+    /// Gives a component to each node for which `rule` returns one, in the prefabs that are
+    /// compiled from now on. The rule runs once a prefab; placing clones its results into the same
+    /// column batches as the other components. Return an [`SGMesh`](crate::SGMesh) to nest a model.
+    ///
+    /// ```
+    /// # let assets = hecs_assets::Assets::new("assets");
+    /// #[derive(Clone)]
+    /// struct Collider;
+    /// assets.add_node_rule(|node| node.name.ends_with("_collider").then_some(Collider));
+    /// ```
+    pub fn add_node_rule<C: Component + Clone>(
+        &self,
+        rule: impl Fn(&Node) -> Option<C> + Send + Sync + 'static,
+    ) {
+        self.rules.write().add(move |node| Ok(rule(node)));
+    }
+
+    /// A [rule](Self::add_node_rule) that parses `key` of a node's extras as a component. A value
+    /// that does not parse is a warning of the prefab.
+    pub fn add_extras_component<C: Component + Clone + DeserializeOwned>(&self, key: &str) {
+        let key = key.to_owned();
+        self.rules.write().add(move |node| node.extras.get::<C>(&key));
+    }
+}

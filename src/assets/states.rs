@@ -1,0 +1,126 @@
+//! How loads stand, and waiting for them.
+
+use std::future::poll_fn;
+
+use super::Assets;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::load::{table::Table, ticket::LoadState};
+use crate::store::{UntypedHandle, UntypedId, claim::Want};
+
+impl Assets {
+    /// Where the asset alone stands.
+    pub fn state(&self, id: impl Into<UntypedId>) -> LoadState {
+        let id = id.into();
+        match self.arenas.entry(id) {
+            Some(_) => LoadState::Loaded,
+            None => self.own_state(&self.requester.0.table.lock(), id),
+        }
+    }
+
+    /// Loaded if the asset and all that it depends on are; failed as soon as any of them has.
+    pub fn state_with_dependencies(&self, id: impl Into<UntypedId>) -> LoadState {
+        self.deep_state(&self.requester.0.table.lock(), id.into())
+    }
+
+    /// How far the asset's own load has come, from 0 to 1.
+    pub fn progress(&self, id: impl Into<UntypedId>) -> f32 {
+        let (id, table) = (id.into(), self.requester.0.table.lock());
+        match self.own_state(&table, id) {
+            LoadState::Pending => table.progress(id),
+            _ => 1.0,
+        }
+    }
+
+    /// The assets that this one holds directly: its sub-assets, what its loader requested, and
+    /// what was declared.
+    pub fn dependencies(&self, id: impl Into<UntypedId>) -> Vec<UntypedId> {
+        let table = self.requester.0.table.lock();
+        let mut ids: Vec<_> = table
+            .records
+            .get(id.into())
+            .into_iter()
+            .flat_map(|record| record.dependencies())
+            .collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+
+    /// Declares that `asset` needs `dependency`: it keeps it loaded, is ready only with it, and
+    /// hears of its changes. Fails if that would close a cycle.
+    pub fn add_dependency(
+        &self,
+        asset: impl AsRef<UntypedHandle>,
+        dependency: impl AsRef<UntypedHandle>,
+    ) -> Result<()> {
+        let (asset, dependency, mut table) =
+            (asset.as_ref(), dependency.as_ref(), self.requester.0.table.lock());
+        if [asset, dependency].iter().any(|handle| table.records.get(handle.id()).is_none()) {
+            return Err(gone());
+        }
+        table.declare_dependency(asset.id(), dependency.clone())
+    }
+
+    /// Loads the asset and its dependencies ahead of the queue, waits for them, and moves them into
+    /// the arenas. The result is that of [`state_with_dependencies`](Self::state_with_dependencies).
+    /// A reserved handle has no load to wait for, and is an error.
+    pub fn block_on(&mut self, handle: impl AsRef<UntypedHandle>) -> Result<()> {
+        let id = handle.as_ref().id();
+        loop {
+            let mut table = self.requester.0.table.lock();
+            let mut waiting = table.with_dependencies(id);
+            waiting
+                .retain(|&id| table.records.get(id).is_some_and(|record| record.flight.is_some()));
+            if waiting.is_empty() {
+                break;
+            }
+            // The dependencies go first too, but keep to the cap: a folder may hold thousands.
+            let mut hurry = |each| {
+                table.claim_wanted(each, Want { urgent: each == id, priority: i32::MAX }, None)
+            };
+            let hurried: Vec<_> = waiting.into_iter().map(&mut hurry).collect();
+            drop(table);
+            for handle in &hurried {
+                let _ = self.workers.block_on(poll_fn(|task| handle.0.poll(task.waker())));
+            }
+        }
+        self.collect();
+        match self.state_with_dependencies(id) {
+            LoadState::Loaded => Ok(()),
+            LoadState::Failed(error) => Err(error),
+            LoadState::Pending => {
+                Err(Error::new(ErrorKind::NotFound, "a reserved asset has no value yet"))
+            }
+        }
+    }
+
+    fn own_state(&self, table: &Table, id: UntypedId) -> LoadState {
+        match table.records.get(id) {
+            _ if self.arenas.entry(id).is_some() => LoadState::Loaded,
+            Some(record) => record.error.clone().map_or(LoadState::Pending, LoadState::Failed),
+            None => LoadState::Failed(gone()),
+        }
+    }
+
+    pub(super) fn deep_state(&self, table: &Table, id: UntypedId) -> LoadState {
+        let mut state = self.own_state(table, id);
+        let Some(record) = table.records.get(id).filter(|record| record.links.is_some()) else {
+            return state;
+        };
+        for dependency in table.with_dependencies(id) {
+            match (self.own_state(table, dependency), record.path()) {
+                (LoadState::Loaded, _) => {}
+                (LoadState::Pending, _) => state = LoadState::Pending,
+                (LoadState::Failed(error), Some(path)) => {
+                    return LoadState::Failed(error.in_file(path));
+                }
+                (failed, None) => return failed,
+            }
+        }
+        state
+    }
+}
+
+fn gone() -> Error {
+    Error::new(ErrorKind::NotFound, "the asset has been freed, or belongs to another `Assets`")
+}

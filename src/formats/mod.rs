@@ -1,0 +1,11 @@
+//! One module a format: bytes in, a `SceneBundle` or plain data out.
+
+mod plain;
+
+use crate::load::registry::Registry;
+
+/// Adds the loaders of this build. Between equals, the later one is chosen.
+pub(crate) fn register(registry: &mut Registry) {
+    registry.add_loader(plain::BytesLoader);
+    registry.add_loader(plain::TextLoader);
+}

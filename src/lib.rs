@@ -1,0 +1,49 @@
+#![doc = include_str!("../README.md")]
+
+mod assets;
+mod base;
+mod formats;
+mod load;
+#[path = "../prefab/mod.rs"]
+mod prefab;
+pub mod scene;
+pub mod source;
+mod store;
+#[path = "../systems/mod.rs"]
+pub mod systems;
+
+pub use glam;
+pub use hecs;
+
+pub use assets::{Assets, builder::AssetsBuilder};
+pub use base::{
+    bounds::Aabb,
+    error::{Error, ErrorKind, Result},
+    limits::Limits,
+    path::AssetPath,
+    pose::{LocalPose, Transform64},
+    settings::Settings,
+};
+pub use load::{
+    context::LoadContext,
+    loader::{Loader, Transformer},
+    registry::TransformerId,
+    request::{AssetRequest, Priority, Request, SkipQueue},
+    requester::Requester,
+    scope::Scope,
+    ticket::{Load, LoadState},
+};
+pub use prefab::{
+    Prefab,
+    attachment::TransformAttachment,
+    components::{AnimationClips, MeshSkin, MorphWeights, ShadedGeometry},
+    instance::PrefabInstance,
+    name::Name,
+    sg_mesh::{PlacementError, SGMesh},
+};
+pub use scene::SceneBundle;
+pub use source::bytes::Bytes;
+pub use store::{
+    Asset, AssetId, Handle, UntypedHandle, UntypedId,
+    event::{AssetEvent, EventKind, EventReader},
+};

@@ -1,0 +1,292 @@
+use std::{
+    any::TypeId,
+    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
+};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::{
+    pipeline::Pipeline,
+    record::{AssetKey, Flight},
+    request::Request,
+    settle::{Part, Yield},
+    ticket::Ticket,
+};
+use crate::base::{
+    error::{Error, Result},
+    limits::Limits,
+    path::AssetPath,
+    settings::{Settings, SettingsSet},
+};
+use crate::source::{ReadContext, bytes::Bytes};
+use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, downcast, id::AssetType};
+
+/// A [`Loader`](crate::Loader)'s way to its file, its settings and other assets. What is read
+/// through it is recorded, so the asset reloads when any of that changes. Cloning is cheap.
+///
+/// Paths start at the source's root. For one that is relative to the file, use
+/// `context.path().join(name)`.
+#[derive(Clone)]
+pub struct LoadContext(pub(super) Arc<Running>);
+
+pub(super) struct Running {
+    pub pipeline: Arc<Pipeline>,
+    pub asset_type: AssetType,
+    pub key: AssetKey,
+    pub ticket: Arc<Ticket>,
+    pub depth: usize,
+    pub bytes: OnceLock<Bytes>,
+    pub made: Mutex<Yield>,
+    /// Awaited loads stay until this one ends, so that asking twice loads once.
+    awaited: Mutex<Vec<UntypedHandle>>,
+    transformed_early: Mutex<FxHashSet<TypeId>>,
+}
+
+impl LoadContext {
+    pub(super) fn new(
+        pipeline: Arc<Pipeline>,
+        asset_type: AssetType,
+        key: AssetKey,
+        flight: &Flight,
+    ) -> Self {
+        let (ticket, depth) = (flight.ticket.clone(), flight.depth);
+        let (bytes, made, awaited, transformed_early) = Default::default();
+        Self(Arc::new(Running {
+            pipeline,
+            asset_type,
+            key,
+            ticket,
+            depth,
+            bytes,
+            made,
+            awaited,
+            transformed_early,
+        }))
+    }
+
+    /// What is being loaded.
+    pub fn path(&self) -> &AssetPath {
+        &self.0.key.path
+    }
+
+    /// The request's settings, over those of the `Assets`, over the defaults.
+    pub fn settings<S: Settings>(&self) -> Result<S> {
+        SettingsSet::resolve(&[&self.0.pipeline.config.settings, &self.0.key.settings])
+    }
+
+    /// The sizes past which to refuse input.
+    pub fn limits(&self) -> &Limits {
+        &self.0.pipeline.config.limits
+    }
+
+    /// The file's content. It is read once, however often this is called.
+    pub async fn bytes(&self) -> Result<Bytes> {
+        if let Some(bytes) = self.0.bytes.get() {
+            return Ok(bytes.clone());
+        }
+        let bytes = self.read_unrecorded(self.path(), true).await?;
+        self.0.ticket.advance(0.5);
+        Ok(self.0.bytes.get_or_init(|| bytes).clone())
+    }
+
+    /// The content of another file, with no loader and no caching.
+    pub async fn read(&self, path: impl Into<AssetPath>) -> Result<Bytes> {
+        let path = path.into();
+        if let Some(flight) = self.0.pipeline.table.lock().flight_of(&self.0.ticket) {
+            flight.files.push(path.with_label(""));
+        }
+        self.read_unrecorded(&path, false).await
+    }
+
+    async fn read_unrecorded(&self, path: &AssetPath, counts: bool) -> Result<Bytes> {
+        self.check_cancelled()?;
+        let context =
+            ReadContext { limits: *self.limits(), observer: self.0.ticket.clone(), counts };
+        self.0.pipeline.mounts.read(path, &context).await.map_err(|error| error.in_file(path))
+    }
+
+    /// All files at any depth below `folder`, sorted.
+    pub async fn list(&self, folder: impl Into<AssetPath>) -> Result<Vec<AssetPath>> {
+        let folder = folder.into();
+        self.0.pipeline.mounts.list(&folder).await.map_err(|error| error.in_file(&folder))
+    }
+
+    /// Requests a dependency, to be kept in the asset by its handle. It loads at this load's
+    /// priority, and this load does not wait for it unless the handle is awaited.
+    pub fn load<T: Asset>(&self, request: impl Into<Request>) -> Handle<T> {
+        Handle::new(self.request(AssetType::of::<T>(), request.into(), false))
+    }
+
+    /// Like [`load`](Self::load), with the type guessed from the extension.
+    pub fn load_untyped(&self, request: impl Into<Request>) -> Result<UntypedHandle> {
+        let request = request.into();
+        let asset_type = self.0.pipeline.registry.read().guess(request.path())?;
+        Ok(self.request(asset_type, request, false))
+    }
+
+    /// Loads an asset to build this one from, and does not keep it. It starts at the call, not at
+    /// the await, so several can run side by side.
+    pub fn load_value<T: Asset>(
+        &self,
+        request: impl Into<Request>,
+    ) -> impl Future<Output = Result<Arc<T>>> + Send + 'static {
+        Handle::<T>::new(self.request(AssetType::of::<T>(), request.into(), true))
+    }
+
+    /// A request for `path` with this load's own settings.
+    pub(crate) fn with_own_settings(&self, path: AssetPath) -> Request {
+        self.0.key.at(path).into_request()
+    }
+
+    pub(super) fn request(
+        &self,
+        asset_type: AssetType,
+        request: Request,
+        awaited: bool,
+    ) -> UntypedHandle {
+        let Running { pipeline, ticket, .. } = &*self.0;
+        let want = Want {
+            urgent: awaited || request.want.urgent,
+            priority: ticket.priority.load(Relaxed),
+        };
+        let leads = awaited && request.path().same_file(self.path());
+        let table = &mut *pipeline.table.lock();
+        let handle = table.request(asset_type, request.key, want, Some(ticket.id));
+        table.record(handle.id()).asked_for |= !awaited;
+        if let Some(leader) =
+            table.ticket(handle.id()).filter(|leader| leads && leader.serial > ticket.serial)
+        {
+            let _ = ticket.leader.set(leader.clone());
+        }
+        pipeline.dispatch(table);
+        if awaited {
+            self.0.awaited.lock().push(handle.clone());
+        } else {
+            self.0.made.lock().links.loads.push(handle.clone());
+        }
+        handle
+    }
+
+    /// Adds a sub-asset, which others can then request as `file#label`.
+    pub fn add<T: Asset>(&self, label: &str, value: T) -> Handle<T> {
+        self.add_part(label, Arc::new(value), Vec::new(), false)
+    }
+
+    /// Gives a sub-asset a further label, such as its name beside its index. A label that is taken
+    /// keeps its meaning.
+    pub fn add_label<T: Asset>(&self, label: &str, part: &Handle<T>) {
+        self.0.made.lock().links.labels.entry(label.to_owned()).or_insert(part.into());
+    }
+
+    /// Like [`add`](Self::add), for a value that others may share and that holds `dependencies`.
+    pub(crate) fn add_shared<T: Asset + Clone>(
+        &self,
+        label: &str,
+        value: Arc<T>,
+        dependencies: Vec<UntypedHandle>,
+    ) -> Handle<T> {
+        let type_id = TypeId::of::<T>();
+        let transformed =
+            self.0.transformed_early.lock().contains(&type_id) || !self.has_transformers(type_id);
+        let value = if transformed { value } else { Arc::new(Arc::unwrap_or_clone(value)) };
+        self.add_part(label, value, dependencies, transformed)
+    }
+
+    /// Unless it is `transformed` already, `value` must not be shared.
+    fn add_part<T: Asset>(
+        &self,
+        label: &str,
+        value: Arc<T>,
+        dependencies: Vec<UntypedHandle>,
+        transformed: bool,
+    ) -> Handle<T> {
+        let key = self.0.key.at(self.path().with_label(label));
+        let key = Some(key).filter(|key| key.path != *self.path());
+        let handle = Handle::new(self.0.pipeline.table.lock().reserve(AssetType::of::<T>(), key));
+        self.add_label(label, &handle);
+        self.0.made.lock().parts.push(Part {
+            handle: handle.clone().into(),
+            value,
+            dependencies,
+            transformed,
+        });
+        handle
+    }
+
+    /// Keeps an asset that exists as a dependency of this one.
+    pub(crate) fn hold(&self, handle: UntypedHandle) {
+        self.0.made.lock().links.parts.push(handle);
+    }
+
+    /// The value that the sub-asset `label` has from an earlier load.
+    pub(crate) fn previous<T: Asset>(&self, label: &str) -> Option<Arc<T>> {
+        let (key, table) =
+            (self.0.key.at(self.path().with_label(label)), self.0.pipeline.table.lock());
+        table.records.get(table.records.find(TypeId::of::<T>(), &key)?)?.value.clone().map(downcast)
+    }
+
+    pub(crate) fn pipeline(&self) -> &Arc<Pipeline> {
+        &self.0.pipeline
+    }
+
+    /// Runs `work` on any free worker, beside this load. It starts at the call.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> impl Future<Output = T> + Send + 'static {
+        self.0.pipeline.executor.spawn(async move { work() })
+    }
+
+    /// Reports how far the loader's own work has come, from 0 to 1.
+    pub fn set_progress(&self, fraction: f32) {
+        self.0.ticket.advance(0.5 + 0.5 * fraction);
+    }
+
+    /// An error if nobody wants the asset any more. A cancelled load stops at its next await; a
+    /// long computation should call this now and then.
+    pub fn check_cancelled(&self) -> Result<()> {
+        if self.0.ticket.cancelled.load(Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
+    }
+
+    pub(super) async fn transform(&self, type_id: TypeId, mut value: Value) -> Result<Value> {
+        let transformers = self.0.pipeline.registry.read().transformers_for(type_id);
+        for transformer in transformers {
+            value = transformer.transform(value, self).await?;
+        }
+        Ok(value)
+    }
+
+    pub(crate) fn has_transformers(&self, type_id: TypeId) -> bool {
+        !self.0.pipeline.registry.read().transformers_for(type_id).is_empty()
+    }
+
+    /// Runs the transformers on a sub-asset to be, for a loader that needs their result. It must do
+    /// so for all of that type.
+    pub(crate) async fn transform_early<T: Asset>(&self, value: T) -> Result<Arc<T>> {
+        self.0.transformed_early.lock().insert(TypeId::of::<T>());
+        self.transform(TypeId::of::<T>(), Arc::new(value)).await.map(downcast)
+    }
+
+    pub(super) async fn transform_parts(&self) -> Result<()> {
+        let parts = std::mem::take(&mut self.0.made.lock().parts);
+        for mut part in parts {
+            if !part.transformed {
+                part.value = self.transform(part.handle.id().type_id, part.value).await?;
+            }
+            self.0.made.lock().parts.push(part);
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&self, result: Result<Value>) {
+        let Running { pipeline, ticket, made, awaited, .. } = &*self.0;
+        let result = result.map_err(|error| error.in_file(self.path()));
+        let (made, awaited) =
+            (std::mem::take(&mut *made.lock()), std::mem::take(&mut *awaited.lock()));
+        let table = &mut *pipeline.table.lock();
+        table.finish(ticket, result, made);
+        drop(awaited);
+        pipeline.dispatch(table);
+    }
+}

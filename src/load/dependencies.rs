@@ -1,0 +1,108 @@
+//! The graph of which asset holds which.
+
+use rustc_hash::FxHashSet;
+
+use super::{record::Links, table::Table};
+use crate::base::error::Result;
+use crate::store::{UntypedHandle, UntypedId};
+
+impl Table {
+    /// Replaces what a load tied an asset to. What the user declared stays.
+    pub(super) fn set_links(&mut self, id: UntypedId, mut links: Links) {
+        self.unlink(id);
+        let record = self.record(id);
+        links.declared = record.links.take().map(|old| old.declared).unwrap_or_default();
+        if links.loads.is_empty() && links.parts.is_empty() && links.declared.is_empty() {
+            return;
+        }
+        record.links = Some(Box::new(links));
+        if record.owners > 0 {
+            record.pass_want_down();
+        }
+        for dependency in record.dependencies().collect::<Vec<_>>() {
+            self.records.get_mut(dependency).map(|record| record.holders.insert(id));
+        }
+    }
+
+    /// Takes an asset off the lists of holders of all that it depends on.
+    pub(super) fn unlink(&mut self, id: UntypedId) {
+        for dependency in self.record(id).dependencies().collect::<Vec<_>>() {
+            self.records.get_mut(dependency).map(|record| record.holders.remove(&id));
+        }
+    }
+
+    /// `asset` must exist.
+    pub fn declare_dependency(
+        &mut self,
+        asset: UntypedId,
+        dependency: UntypedHandle,
+    ) -> Result<()> {
+        if self.depends_on(dependency.id(), asset) {
+            return Err(self.cycle_error(dependency.id()));
+        }
+        if self.record(dependency.id()).holders.insert(asset) {
+            self.record(asset).links.get_or_insert_default().declared.push(dependency);
+        }
+        Ok(())
+    }
+
+    /// Whether `asset` is `other`, or holds it at any depth.
+    pub(super) fn depends_on(&self, asset: UntypedId, other: UntypedId) -> bool {
+        // Upwards: a load that has just ended has few holders, while `asset` may hold thousands.
+        let holders =
+            |id| self.records.get(id).into_iter().flat_map(|record| record.holders.iter().copied());
+        post_order([other], holders).contains(&asset)
+    }
+
+    /// An asset and all that it depends on, each after its own dependencies.
+    pub fn with_dependencies(&self, id: UntypedId) -> Vec<UntypedId> {
+        post_order([id], |id| {
+            self.records.get(id).into_iter().flat_map(|record| record.dependencies())
+        })
+    }
+
+    /// These assets and all that depend on them, each after its dependencies among them.
+    pub fn with_dependents(
+        &self,
+        ids: impl DoubleEndedIterator<Item = UntypedId>,
+    ) -> Vec<UntypedId> {
+        let holders =
+            |id| self.records.get(id).into_iter().flat_map(|record| record.holders.iter().copied());
+        let mut order = post_order(ids.rev(), holders);
+        order.reverse();
+        order
+    }
+
+    /// Whether the load of `id` is that of `other`, or waits for it at any depth.
+    pub(super) fn awaits(&self, id: UntypedId, other: UntypedId) -> bool {
+        let flight = |id| self.records.get(id).and_then(|record| record.flight.as_deref());
+        post_order([id], |id| {
+            flight(id).into_iter().flat_map(|flight| flight.awaits.iter().copied())
+        })
+        .contains(&other)
+    }
+}
+
+/// Everything that `edges` lead to from `starts`, each once, after all that it leads to.
+fn post_order<E: Iterator<Item = UntypedId>>(
+    starts: impl IntoIterator<Item = UntypedId>,
+    edges: impl Fn(UntypedId) -> E,
+) -> Vec<UntypedId> {
+    let (mut order, mut seen, mut stack) = (Vec::new(), FxHashSet::default(), Vec::new());
+    for start in starts {
+        if seen.insert(start) {
+            stack.push((start, edges(start)));
+        }
+        while let Some((id, rest)) = stack.last_mut() {
+            match rest.next() {
+                Some(next) if seen.insert(next) => stack.push((next, edges(next))),
+                Some(_) => {}
+                None => {
+                    order.push(*id);
+                    stack.pop();
+                }
+            }
+        }
+    }
+    order
+}

@@ -1,0 +1,112 @@
+//! What a worker does for one load: follow an alias, look up a label, or run a loader.
+
+use std::sync::Arc;
+
+use super::{
+    context::LoadContext,
+    impostor::refuse_impostor,
+    registry::{AnyLoader, Loaders, best_by_name},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    near::near_names,
+    path::AssetPath,
+};
+use crate::store::{UntypedHandle, Value};
+
+pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
+    let load = &*context.0;
+    load.pipeline.config.limits.check_nesting(load.depth)?;
+    if let Some(target) = alias_target(context) {
+        let request = load.key.at(target).into_request();
+        return follow(context, context.request(load.asset_type, request, true)).await;
+    }
+    let loaders = load.pipeline.registry.read().loaders_for(load.asset_type.id);
+    let takes_labels = |(loader, _): (&Arc<dyn AnyLoader>, _)| loader.takes_labels();
+    if let Some(label) = context.path().label()
+        && !best_by_name(&loaders, context.path()).is_some_and(takes_labels)
+    {
+        return find_part(context, label).await;
+    }
+    let loaded = async { choose(context, &loaders).await?.load(context).await }.await;
+    let value = loaded.map_err(|error| match (error.kind(), load.bytes.get()) {
+        (ErrorKind::Malformed | ErrorKind::Unsupported | ErrorKind::NoLoader, Some(bytes)) => {
+            refuse_impostor(bytes).err().unwrap_or(error)
+        }
+        _ => error,
+    })?;
+    let value = context.transform(load.asset_type.id, value).await?;
+    context.transform_parts().await?;
+    Ok(value)
+}
+
+fn alias_target(context: &LoadContext) -> Option<AssetPath> {
+    let (path, table) = (context.path(), context.0.pipeline.table.lock());
+    let of_file = || Some(table.aliases.get(&path.with_label(""))?.with_label(path.label()?));
+    table.aliases.get(path).cloned().or_else(of_file)
+}
+
+/// Makes this load's asset share the value of `target`, now and when that changes.
+async fn follow(context: &LoadContext, target: UntypedHandle) -> Result<Value> {
+    let value = std::future::poll_fn(|task| target.0.poll(task.waker())).await?;
+    let links = &mut context.0.made.lock().links;
+    links.follows = Some(target.id());
+    links.parts.push(target);
+    Ok(value)
+}
+
+/// Loads the whole file. If the label is a sub-asset's own, that ends this load before it gets
+/// further; a second name for one is followed.
+async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
+    let load = &*context.0;
+    let file = context.path().with_label("");
+    let whole_type = load.pipeline.registry.read().guess(&file)?;
+    let whole = context.request(whole_type, load.key.at(file).into_request(), true);
+    std::future::poll_fn(|task| whole.0.poll(task.waker())).await?;
+    let part = {
+        let table = &mut *load.pipeline.table.lock();
+        let labels = table
+            .records
+            .get(whole.id())
+            .and_then(|record| record.links.as_ref())
+            .map(|links| &links.labels);
+        let Some(&part) = labels.and_then(|labels| labels.get(label)) else {
+            let near = near_names(
+                label,
+                labels.into_iter().flat_map(|labels| labels.keys()).map(String::as_str),
+            );
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format_args!("the file has no label {label:?}{near}"),
+            ));
+        };
+        let (found, wanted) = (table.record(part).asset_type, load.asset_type);
+        if found.id != wanted.id {
+            return Err(Error::new(
+                ErrorKind::WrongType,
+                format_args!("this label is a {found}, not a {wanted}"),
+            ));
+        }
+        table.hold(part).ok_or_else(Error::cancelled)?
+    };
+    if part.id() == load.ticket.id {
+        // The whole has given this asset its value, and this run's result will be discarded.
+        return Err(Error::cancelled());
+    }
+    follow(context, part).await
+}
+
+async fn choose<'a>(context: &LoadContext, loaders: &'a Loaders) -> Result<&'a Arc<dyn AnyLoader>> {
+    let by_name = best_by_name(loaders, context.path()).map(|(loader, _)| loader);
+    let by_content = match (loaders.len(), by_name) {
+        (0, _) | (1, Some(_)) => None,
+        _ => {
+            let bytes = context.bytes().await?;
+            by_name.into_iter().chain(loaders.iter().rev()).find(|loader| loader.recognizes(&bytes))
+        }
+    };
+    let load = &*context.0;
+    by_content.or(by_name).ok_or_else(|| {
+        load.pipeline.registry.read().mismatch(load.asset_type, loaders, context.path())
+    })
+}

@@ -1,0 +1,19 @@
+//! From a request to a value: the table of assets, its queue, and the loaders that workers run.
+
+pub(crate) mod context;
+pub(crate) mod dependencies;
+pub(crate) mod impostor;
+mod job;
+pub(crate) mod loader;
+pub(crate) mod pipeline;
+mod queue;
+pub(crate) mod record;
+pub(crate) mod registry;
+mod release;
+pub(crate) mod request;
+pub(crate) mod requester;
+pub(crate) mod scope;
+pub(crate) mod settle;
+pub(crate) mod table;
+pub(crate) mod ticket;
+pub(crate) mod workers;

@@ -1,0 +1,128 @@
+use std::{any::TypeId, fmt, sync::Arc};
+
+use super::{
+    pipeline::Pipeline,
+    record::{AssetKey, Links},
+    request::{Priority, Request},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+};
+use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, id::AssetType};
+
+/// Asks for assets from any thread. [`Assets`](crate::Assets) derefs to one; clone it to take it
+/// elsewhere. Once the `Assets` is dropped, whatever is awaited fails as cancelled.
+#[derive(Clone)]
+pub struct Requester(pub(crate) Arc<Pipeline>);
+
+impl Requester {
+    /// A handle to the asset, at once. Requests for the same asset merge into one load, which
+    /// starts at the next update, or when a handle is awaited or blocked on.
+    #[must_use = "dropping the handle withdraws the request"]
+    pub fn load<T: Asset>(&self, request: impl Into<Request>) -> Handle<T> {
+        Handle::new(self.request(AssetType::of::<T>(), request.into()))
+    }
+
+    /// Like [`load`](Self::load), with the type guessed from the extension, in any letter case.
+    /// A model is a [`Prefab`](crate::Prefab). A `#label` has no extension to guess from.
+    pub fn load_untyped(&self, request: impl Into<Request>) -> Result<UntypedHandle> {
+        let request = request.into();
+        if request.path().label().is_some() {
+            let cause = "a label does not tell its type; ask for it with one";
+            return Err(Error::new(ErrorKind::WrongType, cause).in_file(request.path()));
+        }
+        let asset_type = self.0.registry.read().guess(request.path())?;
+        Ok(self.request(asset_type, request))
+    }
+
+    pub(crate) fn request(&self, asset_type: AssetType, request: Request) -> UntypedHandle {
+        let table = &mut *self.0.table.lock();
+        let handle = table.request(asset_type, request.key, request.want, None);
+        // Under the lock, so that a request in a cancelled scope never starts.
+        request.scope.inspect(|scope| scope.join(&handle));
+        handle
+    }
+
+    /// A handle to the asset if it is loaded or asked for already. It never starts a load, nor
+    /// keeps one going.
+    pub fn peek<T: Asset>(&self, request: impl Into<Request>) -> Option<Handle<T>> {
+        let mut table = self.0.table.lock();
+        let id = table.records.find(TypeId::of::<T>(), &request.into().key)?;
+        table.hold(id).map(Handle::new)
+    }
+
+    /// Changes the priority of the request that made `handle`. A load has the highest of its
+    /// requests' priorities, and passes it on to its dependencies.
+    pub fn set_priority(&self, handle: impl AsRef<UntypedHandle>, priority: Priority) {
+        handle
+            .as_ref()
+            .0
+            .change_want(|want| want.map(|want| Want { priority: priority.0, ..want }));
+    }
+
+    /// A handle with no value yet; [`Assets::set`](crate::Assets::set) gives it one.
+    pub fn reserve<T: Asset>(&self) -> Handle<T> {
+        Handle::new(self.0.table.lock().reserve(AssetType::of::<T>(), None))
+    }
+
+    /// Like [`Assets::insert`](crate::Assets::insert), with a value that a worker awaits.
+    /// Requests for the path wait for it meanwhile.
+    pub fn insert_with<T: Asset>(
+        &self,
+        request: impl Into<Request>,
+        value: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Handle<T> {
+        let table = &mut *self.0.table.lock();
+        let handle = table.reserve(AssetType::of::<T>(), Some(request.into().key));
+        table.pin(handle.id(), true);
+        table.abort_flight(handle.id());
+        table.open_flight(handle.id(), 0);
+        self.0.start(table, handle.id(), |_| async { Ok(Arc::new(value.await?) as Value) });
+        Handle::new(handle)
+    }
+
+    /// Makes `alias` stand for `target`, whatever the type; labels carry over. Pointing it anew
+    /// changes what existing handles and placements see, once the new target has loaded.
+    pub fn alias(&self, alias: impl Into<AssetPath>, target: impl Into<AssetPath>) {
+        let (alias, mut table) = (alias.into(), self.0.table.lock());
+        table.aliases.insert(alias.clone(), target.into());
+        table.reload(|file| file.same_file(&alias));
+    }
+
+    /// Loads again every asset that was made from this file, failed ones too. Handles stay valid,
+    /// and keep their old value until the new one is there, or if the reload fails.
+    pub fn reload(&self, file: impl Into<AssetPath>) {
+        let changed = file.into();
+        self.0.table.lock().reload(|file| file.same_file(&changed));
+    }
+
+    /// Adds a value that lives in memory only; the arena has it after the next collection.
+    pub(crate) fn add_shared<T: Asset>(
+        &self,
+        value: Arc<T>,
+        parts: Vec<UntypedHandle>,
+    ) -> Handle<T> {
+        let mut table = self.0.table.lock();
+        let handle = table.reserve(AssetType::of::<T>(), None);
+        table.put(handle.id(), value, Links { parts, ..Links::default() }, false);
+        Handle::new(handle)
+    }
+
+    /// The asset with this key, which gets `value` if it has none: one that was loaded from there.
+    pub(crate) fn adopt<T: Asset>(&self, key: AssetKey, value: Arc<T>) -> Handle<T> {
+        let (file, mut table) = (key.path.with_label(""), self.0.table.lock());
+        let handle = table.reserve(AssetType::of::<T>(), Some(key));
+        if table.record(handle.id()).value.is_none() {
+            table.put(handle.id(), value, Links::default(), false);
+            table.record(handle.id()).files.push(file);
+        }
+        Handle::new(handle)
+    }
+}
+
+impl fmt::Debug for Requester {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Requester").finish_non_exhaustive()
+    }
+}

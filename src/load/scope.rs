@@ -1,0 +1,68 @@
+use std::sync::{Arc, Weak};
+
+use hecs::{Entity, World};
+use parking_lot::Mutex;
+
+use crate::store::{UntypedHandle, claim::Claim};
+
+/// A group of requests that is cancelled together, such as a level's. Clones are the same scope.
+///
+/// Give it to [`Request::in_scope`](crate::Request::in_scope), or put it on a request's or a
+/// placement's entity.
+#[derive(Clone, Debug)]
+pub struct Scope(Arc<Mutex<Option<Vec<Weak<Claim>>>>>);
+
+impl Scope {
+    /// An empty scope.
+    pub fn new() -> Self {
+        Self(Arc::new(Mutex::new(Some(Vec::new()))))
+    }
+
+    /// Withdraws the scope's requests, and any made in it later. A load that nobody else wants
+    /// fails with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled); what has loaded stays for
+    /// as long as it has handles.
+    pub fn cancel(&self) {
+        let claims = self.0.lock().take().unwrap_or_default();
+        claims.iter().filter_map(Weak::upgrade).for_each(|claim| claim.change_want(|_| None));
+    }
+
+    /// Cancels the scope and despawns every entity that carries it.
+    pub fn despawn(&self, world: &mut World) {
+        self.cancel();
+        let members = world.query_mut::<(Entity, &Self)>().into_iter();
+        let members: Vec<_> =
+            members.filter(|(_, scope)| *scope == self).map(|(entity, _)| entity).collect();
+        for entity in members.into_iter().rev() {
+            let _ = world.despawn(entity);
+        }
+    }
+
+    /// Whether [`cancel`](Self::cancel) was called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.lock().is_none()
+    }
+
+    pub(crate) fn join(&self, handle: &UntypedHandle) {
+        let mut claims = self.0.lock();
+        let Some(claims) = claims.as_mut() else { return handle.0.change_want(|_| None) };
+        if claims.len() == claims.capacity() {
+            claims.retain(|claim| claim.strong_count() > 0);
+            claims.reserve(claims.len());
+        }
+        claims.push(Arc::downgrade(&handle.0));
+    }
+}
+
+impl Default for Scope {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl PartialEq for Scope {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Scope {}

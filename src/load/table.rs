@@ -1,0 +1,243 @@
+//! The one shared record of every asset: who wants it, how its load stands, what it depends on.
+//!
+//! Tasks cannot spawn entities and a blocking load has no `World`, so this table is the truth, and
+//! the entities of requests and loads are its face in each world. No asset is dropped under its lock.
+
+use std::{any::TypeId, cmp::Reverse, collections::BTreeMap, sync::Arc};
+
+use rustc_hash::FxHashMap;
+use slotmap::{DefaultKey, SlotMap};
+
+use super::{
+    record::{AssetKey, Record},
+    settle::Landing,
+    ticket::Ticket,
+};
+use crate::base::{error::Error, path::AssetPath};
+use crate::store::{
+    UntypedHandle, UntypedId,
+    claim::{Claim, Mailbox, Note, Want},
+    id::{AssetType, Salt},
+};
+
+pub(crate) struct Records {
+    salt: Salt,
+    by_type: FxHashMap<TypeId, SlotMap<DefaultKey, Record>>,
+    by_key: FxHashMap<(TypeId, AssetKey), UntypedId>,
+}
+
+impl Records {
+    pub fn get(&self, id: UntypedId) -> Option<&Record> {
+        self.by_type.get(&id.type_id)?.get(self.salt.remove(id.key))
+    }
+
+    pub fn get_mut(&mut self, id: UntypedId) -> Option<&mut Record> {
+        self.by_type.get_mut(&id.type_id)?.get_mut(self.salt.remove(id.key))
+    }
+
+    pub fn find(&self, type_id: TypeId, key: &AssetKey) -> Option<UntypedId> {
+        self.by_key.get(&(type_id, key.clone())).copied()
+    }
+
+    /// The record with this key, made if need be; with no key, a new one.
+    pub fn find_or_add(&mut self, asset_type: AssetType, key: Option<AssetKey>) -> UntypedId {
+        let mut add = |key| {
+            let slot =
+                self.by_type.entry(asset_type.id).or_default().insert(Record::new(asset_type, key));
+            UntypedId { type_id: asset_type.id, key: self.salt.add(slot) }
+        };
+        match key {
+            Some(key) => *self
+                .by_key
+                .entry((asset_type.id, key))
+                .or_insert_with_key(|(_, key)| add(Some(key.clone()))),
+            None => add(None),
+        }
+    }
+
+    pub fn remove(&mut self, id: UntypedId) -> Option<Record> {
+        let record = self.by_type.get_mut(&id.type_id)?.remove(self.salt.remove(id.key))?;
+        if let Some(key) = &record.key {
+            self.by_key.remove(&(id.type_id, key.clone()));
+        }
+        Some(record)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (UntypedId, &Record)> {
+        self.by_type.iter().flat_map(move |(&type_id, records)| {
+            records.iter().map(move |(slot, record)| {
+                (UntypedId { type_id, key: self.salt.add(slot) }, record)
+            })
+        })
+    }
+}
+
+pub(crate) struct Table {
+    pub records: Records,
+    pub aliases: FxHashMap<AssetPath, AssetPath>,
+    /// The next to start is first.
+    pub(super) queue: BTreeMap<(Reverse<Want>, u64), UntypedId>,
+    /// The loads that have not reached the arena, by serial.
+    pub tickets: BTreeMap<u64, Arc<Ticket>>,
+    pub(super) serial: u64,
+    pub cap: usize,
+    pub(super) counted: usize,
+    pub reloading: usize,
+    /// Results that wait for the next collection.
+    pub landings: Vec<Landing>,
+    /// Assets whose last owner or last want may be gone.
+    pub(super) neglected: Vec<UntypedId>,
+    /// Unused assets that the budget keeps, the oldest first.
+    pub(super) cached: BTreeMap<u64, UntypedId>,
+    /// Values that were replaced, to be dropped outside the lock.
+    pub discarded: Vec<crate::store::Value>,
+    pub(super) closed: bool,
+    mailbox: Arc<Mailbox>,
+    notes: Vec<Note>,
+}
+
+impl Table {
+    pub fn new(salt: Salt, mailbox: Mailbox, cap: usize) -> Self {
+        Self {
+            records: Records { salt, by_type: FxHashMap::default(), by_key: FxHashMap::default() },
+            aliases: FxHashMap::default(),
+            queue: BTreeMap::new(),
+            tickets: BTreeMap::new(),
+            serial: 0,
+            cap,
+            counted: 0,
+            reloading: 0,
+            landings: Vec::new(),
+            neglected: Vec::new(),
+            cached: BTreeMap::new(),
+            discarded: Vec::new(),
+            closed: false,
+            mailbox: Arc::new(mailbox),
+            notes: Vec::new(),
+        }
+    }
+
+    /// A handle to a record that exists, which does not ask for its load.
+    pub fn hold(&mut self, id: UntypedId) -> Option<UntypedHandle> {
+        self.records.get(id).is_some().then(|| self.claim(id, None, None))
+    }
+
+    /// Like [`hold`](Self::hold), making the record if need be.
+    pub fn reserve(&mut self, asset_type: AssetType, key: Option<AssetKey>) -> UntypedHandle {
+        let id = self.records.find_or_add(asset_type, key);
+        self.claim(id, None, None)
+    }
+
+    /// Merges a request with any others for the same asset, and queues the load if there is none.
+    pub fn request(
+        &mut self,
+        asset_type: AssetType,
+        key: AssetKey,
+        want: Want,
+        made_by: Option<UntypedId>,
+    ) -> UntypedHandle {
+        let id = self.records.find_or_add(asset_type, Some(key));
+        self.claim_wanted(id, want, made_by)
+    }
+
+    /// Like [`request`](Self::request), for a record that exists.
+    pub fn claim_wanted(
+        &mut self,
+        id: UntypedId,
+        want: Want,
+        made_by: Option<UntypedId>,
+    ) -> UntypedHandle {
+        if self.record(id).error.is_some() {
+            // Whether a failed asset is tried again depends on whether it has owners.
+            self.read_mail();
+        }
+        if self.record(id).needs_load() {
+            let depth =
+                made_by.and_then(|parent| self.flight(parent)).map_or(0, |flight| flight.depth + 1);
+            self.open_flight(id, depth);
+        }
+        self.claim(id, Some(want), made_by)
+    }
+
+    fn claim(
+        &mut self,
+        id: UntypedId,
+        want: Option<Want>,
+        made_by: Option<UntypedId>,
+    ) -> UntypedHandle {
+        let record = self.record(id);
+        record.owners += 1;
+        record.asked_for |= want.is_some() && made_by.is_none();
+        if let Some(place) = record.cached_at.take() {
+            self.cached.remove(&place);
+        }
+        self.change_want(id, None, want);
+        UntypedHandle(Arc::new(Claim::new(id, made_by, want, self.mailbox.clone())))
+    }
+
+    /// Applies what handles have posted.
+    pub fn read_mail(&mut self) {
+        let mut notes = std::mem::take(&mut self.notes);
+        loop {
+            self.mailbox.take(&mut notes);
+            if notes.is_empty() {
+                break;
+            }
+            for Note { id, from, to, dropped } in notes.drain(..) {
+                let record = self.record(id);
+                record.owners -= u32::from(dropped);
+                if record.owners == 0 {
+                    self.neglected.push(id);
+                }
+                if to.is_some() && self.record(id).needs_load() && self.record(id).error.is_some() {
+                    self.open_flight(id, 0);
+                }
+                self.change_want(id, from, to);
+            }
+        }
+        self.notes = notes;
+    }
+
+    fn change_want(&mut self, id: UntypedId, from: Option<Want>, to: Option<Want>) {
+        let record = self.record(id);
+        let before = record.wants.highest();
+        from.into_iter().for_each(|want| record.wants.remove(want));
+        to.into_iter().for_each(|want| record.wants.add(want));
+        // With no owners it is about to be freed, and its handles may live on in other hands.
+        if record.wants.highest() != before && record.owners > 0 {
+            record.pass_want_down();
+        }
+        self.requeue(id);
+    }
+
+    /// A record that is known to exist, as one with a claim does.
+    pub(super) fn record(&mut self, id: UntypedId) -> &mut Record {
+        self.records.get_mut(id).expect("a record outlives its claims")
+    }
+
+    /// Stops every load. Whatever is awaited from now on is cancelled.
+    pub fn close(&mut self) -> Vec<Record> {
+        self.closed = true;
+        let ids: Vec<_> = self.records.iter().map(|(id, _)| id).collect();
+        let emptied = ids.into_iter().map(|id| {
+            self.abort_flight(id);
+            let record = self.record(id);
+            record.wakers.drain(..).for_each(std::task::Waker::wake);
+            let mut contents = Record::new(record.asset_type, None);
+            (contents.value, contents.links) = (record.value.take(), record.links.take());
+            record.error = Some(Error::cancelled());
+            contents
+        });
+        emptied.collect()
+    }
+}
+
+impl Record {
+    /// Gives the loads that this asset requested its own priority, or withdraws them.
+    pub(super) fn pass_want_down(&self) {
+        let want = self.wants.highest().map(|want| Want { urgent: false, ..want });
+        for load in self.links.iter().flat_map(|links| &links.loads) {
+            load.0.change_want(|_| want);
+        }
+    }
+}

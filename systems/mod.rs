@@ -1,0 +1,58 @@
+//! The frame's work, as plain functions over a `World` and an [`Assets`].
+//!
+//! Call [`update`] once a frame, or the stages in this order with your own systems between them:
+//! [`load`], [`place`], [`propagate`], [`release`]. New work is added inside these stages, so a
+//! schedule that calls them all stays complete.
+//!
+//! The systems keep their own state on one entity in each world. It has no public component.
+
+mod loads;
+mod placements;
+mod requests;
+
+use hecs::World;
+
+use crate::assets::Assets;
+pub use placements::set_placement_budget;
+
+/// Runs all the stages in order.
+pub fn update(world: &mut World, assets: &mut Assets) {
+    load(world, assets);
+    place(world, assets);
+    propagate(world);
+    release(assets);
+}
+
+/// Merges [`AssetRequest`](crate::AssetRequest)s, starts loads by priority, moves their results
+/// into the arenas, runs callbacks, and keeps a [`Load`](crate::Load) entity for each load in flight.
+pub fn load(world: &mut World, assets: &mut Assets) {
+    requests::merge_requests(world, assets);
+    assets.dispatch();
+    loads::spawn_loads(world, assets);
+    assets.advance();
+    loads::despawn_ended_loads(world);
+}
+
+/// Builds, swaps, reloads and removes the nodes of [`SGMesh`](crate::SGMesh)es, and requests the
+/// models that are not loaded. New nodes have valid world poses. Runs after [`load`].
+pub fn place(world: &mut World, assets: &mut Assets) {
+    if placements::place_models(world, assets) {
+        requests::merge_requests(world, assets);
+        assets.dispatch();
+        loads::spawn_loads(world, assets);
+    }
+}
+
+/// Writes the `Transform64` of every node and attached entity whose placement, parent or
+/// [`TransformAttachment`](crate::TransformAttachment) has changed. Runs after whatever moves them.
+///
+/// It costs a comparison for each placement at rest, and a product for each entity that you
+/// attached or re-parented.
+pub fn propagate(world: &mut World) {
+    crate::prefab::propagate::propagate(world);
+}
+
+/// Frees the assets that have lost their last handle, and cancels the loads that nobody wants.
+pub fn release(assets: &mut Assets) {
+    assets.release();
+}

@@ -1,0 +1,35 @@
+use hecs::{Satisfies, World};
+
+use crate::assets::Assets;
+use crate::load::{
+    request::{AssetRequest, Priority, SkipQueue},
+    scope::Scope,
+};
+use crate::store::claim::Want;
+
+/// Gives each new `AssetRequest` its handle, and passes on what its entity's `Priority`, `Scope`
+/// and `SkipQueue` now say.
+pub(super) fn merge_requests(world: &mut World, assets: &Assets) {
+    type Requests<'a> =
+        (&'a mut AssetRequest, Option<&'a Priority>, Option<&'a Scope>, Satisfies<&'a SkipQueue>);
+    for (entry, priority, scope, skips) in world.query_mut::<Requests>() {
+        let AssetRequest { request, asset_type, handle } = entry;
+        let own = request.want;
+        let want = Want {
+            urgent: own.urgent || skips,
+            priority: priority.map_or(own.priority, |priority| priority.0),
+        };
+        let scope = scope.or(request.scope.as_ref());
+        match handle {
+            Some(handle) => {
+                let cancelled = scope.is_some_and(Scope::is_cancelled);
+                handle.0.change_want(|_| (!cancelled).then_some(want));
+            }
+            None => {
+                let mut merged = request.key.clone().into_request();
+                (merged.want, merged.scope) = (want, scope.cloned());
+                *handle = Some(assets.request(*asset_type, merged));
+            }
+        }
+    }
+}
