@@ -1,6 +1,8 @@
 //! One module a format: bytes in, a `SceneBundle` or plain data out.
 
+pub(crate) mod image;
 mod plain;
+mod textures;
 
 use crate::load::registry::Registry;
 
@@ -8,4 +10,5 @@ use crate::load::registry::Registry;
 pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(plain::BytesLoader);
     registry.add_loader(plain::TextLoader);
+    registry.add_loader(image::ImageLoader);
 }

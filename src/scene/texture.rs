@@ -34,7 +34,7 @@ impl Texture {
         role: TextureRole,
         pixels: Vec<u8>,
     ) -> Self {
-        let srgb = role == TextureRole::Color && format != TextureFormat::Rgba32Float;
+        let srgb = role == TextureRole::Color && format.can_be_srgb();
         let color_space = if srgb { ColorSpace::Srgb } else { ColorSpace::Linear };
         Self {
             width,
@@ -46,6 +46,11 @@ impl Texture {
             color_space,
             levels: vec![pixels],
         }
+    }
+
+    /// The width and height of a mip level, in pixels.
+    pub fn level_size(&self, level: usize) -> [u32; 2] {
+        [self.width, self.height].map(|side| (side >> level.min(31)).max(1))
     }
 }
 
@@ -63,6 +68,88 @@ pub enum TextureFormat {
     Rgba8,
     /// Four native-endian `f32` a pixel.
     Rgba32Float,
+    /// Four little-endian `f16` a pixel.
+    Rgba16Float,
+    /// Four little-endian normalised `u16` a pixel.
+    Rgba16,
+    /// One byte a pixel.
+    R8,
+    /// Two bytes a pixel.
+    Rg8,
+    /// Three mantissas of 9 bits that share an exponent of 5.
+    Rgb9e5,
+    /// Three unsigned floats, of 11, 11 and 10 bits.
+    Rg11b10Float,
+    /// RGB with one bit of alpha.
+    Bc1,
+    /// RGB with four bits of alpha.
+    Bc2,
+    /// RGBA.
+    Bc3,
+    /// One channel.
+    Bc4,
+    /// Two channels.
+    Bc5,
+    /// RGB, as unsigned floats.
+    Bc6h,
+    /// RGBA, finer than [`Bc3`](Self::Bc3) at the same size.
+    Bc7,
+    /// RGB. ETC1 is a subset of it.
+    Etc2Rgb8,
+    /// RGBA.
+    Etc2Rgba8,
+    /// One channel.
+    EacR11,
+    /// Two channels.
+    EacRg11,
+    /// RGBA, of low dynamic range.
+    Astc4x4,
+    /// RGBA, of low dynamic range.
+    Astc6x6,
+    /// RGBA, of low dynamic range.
+    Astc8x8,
+}
+
+impl TextureFormat {
+    /// The width and height of a block, in pixels: 1 by 1 unless the format is compressed.
+    pub fn block_size(self) -> [u32; 2] {
+        [self.block().0; 2]
+    }
+
+    /// The bytes in one block.
+    pub fn block_bytes(self) -> u32 {
+        self.block().1
+    }
+
+    /// The bytes in one image of this size. Blocks at the edges count in full.
+    pub fn image_bytes(self, width: u32, height: u32) -> u64 {
+        let (side, bytes) = self.block();
+        let blocks = u64::from(width.div_ceil(side)) * u64::from(height.div_ceil(side));
+        blocks.saturating_mul(bytes.into())
+    }
+
+    /// Whether GPUs have an sRGB form of this format.
+    pub fn can_be_srgb(self) -> bool {
+        use TextureFormat::*;
+        matches!(self, Rgba8 | Bc1 | Bc2 | Bc3 | Bc7 | Etc2Rgb8 | Etc2Rgba8)
+            || matches!(self, Astc4x4 | Astc6x6 | Astc8x8)
+    }
+
+    /// A block's side and its bytes.
+    fn block(self) -> (u32, u32) {
+        use TextureFormat::*;
+        match self {
+            R8 => (1, 1),
+            Rg8 => (1, 2),
+            Rgba8 | Rgb9e5 | Rg11b10Float => (1, 4),
+            Rgba16 | Rgba16Float => (1, 8),
+            Rgba32Float => (1, 16),
+            Bc1 | Bc4 | Etc2Rgb8 | EacR11 => (4, 8),
+            Bc2 | Bc3 | Bc5 | Bc6h | Bc7 | Etc2Rgba8 | EacRg11 | Astc4x4 => (4, 16),
+            Astc6x6 => (6, 16),
+            Astc8x8 => (8, 16),
+        }
+    }
 }
 
 /// What a [`Texture`] holds.
@@ -94,12 +181,21 @@ pub enum ColorSpace {
 pub struct TextureSettings {
     /// What the image holds, which decides its colour space.
     pub role: TextureRole,
+    /// The block formats that the GPU samples, in any order. A Basis Universal image is transcoded
+    /// to the one that suits it best, or else to [`TextureFormat::Rgba8`].
+    pub formats: Vec<TextureFormat>,
 }
 
 impl TextureSettings {
     /// The settings for an image that holds `role`.
     pub fn new(role: TextureRole) -> Self {
-        Self { role }
+        Self { role, ..Self::default() }
+    }
+
+    /// These settings, for a GPU that samples `formats`.
+    #[must_use]
+    pub fn with_formats(self, formats: impl IntoIterator<Item = TextureFormat>) -> Self {
+        Self { formats: formats.into_iter().collect(), ..self }
     }
 }
 

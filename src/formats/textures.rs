@@ -1,0 +1,130 @@
+//! The images of one model, which decode side by side while its importer goes on.
+#![allow(dead_code, reason = "each importer is a feature, and needs only some of this")]
+
+use futures::{FutureExt, TryFutureExt, future::BoxFuture};
+use rustc_hash::FxHashMap;
+
+use super::image::decode;
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+    settings::SettingsSet,
+};
+use crate::load::{context::LoadContext, request::Request};
+use crate::scene::{SceneBundle, SceneTexture, Texture, TextureRole, TextureSettings};
+use crate::source::bytes::Bytes;
+
+/// Each way to add an image starts its decoding, and returns its index for a `Material<usize>`.
+/// An image that is added again in the same role gets the same index.
+pub(crate) struct TextureSet {
+    context: LoadContext,
+    entries: Vec<(String, BoxFuture<'static, Result<SceneTexture>>)>,
+    embedded: FxHashMap<(String, usize, TextureRole), (Bytes, usize)>,
+    external: FxHashMap<(Vec<AssetPath>, TextureRole), usize>,
+}
+
+impl TextureSet {
+    pub fn new(context: &LoadContext) -> Self {
+        let (entries, embedded, external) = Default::default();
+        Self { context: context.clone(), entries, embedded, external }
+    }
+
+    /// Adds an encoded image from inside the model's file.
+    pub fn embedded(&mut self, name: &str, bytes: Bytes, role: TextureRole) -> usize {
+        let key = (name.to_owned(), bytes.len(), role);
+        if let Some((_, index)) = self.embedded.get(&key).filter(|(known, _)| *known == bytes) {
+            return *index;
+        }
+        self.embedded.insert(key, (bytes.clone(), self.entries.len()));
+        let (settings, limits) = (self.context.settings(), *self.context.limits());
+        let decoding = self
+            .context
+            .spawn(move || decode(&bytes, &TextureSettings { role, ..settings? }, &limits));
+        let own_name = name.to_owned();
+        self.push(name, decoding.map_ok(|texture| SceneTexture::new(own_name, texture)))
+    }
+
+    /// Adds an image that is a file of its own.
+    pub fn external(&mut self, name: &str, path: AssetPath, role: TextureRole) -> usize {
+        self.first_of(name, vec![path], role)
+    }
+
+    /// Adds the first of `paths` that loads.
+    pub fn first_of(&mut self, name: &str, paths: Vec<AssetPath>, role: TextureRole) -> usize {
+        let key = (paths, role);
+        if let Some(&index) = self.external.get(&key) {
+            return index;
+        }
+        let mut loading =
+            load_first(self.context.clone(), name.to_owned(), key.0.clone(), role).boxed();
+        self.external.insert(key, self.entries.len());
+        // The first poll makes the first request.
+        match (&mut loading).now_or_never() {
+            Some(result) => self.push(name, std::future::ready(result)),
+            None => self.push(name, loading),
+        }
+    }
+
+    /// Adds an image that the importer has decoded itself, or the reason why it could not.
+    pub fn decoded(&mut self, name: &str, texture: Result<Texture>) -> usize {
+        let entry = texture.map(|texture| SceneTexture::new(name, texture));
+        self.push(name, std::future::ready(entry))
+    }
+
+    fn push(
+        &mut self,
+        name: &str,
+        entry: impl Future<Output = Result<SceneTexture>> + Send + 'static,
+    ) -> usize {
+        self.entries.push((name.to_owned(), entry.boxed()));
+        self.entries.len() - 1
+    }
+
+    /// Sets the bundle's textures. An image that failed becomes a warning, and the materials, which
+    /// must be in the bundle by now, go without it.
+    pub async fn finish(self, bundle: &mut SceneBundle) {
+        let (names, entries): (Vec<_>, Vec<_>) = self.entries.into_iter().unzip();
+        let results = futures::future::join_all(entries).await;
+        let mut places = Vec::with_capacity(results.len());
+        for (name, result) in names.iter().zip(results) {
+            places.push(result.is_ok().then_some(bundle.textures.len()));
+            match result {
+                Ok(entry) => bundle.textures.push(entry),
+                Err(error) => bundle.warnings.push(format!("image {name:?} is left out: {error}")),
+            }
+        }
+        for material in &mut bundle.materials {
+            material.textures.retain_mut(|binding| {
+                let place = places.get(binding.texture).copied().flatten();
+                place.inspect(|&place| binding.texture = place).is_some()
+            });
+        }
+    }
+}
+
+async fn load_first(
+    context: LoadContext,
+    name: String,
+    paths: Vec<AssetPath>,
+    role: TextureRole,
+) -> Result<SceneTexture> {
+    // The settings of the `Assets` stay out of the request, so that it equals a direct one.
+    let own = context.with_own_settings(context.path().clone()).key.settings;
+    let settings = TextureSettings { role, ..SettingsSet::resolve(&[&own])? };
+    let mut errors = Vec::new();
+    for path in paths {
+        let request = || Request::new(&path).with_settings(&settings);
+        match context.load_value::<Texture>(request()).await {
+            Ok(texture) => {
+                drop(context.load::<Texture>(request()));
+                return Ok(SceneTexture { name, texture, origin: Some((path, settings)) });
+            }
+            Err(error) => errors.push(error),
+        }
+    }
+    // A file that is there and damaged says more than the places where there is none.
+    let absent =
+        |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::OutsideRoot);
+    let error = errors.into_iter().min_by_key(absent);
+    Err(error.unwrap_or_else(|| Error::new(ErrorKind::NotFound, "not found")))
+}
