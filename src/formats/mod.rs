@@ -2,6 +2,14 @@
 
 pub(crate) mod image;
 mod plain;
+#[cfg(any(
+    feature = "fbx",
+    feature = "godot",
+    feature = "obj",
+    feature = "unreal",
+    feature = "usd"
+))]
+mod polygons;
 mod textures;
 
 use crate::load::registry::Registry;

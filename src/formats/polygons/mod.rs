@@ -1,0 +1,150 @@
+//! From meshes as modelling tools store them to indexed triangles in glTF's conventions.
+//!
+//! An importer fills in [`Polygons`], in its file's own space, calls [`Polygons::build`], and
+//! converts the geometry and its poses with one [`Space`].
+
+// Each importer uses a part of this, and any of them may be built alone.
+#![allow(dead_code, unused_imports)]
+
+mod deformers;
+mod layer;
+mod normals;
+mod space;
+#[cfg(test)]
+mod tests;
+mod triangulate;
+mod weld;
+
+use std::borrow::Cow;
+
+pub(crate) use deformers::{Influence, Morph};
+pub(crate) use layer::{Layer, Rate};
+pub(crate) use normals::Shading;
+pub(crate) use space::{Space, flip_winding};
+
+use crate::base::{
+    error::{Error, Result},
+    limits::Limits,
+};
+use crate::scene::{Geometry, Semantic, Topology};
+
+/// In [`Polygons::materials`], a face that is not drawn.
+pub(crate) const HOLE: u32 = u32::MAX;
+
+/// A mesh of faces with any number of corners. Nothing in it needs checking beforehand.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Polygons<'a> {
+    pub points: Cow<'a, [[f32; 3]]>,
+    /// The point at each corner, face after face.
+    pub corners: Cow<'a, [u32]>,
+    /// The number of corners of each face; `None` if all are triangles.
+    pub face_sizes: Option<Cow<'a, [u32]>>,
+    /// For each face, any number that stands for its material, or [`HOLE`]. Missing ones are 0.
+    pub materials: Cow<'a, [u32]>,
+    /// Normals, texture coordinates (origin at the top left), colours and the like.
+    pub layers: Vec<Layer<'a>>,
+    /// How normals are made if no layer has them.
+    pub shading: Shading<'a>,
+    /// In any order and number. Weights are rescaled to add up to 1.
+    pub influences: Vec<Influence>,
+    pub morphs: Vec<Morph<'a>>,
+    /// Whether the front of a face is where `(b - a) × (c - a)` points away from. The result
+    /// always has its front where that points to; a mirroring [`Space`] keeps it so.
+    pub clockwise: bool,
+}
+
+/// A face, and where its corners lie in [`Polygons::corners`].
+#[derive(Clone, Copy)]
+struct Face {
+    index: u32,
+    start: u32,
+    size: u32,
+}
+
+impl Face {
+    fn corners(self) -> std::ops::Range<usize> {
+        self.start as usize..(self.start + self.size) as usize
+    }
+}
+
+impl Polygons<'_> {
+    /// One indexed triangle list for each material that has faces, in rising order of material.
+    /// A face of `n` corners gives `n - 2` triangles. Points that no face uses are left out.
+    ///
+    /// Faces that do not fit the points are an error; layers, influences and morph offsets that do
+    /// not fit are left out with a warning.
+    pub fn build(
+        &self,
+        limits: &Limits,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<(u32, Geometry)>> {
+        let mut faces = self.faces()?;
+        let mut layers: Vec<&Layer> = Vec::new();
+        for layer in &self.layers {
+            match layer.check(self.points.len(), faces.len(), self.corners.len()) {
+                Ok(()) => layers.push(layer),
+                Err(cause) => warnings.push(format!("{:?} is left out: {cause}", layer.semantic)),
+            }
+        }
+        let thin = faces.iter().filter(|face| face.size < 3).count();
+        if thin > 0 {
+            warnings.push(format!("{thin} faces with fewer than three corners are left out"));
+        }
+        let has_normals = layers.iter().any(|layer| layer.semantic == Semantic::Normal);
+        let normals = if has_normals { None } else { normals::generate(self, &faces) };
+        layers.splice(0..0, &normals);
+
+        let material = |face: &Face| self.materials.get(face.index as usize).copied().unwrap_or(0);
+        faces.retain(|face| face.size >= 3 && material(face) != HOLE);
+        if !self.materials.is_empty() {
+            faces.sort_by_key(material);
+        }
+
+        let mut welder = weld::Welder::new(self, &layers);
+        let mut triangulator = triangulate::Triangulator::default();
+        let (mut parts, mut part_points) = (Vec::new(), Vec::new());
+        let mut bytes = 0;
+        for faces in faces.chunk_by(|a, b| material(a) == material(b)) {
+            let (indices, vertices) = welder.weld(faces, &mut triangulator);
+            let floats = 3 + layers.iter().map(|layer| layer.components).sum::<usize>();
+            bytes += 4 * (indices.len() as u64 + vertices.len() as u64 * floats as u64);
+            limits.check_decoded_bytes(bytes)?;
+            let positions = vertices.iter().map(|at| self.points[at.point as usize]).collect();
+            let mut geometry = Geometry::new(Topology::Triangles, positions).with_indices(indices);
+            layers.iter().for_each(|layer| geometry.set_attribute(layer.gather(&vertices)));
+            parts.push((material(&faces[0]), geometry));
+            part_points.push(vertices);
+        }
+        if triangulator.given_up > 0 {
+            let count = triangulator.given_up;
+            warnings.push(format!("{count} faces are too intricate to be triangulated exactly"));
+        }
+        deformers::add_influences(self, &mut parts, &part_points, limits, warnings)?;
+        deformers::add_morphs(self, &mut parts, &part_points, limits, warnings)?;
+        Ok(parts)
+    }
+
+    fn faces(&self) -> Result<Vec<Face>> {
+        let (points, corners) = (self.points.len(), self.corners.len());
+        if let Some(point) = self.corners.iter().max().filter(|&&point| point as usize >= points) {
+            let cause = format_args!("point index {point} is out of range (there are {points})");
+            return Err(Error::malformed(cause));
+        }
+        let wanted = match &self.face_sizes {
+            Some(sizes) => sizes.iter().map(|&size| u64::from(size)).sum(),
+            None => corners.next_multiple_of(3) as u64,
+        };
+        if wanted != corners as u64 || wanted >= u64::from(u32::MAX) {
+            let cause = format_args!("the faces have {wanted} corners, but {corners} are listed");
+            return Err(Error::malformed(cause));
+        }
+        let count = self.face_sizes.as_ref().map_or(corners / 3, |sizes| sizes.len());
+        let mut end = 0;
+        let faces = (0..count).map(|index| {
+            let size = self.face_sizes.as_ref().map_or(3, |sizes| sizes[index]);
+            end += size;
+            Face { index: index as u32, start: end - size, size }
+        });
+        Ok(faces.collect())
+    }
+}
