@@ -11,6 +11,7 @@ mod plain;
 ))]
 mod polygons;
 mod textures;
+mod shapes;
 
 use crate::load::registry::Registry;
 
