@@ -1,0 +1,84 @@
+//! `inspect`: a model as the systems place it.
+
+mod print;
+mod report;
+
+use std::{
+    error::Error,
+    io::{BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use hecs_assets::{hecs::World, *};
+
+use crate::Outcome;
+use report::Report;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The model
+    file: PathBuf,
+    /// The asset root; nothing outside it is read [default: the working folder if the model is
+    /// below it, else the model's folder]
+    #[arg(long, value_name = "FOLDER")]
+    root: Option<PathBuf>,
+    /// The scene or node to place, such as Scene1 or Node/Tower
+    #[arg(long)]
+    label: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(options: &Options) -> Outcome {
+    let (root, path) = locate(&options.file, options.root.as_deref())?;
+    let path = path.with_label(options.label.as_deref().unwrap_or_default());
+    let (mut world, mut assets) = (World::new(), Assets::new(root));
+
+    // The handle keeps the model loaded until the placement does. A nested model that fails is
+    // that node's error, not the whole one's.
+    let model = assets.load::<Prefab>(&path);
+    let _ = assets.block_on(&model);
+    let placement = world.spawn((SGMesh::new(path), Transform64::IDENTITY));
+    systems::update(&mut world, &mut assets);
+    if let LoadState::Failed(error) = assets.state(&model) {
+        return Err(error.into());
+    }
+
+    let report = Report::measure(&world, &assets, placement);
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    if options.json {
+        writeln!(out, "{}", serde_json::to_string(&report)?)?;
+    } else {
+        print::tree_and_totals(&report, &mut out)?;
+    }
+    Ok(out.flush()?)
+}
+
+/// The asset root, and the file's path within it.
+fn locate(file: &Path, root: Option<&Path>) -> Result<(PathBuf, AssetPath), Box<dyn Error>> {
+    let real = |path: &Path| {
+        Path::new(".")
+            .join(path)
+            .canonicalize()
+            .map_err(|error| format!("{}: {error}", path.display()))
+    };
+    let name = file.file_name().ok_or_else(|| format!("{}: not a file", file.display()))?;
+    let folder = real(file.parent().unwrap_or(Path::new("")))?;
+    let root = match root {
+        Some(root) => real(root)?,
+        None => real(Path::new(""))
+            .ok()
+            .filter(|here| folder.starts_with(here))
+            .unwrap_or_else(|| folder.clone()),
+    };
+    let Ok(inside) = folder.strip_prefix(&root) else {
+        return Err(
+            format!("{} is outside the asset root {}", file.display(), root.display()).into()
+        );
+    };
+    let inside = inside.join(name);
+    let inside =
+        inside.to_str().ok_or_else(|| format!("{}: the name is not Unicode", file.display()))?;
+    Ok((root, AssetPath::new("").join(inside)))
+}

@@ -1,0 +1,51 @@
+//! A report for people.
+
+use std::io::{Result, Write};
+
+use super::report::Report;
+
+/// Deeper nodes show their depth as a number, or a long chain would fill the screen with spaces.
+const DEEPEST_INDENT: usize = 24;
+
+pub fn tree_and_totals(report: &Report, out: &mut impl Write) -> Result<()> {
+    for node in &report.nodes {
+        write!(out, "{:1$}", "", 2 * node.depth.min(DEEPEST_INDENT))?;
+        if node.depth > DEEPEST_INDENT {
+            write!(out, "[{}] ", node.depth)?;
+        }
+        write!(out, "{}", name(&node.name))?;
+        if !node.notes.is_empty() {
+            write!(out, "  ({})", printable(&node.notes.join(", ")))?;
+        }
+        writeln!(out)?;
+    }
+    writeln!(out)?;
+    writeln!(out, "entities   {}", report.nodes.len())?;
+    writeln!(out, "triangles  {}", report.triangles)?;
+    writeln!(out, "vertices   {}", report.vertices)?;
+    if let Some(bounds) = report.bounds {
+        writeln!(out, "bounds     {:.3} to {:.3} m", bounds.min, bounds.max)?;
+    }
+    writeln!(out, "memory     {:.1} KiB", report.bytes as f64 / 1024.0)?;
+    for (index, clip) in report.clips.iter().enumerate() {
+        writeln!(out, "clip {index:<5} {}, {:.2} s", name(&clip.name), clip.duration)?;
+    }
+    for image in &report.images {
+        writeln!(out, "image      {}, {} x {}", name(&image.name), image.width, image.height)?;
+    }
+    report
+        .warnings
+        .iter()
+        .try_for_each(|warning| writeln!(out, "warning    {}", printable(warning)))
+}
+
+fn name(name: &str) -> String {
+    if name.is_empty() { "(unnamed)".into() } else { printable(name) }
+}
+
+/// Text from a file must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
+        .collect()
+}
