@@ -12,12 +12,14 @@ pub(crate) mod link;
 pub(crate) mod loader;
 pub(crate) mod model;
 pub(crate) mod name;
+pub(crate) mod overrides;
 pub(crate) mod propagate;
 pub(crate) mod remove;
 pub(crate) mod replace;
 pub(crate) mod rules;
 pub(crate) mod sg_mesh;
 pub(crate) mod site;
+pub(crate) mod socket;
 pub(crate) mod tree;
 
 use std::{fmt, sync::Arc};

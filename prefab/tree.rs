@@ -7,7 +7,7 @@ use glam::DAffine3;
 use rustc_hash::FxHashMap;
 
 use super::name::Name;
-use crate::base::pose::LocalPose;
+use crate::base::{error::Result, near::not_among, pose::LocalPose};
 
 /// In place of a slot: the placing entity as a parent, or a node that is not placed.
 pub(crate) const NO_SLOT: u32 = u32::MAX;
@@ -104,6 +104,12 @@ impl Tree {
                     .all(|name| ancestors.next().is_some_and(|slot| self.names[slot] == name))
             })
         })
+    }
+
+    /// Like [`find`](Self::find), with an error that lists the nearest names.
+    pub fn require(&self, name_or_path: &str) -> Result<usize> {
+        let names = self.names.iter().map(Name::as_str);
+        self.find(name_or_path).ok_or_else(|| not_among("node", name_or_path, names))
     }
 
     pub fn byte_size(&self) -> usize {

@@ -39,7 +39,9 @@ pub use prefab::{
     components::{AnimationClips, MeshSkin, MorphWeights, ShadedGeometry},
     instance::PrefabInstance,
     name::Name,
+    overrides::{Overrides, OverridesError},
     sg_mesh::{PlacementError, SGMesh},
+    socket::{Socket, SocketError},
 };
 pub use scene::SceneBundle;
 pub use source::bytes::Bytes;

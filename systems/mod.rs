@@ -7,8 +7,10 @@
 //! The systems keep their own state on one entity in each world. It has no public component.
 
 mod loads;
+mod overrides;
 mod placements;
 mod requests;
+mod sockets;
 
 use hecs::World;
 
@@ -34,13 +36,16 @@ pub fn load(world: &mut World, assets: &mut Assets) {
 }
 
 /// Builds, swaps, reloads and removes the nodes of [`SGMesh`](crate::SGMesh)es, and requests the
-/// models that are not loaded. New nodes have valid world poses. Runs after [`load`].
+/// models that are not loaded. New nodes have valid world poses. Then applies
+/// [`Overrides`](crate::Overrides) and [`Socket`](crate::Socket)s. Runs after [`load`].
 pub fn place(world: &mut World, assets: &mut Assets) {
     if placements::place_models(world, assets) {
         requests::merge_requests(world, assets);
         assets.dispatch();
         loads::spawn_loads(world, assets);
     }
+    overrides::apply_overrides(world, assets);
+    sockets::plug_sockets(world);
 }
 
 /// Writes the `Transform64` of every node and attached entity whose placement, parent or

@@ -1,5 +1,17 @@
 //! Suggestions for a name that was not found.
 
+use super::error::{Error, ErrorKind};
+
+/// Says that a model has no `kind` called `wanted`, and what it has instead.
+pub(crate) fn not_among<'a>(
+    kind: &str,
+    wanted: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Error {
+    let near = near_names(wanted, known);
+    Error::new(ErrorKind::NotFound, format_args!("the model has no {kind} {wanted:?}{near}"))
+}
+
 /// The end of a message that lists the few of `known` most like `wanted`; empty if there are none.
 pub(crate) fn near_names<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let wanted = wanted.to_lowercase();

@@ -10,8 +10,8 @@ mod plain;
     feature = "usd"
 ))]
 mod polygons;
-mod textures;
 mod shapes;
+mod textures;
 
 use crate::load::registry::Registry;
 

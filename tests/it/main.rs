@@ -1,4 +1,8 @@
 //! The public API, tested as a user would call it. One binary, so that it links once.
 
+mod hierarchy;
+mod hierarchy_model;
+mod live;
 mod placing;
+mod streaming;
 mod support;

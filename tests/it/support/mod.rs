@@ -1,5 +1,7 @@
 //! What the tests share.
 
+pub mod models;
+
 use hecs_assets::{hecs::World, source::MemorySource, *};
 
 /// A world and threadless assets over files in memory.

@@ -1,0 +1,132 @@
+//! What the hot paths allocate, counted on the test's own thread.
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    cell::Cell,
+};
+
+use hecs_assets::{hecs::World, scene::*, *};
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    static LIVE_BYTES: Cell<isize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: every call goes to `System` unchanged, and the counters never allocate.
+#[allow(unsafe_code)]
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        LIVE_BYTES.set(LIVE_BYTES.get() + layout.size() as isize);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE_BYTES.set(LIVE_BYTES.get() - layout.size() as isize);
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static COUNTING: Counting = Counting;
+
+fn allocations_in(work: impl FnOnce()) -> usize {
+    let before = ALLOCATIONS.get();
+    work();
+    ALLOCATIONS.get() - before
+}
+
+/// A binary tree in which every other node draws.
+fn model(nodes: usize) -> SceneBundle {
+    let mut bundle = SceneBundle::default();
+    let mesh = bundle.add_mesh(Geometry::new(Topology::Triangles, vec![[0.0; 3]; 3]), None);
+    for i in 0..nodes {
+        let node = Node::new(
+            format!("node {i}"),
+            i.checked_sub(1).map(|i| i / 2),
+            LocalPose::from_xyz(1.0, 0.0, 0.0),
+        );
+        bundle.add_node(if i % 2 == 0 { node.with_mesh(mesh) } else { node });
+    }
+    bundle
+}
+
+fn threadless() -> (World, Assets) {
+    (World::new(), Assets::builder().workers(0).build())
+}
+
+#[test]
+fn placing_allocates_nothing_per_node() {
+    let [small, large] = [64, 4096].map(|nodes| {
+        let (mut world, mut assets) = threadless();
+        let mesh = SGMesh::from(assets.compile(&model(nodes)).unwrap());
+        world.spawn_batch((0..20).map(|_| (mesh.clone(), Transform64::IDENTITY))).for_each(drop);
+        allocations_in(|| systems::update(&mut world, &mut assets))
+    });
+    assert!(large <= small + 10, "{small} allocations for 1,280 nodes, {large} for 81,920");
+}
+
+#[test]
+fn idle_and_steadily_moving_frames_allocate_nothing() {
+    let (mut world, mut assets) = threadless();
+    let mesh = SGMesh::from(assets.compile(&model(64)).unwrap());
+    let [a, b] = [(); 2].map(|()| {
+        world.spawn((mesh.clone(), Transform64::IDENTITY, Overrides::new().with_hidden("node 9")))
+    });
+    world.spawn((mesh, Socket::new(b, "node 5")));
+    systems::update(&mut world, &mut assets);
+    let turret = world.get::<&PrefabInstance>(b).unwrap().entity(2).unwrap();
+    let mut frame = |moves: bool| {
+        allocations_in(|| {
+            if moves {
+                world.get::<&mut Transform64>(a).unwrap().translation.x += 1.0;
+                world.get::<&mut TransformAttachment>(turret).unwrap().local_mut().translation.y +=
+                    1.0;
+            }
+            systems::update(&mut world, &mut assets);
+        })
+    };
+    frame(true);
+    frame(true);
+    assert_eq!([frame(true), frame(false), frame(false)], [0; 3]);
+}
+
+#[test]
+fn a_thousand_cycles_in_and_out_leave_nothing() {
+    struct Importer;
+    impl Loader for Importer {
+        type Asset = SceneBundle;
+
+        fn extensions(&self) -> &[&str] {
+            &["model"]
+        }
+
+        async fn load(&self, _: &LoadContext) -> Result<SceneBundle> {
+            Ok(model(6))
+        }
+    }
+
+    let files = source::MemorySource::new().with("prop.model", "prop").with("sword.model", "sword");
+    let (mut world, mut assets) =
+        (World::new(), Assets::builder().source("", files).workers(0).build());
+    assets.add_loader(Importer);
+    let mut cycle = || {
+        systems::set_placement_budget(&mut world, Some(12));
+        let cell = Scope::new();
+        let props = [(); 3].map(|()| world.spawn((SGMesh::new("prop.model"), cell.clone())));
+        world.spawn((SGMesh::new("sword.model"), Socket::new(props[0], "node 3"), cell.clone()));
+        (0..4).for_each(|_| systems::update(&mut world, &mut assets));
+        assert_eq!(world.query_mut::<&Name>().into_iter().len(), 24);
+        cell.despawn(&mut world);
+        drop(cell);
+        (0..3).for_each(|_| systems::update(&mut world, &mut assets));
+        (world.len(), assets.len(), LIVE_BYTES.get())
+    };
+    // Tables reach their working size first.
+    let start = (0..100).map(|_| cycle()).last().unwrap();
+    let end = (0..1000).map(|_| cycle()).last().unwrap();
+    assert_eq!((start.0, start.1), (1, 0), "only the systems' own entity");
+    assert_eq!(end, start);
+}
