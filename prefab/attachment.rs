@@ -114,6 +114,12 @@ impl TransformAttachment {
         true
     }
 
+    /// The local pose, for a caller that tells the placement itself.
+    #[inline]
+    pub(crate) fn local_unposted(&mut self) -> &mut LocalPose {
+        &mut self.own().local
+    }
+
     #[inline]
     fn edit(&mut self) -> &mut Own {
         let own = self.own();

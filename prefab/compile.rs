@@ -7,6 +7,7 @@ use hecs::Entity;
 
 use super::{
     Prefab,
+    animation::joints::Palette,
     bounds::{grow, widen},
     columns::{Columns, Group},
     components::{MeshSkin, MorphWeights, ShadedGeometry},
@@ -37,6 +38,7 @@ pub(crate) struct Compiled {
     /// Each holds, in its slot's space, the vertices that follow that slot. `NO_SLOT` is the placement.
     pub boxes: Vec<(u32, Aabb)>,
     pub rest_bounds: Option<Aabb>,
+    pub palette: Palette,
     pub warnings: Vec<String>,
 }
 
@@ -59,6 +61,7 @@ impl Compiled {
             + self.model.byte_size()
             + self.tree.byte_size()
             + self.columns.byte_size()
+            + self.palette.byte_size()
             + lists
     }
 }
@@ -102,6 +105,7 @@ pub(crate) fn compile(
         drawn: Vec::new(),
         boxes: Vec::new(),
         rest_bounds: None,
+        palette: Palette::default(),
         warnings: model.warnings.clone(),
     };
     let shift = match selection {
@@ -134,6 +138,7 @@ pub(crate) fn compile(
     prefab.tree.close();
     prefab.groups = prefab.columns.groups(prefab.tree.len());
     prefab.take_bounds();
+    prefab.palette = Palette::of(&prefab);
     Ok(Prefab(Arc::new(prefab)))
 }
 

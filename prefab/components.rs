@@ -22,7 +22,7 @@ pub struct ShadedGeometry {
 }
 
 /// Says that the entity's geometry is posed by joints, and not by its own `Transform64`.
-/// [`PrefabInstance::joint_matrices`](crate::PrefabInstance::joint_matrices) gives their matrices.
+/// [`PrefabInstance::joints`](crate::PrefabInstance::joints) gives their matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct MeshSkin {

@@ -1,10 +1,12 @@
 //! What the user has done to single nodes.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, sync::Arc};
 
+use glam::Affine3A;
 use hecs::{Entity, PreparedQuery, World};
 
 use super::{
+    animation::binding::Binding,
     attachment::TransformAttachment,
     instance::PrefabInstance,
     site::{site, with_state},
@@ -20,25 +22,33 @@ pub(crate) enum SlotState {
     Gone,
 }
 
+#[derive(Default)]
 pub(crate) struct Edits {
     pub states: Box<[SlotState]>,
     /// The slots whose subtrees must be computed again.
     pub stale: Vec<u32>,
     pub loose: Vec<u32>,
+    /// The clips that last posed the nodes.
+    pub drivers: Vec<Arc<Binding>>,
+    /// The joint matrices; empty until they are first computed.
+    pub joints: Vec<Affine3A>,
+    pub joints_stale: bool,
 }
 
 impl PrefabInstance {
+    #[inline]
+    pub(crate) fn edits_mut(&mut self) -> &mut Edits {
+        self.edits.get_or_insert_with(|| {
+            let states = vec![SlotState::AtRest; self.link.tree().len()].into();
+            Box::new(Edits { states, ..Edits::default() })
+        })
+    }
+
     /// Records a slot's state, and that its subtree needs computing.
     #[inline]
     pub(crate) fn set_state(&mut self, slot: usize, state: SlotState) {
-        let slots = self.link.tree().len();
-        let edits = self.edits.get_or_insert_with(|| {
-            Box::new(Edits {
-                states: vec![SlotState::AtRest; slots].into(),
-                stale: Vec::new(),
-                loose: Vec::new(),
-            })
-        });
+        let edits = self.edits_mut();
+        edits.joints_stale = true;
         match (std::mem::replace(&mut edits.states[slot], state), state) {
             (SlotState::Loose, SlotState::Loose) => {}
             (SlotState::Loose, _) => edits.loose.retain(|&loose| loose as usize != slot),

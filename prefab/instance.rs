@@ -84,6 +84,9 @@ impl PrefabInstance {
 
     /// For each joint of `skin`, the matrix from the mesh's space to the placement's. Draw a skinned
     /// mesh with these and the placement's pose. A despawned joint keeps its rest pose.
+    ///
+    /// This computes them, for any skin over the model's nodes. For the model's own skins,
+    /// [`joints`](Self::joints) has them ready.
     pub fn joint_matrices(&self, world: &World, skin: &Skin) -> impl Iterator<Item = Affine3A> {
         let tree = self.link.tree();
         // A flat placement has no inverse; its nodes are flattened whatever their pose.

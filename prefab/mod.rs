@@ -1,5 +1,6 @@
 //! Models compiled for placing, the components of their entities, and the work on those entities.
 
+pub(crate) mod animation;
 pub(crate) mod attachment;
 mod bounds;
 mod columns;

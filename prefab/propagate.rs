@@ -38,6 +38,8 @@ enum Visit {
 struct Scratch {
     /// Free-standing placements that moved or were edited.
     changed: Vec<Entity>,
+    /// Placements whose joint matrices must be computed.
+    posed: Vec<Entity>,
     hangers: FxHashMap<Entity, (Hanger, Visit)>,
     order: Vec<Entity>,
     stack: Vec<Entity>,
@@ -71,7 +73,7 @@ pub(crate) fn propagate(world: &mut World) {
     }
     with_state(world, |world, scratch: &mut Scratch| {
         scratch.survey(world, &inbox);
-        if scratch.changed.is_empty() && scratch.order.is_empty() {
+        if scratch.changed.is_empty() && scratch.order.is_empty() && scratch.posed.is_empty() {
             return;
         }
         QUERIES.with_borrow_mut(|(poses, attachments, instances)| {
@@ -86,6 +88,11 @@ pub(crate) fn propagate(world: &mut World) {
                     .for_each(|instance| views.refresh(instance, &mut scratch.poses));
             }
             scratch.resolve_hangers(&mut views, &mut instances, &inbox);
+            for root in scratch.posed.drain(..) {
+                if let Some(instance) = instances.get_mut(root) {
+                    instance.compute_joints(|node| Some(views.pose(node)?.0));
+                }
+            }
         });
     });
 }
@@ -118,6 +125,9 @@ impl Scratch {
             let mut edited = false;
             if let Some(edits) = &instance.edits {
                 edited = !edits.stale.is_empty();
+                if instance.joints_are_stale() {
+                    self.posed.push(entity);
+                }
                 for &slot in &edits.loose {
                     add(instance.link.entities()[slot as usize], Hanger::Loose(entity, slot));
                 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Prefab,
+    animation::mixer::undo_animation,
     attachment::TransformAttachment,
     edits::SlotState,
     instance::PrefabInstance,
@@ -42,6 +43,7 @@ pub(crate) fn match_slots(old: &Prefab, new: &Prefab) -> Vec<Option<usize>> {
 pub(crate) fn replace(world: &mut World, root: Entity, new: &Prefab, matches: &[Option<usize>]) {
     let Ok(old) = world.remove_one::<PrefabInstance>(root) else { return };
     old.link.retire();
+    undo_animation(world, &old);
     let (tree, link) = (&new.0.tree, Link::new(root, new, &old.link.inbox));
     let (mut entities, mut gone) = (Vec::new(), Vec::<bool>::new());
     let mut kept = vec![false; old.link.tree().len()];

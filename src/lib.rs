@@ -35,6 +35,7 @@ pub use load::{
 };
 pub use prefab::{
     Prefab,
+    animation::{animator::Animator, clip_ref::ClipRef, playback::Playback},
     attachment::TransformAttachment,
     components::{AnimationClips, MeshSkin, MorphWeights, ShadedGeometry},
     instance::PrefabInstance,

@@ -1,11 +1,12 @@
 //! The frame's work, as plain functions over a `World` and an [`Assets`].
 //!
 //! Call [`update`] once a frame, or the stages in this order with your own systems between them:
-//! [`load`], [`place`], [`propagate`], [`release`]. New work is added inside these stages, so a
+//! [`load`], [`place`], [`animate`], [`propagate`], [`release`]. New work is added inside these stages, so a
 //! schedule that calls them all stays complete.
 //!
 //! The systems keep their own state on one entity in each world. It has no public component.
 
+mod animate;
 mod loads;
 mod overrides;
 mod placements;
@@ -17,10 +18,18 @@ use hecs::World;
 use crate::assets::Assets;
 pub use placements::set_placement_budget;
 
-/// Runs all the stages in order.
+/// Runs all the stages in order. Clips advance by the real time since the last call for this world,
+/// up to a quarter of a second.
 pub fn update(world: &mut World, assets: &mut Assets) {
+    let dt = animate::tick(world);
+    update_by(world, assets, dt);
+}
+
+/// Like [`update`], advancing clips by `dt` seconds: for a fixed step, a pause, a replay or a test.
+pub fn update_by(world: &mut World, assets: &mut Assets, dt: f32) {
     load(world, assets);
     place(world, assets);
+    animate(world, assets, dt);
     propagate(world);
     release(assets);
 }
@@ -48,8 +57,19 @@ pub fn place(world: &mut World, assets: &mut Assets) {
     sockets::plug_sockets(world);
 }
 
+/// Advances each [`Animator`](crate::Animator) by `dt` seconds, and writes the
+/// [`TransformAttachment`](crate::TransformAttachment)s and [`MorphWeights`](crate::MorphWeights)
+/// that its clips drive. Runs after [`place`]. Systems that override the animated pose, such as
+/// inverse kinematics, go between this and [`propagate`].
+///
+/// A placement with no `Animator` costs nothing. A `dt` that is negative or not finite counts as 0.
+pub fn animate(world: &mut World, assets: &Assets, dt: f32) {
+    animate::play_clips(world, assets, dt);
+}
+
 /// Writes the `Transform64` of every node and attached entity whose placement, parent or
-/// [`TransformAttachment`](crate::TransformAttachment) has changed. Runs after whatever moves them.
+/// [`TransformAttachment`](crate::TransformAttachment) has changed, and the
+/// [joint matrices](crate::PrefabInstance::joints) of those placements. Runs after whatever moves them.
 ///
 /// It costs a comparison for each placement at rest, and a product for each entity that you
 /// attached or re-parented.

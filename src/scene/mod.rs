@@ -9,6 +9,7 @@ mod extras;
 mod geometry;
 mod light;
 mod material;
+pub(crate) mod sample;
 mod skin;
 mod texture;
 mod validate;

@@ -1,5 +1,6 @@
 //! The public API, tested as a user would call it. One binary, so that it links once.
 
+mod animation;
 mod hierarchy;
 mod hierarchy_model;
 mod live;

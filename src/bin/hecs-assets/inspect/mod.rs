@@ -25,6 +25,13 @@ pub struct Options {
     /// The scene or node to place, such as Scene1 or Node/Tower
     #[arg(long)]
     label: Option<String>,
+    /// Pose the model by this clip: its index, or its name
+    #[arg(long, value_name = "CLIP")]
+    clip: Option<String>,
+    /// The time in that clip; past its end, the last pose holds
+    #[arg(long, value_name = "SECONDS", default_value_t = 0.0, requires = "clip")]
+    #[arg(allow_negative_numbers = true)]
+    time: f32,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -40,9 +47,18 @@ pub fn run(options: &Options) -> Outcome {
     let model = assets.load::<Prefab>(&path);
     let _ = assets.block_on(&model);
     let placement = world.spawn((SGMesh::new(path), Transform64::IDENTITY));
+    if let Some(clip) = &options.clip {
+        let clip = clip.parse().map_or(ClipRef::Name(clip), ClipRef::Index);
+        let still = Playback::new(clip).once().at(options.time).with_speed(0.0);
+        world.insert_one(placement, Animator::playing(still))?;
+    }
     systems::update(&mut world, &mut assets);
     if let LoadState::Failed(error) = assets.state(&model) {
         return Err(error.into());
+    }
+    if let Some(error) = world.query_one_mut::<&Animator>(placement).ok().and_then(Animator::error)
+    {
+        return Err(error.clone().into());
     }
 
     let report = Report::measure(&world, &assets, placement);

@@ -111,7 +111,7 @@ impl Report {
         let (pose, joints) = match entity.get::<&MeshSkin>() {
             Some(skin) => {
                 let instance = world.get::<&PrefabInstance>(skin.placement).ok()?;
-                let joints = instance.joint_matrices(world, &assets[skin.skin]).collect();
+                let joints = instance.joints(skin.skin)?.to_vec();
                 (*world.get::<&Transform64>(skin.placement).ok()?, joints)
             }
             None => (*entity.get::<&Transform64>()?, Vec::new()),

@@ -1,0 +1,144 @@
+use std::{
+    cell::RefCell,
+    sync::{Arc, Weak},
+    time::Instant,
+};
+
+use hecs::{Entity, PreparedQuery, World};
+use rustc_hash::FxHashMap;
+
+use crate::assets::Assets;
+use crate::base::error::Result;
+use crate::load::ticket::LoadState;
+use crate::prefab::{
+    Prefab,
+    animation::{
+        animator::Animator,
+        binding::Binding,
+        mixer::{Mixer, Targets},
+        playback::{Bound, Playback},
+    },
+    attachment::TransformAttachment,
+    compile::Compiled,
+    components::MorphWeights,
+    instance::PrefabInstance,
+    site::{site, with_state},
+};
+use crate::scene::Clip;
+use crate::store::AssetId;
+
+/// The most that a frame by the clock counts for, so that a stall does not skip whole clips.
+const LONGEST_FRAME: f32 = 0.25;
+
+#[derive(Default)]
+struct Clock(Option<Instant>);
+
+/// The seconds since the last call for this world.
+pub(super) fn tick(world: &mut World) -> f32 {
+    with_state(world, |_, Clock(last)| {
+        let now = Instant::now();
+        last.replace(now).map_or(0.0, |last| (now - last).as_secs_f32().min(LONGEST_FRAME))
+    })
+}
+
+#[derive(Default)]
+struct Stage {
+    bindings: Bindings,
+    mixer: Mixer,
+}
+
+type Queries = (
+    PreparedQuery<(Entity, &'static mut Animator, &'static mut PrefabInstance)>,
+    PreparedQuery<&'static mut TransformAttachment>,
+    PreparedQuery<&'static mut MorphWeights>,
+);
+
+thread_local! {
+    static QUERIES: RefCell<Queries> = RefCell::default();
+}
+
+/// Reads and advances `Animator`s; writes their nodes' attachments and morph weights.
+pub(super) fn play_clips(world: &mut World, assets: &Assets, dt: f32) {
+    let dt = if dt.is_finite() { dt.max(0.0) } else { 0.0 };
+    with_state(world, |world, Stage { bindings, mixer }| {
+        bindings.forget_outdated(assets);
+        if world.query_mut::<&Animator>().into_iter().next().is_none() {
+            return;
+        }
+        let inbox = site(world).1;
+        QUERIES.with_borrow_mut(|(placements, attachments, morphs)| {
+            let (mut attachments, mut morphs) = (attachments.query(world), morphs.query(world));
+            let mut targets = Targets { attachments: attachments.view(), morphs: morphs.view() };
+            for (entity, animator, instance) in placements.query(world).iter() {
+                if instance.is_at_home(entity, &inbox) {
+                    for playback in &mut animator.playbacks {
+                        bindings.bind(playback, instance.prefab(), assets);
+                    }
+                    animator.advance(dt);
+                    mixer.pose(&animator.playbacks, instance, &mut targets);
+                }
+            }
+        });
+    });
+}
+
+/// Each pair of a prefab and a clip is bound once.
+#[derive(Default)]
+struct Bindings {
+    /// By the prefab's address, which the entry's weak pointer keeps from being used again.
+    known: FxHashMap<(usize, AssetId<Clip>), Known>,
+    clips_seen: u64,
+    prefabs_seen: u64,
+}
+
+struct Known {
+    prefab: Weak<Compiled>,
+    revision: Option<u64>,
+    binding: Result<Arc<Binding>>,
+}
+
+impl Bindings {
+    fn forget_outdated(&mut self, assets: &Assets) {
+        let now = (assets.store_revision::<Clip>(), assets.store_revision::<Prefab>());
+        if now != (self.clips_seen, self.prefabs_seen) {
+            (self.clips_seen, self.prefabs_seen) = now;
+            self.known.retain(|&(_, clip), known| {
+                known.prefab.strong_count() > 0 && assets.revision(clip) == known.revision
+            });
+        }
+    }
+
+    /// Looks a playback's clip up, if that is new or if the model or any clip has changed.
+    fn bind(&mut self, playback: &mut Playback, prefab: &Prefab, assets: &Assets) {
+        let (model, revision) = &playback.bound_for;
+        let current = model.as_ptr() == Arc::as_ptr(&prefab.0) && *revision == self.clips_seen;
+        if current && !matches!(playback.bound, Bound::Waiting) {
+            return;
+        }
+        let bound = self.look_up(playback, prefab, assets).unwrap_or_else(Bound::Failed);
+        if let Bound::Failed(error) = &bound
+            && !matches!(&playback.bound, Bound::Failed(logged) if logged == error)
+        {
+            log::error!("{error}");
+        }
+        playback.bound = bound;
+        playback.bound_for = (Arc::downgrade(&prefab.0), self.clips_seen);
+    }
+
+    fn look_up(&mut self, playback: &Playback, prefab: &Prefab, assets: &Assets) -> Result<Bound> {
+        let id = playback.clip().among(prefab.clips())?.id();
+        let Some(clip) = assets.get(id) else {
+            return match assets.state(id) {
+                LoadState::Failed(error) => Err(error),
+                _ => Ok(Bound::Waiting),
+            };
+        };
+        let known =
+            self.known.entry((Arc::as_ptr(&prefab.0).addr(), id)).or_insert_with(|| Known {
+                prefab: Arc::downgrade(&prefab.0),
+                revision: assets.revision(id),
+                binding: Binding::new(prefab, id, clip).map(Arc::new),
+            });
+        known.binding.clone().map(Bound::Ready)
+    }
+}
