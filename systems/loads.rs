@@ -17,9 +17,14 @@ pub(super) fn spawn_loads(world: &mut World, assets: &Assets) {
         if cursor.assets != assets.serial {
             *cursor = Cursor { assets: assets.serial, next_ticket: 0 };
         }
-        for (serial, ticket) in assets.0.table.lock().tickets.range(cursor.next_ticket..) {
-            world.spawn((Load { ticket: ticket.clone(), shown: false },));
-            cursor.next_ticket = serial + 1;
+        let table = assets.0.table.lock();
+        let begun: Vec<_> =
+            table.tickets.range(cursor.next_ticket..).map(|(_, ticket)| ticket.clone()).collect();
+        drop(table);
+        if let Some(last) = begun.last() {
+            cursor.next_ticket = last.serial + 1;
+            let loads = begun.into_iter().map(|ticket| (Load { ticket, shown: false },));
+            world.spawn_batch(loads).for_each(drop);
         }
     });
 }

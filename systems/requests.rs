@@ -13,23 +13,23 @@ pub(super) fn merge_requests(world: &mut World, assets: &Assets) {
     type Requests<'a> =
         (&'a mut AssetRequest, Option<&'a Priority>, Option<&'a Scope>, Satisfies<&'a SkipQueue>);
     for (entry, priority, scope, skips) in world.query_mut::<Requests>() {
-        let AssetRequest { request, asset_type, handle } = entry;
+        let AssetRequest { request, asset_type, handle, told } = entry;
         let own = request.want;
         let want = Want {
             urgent: own.urgent || skips,
             priority: priority.map_or(own.priority, |priority| priority.0),
         };
         let scope = scope.or(request.scope.as_ref());
+        let wanted = (!scope.is_some_and(Scope::is_cancelled)).then_some(want);
         match handle {
-            Some(handle) => {
-                let cancelled = scope.is_some_and(Scope::is_cancelled);
-                handle.0.change_want(|_| (!cancelled).then_some(want));
-            }
+            Some(_) if *told == wanted => continue,
+            Some(handle) => handle.0.change_want(|_| wanted),
             None => {
                 let mut merged = request.key.clone().into_request();
                 (merged.want, merged.scope) = (want, scope.cloned());
                 *handle = Some(assets.request(*asset_type, merged));
             }
         }
+        *told = wanted;
     }
 }

@@ -37,6 +37,7 @@ impl Assets {
     }
 
     /// An owning handle for a weak id, unless the asset has been freed.
+    #[track_caller]
     pub fn handle<T: Asset>(&self, id: AssetId<T>) -> Option<Handle<T>> {
         self.requester.0.table.lock().hold(id.untyped()).map(Handle::new)
     }
@@ -47,6 +48,7 @@ impl Assets {
     }
 
     /// Adds a value that was made in code. It has no path, so it is never saved or packed.
+    #[track_caller]
     pub fn add<T: Asset>(&mut self, value: T) -> Handle<T> {
         let handle = self.requester.add_shared(Arc::new(value), Vec::new());
         self.collect();
@@ -66,6 +68,7 @@ impl Assets {
 
     /// Puts a value under a path, in place of any file there, for those who wait for it and those
     /// who ask later. It stays without handles until it is [removed](Self::remove).
+    #[track_caller]
     pub fn insert<T: Asset>(&mut self, request: impl Into<Request>, value: T) -> Handle<T> {
         let mut table = self.requester.0.table.lock();
         let handle = Handle::new(table.reserve(AssetType::of::<T>(), Some(request.into().key)));

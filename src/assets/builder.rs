@@ -67,7 +67,7 @@ impl AssetsBuilder {
             requester: Requester(pipeline),
             arenas: Arenas::new(salt),
             readers: Default::default(),
-            unready: Vec::new(),
+            unready: Default::default(),
             callbacks: Default::default(),
             cache_budget: None,
             rules,

@@ -24,40 +24,51 @@ impl Assets {
     }
 
     fn land_all(&mut self, table: &mut Table) {
-        let mut changed = Vec::new();
+        let (mut added, mut changed) = (Vec::new(), Vec::new());
         for landing in std::mem::take(&mut table.landings) {
             // A reload replaces values only when all of it has ended, so that no frame sees half.
             if landing.reload && table.reloading > 0 && self.arenas.entry(landing.id).is_some() {
                 table.landings.push(landing);
             } else {
-                self.land(table, landing, &mut changed);
+                self.land(table, landing, &mut added, &mut changed);
             }
         }
         let replaced: FxHashSet<_> = changed.iter().copied().collect();
-        for id in table.with_dependents(changed.into_iter()) {
+        for id in table.with_dependents(changed.iter().copied()) {
             if replaced.contains(&id) {
                 self.readers.send(id, EventKind::Changed);
+                // Its new value may need assets that the old one did not.
+                if self.deep_state(table, id) != LoadState::Loaded {
+                    self.unready.insert(id);
+                }
             } else if self.arenas.entry(id).is_some() {
                 self.readers.send(id, EventKind::DependencyChanged);
             }
         }
-        let mut unready = std::mem::take(&mut self.unready);
-        unready.retain(|&id| {
-            let ready = self.deep_state(table, id) == LoadState::Loaded;
-            if ready {
+        if self.unready.is_empty() {
+            return;
+        }
+        // Only what lies above a new value can have become ready.
+        for id in table.with_dependents(added.into_iter().chain(changed)) {
+            if self.unready.contains(&id) && self.deep_state(table, id) == LoadState::Loaded {
+                self.unready.remove(&id);
                 self.readers.send(id, EventKind::Ready);
             }
-            !ready && self.arenas.entry(id).is_some()
-        });
-        self.unready = unready;
+        }
     }
 
-    fn land(&mut self, table: &mut Table, landing: Landing, changed: &mut Vec<UntypedId>) {
+    fn land(
+        &mut self,
+        table: &mut Table,
+        landing: Landing,
+        added: &mut Vec<UntypedId>,
+        changed: &mut Vec<UntypedId>,
+    ) {
         let Landing { id, ticket, error, .. } = landing;
         if let Some(ticket) = ticket {
             table.end_ticket(&ticket, error.clone().map_or(LoadState::Loaded, LoadState::Failed));
         }
-        let Some(record) = table.records.get(id) else { return };
+        let Some(record) = table.records.get_mut(id) else { return };
         // A step of another load, such as a model's buffer, is that load's to report.
         let of_interest = record.asked_for || !record.holders.is_empty();
         if let Some(error) = error {
@@ -71,12 +82,12 @@ impl Assets {
         }
         let Some(value) = record.value.clone() else { return };
         let present = self.arenas.entry(id).map(|entry| Arc::ptr_eq(&entry.value, &value));
-        if present == Some(true)
-            || (present.is_none() && record.owners == 0 && !record.pinned && !of_interest)
-        {
+        record.passed_over = present.is_none() && !record.is_kept() && !of_interest;
+        if present == Some(true) || record.passed_over {
             return;
         }
         let bytes = if record.follows().is_some() { 0 } else { value.byte_size() };
+        let (has_links, has_holders) = (record.links.is_some(), !record.holders.is_empty());
         match self.arenas.insert(id, value, bytes) {
             Some(old) => {
                 table.discarded.push(old);
@@ -84,7 +95,14 @@ impl Assets {
             }
             None => {
                 self.readers.send(id, EventKind::Added);
-                self.unready.push(id);
+                if has_links {
+                    self.unready.insert(id);
+                } else {
+                    self.readers.send(id, EventKind::Ready);
+                }
+                if has_links || has_holders {
+                    added.push(id);
+                }
             }
         }
     }
@@ -112,6 +130,7 @@ impl Assets {
         if self.arenas.remove(id).is_some() {
             self.readers.send(id, EventKind::Removed);
         }
+        self.unready.remove(&id);
         drop(record);
     }
 }

@@ -10,6 +10,8 @@ mod states;
 
 use std::{fmt, ops::Deref, path::PathBuf};
 
+use rustc_hash::FxHashSet;
+
 use crate::load::{requester::Requester, workers::Workers};
 use crate::prefab::rules::SharedRules;
 use crate::source::FolderSource;
@@ -36,7 +38,7 @@ pub struct Assets {
     arenas: Arenas,
     readers: Readers,
     /// Loaded assets that still wait for a dependency.
-    unready: Vec<UntypedId>,
+    unready: FxHashSet<UntypedId>,
     callbacks: callbacks::Callbacks,
     cache_budget: Option<usize>,
     pub(crate) rules: SharedRules,

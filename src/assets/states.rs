@@ -22,6 +22,11 @@ impl Assets {
         self.deep_state(&self.requester.0.table.lock(), id.into())
     }
 
+    /// Why the asset's newest load failed. After a failed reload it has this beside its old value.
+    pub fn error(&self, id: impl Into<UntypedId>) -> Option<Error> {
+        self.requester.0.table.lock().records.get(id.into())?.error.clone()
+    }
+
     /// How far the asset's own load has come, from 0 to 1.
     pub fn progress(&self, id: impl Into<UntypedId>) -> f32 {
         let (id, table) = (id.into(), self.requester.0.table.lock());
@@ -68,6 +73,8 @@ impl Assets {
         let id = handle.as_ref().id();
         loop {
             let mut table = self.requester.0.table.lock();
+            table.catch_up();
+            table.cancel_if_unwanted(id);
             let mut waiting = table.with_dependencies(id);
             waiting
                 .retain(|&id| table.records.get(id).is_some_and(|record| record.flight.is_some()));
@@ -76,11 +83,12 @@ impl Assets {
             }
             // The dependencies go first too, but keep to the cap: a folder may hold thousands.
             let mut hurry = |each| {
-                table.claim_wanted(each, Want { urgent: each == id, priority: i32::MAX }, None)
+                table.claim_wanted(each, Want { urgent: each == id, priority: i32::MAX }, Some(id))
             };
             let hurried: Vec<_> = waiting.into_iter().map(&mut hurry).collect();
             drop(table);
-            for handle in &hurried {
+            // The last to start is waited for first, so that this thread wakes once.
+            for handle in hurried.iter().rev() {
                 let _ = self.workers.block_on(poll_fn(|task| handle.0.poll(task.waker())));
             }
         }
@@ -94,7 +102,7 @@ impl Assets {
         }
     }
 
-    fn own_state(&self, table: &Table, id: UntypedId) -> LoadState {
+    pub(crate) fn own_state(&self, table: &Table, id: UntypedId) -> LoadState {
         match table.records.get(id) {
             _ if self.arenas.entry(id).is_some() => LoadState::Loaded,
             Some(record) => record.error.clone().map_or(LoadState::Pending, LoadState::Failed),
@@ -102,7 +110,7 @@ impl Assets {
         }
     }
 
-    pub(super) fn deep_state(&self, table: &Table, id: UntypedId) -> LoadState {
+    pub(crate) fn deep_state(&self, table: &Table, id: UntypedId) -> LoadState {
         let mut state = self.own_state(table, id);
         let Some(record) = table.records.get(id).filter(|record| record.links.is_some()) else {
             return state;

@@ -19,7 +19,7 @@ use crate::base::{
     path::AssetPath,
     settings::{Settings, SettingsSet},
 };
-use crate::source::{ReadContext, bytes::Bytes};
+use crate::source::{ReadContext, ReadObserver, bytes::Bytes};
 use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, downcast, id::AssetType};
 
 /// A [`Loader`](crate::Loader)'s way to its file, its settings and other assets. What is read
@@ -38,8 +38,6 @@ pub(super) struct Running {
     pub depth: usize,
     pub bytes: OnceLock<Bytes>,
     pub made: Mutex<Yield>,
-    /// Awaited loads stay until this one ends, so that asking twice loads once.
-    awaited: Mutex<Vec<UntypedHandle>>,
     transformed_early: Mutex<FxHashSet<TypeId>>,
 }
 
@@ -51,7 +49,7 @@ impl LoadContext {
         flight: &Flight,
     ) -> Self {
         let (ticket, depth) = (flight.ticket.clone(), flight.depth);
-        let (bytes, made, awaited, transformed_early) = Default::default();
+        let (bytes, made, transformed_early) = Default::default();
         Self(Arc::new(Running {
             pipeline,
             asset_type,
@@ -60,7 +58,6 @@ impl LoadContext {
             depth,
             bytes,
             made,
-            awaited,
             transformed_early,
         }))
     }
@@ -86,17 +83,21 @@ impl LoadContext {
             return Ok(bytes.clone());
         }
         let bytes = self.read_unrecorded(self.path(), true).await?;
-        self.0.ticket.advance(0.5);
+        self.0.ticket.bytes_read(bytes.len() as u64, Some(bytes.len() as u64));
         Ok(self.0.bytes.get_or_init(|| bytes).clone())
     }
 
     /// The content of another file, with no loader and no caching.
     pub async fn read(&self, path: impl Into<AssetPath>) -> Result<Bytes> {
         let path = path.into();
+        self.record_use(&path);
+        self.read_unrecorded(&path, false).await
+    }
+
+    fn record_use(&self, path: &AssetPath) {
         if let Some(flight) = self.0.pipeline.table.lock().flight_of(&self.0.ticket) {
             flight.files.push(path.with_label(""));
         }
-        self.read_unrecorded(&path, false).await
     }
 
     async fn read_unrecorded(&self, path: &AssetPath, counts: bool) -> Result<Bytes> {
@@ -109,19 +110,22 @@ impl LoadContext {
     /// All files at any depth below `folder`, sorted.
     pub async fn list(&self, folder: impl Into<AssetPath>) -> Result<Vec<AssetPath>> {
         let folder = folder.into();
+        self.record_use(&folder);
         self.0.pipeline.mounts.list(&folder).await.map_err(|error| error.in_file(&folder))
     }
 
     /// Requests a dependency, to be kept in the asset by its handle. It loads at this load's
     /// priority, and this load does not wait for it unless the handle is awaited.
+    #[track_caller]
     pub fn load<T: Asset>(&self, request: impl Into<Request>) -> Handle<T> {
         Handle::new(self.request(AssetType::of::<T>(), request.into(), false))
     }
 
     /// Like [`load`](Self::load), with the type guessed from the extension.
+    #[track_caller]
     pub fn load_untyped(&self, request: impl Into<Request>) -> Result<UntypedHandle> {
         let request = request.into();
-        let asset_type = self.0.pipeline.registry.read().guess(request.path())?;
+        let asset_type = self.0.pipeline.guess(request.path())?;
         Ok(self.request(asset_type, request, false))
     }
 
@@ -139,6 +143,7 @@ impl LoadContext {
         self.0.key.at(path).into_request()
     }
 
+    #[track_caller]
     pub(super) fn request(
         &self,
         asset_type: AssetType,
@@ -159,12 +164,12 @@ impl LoadContext {
         {
             let _ = ticket.leader.set(leader.clone());
         }
-        pipeline.dispatch(table);
-        if awaited {
-            self.0.awaited.lock().push(handle.clone());
-        } else {
+        if !awaited {
             self.0.made.lock().links.loads.push(handle.clone());
+        } else if let Some(flight) = table.flight_of(ticket) {
+            flight.awaits.insert(handle.id(), handle.clone());
         }
+        pipeline.dispatch(table);
         handle
     }
 
@@ -280,13 +285,11 @@ impl LoadContext {
     }
 
     pub(super) fn finish(&self, result: Result<Value>) {
-        let Running { pipeline, ticket, made, awaited, .. } = &*self.0;
+        let Running { pipeline, ticket, made, .. } = &*self.0;
         let result = result.map_err(|error| error.in_file(self.path()));
-        let (made, awaited) =
-            (std::mem::take(&mut *made.lock()), std::mem::take(&mut *awaited.lock()));
+        let made = std::mem::take(&mut *made.lock());
         let table = &mut *pipeline.table.lock();
         table.finish(ticket, result, made);
-        drop(awaited);
         pipeline.dispatch(table);
     }
 }

@@ -40,18 +40,28 @@ impl Table {
         if self.depends_on(dependency.id(), asset) {
             return Err(self.cycle_error(dependency.id()));
         }
-        if self.record(dependency.id()).holders.insert(asset) {
-            self.record(asset).links.get_or_insert_default().declared.push(dependency);
+        // What a loader has tied it to may go with a reload, so that does not stand in for this.
+        let held = !self.record(dependency.id()).holders.insert(asset);
+        let declared = &mut self.record(asset).links.get_or_insert_default().declared;
+        if !(held && declared.contains(&dependency)) {
+            declared.push(dependency);
         }
         Ok(())
     }
 
     /// Whether `asset` is `other`, or holds it at any depth.
-    pub(super) fn depends_on(&self, asset: UntypedId, other: UntypedId) -> bool {
+    fn depends_on(&self, asset: UntypedId, other: UntypedId) -> bool {
         // Upwards: a load that has just ended has few holders, while `asset` may hold thousands.
-        let holders =
-            |id| self.records.get(id).into_iter().flat_map(|record| record.holders.iter().copied());
-        post_order([other], holders).contains(&asset)
+        self.with_dependents([other].into_iter()).contains(&asset)
+    }
+
+    /// One of `loads` that `asset` cannot hold without holding itself.
+    pub(super) fn find_ring(&self, asset: UntypedId, loads: &[UntypedHandle]) -> Option<UntypedId> {
+        if loads.is_empty() {
+            return None;
+        }
+        let above: FxHashSet<_> = self.with_dependents([asset].into_iter()).into_iter().collect();
+        loads.iter().map(UntypedHandle::id).find(|load| above.contains(load))
     }
 
     /// An asset and all that it depends on, each after its own dependencies.
@@ -77,7 +87,7 @@ impl Table {
     pub(super) fn awaits(&self, id: UntypedId, other: UntypedId) -> bool {
         let flight = |id| self.records.get(id).and_then(|record| record.flight.as_deref());
         post_order([id], |id| {
-            flight(id).into_iter().flat_map(|flight| flight.awaits.iter().copied())
+            flight(id).into_iter().flat_map(|flight| flight.awaits.keys().copied())
         })
         .contains(&other)
     }

@@ -51,7 +51,7 @@ async fn follow(context: &LoadContext, target: UntypedHandle) -> Result<Value> {
     let value = std::future::poll_fn(|task| target.0.poll(task.waker())).await?;
     let links = &mut context.0.made.lock().links;
     links.follows = Some(target.id());
-    links.parts.push(target);
+    links.loads.push(target);
     Ok(value)
 }
 
@@ -60,7 +60,7 @@ async fn follow(context: &LoadContext, target: UntypedHandle) -> Result<Value> {
 async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
     let load = &*context.0;
     let file = context.path().with_label("");
-    let whole_type = load.pipeline.registry.read().guess(&file)?;
+    let whole_type = load.pipeline.guess(&file)?;
     let whole = context.request(whole_type, load.key.at(file).into_request(), true);
     std::future::poll_fn(|task| whole.0.poll(task.waker())).await?;
     let part = {

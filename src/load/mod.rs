@@ -14,6 +14,7 @@ pub(crate) mod request;
 pub(crate) mod requester;
 pub(crate) mod scope;
 pub(crate) mod settle;
+mod stale;
 pub(crate) mod table;
 pub(crate) mod ticket;
 pub(crate) mod workers;

@@ -1,7 +1,10 @@
 //! All that the threads of one `Assets` share.
 
 use std::{
+    cell::Cell,
+    future::poll_fn,
     panic::AssertUnwindSafe,
+    pin::pin,
     sync::{Arc, Weak, atomic::Ordering::Relaxed},
     task::{Poll, Waker},
 };
@@ -14,14 +17,21 @@ use super::{context::LoadContext, job, registry::Registry, table::Table};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
+    path::AssetPath,
     settings::SettingsSet,
 };
 use crate::source::mounts::Mounts;
 use crate::store::{
     UntypedId, Value,
-    claim::{Claim, Mailbox, MailboxOwner, Want},
-    id::Salt,
+    claim::{Mailbox, MailboxOwner, Want},
+    id::{AssetType, Salt},
 };
+
+thread_local! {
+    /// The load that this thread is running. It may await any handle, wherever that came from, and
+    /// a handle cannot tell who polls it.
+    static RUNNING: Cell<Option<UntypedId>> = const { Cell::new(None) };
+}
 
 /// What is fixed when an `Assets` is built.
 #[derive(Default)]
@@ -50,9 +60,23 @@ impl Pipeline {
         })
     }
 
+    /// The type that a path with no label is taken for, by its extension or its alias's target's.
+    pub fn guess(&self, path: &AssetPath) -> Result<AssetType> {
+        if path.label().is_some() {
+            let cause = "a label does not tell its type; ask for it with one";
+            return Err(Error::new(ErrorKind::WrongType, cause).in_file(path));
+        }
+        let table = self.table.lock();
+        let targets = std::iter::successors(Some(path), |path| table.aliases.get(*path));
+        // Aliases may form a ring, which the load then reports.
+        let target = targets.take(table.aliases.len() + 1).last().unwrap_or(path).clone();
+        drop(table);
+        self.registry.read().guess(&target)
+    }
+
     /// Starts queued loads, the highest priority first, for as long as the cap allows.
     pub fn dispatch(self: &Arc<Self>, table: &mut Table) {
-        table.read_mail();
+        table.catch_up();
         while let Some(id) = table.next_to_start() {
             self.start(table, id, |context| async move { job::produce(&context).await });
         }
@@ -63,7 +87,7 @@ impl Pipeline {
         self: &Arc<Self>,
         table: &mut Table,
         id: UntypedId,
-        work: impl FnOnce(LoadContext) -> F,
+        work: impl FnOnce(LoadContext) -> F + Send + 'static,
     ) where
         F: Future<Output = Result<Value>> + Send + 'static,
     {
@@ -71,10 +95,15 @@ impl Pipeline {
         let (Some(key), Some(flight)) = (&record.key, &mut record.flight) else { return };
         flight.ticket.started.store(true, Relaxed);
         let context = LoadContext::new(self.clone(), record.asset_type, key.clone(), flight);
-        let work = AssertUnwindSafe(work(context.clone())).catch_unwind();
         flight.task = Some(self.executor.spawn(async move {
-            let result = work.await.unwrap_or_else(|panic| Err(panic_error(&*panic)));
-            context.finish(result);
+            let mut work = pin!(AssertUnwindSafe(work(context.clone())).catch_unwind());
+            let result = poll_fn(|task| {
+                let outer = RUNNING.replace(Some(id));
+                let step = work.as_mut().poll(task);
+                RUNNING.set(outer);
+                step
+            });
+            context.finish(result.await.unwrap_or_else(|panic| Err(panic_error(&*panic))));
         }));
     }
 }
@@ -91,36 +120,53 @@ fn panic_error(panic: &(dyn std::any::Any + Send)) -> Error {
 }
 
 impl MailboxOwner for Pipeline {
-    fn poll_value(self: Arc<Self>, claim: &Claim, waker: &Waker) -> Poll<Result<Value>> {
+    fn poll_value(self: Arc<Self>, id: UntypedId, waker: &Waker) -> Poll<Result<Value>> {
         let table = &mut *self.table.lock();
         if table.closed {
             return Poll::Ready(Err(Error::cancelled()));
         }
-        let (id, waiter) =
-            (claim.id, claim.made_by.filter(|&waiter| table.flight(waiter).is_some()));
-        let record = table.record(id);
+        table.catch_up();
+        table.cancel_if_unwanted(id);
+        let waiter = RUNNING.get().filter(|&waiter| table.flight(waiter).is_some());
+        let step = table.poll(id, waiter, waker);
+        self.dispatch(table);
+        step
+    }
+}
+
+impl Table {
+    /// The asset's value or error, if its load has ended. `waiter` is the load that asks, if one does.
+    fn poll(
+        &mut self,
+        id: UntypedId,
+        waiter: Option<UntypedId>,
+        waker: &Waker,
+    ) -> Poll<Result<Value>> {
+        let record = self.record(id);
         // After a failed reload, the old value is still the asset.
         let ended = record.value.clone().map(Ok).or_else(|| record.error.clone().map(Err));
         if let Some(ended) = ended.filter(|_| record.flight.is_none()) {
-            let files = record.files.clone();
-            waiter
-                .and_then(|waiter| table.flight(waiter))
-                .into_iter()
-                .for_each(|flight| flight.files.extend(files.clone()));
+            if let Some(waiter) = waiter {
+                let own = record.path().map(|path| path.with_label(""));
+                let files: Vec<_> = record.files.iter().cloned().chain(own).collect();
+                self.flight(waiter).expect("a waiter is in flight").files.extend(files);
+            }
             return Poll::Ready(ended);
         }
         if !record.wakers.iter().any(|known| known.will_wake(waker)) {
             record.wakers.push(waker.clone());
         }
-        if let Some(waiter) = waiter {
-            if table.awaits(id, waiter) {
-                return Poll::Ready(Err(table.cycle_error(id)));
-            }
-            table.flight(waiter).map(|flight| flight.awaits.insert(id));
-            // The waiter keeps its place under the cap, so this load must not need one.
-            claim.change_want(|want| Some(Want { urgent: true, ..want.unwrap_or_default() }));
+        let Some(waiter) = waiter else { return Poll::Pending };
+        if self.awaits(id, waiter) {
+            return Poll::Ready(Err(self.cycle_error(id)));
         }
-        self.dispatch(table);
+        if let Some(flight) = self.flight(waiter).filter(|flight| !flight.awaits.contains_key(&id))
+        {
+            // The waiter keeps its place under the cap, so this load must not need one.
+            let want = Want { urgent: true, priority: flight.ticket.priority.load(Relaxed) };
+            let hurried = self.claim_wanted(id, want, Some(waiter));
+            self.flight(waiter).map(|flight| flight.awaits.insert(id, hurried));
+        }
         Poll::Pending
     }
 }

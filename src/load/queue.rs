@@ -10,7 +10,7 @@ use super::{
     table::Table,
     ticket::{LoadState, Ticket},
 };
-use crate::base::{error::Error, path::AssetPath};
+use crate::base::error::Error;
 use crate::store::UntypedId;
 
 impl Table {
@@ -115,25 +115,5 @@ impl Table {
     pub fn end_ticket(&mut self, ticket: &Ticket, end: LoadState) {
         let _ = ticket.end.set(end);
         self.tickets.remove(&ticket.serial);
-    }
-
-    /// Loads again whatever was made, or is being made, from a file that `changed` picks.
-    pub fn reload(&mut self, changed: impl Fn(&AssetPath) -> bool) {
-        self.read_mail();
-        let stale = self.records.iter().filter(|(_, record)| {
-            let read_so_far =
-                record.flight.iter().filter(|f| f.task.is_some()).flat_map(|f| &f.files);
-            let comes_with_its_whole =
-                record.part_of.is_some_and(|whole| self.records.get(whole).is_some());
-            !comes_with_its_whole
-                && !record.pinned
-                && record.files.iter().chain(read_so_far).any(&changed)
-        });
-        for id in stale.map(|(id, _)| id).collect::<Vec<_>>() {
-            let depth = self.flight(id).map_or(0, |flight| flight.depth);
-            self.abort_flight(id);
-            self.open_flight(id, depth);
-            self.requeue(id);
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! What the table knows of one asset.
 
-use std::{sync::Arc, task::Waker};
+use std::{panic::Location, sync::Arc, task::Waker};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -11,7 +11,11 @@ use crate::base::{
     path::AssetPath,
     settings::SettingsSet,
 };
-use crate::store::{UntypedHandle, UntypedId, Value, claim::Want, id::AssetType};
+use crate::store::{
+    UntypedHandle, UntypedId, Value,
+    claim::{Origin, Want},
+    id::AssetType,
+};
 
 /// With the type, the identity of an asset that has a path.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +43,10 @@ pub(crate) struct Record {
     pub key: Option<AssetKey>,
     /// Live claims.
     pub owners: u32,
+    /// Those of them that never asked for a load.
+    holds: u32,
+    /// Where in the code they were made, with the number from each place.
+    pub origins: SmallVec<[(&'static Location<'static>, u32); 1]>,
     pub wants: Wants,
     /// The newest value; the arena gets it at the next collection.
     pub value: Option<Value>,
@@ -57,6 +65,8 @@ pub(crate) struct Record {
     pub asked_for: bool,
     /// Inserted by the user, and kept until removed.
     pub pinned: bool,
+    /// A collection left its value out of the arena, since nobody had a use for it then.
+    pub passed_over: bool,
     /// The arena is editing the value, and needs to be its only owner.
     pub lent: bool,
     /// Its place among the unused assets that the budget keeps.
@@ -90,7 +100,8 @@ pub(crate) struct Flight {
     /// How many loads lie between this one and a user's request.
     pub depth: usize,
     pub files: Files,
-    pub awaits: FxHashSet<UntypedId>,
+    /// The loads that it waits for. They stay until it ends, so that asking twice loads once.
+    pub awaits: FxHashMap<UntypedId, UntypedHandle>,
 }
 
 impl Record {
@@ -99,6 +110,8 @@ impl Record {
             asset_type,
             key,
             owners: 0,
+            holds: 0,
+            origins: SmallVec::new(),
             wants: Wants::default(),
             value: None,
             error: None,
@@ -110,8 +123,46 @@ impl Record {
             part_of: None,
             asked_for: false,
             pinned: false,
+            passed_over: false,
             lent: false,
             cached_at: None,
+        }
+    }
+
+    pub fn add_owner(&mut self, origin: Origin) {
+        self.owners += 1;
+        self.holds += u32::from(origin.only_holds);
+        match self.origins.iter_mut().find(|(at, _)| std::ptr::eq(*at, origin.at)) {
+            Some((_, count)) => *count += 1,
+            None => self.origins.push((origin.at, 1)),
+        }
+    }
+
+    pub fn remove_owner(&mut self, origin: Origin) {
+        self.owners -= 1;
+        self.holds -= u32::from(origin.only_holds);
+        self.origins.retain(|(at, count)| {
+            *count -= u32::from(std::ptr::eq(*at, origin.at));
+            *count > 0
+        });
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.owners > 0 || self.pinned
+    }
+
+    /// How soon it wants the loads that its loader requested. Whoever merely holds a loaded asset
+    /// still needs all of it; only withdrawn requests do not.
+    pub fn want_below(&self) -> Option<Want> {
+        let priority = self.wants.highest_priority().or((self.holds > 0).then_some(0))?;
+        Some(Want { urgent: false, priority })
+    }
+
+    /// Gives the loads that this asset requested its own priority, or withdraws them.
+    pub fn pass_want_down(&self) {
+        let want = self.want_below();
+        for load in self.links.iter().flat_map(|links| &links.loads) {
+            load.0.change_want(|_| want);
         }
     }
 
@@ -158,7 +209,13 @@ impl Wants {
         }
     }
 
+    /// Urgent if any is, at the highest priority of all.
     pub fn highest(&self) -> Option<Want> {
-        self.0.last().map(|entry| entry.0)
+        Some(Want { urgent: self.0.last()?.0.urgent, priority: self.highest_priority()? })
+    }
+
+    fn highest_priority(&self) -> Option<i32> {
+        let (queued, urgent) = self.0.split_at(self.0.partition_point(|entry| !entry.0.urgent));
+        queued.last().into_iter().chain(urgent.last()).map(|entry| entry.0.priority).max()
     }
 }

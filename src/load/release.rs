@@ -15,11 +15,8 @@ impl Table {
         while let Some(id) = self.neglected.pop() {
             // It may have been asked for again since its last handle was dropped.
             let Some(record) = self.records.get_mut(id) else { continue };
-            let loading = record.flight.as_ref().is_some_and(|flight| !flight.reload);
-            if record.owners > 0 || record.pinned {
-                if loading && record.wants.highest().is_none() && !record.pinned {
-                    self.cancel(id);
-                }
+            if record.is_kept() {
+                self.cancel_if_unwanted(id);
             } else if cache && record.asked_for && record.value.is_some() && record.flight.is_none()
             {
                 if record.cached_at.is_none() {
@@ -46,7 +43,13 @@ impl Table {
         self.neglected.push(id);
     }
 
-    fn cancel(&mut self, id: UntypedId) {
+    /// Fails a first load that all its requests have been withdrawn from.
+    pub fn cancel_if_unwanted(&mut self, id: UntypedId) {
+        let Some(record) = self.records.get(id) else { return };
+        let loading = record.flight.as_ref().is_some_and(|flight| !flight.reload);
+        if !loading || record.wants.highest().is_some() || record.pinned {
+            return;
+        }
         self.abort_flight(id);
         let path = self.record(id).path().expect("only an asset with a path is loaded");
         let error = Error::cancelled().in_file(path);

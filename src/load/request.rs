@@ -101,12 +101,14 @@ pub struct AssetRequest {
     pub(crate) request: Request,
     pub(crate) asset_type: AssetType,
     pub(crate) handle: Option<UntypedHandle>,
+    /// What the handle was last told; `None` once it is withdrawn.
+    pub(crate) told: Option<Want>,
 }
 
 impl AssetRequest {
     /// A request for a `T`.
     pub fn new<T: Asset>(request: impl Into<Request>) -> Self {
-        Self { request: request.into(), asset_type: AssetType::of::<T>(), handle: None }
+        Self { request: request.into(), asset_type: AssetType::of::<T>(), handle: None, told: None }
     }
 
     /// What is asked for.

@@ -5,10 +5,7 @@ use super::{
     record::{AssetKey, Links},
     request::{Priority, Request},
 };
-use crate::base::{
-    error::{Error, ErrorKind, Result},
-    path::AssetPath,
-};
+use crate::base::{error::Result, path::AssetPath};
 use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, id::AssetType};
 
 /// Asks for assets from any thread. [`Assets`](crate::Assets) derefs to one; clone it to take it
@@ -20,22 +17,21 @@ impl Requester {
     /// A handle to the asset, at once. Requests for the same asset merge into one load, which
     /// starts at the next update, or when a handle is awaited or blocked on.
     #[must_use = "dropping the handle withdraws the request"]
+    #[track_caller]
     pub fn load<T: Asset>(&self, request: impl Into<Request>) -> Handle<T> {
         Handle::new(self.request(AssetType::of::<T>(), request.into()))
     }
 
     /// Like [`load`](Self::load), with the type guessed from the extension, in any letter case.
     /// A model is a [`Prefab`](crate::Prefab). A `#label` has no extension to guess from.
+    #[track_caller]
     pub fn load_untyped(&self, request: impl Into<Request>) -> Result<UntypedHandle> {
         let request = request.into();
-        if request.path().label().is_some() {
-            let cause = "a label does not tell its type; ask for it with one";
-            return Err(Error::new(ErrorKind::WrongType, cause).in_file(request.path()));
-        }
-        let asset_type = self.0.registry.read().guess(request.path())?;
+        let asset_type = self.0.guess(request.path())?;
         Ok(self.request(asset_type, request))
     }
 
+    #[track_caller]
     pub(crate) fn request(&self, asset_type: AssetType, request: Request) -> UntypedHandle {
         let table = &mut *self.0.table.lock();
         let handle = table.request(asset_type, request.key, request.want, None);
@@ -46,6 +42,7 @@ impl Requester {
 
     /// A handle to the asset if it is loaded or asked for already. It never starts a load, nor
     /// keeps one going.
+    #[track_caller]
     pub fn peek<T: Asset>(&self, request: impl Into<Request>) -> Option<Handle<T>> {
         let mut table = self.0.table.lock();
         let id = table.records.find(TypeId::of::<T>(), &request.into().key)?;
@@ -62,12 +59,14 @@ impl Requester {
     }
 
     /// A handle with no value yet; [`Assets::set`](crate::Assets::set) gives it one.
+    #[track_caller]
     pub fn reserve<T: Asset>(&self) -> Handle<T> {
         Handle::new(self.0.table.lock().reserve(AssetType::of::<T>(), None))
     }
 
     /// Like [`Assets::insert`](crate::Assets::insert), with a value that a worker awaits.
     /// Requests for the path wait for it meanwhile.
+    #[track_caller]
     pub fn insert_with<T: Asset>(
         &self,
         request: impl Into<Request>,
@@ -87,17 +86,20 @@ impl Requester {
     pub fn alias(&self, alias: impl Into<AssetPath>, target: impl Into<AssetPath>) {
         let (alias, mut table) = (alias.into(), self.0.table.lock());
         table.aliases.insert(alias.clone(), target.into());
-        table.reload(|file| file.same_file(&alias));
+        table.stale.add(&alias);
     }
 
-    /// Loads again every asset that was made from this file, failed ones too. Handles stay valid,
-    /// and keep their old value until the new one is there, or if the reload fails.
-    pub fn reload(&self, file: impl Into<AssetPath>) {
-        let changed = file.into();
-        self.0.table.lock().reload(|file| file.same_file(&changed));
+    /// Loads again every asset that was made from this file, or from any file in this folder,
+    /// failed ones too. Handles stay valid, and keep their old value until the new one is there, or
+    /// if the reload fails. All calls before an update cost one pass over the assets together.
+    pub fn reload(&self, path: impl Into<AssetPath>) {
+        let path = path.into();
+        self.0.mounts.refresh();
+        self.0.table.lock().stale.add_tree(&path);
     }
 
     /// Adds a value that lives in memory only; the arena has it after the next collection.
+    #[track_caller]
     pub(crate) fn add_shared<T: Asset>(
         &self,
         value: Arc<T>,

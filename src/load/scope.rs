@@ -1,4 +1,7 @@
-use std::sync::{Arc, Weak};
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use hecs::{Entity, World};
 use parking_lot::Mutex;
@@ -10,19 +13,27 @@ use crate::store::{UntypedHandle, claim::Claim};
 /// Give it to [`Request::in_scope`](crate::Request::in_scope), or put it on a request's or a
 /// placement's entity.
 #[derive(Clone, Debug)]
-pub struct Scope(Arc<Mutex<Option<Vec<Weak<Claim>>>>>);
+pub struct Scope(Arc<Members>);
+
+#[derive(Debug, Default)]
+struct Members {
+    claims: Mutex<Vec<Weak<Claim>>>,
+    /// Set before the claims are taken, so none joins unseen.
+    cancelled: AtomicBool,
+}
 
 impl Scope {
     /// An empty scope.
     pub fn new() -> Self {
-        Self(Arc::new(Mutex::new(Some(Vec::new()))))
+        Self(Arc::default())
     }
 
     /// Withdraws the scope's requests, and any made in it later. A load that nobody else wants
     /// fails with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled); what has loaded stays for
     /// as long as it has handles.
     pub fn cancel(&self) {
-        let claims = self.0.lock().take().unwrap_or_default();
+        self.0.cancelled.store(true, Relaxed);
+        let claims = std::mem::take(&mut *self.0.claims.lock());
         claims.iter().filter_map(Weak::upgrade).for_each(|claim| claim.change_want(|_| None));
     }
 
@@ -39,12 +50,14 @@ impl Scope {
 
     /// Whether [`cancel`](Self::cancel) was called.
     pub fn is_cancelled(&self) -> bool {
-        self.0.lock().is_none()
+        self.0.cancelled.load(Relaxed)
     }
 
     pub(crate) fn join(&self, handle: &UntypedHandle) {
-        let mut claims = self.0.lock();
-        let Some(claims) = claims.as_mut() else { return handle.0.change_want(|_| None) };
+        let claims = &mut *self.0.claims.lock();
+        if self.is_cancelled() {
+            return handle.0.change_want(|_| None);
+        }
         if claims.len() == claims.capacity() {
             claims.retain(|claim| claim.strong_count() > 0);
             claims.reserve(claims.len());

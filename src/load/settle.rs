@@ -44,13 +44,20 @@ impl Table {
             return;
         };
         let Yield { mut links, parts } = made;
-        let ring = links.loads.iter().find(|load| self.depends_on(load.id(), id));
-        let result = match ring {
-            Some(load) if result.is_ok() => {
-                self.discarded.extend(result);
-                Err(self.cycle_error(load.id()).in_file(&ticket.path))
+        let result = match (result, self.find_ring(id, &links.loads)) {
+            (Ok(value), Some(ring)) => {
+                self.discarded.push(value);
+                Err(self.cycle_error(ring).in_file(&ticket.path))
             }
-            _ => result,
+            // What it follows may have changed since the job looked.
+            (Ok(value), None) => match links.follows.and_then(|id| self.record(id).value.clone()) {
+                Some(newest) => {
+                    self.discarded.push(value);
+                    Ok(newest)
+                }
+                None => Ok(value),
+            },
+            (failed, _) => failed,
         };
         let (reload, mut files) = (flight.reload, flight.files);
         let error = result.as_ref().err().cloned();
@@ -68,6 +75,10 @@ impl Table {
                 // The old value stays, so what it was made from still counts.
                 files.extend(self.record(id).files.drain(..));
                 self.set_error(id, error);
+                if self.record(id).pinned && !reload {
+                    // An insertion that brought no value has nothing to keep.
+                    self.pin(id, false);
+                }
             }
         }
         files.sort_unstable();
@@ -78,6 +89,10 @@ impl Table {
 
     fn settle_part(&mut self, whole: UntypedId, part: Part, files: &Files, reload: bool) {
         let id = part.handle.id();
+        if self.record(id).pinned {
+            return self.discarded.push(part.value);
+        }
+        let reload = reload || self.flight(id).is_some_and(|flight| flight.reload);
         let links = Links { parts: part.dependencies, ..Links::default() };
         self.put(id, part.value, links, reload);
         let record = self.record(id);

@@ -3,7 +3,7 @@
 //! Tasks cannot spawn entities and a blocking load has no `World`, so this table is the truth, and
 //! the entities of requests and loads are its face in each world. No asset is dropped under its lock.
 
-use std::{any::TypeId, cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{any::TypeId, cmp::Reverse, collections::BTreeMap, panic::Location, sync::Arc};
 
 use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, SlotMap};
@@ -11,12 +11,13 @@ use slotmap::{DefaultKey, SlotMap};
 use super::{
     record::{AssetKey, Record},
     settle::Landing,
+    stale::Stale,
     ticket::Ticket,
 };
 use crate::base::{error::Error, path::AssetPath};
 use crate::store::{
     UntypedHandle, UntypedId,
-    claim::{Claim, Mailbox, Note, Want},
+    claim::{Claim, Mailbox, Note, Origin, Want},
     id::{AssetType, Salt},
 };
 
@@ -83,6 +84,8 @@ pub(crate) struct Table {
     pub cap: usize,
     pub(super) counted: usize,
     pub reloading: usize,
+    /// Changed files whose assets the next dispatch reloads.
+    pub stale: Stale,
     /// Results that wait for the next collection.
     pub landings: Vec<Landing>,
     /// Assets whose last owner or last want may be gone.
@@ -107,6 +110,7 @@ impl Table {
             cap,
             counted: 0,
             reloading: 0,
+            stale: Stale::default(),
             landings: Vec::new(),
             neglected: Vec::new(),
             cached: BTreeMap::new(),
@@ -118,17 +122,21 @@ impl Table {
     }
 
     /// A handle to a record that exists, which does not ask for its load.
+    #[track_caller]
     pub fn hold(&mut self, id: UntypedId) -> Option<UntypedHandle> {
-        self.records.get(id).is_some().then(|| self.claim(id, None, None))
+        self.records.get(id)?;
+        Some(self.claim(id, None))
     }
 
     /// Like [`hold`](Self::hold), making the record if need be.
+    #[track_caller]
     pub fn reserve(&mut self, asset_type: AssetType, key: Option<AssetKey>) -> UntypedHandle {
         let id = self.records.find_or_add(asset_type, key);
-        self.claim(id, None, None)
+        self.claim(id, None)
     }
 
     /// Merges a request with any others for the same asset, and queues the load if there is none.
+    #[track_caller]
     pub fn request(
         &mut self,
         asset_type: AssetType,
@@ -140,7 +148,9 @@ impl Table {
         self.claim_wanted(id, want, made_by)
     }
 
-    /// Like [`request`](Self::request), for a record that exists.
+    /// Like [`request`](Self::request), for a record that exists. `made_by` is the asset that
+    /// needs it, unless it is asked for for its own sake.
+    #[track_caller]
     pub fn claim_wanted(
         &mut self,
         id: UntypedId,
@@ -156,23 +166,27 @@ impl Table {
                 made_by.and_then(|parent| self.flight(parent)).map_or(0, |flight| flight.depth + 1);
             self.open_flight(id, depth);
         }
-        self.claim(id, Some(want), made_by)
+        self.record(id).asked_for |= made_by.is_none();
+        self.claim(id, Some(want))
     }
 
-    fn claim(
-        &mut self,
-        id: UntypedId,
-        want: Option<Want>,
-        made_by: Option<UntypedId>,
-    ) -> UntypedHandle {
+    #[track_caller]
+    fn claim(&mut self, id: UntypedId, want: Option<Want>) -> UntypedHandle {
+        let origin = Origin { at: Location::caller(), only_holds: want.is_none() };
         let record = self.record(id);
-        record.owners += 1;
-        record.asked_for |= want.is_some() && made_by.is_none();
-        if let Some(place) = record.cached_at.take() {
+        let (cached_at, passed_over) =
+            (record.cached_at.take(), std::mem::take(&mut record.passed_over));
+        if let Some(place) = cached_at {
             self.cached.remove(&place);
         }
-        self.change_want(id, None, want);
-        UntypedHandle(Arc::new(Claim::new(id, made_by, want, self.mailbox.clone())))
+        if passed_over {
+            self.landings.push(Landing { id, ticket: None, error: None, reload: false });
+        }
+        self.change_claims(id, |record| {
+            record.add_owner(origin);
+            want.into_iter().for_each(|want| record.wants.add(want));
+        });
+        UntypedHandle(Arc::new(Claim::new(id, origin, want, self.mailbox.clone())))
     }
 
     /// Applies what handles have posted.
@@ -185,29 +199,34 @@ impl Table {
             }
             for Note { id, from, to, dropped } in notes.drain(..) {
                 let record = self.record(id);
-                record.owners -= u32::from(dropped);
-                if record.owners == 0 {
-                    self.neglected.push(id);
-                }
-                if to.is_some() && self.record(id).needs_load() && self.record(id).error.is_some() {
+                // A load that was cancelled is wanted again.
+                if to.is_some() && record.error.is_some() && record.needs_load() {
                     self.open_flight(id, 0);
                 }
-                self.change_want(id, from, to);
+                self.change_claims(id, |record| {
+                    dropped.into_iter().for_each(|origin| record.remove_owner(origin));
+                    from.into_iter().for_each(|want| record.wants.remove(want));
+                    to.into_iter().for_each(|want| record.wants.add(want));
+                });
             }
         }
         self.notes = notes;
     }
 
-    fn change_want(&mut self, id: UntypedId, from: Option<Want>, to: Option<Want>) {
+    fn change_claims(&mut self, id: UntypedId, change: impl FnOnce(&mut Record)) {
         let record = self.record(id);
-        let before = record.wants.highest();
-        from.into_iter().for_each(|want| record.wants.remove(want));
-        to.into_iter().for_each(|want| record.wants.add(want));
-        // With no owners it is about to be freed, and its handles may live on in other hands.
-        if record.wants.highest() != before && record.owners > 0 {
+        let before = record.links.as_ref().map(|_| record.want_below());
+        change(record);
+        let loading = record.flight.is_some();
+        if record.owners == 0 {
+            // It is about to be freed, but its handles may live on in other hands.
+            self.neglected.push(id);
+        } else if before.is_some_and(|before| before != record.want_below()) {
             record.pass_want_down();
         }
-        self.requeue(id);
+        if loading {
+            self.requeue(id);
+        }
     }
 
     /// A record that is known to exist, as one with a claim does.
@@ -229,15 +248,5 @@ impl Table {
             contents
         });
         emptied.collect()
-    }
-}
-
-impl Record {
-    /// Gives the loads that this asset requested its own priority, or withdraws them.
-    pub(super) fn pass_want_down(&self) {
-        let want = self.wants.highest().map(|want| Want { urgent: false, ..want });
-        for load in self.links.iter().flat_map(|links| &links.loads) {
-            load.0.change_want(|_| want);
-        }
     }
 }

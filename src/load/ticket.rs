@@ -132,7 +132,8 @@ impl ReadObserver for Ticket {
     fn bytes_read(&self, done: u64, total: Option<u64>) {
         self.bytes_done.store(done, Relaxed);
         self.bytes_total.store(total.map_or(0, |total| total.saturating_add(1)), Relaxed);
-        self.advance(total.map_or(0.0, |total| 0.5 * done.min(total) as f32 / total as f32));
+        let share = |total| if done < total { done as f32 / total as f32 } else { 1.0 };
+        self.advance(0.5 * total.map_or(0.0, share));
     }
 
     fn is_cancelled(&self) -> bool {

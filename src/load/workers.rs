@@ -58,7 +58,8 @@ impl Drop for Workers {
         }
         // Cancelled tasks hold the pipeline until the executor has dropped them.
         self.tick();
-        // Loaders may hold requesters, which hold the pipeline.
+        // Loaders and sources may hold requesters, which hold the pipeline; sources may have threads.
+        self.pipeline.mounts.clear();
         let registry = std::mem::take(&mut *self.pipeline.registry.write());
         drop(registry);
     }

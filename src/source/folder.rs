@@ -1,11 +1,13 @@
 use std::{
+    ffi::OsString,
     io::{self, Read},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use cap_std::fs::{Dir, File};
-use parking_lot::RwLock;
+use cap_std::fs::{Dir, File, OpenOptions};
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
 
 use super::{Bytes, ReadContext, Source};
 use crate::base::error::{Error, ErrorKind, Result};
@@ -16,6 +18,9 @@ pub struct FolderSource {
     root: PathBuf,
     /// Files are opened relative to this, and the kernel keeps them beneath it.
     opened: RwLock<Option<Arc<Dir>>>,
+    /// The names, by their lower case, in the folders where a file was missed. An overlay misses
+    /// most files, and must not list a folder for each.
+    listings: Mutex<FxHashMap<PathBuf, FxHashMap<OsString, OsString>>>,
 }
 
 impl FolderSource {
@@ -23,7 +28,7 @@ impl FolderSource {
     pub fn new(root: impl Into<PathBuf>) -> Self {
         let root = root.into();
         let root = if root.as_os_str().is_empty() { ".".into() } else { root };
-        Self { root, opened: RwLock::default() }
+        Self { root, opened: RwLock::default(), listings: Mutex::default() }
     }
 
     fn open_root(&self) -> Result<Arc<Dir>> {
@@ -36,17 +41,44 @@ impl FolderSource {
     }
 
     fn open(&self, file: &str) -> Result<File> {
-        let opened = self.opened.read().clone();
-        if let Some(file) = opened.and_then(|dir| dir.open(file).ok()) {
+        let mut options = OpenOptions::new();
+        options.read(true);
+        // Otherwise opening a named pipe waits for a writer.
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+        if let Some(Ok(file)) = self.opened.read().as_ref().map(|dir| dir.open_with(file, &options))
+        {
             return Ok(file);
         }
         // The root may have been replaced since it was opened, or a link may be absolute.
         let dir = self.open_root()?;
-        dir.open(file).or_else(|error| match error.kind() {
-            io::ErrorKind::PermissionDenied => Ok(dir.open(self.resolve(file)?)?),
-            io::ErrorKind::NotFound => Err(not_found(&dir, Path::new(file))),
+        dir.open_with(file, &options).or_else(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => Ok(dir.open_with(self.resolve(file)?, &options)?),
+            io::ErrorKind::NotFound => Err(self.not_found(&dir, Path::new(file))),
+            io::ErrorKind::NotADirectory => Err(io::Error::from(io::ErrorKind::NotFound).into()),
             _ => Err(error.into()),
         })
+    }
+
+    /// Names a file that differs in letter case alone, as happens to files made on Windows.
+    fn not_found(&self, root: &Dir, file: &Path) -> Error {
+        let folder = Path::new(".").join(file.parent().unwrap_or(Path::new("")));
+        let wanted = file.file_name().unwrap_or_default();
+        let mut listings = self.listings.lock();
+        let names = listings.entry(folder).or_insert_with_key(|folder| {
+            let entries = root.read_dir(folder).into_iter().flatten().flatten();
+            entries
+                .map(|entry| (entry.file_name().to_ascii_lowercase(), entry.file_name()))
+                .collect()
+        });
+        match names.get(&wanted.to_ascii_lowercase()).filter(|name| *name != wanted) {
+            Some(name) => {
+                let cause =
+                    format_args!("not found; {} is there, in another letter case", name.display());
+                Error::new(ErrorKind::NotFound, cause)
+            }
+            None => io::Error::from(io::ErrorKind::NotFound).into(),
+        }
     }
 
     /// Where `file` lies below the root once links are followed.
@@ -59,22 +91,6 @@ impl FolderSource {
                 "it is a link that leads outside the asset root",
             )),
         }
-    }
-}
-
-/// Names a file that differs in letter case alone, as happens to files made on Windows.
-fn not_found(root: &Dir, file: &Path) -> Error {
-    let folder = Path::new(".").join(file.parent().unwrap_or(Path::new("")));
-    let mut names =
-        root.read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
-    let wanted = file.file_name().unwrap_or_default();
-    match names.find(|name| name.eq_ignore_ascii_case(wanted) && name != wanted) {
-        Some(name) => {
-            let cause =
-                format_args!("not found; {} is there, in another letter case", name.display());
-            Error::new(ErrorKind::NotFound, cause)
-        }
-        None => io::Error::from(io::ErrorKind::NotFound).into(),
     }
 }
 
@@ -112,5 +128,14 @@ impl Source for FolderSource {
             }
         }
         Ok(files)
+    }
+
+    fn local_folder(&self) -> Option<&Path> {
+        Some(&self.root)
+    }
+
+    fn refresh(&self) {
+        *self.opened.write() = None;
+        self.listings.lock().clear();
     }
 }

@@ -11,7 +11,7 @@ use crate::base::{
     limits::Limits,
 };
 use bytes::Bytes;
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 /// A tree of files that assets are read from.
 ///
@@ -33,6 +33,14 @@ pub trait Source: Send + Sync + 'static {
     fn max_open_reads(&self) -> usize {
         64
     }
+
+    /// The folder on disk whose files this source serves under the same names, for the watcher.
+    fn local_folder(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Called before a reload, to drop whatever the source has cached.
+    fn refresh(&self) {}
 }
 
 /// What a [`Source`] is told about one read.

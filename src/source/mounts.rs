@@ -1,6 +1,9 @@
 //! The sources of one `Assets`, by name, each name a stack of overlays.
 
-use std::sync::Arc;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use futures::future::BoxFuture;
 use parking_lot::RwLock;
@@ -16,6 +19,8 @@ use crate::base::{
 trait Mounted: Send + Sync {
     fn read<'a>(&'a self, file: &'a str, context: &'a ReadContext) -> BoxFuture<'a, Result<Bytes>>;
     fn list<'a>(&'a self, folder: &'a str) -> BoxFuture<'a, Result<Vec<String>>>;
+    fn local_folder(&self) -> Option<&Path>;
+    fn refresh(&self);
 }
 
 struct Mount<S> {
@@ -36,6 +41,14 @@ impl<S: Source> Mounted for Mount<S> {
     fn list<'a>(&'a self, folder: &'a str) -> BoxFuture<'a, Result<Vec<String>>> {
         Box::pin(self.source.list(folder))
     }
+
+    fn local_folder(&self) -> Option<&Path> {
+        self.source.local_folder()
+    }
+
+    fn refresh(&self) {
+        self.source.refresh();
+    }
 }
 
 /// The newest first.
@@ -52,6 +65,29 @@ impl Mounts {
         let mut stacks = self.0.write();
         let stack = stacks.entry(name.to_owned()).or_default();
         *stack = [mount].into_iter().chain(stack.iter().cloned()).collect();
+    }
+
+    /// Every source, with its name.
+    fn all(&self) -> Vec<(String, Arc<dyn Mounted>)> {
+        let stacks = self.0.read();
+        let named = stacks.iter().flat_map(|(name, stack)| stack.iter().map(move |m| (name, m)));
+        named.map(|(name, mount)| (name.clone(), mount.clone())).collect()
+    }
+
+    /// The folders on disk that are mounted, each with its source's name.
+    #[cfg_attr(not(feature = "watch"), expect(dead_code))]
+    pub fn local_folders(&self) -> Vec<(String, PathBuf)> {
+        let all = self.all().into_iter();
+        all.filter_map(|(name, mount)| Some((name, mount.local_folder()?.into()))).collect()
+    }
+
+    pub fn refresh(&self) {
+        self.all().iter().for_each(|(_, mount)| mount.refresh());
+    }
+
+    pub fn clear(&self) {
+        let stacks = std::mem::take(&mut *self.0.write());
+        drop(stacks);
     }
 
     fn stack_for(&self, path: &AssetPath) -> Result<Stack> {

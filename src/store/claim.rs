@@ -2,6 +2,7 @@
 //! any thread and under any lock.
 
 use std::{
+    panic::Location,
     sync::{Arc, Weak},
     task::{Poll, Waker},
 };
@@ -19,24 +20,26 @@ pub(crate) struct Want {
     pub priority: i32,
 }
 
+/// Where and why a claim was made.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub at: &'static Location<'static>,
+    /// It never asked for a load, so it cannot withdraw one either.
+    pub only_holds: bool,
+}
+
 /// One request's hold on an asset, shared by the clones of its handle.
 pub(crate) struct Claim {
     pub id: UntypedId,
-    /// The load that made the request, which waits if the handle is awaited.
-    pub made_by: Option<UntypedId>,
+    origin: Origin,
     /// `None` keeps the asset once it is there, but does not ask for it.
     want: Mutex<Option<Want>>,
     mailbox: Arc<Mailbox>,
 }
 
 impl Claim {
-    pub fn new(
-        id: UntypedId,
-        made_by: Option<UntypedId>,
-        want: Option<Want>,
-        mailbox: Arc<Mailbox>,
-    ) -> Self {
-        Self { id, made_by, want: Mutex::new(want), mailbox }
+    pub fn new(id: UntypedId, origin: Origin, want: Option<Want>, mailbox: Arc<Mailbox>) -> Self {
+        Self { id, origin, want: Mutex::new(want), mailbox }
     }
 
     pub fn change_want(&self, change: impl FnOnce(Option<Want>) -> Option<Want>) {
@@ -44,13 +47,13 @@ impl Claim {
         let (from, to) = (*want, change(*want));
         if from != to {
             *want = to;
-            self.mailbox.post(Note { id: self.id, from, to, dropped: false });
+            self.mailbox.post(Note { id: self.id, from, to, dropped: None });
         }
     }
 
     pub fn poll(&self, waker: &Waker) -> Poll<Result<Value>> {
         match self.mailbox.owner.upgrade() {
-            Some(owner) => owner.poll_value(self, waker),
+            Some(owner) => owner.poll_value(self.id, waker),
             None => Poll::Ready(Err(Error::cancelled())),
         }
     }
@@ -59,7 +62,7 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         let from = *self.want.get_mut();
-        self.mailbox.post(Note { id: self.id, from, to: None, dropped: true });
+        self.mailbox.post(Note { id: self.id, from, to: None, dropped: Some(self.origin) });
     }
 }
 
@@ -68,12 +71,12 @@ pub(crate) struct Note {
     pub id: UntypedId,
     pub from: Option<Want>,
     pub to: Option<Want>,
-    pub dropped: bool,
+    pub dropped: Option<Origin>,
 }
 
 /// Whoever reads a mailbox, and so knows when a claimed value is there.
 pub(crate) trait MailboxOwner: Send + Sync {
-    fn poll_value(self: Arc<Self>, claim: &Claim, waker: &Waker) -> Poll<Result<Value>>;
+    fn poll_value(self: Arc<Self>, id: UntypedId, waker: &Waker) -> Poll<Result<Value>>;
 }
 
 pub(crate) struct Mailbox {

@@ -1,0 +1,73 @@
+//! Files that have changed, and loading again what was made from them.
+
+use rustc_hash::FxHashSet;
+
+use super::{record::Record, table::Table};
+use crate::base::path::AssetPath;
+
+/// Changes are gathered, so that any number of them cost one pass over the assets.
+#[derive(Default)]
+pub(crate) struct Stale {
+    /// Files, and folders whose listing has changed.
+    exact: FxHashSet<String>,
+    /// Folders in which anything may have changed.
+    below: FxHashSet<String>,
+}
+
+impl Stale {
+    /// Marks a file, or only the listing of a folder.
+    pub fn add(&mut self, path: &AssetPath) {
+        self.exact.insert(path.with_label("").as_str().to_owned());
+    }
+
+    /// Marks a file, or a folder with all that is in it.
+    pub fn add_tree(&mut self, path: &AssetPath) {
+        self.add(path);
+        self.below.insert(path.with_label("").as_str().to_owned());
+    }
+
+    /// Marks the listings that show `path`.
+    pub fn add_listings(&mut self, path: &AssetPath) {
+        self.exact.extend(folders_above(&path.with_label("")).map(str::to_owned));
+    }
+
+    fn has(&self, file: &AssetPath) -> bool {
+        self.exact.contains(file.as_str())
+            || folders_above(file).any(|folder| self.below.contains(folder))
+    }
+}
+
+/// From the source's root down. `file` has no label.
+fn folders_above(file: &AssetPath) -> impl Iterator<Item = &str> {
+    let root = file.as_str().len() - file.file().len();
+    let ends = file.file().match_indices('/').map(|(at, _)| at);
+    [0].into_iter().chain(ends).map(move |end| &file.as_str()[..root + end])
+}
+
+impl Table {
+    /// Applies what handles have posted, and queues the reloads that are due.
+    pub fn catch_up(&mut self) {
+        self.read_mail();
+        if !self.stale.exact.is_empty() {
+            let stale = std::mem::take(&mut self.stale);
+            self.reload(|file| stale.has(file));
+        }
+    }
+
+    /// Loads again whatever was made, or is being made, from a file that `changed` picks.
+    pub fn reload(&mut self, changed: impl Fn(&AssetPath) -> bool) {
+        self.read_mail();
+        let stale = self.records.iter().filter(|(_, record)| {
+            let running = record.flight.iter().filter(|flight| flight.task.is_some());
+            let mut files = record.files.iter().chain(running.flat_map(|flight| &flight.files));
+            let whole = record.part_of.and_then(|whole| self.records.get(whole));
+            !whole.is_some_and(Record::is_kept) && !record.pinned && files.any(&changed)
+        });
+        for id in stale.map(|(id, _)| id).collect::<Vec<_>>() {
+            let depth = self.flight(id).map_or(0, |flight| flight.depth);
+            self.abort_flight(id);
+            self.open_flight(id, depth);
+            self.requeue(id);
+        }
+    }
+}
