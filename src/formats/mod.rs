@@ -1,5 +1,6 @@
 //! One module a format: bytes in, a `SceneBundle` or plain data out.
 
+mod gltf;
 pub(crate) mod image;
 mod plain;
 #[cfg(any(
@@ -19,5 +20,6 @@ use crate::load::registry::Registry;
 pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(plain::BytesLoader);
     registry.add_loader(plain::TextLoader);
+    registry.add_loader(gltf::GltfLoader);
     registry.add_loader(image::ImageLoader);
 }

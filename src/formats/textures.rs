@@ -71,6 +71,15 @@ impl TextureSet {
         self.push(name, std::future::ready(entry))
     }
 
+    /// Waits for one image, and tells whether it loaded.
+    pub async fn succeeds(&mut self, index: usize) -> bool {
+        let entry = &mut self.entries[index].1;
+        let result = entry.await;
+        let loaded = result.is_ok();
+        self.entries[index].1 = std::future::ready(result).boxed();
+        loaded
+    }
+
     fn push(
         &mut self,
         name: &str,

@@ -140,12 +140,19 @@ pub struct Primitive {
     pub material: Option<usize>,
     /// Pairs of a variant's index and the material that it uses here.
     pub variants: Vec<(usize, usize)>,
+    /// The author's own data.
+    pub extras: Extras,
 }
 
 impl Primitive {
     /// A primitive with no variants.
     pub fn new(geometry: impl Into<Arc<Geometry>>, material: Option<usize>) -> Self {
-        Self { geometry: geometry.into(), material, variants: Vec::new() }
+        Self {
+            geometry: geometry.into(),
+            material,
+            variants: Vec::new(),
+            extras: Extras::default(),
+        }
     }
 }
 

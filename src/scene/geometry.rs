@@ -39,6 +39,17 @@ pub enum Topology {
     Triangles,
 }
 
+impl Topology {
+    /// The indices of one point, line or triangle.
+    pub(crate) fn corners(self) -> usize {
+        match self {
+            Self::Points => 1,
+            Self::Lines => 2,
+            Self::Triangles => 3,
+        }
+    }
+}
+
 /// What an [`Attribute`] means. The numbers tell sets apart, from 0.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -129,6 +140,11 @@ impl MorphTarget {
     /// A target with these offsets.
     pub fn new(name: impl Into<String>, attributes: Vec<Attribute>) -> Self {
         Self { name: name.into(), attributes }
+    }
+
+    /// The offsets of the attribute with this meaning.
+    pub fn attribute(&self, semantic: &Semantic) -> Option<&Attribute> {
+        find(&self.attributes, semantic)
     }
 
     /// The offsets of the positions.

@@ -1,6 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Extras, Texture, TextureRole};
+use super::{
+    Anisotropy, Clearcoat, DiffuseTransmission, Extras, Iridescence, Sheen, Specular, Texture,
+    TextureRole, Volume,
+};
 use crate::store::{Asset, Handle};
 
 /// A metallic-roughness PBR material, with glTF's meanings and defaults. Colours are linear.
@@ -26,6 +29,26 @@ pub struct Material<T = Handle<Texture>> {
     pub double_sided: bool,
     /// Whether lights are ignored.
     pub unlit: bool,
+    /// The index of refraction.
+    pub ior: f32,
+    /// The share of light that passes through, as through glass.
+    pub transmission: f32,
+    /// How far refraction parts colours: 20 over the Abbe number.
+    pub dispersion: f32,
+    /// The medium behind a transmitting surface.
+    pub volume: Option<Volume>,
+    /// Light that scatters through.
+    pub diffuse_transmission: Option<DiffuseTransmission>,
+    /// Changes a dielectric's reflection.
+    pub specular: Option<Specular>,
+    /// A clear layer on top.
+    pub clearcoat: Option<Clearcoat>,
+    /// The glow of cloth.
+    pub sheen: Option<Sheen>,
+    /// A thin film.
+    pub iridescence: Option<Iridescence>,
+    /// Stretched highlights.
+    pub anisotropy: Option<Anisotropy>,
     /// At most one for each slot.
     pub textures: Vec<TextureBinding<T>>,
     /// The author's own data.
@@ -43,6 +66,16 @@ impl<T> Default for Material<T> {
             alpha_mode: AlphaMode::Opaque,
             double_sided: false,
             unlit: false,
+            ior: 1.5,
+            transmission: 0.0,
+            dispersion: 0.0,
+            volume: None,
+            diffuse_transmission: None,
+            specular: None,
+            clearcoat: None,
+            sheen: None,
+            iridescence: None,
+            anisotropy: None,
             textures: Vec::new(),
             extras: Extras::default(),
         }
@@ -74,6 +107,16 @@ impl<T> Material<T> {
             alpha_mode: self.alpha_mode,
             double_sided: self.double_sided,
             unlit: self.unlit,
+            ior: self.ior,
+            transmission: self.transmission,
+            dispersion: self.dispersion,
+            volume: self.volume,
+            diffuse_transmission: self.diffuse_transmission,
+            specular: self.specular,
+            clearcoat: self.clearcoat,
+            sheen: self.sheen,
+            iridescence: self.iridescence,
+            anisotropy: self.anisotropy,
             textures: textures.collect(),
             extras: self.extras.clone(),
         }
@@ -112,15 +155,47 @@ pub enum TextureSlot {
     Occlusion,
     /// RGB.
     Emissive,
+    /// In red.
+    Transmission,
+    /// The volume's thickness in green.
+    Thickness,
+    /// In alpha.
+    DiffuseTransmission,
+    /// RGB.
+    DiffuseTransmissionColor,
+    /// In alpha.
+    Specular,
+    /// RGB.
+    SpecularColor,
+    /// In red.
+    Clearcoat,
+    /// In green.
+    ClearcoatRoughness,
+    /// The coat's own tangent-space normals.
+    ClearcoatNormal,
+    /// RGB.
+    SheenColor,
+    /// In alpha.
+    SheenRoughness,
+    /// In red.
+    Iridescence,
+    /// In green, from the least thickness to the most.
+    IridescenceThickness,
+    /// The direction in red and green, the strength in blue.
+    Anisotropy,
 }
 
 impl TextureSlot {
     /// What a texture in this slot holds.
     pub fn role(self) -> TextureRole {
         match self {
-            Self::BaseColor | Self::Emissive => TextureRole::Color,
-            Self::Normal => TextureRole::Normal,
-            Self::MetallicRoughness | Self::Occlusion => TextureRole::Data,
+            Self::BaseColor
+            | Self::Emissive
+            | Self::DiffuseTransmissionColor
+            | Self::SpecularColor
+            | Self::SheenColor => TextureRole::Color,
+            Self::Normal | Self::ClearcoatNormal => TextureRole::Normal,
+            _ => TextureRole::Data,
         }
     }
 }

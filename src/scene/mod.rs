@@ -7,10 +7,13 @@ mod clip;
 pub(crate) mod deform;
 mod extras;
 mod geometry;
+mod layers;
 mod light;
 mod material;
 pub(crate) mod sample;
 mod skin;
+mod split;
+mod tangent_space;
 mod texture;
 mod validate;
 
@@ -19,6 +22,9 @@ pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
 pub use extras::Extras;
 pub use geometry::{Attribute, Geometry, MorphTarget, Semantic, Topology, Values};
+pub use layers::{
+    Anisotropy, Clearcoat, DiffuseTransmission, Iridescence, Sheen, Specular, Volume,
+};
 pub use light::{Light, LightKind};
 pub use material::{
     AlphaMode, Filter, Material, Sampler, TextureBinding, TextureSlot, UvTransform, Wrap,

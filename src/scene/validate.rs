@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use super::{
-    Attribute, Channel, Geometry, Node, Property, SceneBundle, Semantic, Skin, Topology, Values,
+    Attribute, Channel, Geometry, Node, Property, SceneBundle, Semantic, Skin, Values,
     deform::influences_on,
 };
 use crate::base::error::{Error, ErrorKind, Result};
@@ -89,13 +89,8 @@ impl Geometry {
         let highest = self.indices.iter().flatten().max();
         in_range("vertex", highest.map(|&index| index as usize), vertices)?;
         let (corners, topology) = (self.corners().len(), self.topology);
-        let per_element = match topology {
-            Topology::Points => 1,
-            Topology::Lines => 2,
-            Topology::Triangles => 3,
-        };
         require(
-            corners % per_element == 0,
+            corners % topology.corners() == 0,
             format_args!("{corners} indices make no whole {topology:?}"),
         )
     }

@@ -1,0 +1,146 @@
+//! Clips. Each accessor is decoded once, however many channels and clips share it.
+
+use std::{ops::Range, sync::Arc};
+
+use gltf::json::{animation as gl, validation::Checked};
+use serde::Deserialize;
+
+use super::{
+    accessor::File,
+    extensions::POINTER,
+    json::{self, each, item},
+};
+use crate::base::error::{Error, Result};
+use crate::scene::{Channel, Clip, Interpolation, Node, Property};
+
+pub(super) struct Clips<'a> {
+    file: &'a File<'a>,
+    /// For each of the file's nodes, its instances.
+    instances: &'a [Range<usize>],
+    names: Vec<Arc<str>>,
+    arrays: Vec<Option<Arc<[f32]>>>,
+}
+
+/// What a channel drives.
+enum Target {
+    Node(usize, Property),
+    /// Something that clips cannot drive, in the file's words.
+    Other(String),
+}
+
+impl<'a> Clips<'a> {
+    pub fn new(file: &'a File, nodes: &[Node], instances: &'a [Range<usize>]) -> Self {
+        let names = nodes[..instances.len()].iter().map(|node| node.name.as_str().into());
+        let arrays = vec![None; file.document.accessors.len()];
+        Self { file, instances, names: names.collect(), arrays }
+    }
+
+    pub fn clip(
+        &mut self,
+        index: usize,
+        animation: &json::Animation,
+        warnings: &mut Vec<String>,
+    ) -> Result<Arc<Clip>> {
+        let mut clip = Clip {
+            name: animation.name.clone().unwrap_or_default(),
+            channels: Vec::with_capacity(animation.channels.len()),
+            extras: animation.extensions.with_extras(animation.extras),
+            ..Clip::default()
+        };
+        let mut left_out = Vec::new();
+        each("channel", &animation.channels, |_, channel| {
+            let curve = item("sampler", &animation.samplers, channel.sampler.0)?;
+            let times = self.array(curve.input.0, false)?;
+            // A channel that is left out still counts, so that the others keep their rhythm.
+            clip.duration = times.last().map_or(clip.duration, |last| last.max(clip.duration));
+            match target(&channel.target)? {
+                _ if times.is_empty() => left_out.push("one with no keys".to_owned()),
+                Target::Node(node, property) => {
+                    let channel = self.channel(node, property, times, curve)?;
+                    self.add(channel, &mut clip.channels)?;
+                }
+                Target::Other(what) => left_out.push(what),
+            }
+            Ok(())
+        })?;
+        if let Some(first) = left_out.first() {
+            let count = left_out.len();
+            warnings
+                .push(format!("clip {index}: {count} of its channels are left out, first {first}"));
+        }
+        Ok(Arc::new(clip))
+    }
+
+    fn channel(
+        &mut self,
+        node: usize,
+        property: Property,
+        times: Arc<[f32]>,
+        curve: &json::Curve,
+    ) -> Result<Channel> {
+        let interpolation = match curve.interpolation {
+            None | Some(Checked::Valid(gl::Interpolation::Linear)) => Interpolation::Linear,
+            Some(Checked::Valid(gl::Interpolation::Step)) => Interpolation::Step,
+            Some(Checked::Valid(gl::Interpolation::CubicSpline)) => Interpolation::CubicSpline,
+            Some(Checked::Invalid) => return Err(Error::malformed("unknown interpolation")),
+        };
+        let values = self.array(curve.output.0, property == Property::Rotation)?;
+        let node_name = item("node", &self.names, node)?.clone();
+        Ok(Channel { node, node_name, property, interpolation, times, values })
+    }
+
+    /// The weights of an instanced node are those of its instances.
+    fn add(&self, channel: Channel, channels: &mut Vec<Channel>) -> Result<()> {
+        let instances = self.instances[channel.node].clone();
+        if instances.is_empty() || channel.property != Property::Weights {
+            channels.push(channel);
+            return Ok(());
+        }
+        self.file.budget.spend(instances.len(), size_of::<Channel>())?;
+        let channel = Channel { node_name: Arc::default(), ..channel };
+        channels.extend(instances.map(|node| Channel { node, ..channel.clone() }));
+        Ok(())
+    }
+
+    fn array(&mut self, index: usize, normalized: bool) -> Result<Arc<[f32]>> {
+        if let Some(known) = item("accessor", &self.arrays, index)? {
+            return Ok(known.clone());
+        }
+        let mut accessor = self.file.accessor(index)?;
+        accessor.normalized |= normalized;
+        Ok(self.arrays[index].insert(accessor.floats().into()).clone())
+    }
+}
+
+fn target(target: &json::Target) -> Result<Target> {
+    #[derive(Deserialize)]
+    struct Pointer {
+        pointer: String,
+    }
+
+    if let Some(Pointer { pointer }) = target.extensions.get(POINTER)? {
+        return Ok(follow(&pointer).unwrap_or(Target::Other(pointer)));
+    }
+    let (Some(node), Checked::Valid(path)) = (target.node.0, target.path) else {
+        return Ok(Target::Other("one with an unknown target".to_owned()));
+    };
+    let property = match path {
+        gl::Property::Translation => Property::Translation,
+        gl::Property::Rotation => Property::Rotation,
+        gl::Property::Scale => Property::Scale,
+        gl::Property::MorphTargetWeights => Property::Weights,
+    };
+    Ok(Target::Node(node, property))
+}
+
+fn follow(pointer: &str) -> Option<Target> {
+    let (node, path) = pointer.strip_prefix("/nodes/")?.split_once('/')?;
+    let property = match path {
+        "translation" => Property::Translation,
+        "rotation" => Property::Rotation,
+        "scale" => Property::Scale,
+        "weights" => Property::Weights,
+        _ => return None,
+    };
+    Some(Target::Node(node.parse().ok()?, property))
+}

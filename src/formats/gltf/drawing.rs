@@ -1,0 +1,163 @@
+//! From shared vertices to each primitive's own geometry: lists of points, lines or triangles, with
+//! the normals and tangents that the spec has clients make.
+
+use std::sync::Arc;
+
+use gltf::json::mesh;
+
+use super::{accessor::Accessor, budget::Budget, json::Int};
+use crate::base::error::{Error, Result};
+use crate::scene::{Geometry, Topology};
+use crate::store::Asset;
+
+/// How one primitive joins vertices.
+pub(super) struct Drawing {
+    pub indices: Option<Accessor>,
+    pub mode: Mode,
+    /// The UV set to make tangents from, if the material needs them.
+    pub tangents: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Mode {
+    List(Topology),
+    LineLoop,
+    LineStrip,
+    TriangleStrip,
+    TriangleFan,
+}
+
+impl Mode {
+    pub fn new(mode: Option<Int>) -> Result<Self> {
+        Ok(match mode.map_or(mesh::TRIANGLES, Int::code) {
+            mesh::POINTS => Self::List(Topology::Points),
+            mesh::LINES => Self::List(Topology::Lines),
+            mesh::LINE_LOOP => Self::LineLoop,
+            mesh::LINE_STRIP => Self::LineStrip,
+            mesh::TRIANGLES => Self::List(Topology::Triangles),
+            mesh::TRIANGLE_STRIP => Self::TriangleStrip,
+            mesh::TRIANGLE_FAN => Self::TriangleFan,
+            code => return Err(Error::malformed(format_args!("unknown mode {code}"))),
+        })
+    }
+
+    fn topology(self) -> Topology {
+        match self {
+            Self::List(topology) => topology,
+            Self::LineLoop | Self::LineStrip => Topology::Lines,
+            Self::TriangleStrip | Self::TriangleFan => Topology::Triangles,
+        }
+    }
+
+    /// How many of this many corners belong to whole points, lines or triangles.
+    pub fn usable(self, corners: usize) -> usize {
+        let each = self.topology().corners();
+        match self {
+            Self::List(_) => corners - corners % each,
+            _ if corners < each => 0,
+            _ => corners,
+        }
+    }
+
+    fn to_list(self, mut corners: Vec<u32>) -> Vec<u32> {
+        corners.truncate(self.usable(corners.len()));
+        if self == Self::LineLoop {
+            corners.extend(corners.first().copied());
+        }
+        match self {
+            Self::List(_) => corners,
+            Self::LineLoop | Self::LineStrip => corners.windows(2).flatten().copied().collect(),
+            Self::TriangleStrip => {
+                let triangles = corners.windows(3).enumerate();
+                triangles.flat_map(|(i, c)| [c[0], c[1 + i % 2], c[2 - i % 2]]).collect()
+            }
+            Self::TriangleFan => {
+                corners.windows(3).flat_map(|c| [c[1], c[2], corners[0]]).collect()
+            }
+        }
+    }
+}
+
+/// Where several primitives draw from `vertices`, each keeps only those that it uses.
+pub(super) fn draw_all(
+    vertices: Geometry,
+    drawings: Vec<Drawing>,
+    budget: &Budget,
+) -> Result<Vec<Arc<Geometry>>> {
+    let count = vertices.positions().len();
+    let vertex_size = vertices.byte_size().checked_div(count).unwrap_or(0);
+    if let [drawing] = &*drawings {
+        let indices = drawing.list(count, budget)?;
+        return Ok(vec![drawing.finish(Geometry { indices, ..vertices }, vertex_size, budget)?]);
+    }
+    let mut renumbered = vec![0; count];
+    let drawn = drawings.iter().map(|drawing| {
+        let mut indices = drawing.list(count, budget)?;
+        let mut used = indices.clone().unwrap_or_else(|| (0..count as u32).collect());
+        used.sort_unstable();
+        used.dedup();
+        (0..).zip(&used).for_each(|(new, &old)| renumbered[old as usize] = new);
+        indices.iter_mut().flatten().for_each(|index| *index = renumbered[*index as usize]);
+        budget.spend(used.len(), vertex_size)?;
+        budget.spend(vertices.morph_targets.len(), size_of::<crate::scene::MorphTarget>())?;
+        drawing.finish(Geometry { indices, ..vertices.gathered(&used) }, vertex_size, budget)
+    });
+    drawn.collect()
+}
+
+impl Drawing {
+    /// Indices, all in range; `None` to draw the vertices in order.
+    fn list(&self, vertices: usize, budget: &Budget) -> Result<Option<Vec<u32>>> {
+        let is_list = matches!(self.mode, Mode::List(_));
+        let corners = match &self.indices {
+            Some(indices) => indices.integers(),
+            None if is_list && self.mode.usable(vertices) == vertices => return Ok(None),
+            None => (0..vertices as u32).collect(),
+        };
+        if let Some(index) = corners.iter().max().filter(|&&index| index as usize >= vertices) {
+            return Err(Error::malformed(format_args!(
+                "vertex index {index} is out of range (there are {vertices})"
+            )));
+        }
+        budget.spend(corners.len(), if is_list { 0 } else { 12 })?;
+        Ok(Some(self.mode.to_list(corners)))
+    }
+
+    fn finish(
+        &self,
+        geometry: Geometry,
+        vertex_size: usize,
+        budget: &Budget,
+    ) -> Result<Arc<Geometry>> {
+        let mut geometry = Geometry { topology: self.mode.topology(), ..geometry };
+        if geometry.topology != Topology::Triangles {
+            return Ok(Arc::new(geometry));
+        }
+        let (corners, shapes) = (geometry.corners().len(), 1 + geometry.morph_targets.len());
+        if geometry.normals().is_none() {
+            // At worst each corner becomes a vertex. The next line needs this room for a while.
+            budget.limits.check_decoded_bytes(
+                (corners as u64).saturating_mul((vertex_size + 12 * shapes) as u64),
+            )?;
+            grow(&mut geometry, budget, Geometry::generate_flat_normals)?;
+        }
+        let uv_set = self.tangents.filter(|&set| geometry.uvs(set).is_some());
+        if let Some(set) = uv_set.filter(|_| geometry.tangents().is_none()) {
+            budget
+                .limits
+                .check_decoded_bytes((corners as u64).saturating_mul(16 * shapes as u64))?;
+            grow(&mut geometry, budget, |geometry| geometry.generate_tangents(set))?;
+        }
+        Ok(Arc::new(geometry))
+    }
+}
+
+fn grow(
+    geometry: &mut Geometry,
+    budget: &Budget,
+    change: impl FnOnce(&mut Geometry) -> Result<()>,
+) -> Result<()> {
+    let before = geometry.byte_size();
+    change(geometry)?;
+    budget.spend(geometry.byte_size().saturating_sub(before), 1)
+}

@@ -1,0 +1,80 @@
+//! Which extensions this build reads, and the raw ones of each object.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::json::{Document, Raw};
+use crate::base::error::{Error, Result};
+use crate::scene::Extras;
+
+pub(super) const DRACO: &str = "KHR_draco_mesh_compression";
+pub(super) const INSTANCING: &str = "EXT_mesh_gpu_instancing";
+pub(super) const LIGHTS: &str = "KHR_lights_punctual";
+pub(super) const MESHOPT: [&str; 2] = ["KHR_meshopt_compression", "EXT_meshopt_compression"];
+pub(super) const POINTER: &str = "KHR_animation_pointer";
+pub(super) const TEXTURE_TRANSFORM: &str = "KHR_texture_transform";
+pub(super) const VARIANTS: &str = "KHR_materials_variants";
+
+/// Other sources of a texture, the best first.
+pub(super) const IMAGE_SOURCES: [&str; 3] =
+    ["KHR_texture_basisu", "EXT_texture_avif", "EXT_texture_webp"];
+
+/// Each with the cargo feature that it needs, and whether this build has that.
+const OPTIONAL: [(&str, &str, bool); 3] = [
+    (DRACO, "draco", false),
+    (IMAGE_SOURCES[0], "basisu", false),
+    (IMAGE_SOURCES[1], "avif", false),
+];
+
+/// Why this build does not read the extension `name`.
+pub(super) fn lack(name: &str) -> Option<String> {
+    if let Some((_, feature, built)) = OPTIONAL.iter().find(|optional| optional.0 == name) {
+        return (!built).then(|| format!("needs the cargo feature `{feature}`"));
+    }
+    let plain = [INSTANCING, LIGHTS, POINTER, TEXTURE_TRANSFORM, VARIANTS];
+    // These two ask for no work of their own.
+    let passive = ["KHR_mesh_quantization", "KHR_xmp_json_ld"];
+    let lists: [&[&str]; 4] = [&plain, &passive, &MESHOPT, &IMAGE_SOURCES];
+    let known = lists.iter().any(|list| list.contains(&name)) || super::material::reads(name);
+    (!known).then(|| "is not supported".to_owned())
+}
+
+/// Refuses a document that cannot be read without an extension, and returns a warning for each
+/// that it can do without.
+pub(super) fn check(document: &Document) -> Result<Vec<String>> {
+    if let Some((name, lack)) =
+        document.extensions_required.iter().find_map(|name| Some((name, lack(name)?)))
+    {
+        return Err(Error::unsupported(format_args!("the required extension {name} {lack}")));
+    }
+    let warning = |name: &String| {
+        Some(format!("the extension {name} {}: its JSON is kept, but not applied", lack(name)?))
+    };
+    Ok(document.extensions_used.iter().filter_map(warning).collect())
+}
+
+/// The extensions of one object, each parsed on demand.
+#[derive(Default, Deserialize)]
+#[serde(bound = "'de: 'a")]
+pub(super) struct Extensions<'a>(Option<BTreeMap<String, &'a RawValue>>);
+
+impl<'a> Extensions<'a> {
+    /// `None` too if this build does not read that extension.
+    pub fn get<T: Deserialize<'a>>(&self, name: &str) -> Result<Option<T>> {
+        match self.0.as_ref().and_then(|all| all.get(name)).filter(|_| lack(name).is_none()) {
+            Some(raw) => serde_json::from_str(raw.get())
+                .map_err(|error| Error::malformed(error).context(name)),
+            None => Ok(None),
+        }
+    }
+
+    /// The object's `extras`, with those of its extensions that the importer does not interpret.
+    pub fn with_extras(&self, extras: Raw) -> Extras {
+        let kept = |name: &str| name == "KHR_xmp_json_ld" || lack(name).is_some();
+        let rest: BTreeMap<_, _> = self.0.iter().flatten().filter(|(name, _)| kept(name)).collect();
+        let rest = (!rest.is_empty()).then(|| serde_json::to_string(&rest).ok()).flatten();
+        Extras::new(extras.map(RawValue::get), rest.as_deref())
+    }
+}

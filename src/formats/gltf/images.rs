@@ -1,0 +1,209 @@
+//! Textures: which image each one takes, and how it is sampled.
+
+use gltf::json::texture as gl;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Deserialize;
+
+use super::{
+    accessor::File,
+    extensions::{IMAGE_SOURCES, TEXTURE_TRANSFORM},
+    json::{self, Int, Link, TextureInfo, Uri, item},
+    uri::{Location, is_data, locate},
+};
+use crate::base::error::{Error, Result};
+use crate::formats::textures::TextureSet;
+use crate::load::context::LoadContext;
+use crate::scene::{
+    Filter, Sampler, SceneBundle, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
+};
+
+/// The file's images, each decoding from when a material first asks for it.
+pub(super) struct Images<'a> {
+    file: &'a File<'a>,
+    context: &'a LoadContext,
+    names: Vec<String>,
+    set: TextureSet,
+    /// The place in `set` of an image in a role.
+    started: FxHashMap<(usize, TextureRole), usize>,
+    /// What bindings refer to until `finish`.
+    uses: Vec<Use>,
+    use_of: FxHashMap<(usize, TextureRole), usize>,
+    warnings: Vec<String>,
+}
+
+/// A texture in a role.
+struct Use {
+    role: TextureRole,
+    /// Its place in the set.
+    place: usize,
+    /// The images to fall back on, the best last.
+    fallbacks: Vec<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Transform {
+    offset: Option<[f32; 2]>,
+    rotation: Option<f32>,
+    scale: Option<[f32; 2]>,
+    tex_coord: Option<Int>,
+}
+
+impl<'a> Images<'a> {
+    pub fn new(file: &'a File, context: &'a LoadContext) -> Self {
+        let (started, uses, use_of, warnings) = Default::default();
+        let (names, set) = (names(&file.document.images), TextureSet::new(context));
+        Self { file, context, names, set, started, uses, use_of, warnings }
+    }
+
+    /// `None`, with a warning, if `info` leads to no image.
+    pub fn bind(&mut self, slot: TextureSlot, info: &TextureInfo) -> Option<TextureBinding<usize>> {
+        let texture = info.index.0?;
+        let binding = self.binding(slot, texture, info);
+        binding.inspect_err(|error| self.leave_out(texture, error)).ok()
+    }
+
+    fn leave_out(&mut self, texture: usize, error: &Error) {
+        self.warnings.push(format!("texture {texture} is left out: {error}"));
+    }
+
+    fn binding(
+        &mut self,
+        slot: TextureSlot,
+        texture: usize,
+        info: &TextureInfo,
+    ) -> Result<TextureBinding<usize>> {
+        let document = self.file.document;
+        let sampler = item("texture", &document.textures, texture)?.sampler.0;
+        let sampler =
+            sampler.map(|index| item("sampler", &document.samplers, index)).transpose()?;
+        let transform: Transform = info.extensions.get(TEXTURE_TRANSFORM)?.unwrap_or_default();
+        Ok(TextureBinding {
+            slot,
+            texture: self.use_texture(texture, slot.role())?,
+            uv_set: transform.tex_coord.or(info.tex_coord.0.map(Int)).map_or(0, Int::code),
+            transform: UvTransform {
+                offset: transform.offset.unwrap_or([0.0; 2]),
+                rotation: transform.rotation.unwrap_or(0.0),
+                scale: transform.scale.unwrap_or([1.0; 2]),
+            },
+            sampler: sampler.map(self::sampler).unwrap_or_default(),
+            strength: info.scale.or(info.strength).unwrap_or(1.0),
+        })
+    }
+
+    fn use_texture(&mut self, index: usize, role: TextureRole) -> Result<usize> {
+        if let Some(&known) = self.use_of.get(&(index, role)) {
+            return Ok(known);
+        }
+        let mut fallbacks = sources(&self.file.document.textures[index])?;
+        for &image in &fallbacks {
+            item("image", &self.names, image)?;
+        }
+        let best = fallbacks.pop().ok_or_else(|| Error::malformed("it has no image to read"))?;
+        let place = self.start(best, role);
+        self.use_of.insert((index, role), self.uses.len());
+        self.uses.push(Use { role, place, fallbacks });
+        Ok(self.uses.len() - 1)
+    }
+
+    fn start(&mut self, index: usize, role: TextureRole) -> usize {
+        *self.started.entry((index, role)).or_insert_with(|| {
+            let (image, name) = (&self.file.document.images[index], &self.names[index]);
+            let location = match (image.buffer_view.0, &image.uri) {
+                (Some(view), _) => self.file.view(view).map(Location::Inline),
+                (None, Some(Uri(uri))) => locate(uri, self.context.path()),
+                (None, None) => Err(Error::malformed("it has neither a URI nor a buffer view")),
+            };
+            match location {
+                Ok(Location::Inline(bytes)) => self.set.embedded(name, bytes, role),
+                Ok(Location::Files(paths)) => self.set.first_of(name, paths, role),
+                Err(error) => self.set.decoded(name, Err(error)),
+            }
+        })
+    }
+
+    /// Starts, as colours, the images of the textures that no material has asked for: an extension
+    /// that only the user knows may refer to them.
+    pub fn start_the_rest(&mut self) {
+        let used: FxHashSet<_> = self.use_of.keys().map(|(texture, _)| *texture).collect();
+        let started: FxHashSet<_> = self.started.keys().map(|(image, _)| *image).collect();
+        for (index, texture) in self.file.document.textures.iter().enumerate() {
+            let best = sources(texture).ok().and_then(|mut sources| sources.pop());
+            if !used.contains(&index)
+                && best.is_some_and(|image| !started.contains(&image))
+                && let Err(error) = self.use_texture(index, TextureRole::Color)
+            {
+                self.leave_out(index, &error);
+            }
+        }
+    }
+
+    /// Gives the bundle its textures, and points its materials at them.
+    pub async fn finish(mut self, bundle: &mut SceneBundle) {
+        let mut uses = std::mem::take(&mut self.uses);
+        for Use { role, place, fallbacks } in &mut uses {
+            while let Some(fallback) = fallbacks.pop()
+                && !self.set.succeeds(*place).await
+            {
+                *place = self.start(fallback, *role);
+            }
+        }
+        for binding in bundle.materials.iter_mut().flat_map(|material| &mut material.textures) {
+            binding.texture = uses[binding.texture].place;
+        }
+        bundle.warnings.append(&mut self.warnings);
+        self.set.finish(bundle).await;
+    }
+}
+
+/// The images of `texture` that this build decodes, the best last.
+fn sources(texture: &json::Texture) -> Result<Vec<usize>> {
+    #[derive(Deserialize)]
+    struct Source {
+        #[serde(default)]
+        source: Link,
+    }
+
+    let mut images = Vec::from_iter(texture.source.0);
+    for name in IMAGE_SOURCES.iter().rev() {
+        images.extend(texture.extensions.get::<Source>(name)?.and_then(|other| other.source.0));
+    }
+    Ok(images)
+}
+
+/// A different name for each image: its own, else its file's, else its index.
+fn names(images: &[json::Image]) -> Vec<String> {
+    let mut taken = FxHashSet::default();
+    let names = images.iter().enumerate().map(|(i, image)| {
+        let file = image.uri.as_ref().map(|uri| &*uri.0).filter(|uri| !is_data(uri));
+        let file = file.map(|uri| percent_encoding::percent_decode_str(uri).decode_utf8_lossy());
+        let given = image.name.clone().filter(|name| !name.is_empty()).or(file.map(Into::into));
+        let mut name = given.unwrap_or_else(|| format!("image {i}"));
+        while !taken.insert(name.clone()) {
+            name = format!("{name} ({i})");
+        }
+        name
+    });
+    names.collect()
+}
+
+fn sampler(sampler: &json::Sampler) -> Sampler {
+    let code = |link: Link| link.0.map_or(0, |code| Int(code).code());
+    let wrap = |link| match code(link) {
+        gl::CLAMP_TO_EDGE => Wrap::Clamp,
+        gl::MIRRORED_REPEAT => Wrap::Mirror,
+        _ => Wrap::Repeat,
+    };
+    let filters = |link| match code(link) {
+        gl::NEAREST => (Filter::Nearest, None),
+        gl::LINEAR => (Filter::Linear, None),
+        gl::NEAREST_MIPMAP_NEAREST => (Filter::Nearest, Some(Filter::Nearest)),
+        gl::NEAREST_MIPMAP_LINEAR => (Filter::Nearest, Some(Filter::Linear)),
+        gl::LINEAR_MIPMAP_NEAREST => (Filter::Linear, Some(Filter::Nearest)),
+        _ => (Filter::Linear, Some(Filter::Linear)),
+    };
+    let ((mag_filter, _), (min_filter, mip_filter)) =
+        (filters(sampler.mag_filter), filters(sampler.min_filter));
+    Sampler { wrap: [sampler.wrap_s, sampler.wrap_t].map(wrap), mag_filter, min_filter, mip_filter }
+}

@@ -1,0 +1,215 @@
+//! Meshes. Each set of vertices is decoded once, in a task of its own, for all that draw from it.
+
+use std::sync::Arc;
+
+use futures::{FutureExt, future::BoxFuture};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use super::{
+    accessor::File,
+    drawing::{Drawing, Mode, draw_all},
+    extensions::VARIANTS,
+    json::{self, Attributes, Int, each},
+    vertices::Vertices,
+};
+use crate::base::error::Result;
+use crate::load::context::LoadContext;
+use crate::scene::{Geometry, Material, Mesh, Primitive, SceneBundle, TextureSlot};
+
+/// Meshes whose geometry is being decoded.
+pub(super) struct Meshes {
+    meshes: Vec<Mesh>,
+    /// For each primitive in turn, its task and its place in that task's result.
+    places: Vec<(usize, usize)>,
+    tasks: Vec<BoxFuture<'static, Result<Vec<Arc<Geometry>>>>>,
+}
+
+/// The primitives that share their vertices.
+struct Group {
+    /// The mesh and primitive that errors name.
+    first: (usize, usize),
+    vertices: Vertices,
+    drawings: Vec<Drawing>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct GroupKey<'a> {
+    attributes: &'a Attributes,
+    targets: &'a [Attributes],
+    target_names: Vec<String>,
+}
+
+/// A group, indices, mode and the UV set for tangents: equal keys make equal geometry.
+type DrawingKey = (usize, Option<usize>, Mode, Option<u32>);
+
+struct Planner<'a> {
+    file: &'a File<'a>,
+    materials: &'a [Material<usize>],
+    groups: Vec<Group>,
+    group_of: FxHashMap<GroupKey<'a>, usize>,
+    drawing_of: FxHashMap<DrawingKey, usize>,
+    places: Vec<(usize, usize)>,
+    warnings: &'a mut Vec<String>,
+    placeholder: Arc<Geometry>,
+}
+
+impl Meshes {
+    /// The bundle must have its materials.
+    pub fn start(file: &File, bundle: &mut SceneBundle, context: &LoadContext) -> Result<Self> {
+        let (materials, warnings) = (&bundle.materials, &mut bundle.warnings);
+        let (groups, group_of, drawing_of, places, placeholder) = Default::default();
+        let mut planner = Planner {
+            file,
+            materials,
+            groups,
+            group_of,
+            drawing_of,
+            places,
+            warnings,
+            placeholder,
+        };
+        let meshes = each("mesh", &file.document.meshes, |i, mesh| planner.mesh(i, mesh))?;
+        let tasks = planner.groups.into_iter().map(|Group { first, vertices, drawings }| {
+            let budget = file.budget.clone();
+            let task = context.spawn(move || {
+                let drawn = vertices.decode().and_then(|all| draw_all(all, drawings, &budget));
+                let (mesh, primitive) = first;
+                drawn.map_err(|error| {
+                    error.context(format_args!("mesh {mesh}: primitive {primitive}"))
+                })
+            });
+            task.boxed()
+        });
+        Ok(Self { meshes, places: planner.places, tasks: tasks.collect() })
+    }
+
+    pub async fn finish(mut self) -> Result<Vec<Mesh>> {
+        let mut decoded = Vec::with_capacity(self.tasks.len());
+        for task in self.tasks {
+            decoded.push(task.await?);
+        }
+        let primitives = self.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives);
+        for (primitive, (task, place)) in primitives.zip(self.places) {
+            primitive.geometry = decoded[task][place].clone();
+        }
+        Ok(self.meshes)
+    }
+}
+
+impl<'a> Planner<'a> {
+    fn mesh(&mut self, index: usize, mesh: &'a json::Mesh) -> Result<Mesh> {
+        let extras = mesh.extensions.with_extras(mesh.extras);
+        // Not in the spec's schema, but where every exporter puts them.
+        let target_names: Vec<String> =
+            extras.get("targetNames").ok().flatten().unwrap_or_default();
+        let primitives = each("primitive", &mesh.primitives, |i, primitive| {
+            self.primitive((index, i), primitive, &target_names)
+        })?;
+        Ok(Mesh {
+            name: mesh.name.clone().unwrap_or_default(),
+            primitives: primitives.into_iter().flatten().collect(),
+            weights: mesh.weights.clone().unwrap_or_default(),
+            extras,
+        })
+    }
+
+    fn primitive(
+        &mut self,
+        at: (usize, usize),
+        primitive: &'a json::Primitive,
+        target_names: &[String],
+    ) -> Result<Option<Primitive>> {
+        let (file, mode) = (self.file, Mode::new(primitive.mode)?);
+        let mut warn = |warning: &str| {
+            self.warnings.push(format!("mesh {}: primitive {}: {warning}", at.0, at.1));
+        };
+        let Some(&Int(positions)) = primitive.attributes.get("POSITION") else {
+            warn("it has no positions and is left out");
+            return Ok(None);
+        };
+        let counted = primitive.indices.0.unwrap_or(positions);
+        let corners = json::item("accessor", &file.document.accessors, counted)?.count.0;
+        match mode.usable(corners) {
+            0 => {
+                warn("it draws nothing and is left out");
+                return Ok(None);
+            }
+            usable if usable < corners => warn("its last line or triangle is incomplete"),
+            _ => {}
+        }
+        let (material, variants) = (primitive.material.0, variants(primitive)?);
+        let materials = material.iter().chain(variants.iter().map(|(_, material)| material));
+        let mut materials = materials.filter_map(|&material| self.materials.get(material));
+        let tangents = materials.find_map(tangent_uv_set);
+
+        let targets = primitive.targets.as_deref().unwrap_or_default();
+        let target_names = &target_names[..targets.len().min(target_names.len())];
+        file.budget.spend(target_names.iter().map(String::len).sum(), 2)?;
+        let key = GroupKey {
+            attributes: &primitive.attributes,
+            targets,
+            target_names: target_names.to_vec(),
+        };
+        let group = *self.group_of.entry(key).or_insert(self.groups.len());
+        if group == self.groups.len() {
+            let vertices = Vertices::new(file, &primitive.attributes, targets, target_names)?;
+            self.groups.push(Group { first: at, vertices, drawings: Vec::new() });
+        }
+        let drawings = &mut self.groups[group].drawings;
+        let key = (group, primitive.indices.0, mode, tangents);
+        let drawing = *self.drawing_of.entry(key).or_insert(drawings.len());
+        if drawing == drawings.len() {
+            let indices = primitive.indices.0.map(|indices| file.accessor_of(indices, 1));
+            let indices = indices.transpose().map_err(|error| error.context("indices"))?;
+            drawings.push(Drawing { indices, mode, tangents });
+        }
+        self.places.push((group, drawing));
+        let extras = primitive.extensions.with_extras(primitive.extras);
+        Ok(Some(Primitive { geometry: self.placeholder.clone(), material, variants, extras }))
+    }
+}
+
+/// The texture coordinates that a material's tangents follow, if it needs any.
+fn tangent_uv_set(material: &Material<usize>) -> Option<u32> {
+    let slots = [TextureSlot::Normal, TextureSlot::ClearcoatNormal, TextureSlot::Anisotropy];
+    let binding = slots.into_iter().find_map(|slot| material.texture(slot));
+    binding.map(|binding| binding.uv_set).or(material.anisotropy.map(|_| 0))
+}
+
+fn variants(primitive: &json::Primitive) -> Result<Vec<(usize, usize)>> {
+    #[derive(Deserialize)]
+    struct Mappings {
+        mappings: Vec<Mapping>,
+    }
+
+    #[derive(Deserialize)]
+    struct Mapping {
+        material: Int,
+        variants: Vec<Int>,
+    }
+
+    let mappings = primitive.extensions.get::<Mappings>(VARIANTS)?.into_iter();
+    let pairs = mappings.flat_map(|all| all.mappings).flat_map(|Mapping { material, variants }| {
+        variants.into_iter().map(move |variant| (variant.0, material.0))
+    });
+    Ok(pairs.collect())
+}
+
+/// The names of the material variants.
+pub(super) fn variant_names(document: &json::Document) -> Result<Vec<String>> {
+    #[derive(Deserialize)]
+    struct Variants {
+        #[serde(default)]
+        variants: Vec<Variant>,
+    }
+
+    #[derive(Deserialize)]
+    struct Variant {
+        name: Option<String>,
+    }
+
+    let variants = document.extensions.get::<Variants>(VARIANTS)?.into_iter();
+    let variants = variants.flat_map(|all| all.variants);
+    Ok(variants.map(|variant| variant.name.unwrap_or_default()).collect())
+}

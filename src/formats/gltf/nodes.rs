@@ -1,0 +1,183 @@
+//! The hierarchy and what hangs on it: poses, cameras, lights, skins and scenes.
+
+use std::{f32::consts::FRAC_PI_4, sync::Arc};
+
+use glam::{Affine3A, DAffine3, DMat4, DQuat, Mat4};
+use gltf::json::{camera, validation::Checked};
+use serde::Deserialize;
+
+use super::{
+    accessor::File,
+    extensions::LIGHTS,
+    json::{self, Color, Document, Int, each, item},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    pose::LocalPose,
+};
+use crate::scene::{Camera, Light, LightKind, Node, Projection, Scene, Skin};
+
+pub(super) fn nodes(document: &Document) -> Result<Vec<Node>> {
+    #[derive(Deserialize)]
+    struct Lit {
+        light: Int,
+    }
+
+    let (cameras, lights) =
+        (each("camera", &document.cameras, |_, c| camera(c))?, lights(document)?);
+    let parents = parents(&document.nodes)?;
+    each("node", &document.nodes, |i, node| {
+        let lit = node.extensions.get::<Lit>(LIGHTS)?;
+        Ok(Node {
+            name: node.name.clone().unwrap_or_default(),
+            parent: parents[i],
+            local: pose(node),
+            mesh: node.mesh.0,
+            skin: node.skin.0,
+            weights: node.weights.clone().unwrap_or_default(),
+            camera: node.camera.0.map(|i| item("camera", &cameras, i)).transpose()?.copied(),
+            light: lit.map(|lit| item("light", &lights, lit.light.0)).transpose()?.copied(),
+            extras: node.extensions.with_extras(node.extras),
+            ..Node::default()
+        })
+    })
+}
+
+fn pose(node: &json::Node) -> LocalPose {
+    // Some exporters write an identity matrix beside the translation, rotation and scale.
+    match node.matrix.as_deref().map(DMat4::from_cols_array).filter(|m| *m != DMat4::IDENTITY) {
+        Some(matrix) => LocalPose::from_affine(DAffine3::from_mat4(matrix)),
+        None => LocalPose::from_trs(
+            node.translation.unwrap_or_default(),
+            node.rotation.map_or(DQuat::IDENTITY, unit_rotation),
+            node.scale.unwrap_or([1.0; 3]),
+        ),
+    }
+}
+
+/// Files round their quaternions, and some write zeros for no rotation.
+pub(super) fn unit_rotation(rotation: [f64; 4]) -> DQuat {
+    glam::DVec4::from(rotation).try_normalize().map_or(DQuat::IDENTITY, DQuat::from_vec4)
+}
+
+fn children<'a>(node: &'a json::Node) -> impl Iterator<Item = usize> + 'a {
+    node.children.iter().flatten().map(|child| child.0)
+}
+
+fn parents(nodes: &[json::Node]) -> Result<Vec<Option<usize>>> {
+    let (mut parents, mut shared) = (vec![None; nodes.len()], None);
+    each("node", nodes, |parent, node| {
+        children(node).try_for_each(|child| {
+            item("child", nodes, child)?;
+            let other = parents[child].replace(parent).filter(|&other| other != parent);
+            shared = shared.or(other.map(|other| (child, other, parent)));
+            Ok(())
+        })
+    })?;
+    match shared {
+        None => Ok(parents),
+        // A ring that hangs below a root shows first as a node with two parents.
+        Some(_) if has_cycle(nodes) => Err(Error::new(
+            ErrorKind::Cycle,
+            "a node is its own ancestor: the hierarchy has a cycle",
+        )),
+        Some((child, a, b)) => {
+            Err(Error::malformed(format_args!("node {child} has two parents, nodes {a} and {b}")))
+        }
+    }
+}
+
+/// Removes parentless nodes until none is left, or only a ring and what is below it.
+fn has_cycle(nodes: &[json::Node]) -> bool {
+    let mut parents_left = vec![0_usize; nodes.len()];
+    nodes.iter().flat_map(children).for_each(|child| parents_left[child] += 1);
+    let mut free: Vec<_> = (0..nodes.len()).filter(|&node| parents_left[node] == 0).collect();
+    while let Some(node) = free.pop() {
+        for child in children(&nodes[node]) {
+            parents_left[child] -= 1;
+            free.extend((parents_left[child] == 0).then_some(child));
+        }
+    }
+    parents_left.iter().any(|&left| left > 0)
+}
+
+fn camera(camera: &camera::Camera) -> Result<Camera> {
+    match (camera.type_, &camera.perspective, &camera.orthographic) {
+        (Checked::Valid(camera::Type::Perspective), Some(lens), _) => {
+            let aspect = lens.aspect_ratio.filter(|&aspect| aspect > 0.0);
+            let projection = Projection::Perspective { fov_y: lens.yfov, aspect };
+            Ok(Camera::new(projection, lens.znear, lens.zfar))
+        }
+        (Checked::Valid(camera::Type::Orthographic), _, Some(view)) => {
+            let projection =
+                Projection::Orthographic { half_width: view.xmag, half_height: view.ymag };
+            Ok(Camera::new(projection, view.znear, Some(view.zfar)))
+        }
+        _ => Err(Error::malformed("it has no projection of its type")),
+    }
+}
+
+fn lights(document: &Document) -> Result<Vec<Light>> {
+    #[derive(Deserialize)]
+    struct Lights {
+        #[serde(default)]
+        lights: Vec<Source>,
+    }
+
+    #[derive(Deserialize)]
+    struct Source {
+        r#type: String,
+        color: Option<Color>,
+        intensity: Option<f32>,
+        range: Option<f32>,
+        spot: Option<Spot>,
+    }
+
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Spot {
+        inner_cone_angle: Option<f32>,
+        outer_cone_angle: Option<f32>,
+    }
+
+    let lights = document.extensions.get::<Lights>(LIGHTS)?.into_iter().flat_map(|all| all.lights);
+    each("light", lights, |_, light| {
+        let spot = light.spot.unwrap_or_default();
+        let kind = match &*light.r#type {
+            "directional" => LightKind::Directional,
+            "point" => LightKind::Point,
+            "spot" => LightKind::Spot {
+                inner_angle: spot.inner_cone_angle.unwrap_or(0.0),
+                outer_angle: spot.outer_cone_angle.unwrap_or(FRAC_PI_4),
+            },
+            other => return Err(Error::malformed(format_args!("unknown type {other:?}"))),
+        };
+        Ok(Light {
+            kind,
+            color: light.color.map_or([1.0; 3], Color::rgb),
+            intensity: light.intensity.unwrap_or(1.0),
+            range: light.range.filter(|&range| range > 0.0),
+        })
+    })
+}
+
+pub(super) fn skin(file: &File, skin: &json::Skin) -> Result<Arc<Skin>> {
+    let joints: Vec<_> = skin.joints.iter().map(|joint| joint.0).collect();
+    let inverse_binds = match skin.inverse_bind_matrices.0 {
+        None => vec![Affine3A::IDENTITY; joints.len()],
+        Some(accessor) => {
+            let numbers = file.accessor_of(accessor, 16)?.floats();
+            let matrices = numbers.as_chunks().0.iter().take(joints.len());
+            matrices.map(|matrix| Affine3A::from_mat4(Mat4::from_cols_array(matrix))).collect()
+        }
+    };
+    Ok(Arc::new(Skin { name: skin.name.clone().unwrap_or_default(), joints, inverse_binds }))
+}
+
+pub(super) fn scene(scene: &json::Scene) -> Scene {
+    Scene {
+        name: scene.name.clone().unwrap_or_default(),
+        roots: scene.nodes.iter().flatten().map(|root| root.0).collect(),
+        extras: scene.extensions.with_extras(scene.extras),
+    }
+}

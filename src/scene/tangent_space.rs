@@ -1,0 +1,121 @@
+//! Normals and tangents for triangles that have none, as glTF prescribes them.
+
+use std::borrow::Cow;
+
+use glam::Vec3;
+
+use super::{Attribute, Geometry, MorphTarget, Semantic, Topology};
+use crate::base::error::{Error, Result};
+
+impl Geometry {
+    /// Gives each triangle its own normal, in every morph target too, and removes the tangents.
+    ///
+    /// Vertices are split where faces meet at an angle. Points and lines are left alone. Fails on
+    /// geometry that does not [`validate`](Self::validate).
+    pub fn generate_flat_normals(&mut self) -> Result<()> {
+        if !self.has_valid_triangles()? {
+            return Ok(());
+        }
+        self.remove_everywhere(&Semantic::Tangent);
+        self.remove_everywhere(&Semantic::Normal);
+        self.derive(
+            Semantic::Normal,
+            [0.0, 1.0, 0.0],
+            &[Semantic::Position],
+            |geometry, target| {
+                let positions = geometry.morphed::<3>(&Semantic::Position, target);
+                let mut normals = Vec::with_capacity(geometry.corners().len());
+                for triangle in geometry.triangles() {
+                    // In f64, as the area of a tiny or huge triangle is past an f32's range.
+                    let [a, b, c] = triangle.map(|i| Vec3::from(positions[i as usize]).as_dvec3());
+                    let normal = (b - a).cross(c - a).normalize_or(glam::DVec3::Y).as_vec3();
+                    normals.extend([normal.to_array(); 3]);
+                }
+                normals
+            },
+        );
+        Ok(())
+    }
+
+    /// Makes MikkTSpace tangents from the normals and one set of texture coordinates, in every
+    /// morph target too.
+    ///
+    /// Vertices are split where the texture is mirrored. Points and lines are left alone. Fails
+    /// without those attributes, and on geometry that does not [`validate`](Self::validate).
+    pub fn generate_tangents(&mut self, uv_set: u32) -> Result<()> {
+        if !self.has_valid_triangles()? {
+            return Ok(());
+        }
+        let inputs = [Semantic::Position, Semantic::Normal, Semantic::TexCoord(uv_set)];
+        if let Some(missing) = inputs.iter().find(|input| self.attribute(input).is_none()) {
+            return Err(Error::malformed(format_args!("tangents need {missing:?}")));
+        }
+        self.remove_everywhere(&Semantic::Tangent);
+        self.derive(Semantic::Tangent, [1.0, 0.0, 0.0, 1.0], &inputs, |geometry, target| {
+            let mut normals = geometry.morphed(&inputs[1], target);
+            if let Cow::Owned(normals) = &mut normals {
+                normals.iter_mut().for_each(|n| *n = Vec3::from(*n).normalize_or(Vec3::Y).into());
+            }
+            let mut tangents = meshopt::generate_tangents(
+                geometry.indices.as_deref(),
+                &geometry.morphed(&inputs[0], target),
+                &normals,
+                &geometry.morphed(&inputs[2], target),
+                meshopt::TangentOptions::Compatible,
+            );
+            // MikkTSpace has V point up, and glTF down.
+            tangents.iter_mut().for_each(|tangent| tangent[3] = -tangent[3]);
+            tangents
+        });
+        Ok(())
+    }
+
+    pub(super) fn has_valid_triangles(&self) -> Result<bool> {
+        self.validate().map(|()| self.topology == Topology::Triangles && self.corners().len() > 0)
+    }
+
+    fn remove_everywhere(&mut self, semantic: &Semantic) {
+        let morphs = self.morph_targets.iter_mut().map(|target| &mut target.attributes);
+        for attributes in morphs.chain([&mut self.attributes]) {
+            attributes.retain(|attribute| attribute.semantic != *semantic);
+        }
+    }
+
+    /// An attribute, with `target` applied in full.
+    fn morphed<const N: usize>(
+        &self,
+        semantic: &Semantic,
+        target: Option<&MorphTarget>,
+    ) -> Cow<'_, [[f32; N]]> {
+        let rows = self.attribute(semantic).and_then(Attribute::rows).unwrap_or_default();
+        let Some(offsets) = target.and_then(|target| target.attribute(semantic)?.rows::<N>())
+        else {
+            return rows.into();
+        };
+        let sums = rows.iter().zip(offsets).map(|(a, b)| std::array::from_fn(|i| a[i] + b[i]));
+        sums.collect()
+    }
+
+    /// Adds the attribute that `by_corner` computes, and its offsets to each morph target that
+    /// changes any of its `inputs`.
+    fn derive<const N: usize>(
+        &mut self,
+        semantic: Semantic,
+        unused: [f32; N],
+        inputs: &[Semantic],
+        by_corner: impl Fn(&Self, Option<&MorphTarget>) -> Vec<[f32; N]>,
+    ) {
+        let matters = |target: &MorphTarget| inputs.iter().any(|i| target.attribute(i).is_some());
+        let shapes = self.morph_targets.iter().filter(|target| matters(target)).map(Some);
+        let mut arrays: Vec<_> = shapes.chain([None]).map(|shape| by_corner(self, shape)).collect();
+        self.split_vertices(&mut arrays, unused);
+        let base = arrays.pop().unwrap_or_default();
+        let targets = self.morph_targets.iter_mut().filter(|target| matters(target));
+        for (target, values) in targets.zip(arrays) {
+            let offsets =
+                values.iter().zip(&base).map(|(to, from)| [0, 1, 2].map(|i| to[i] - from[i]));
+            target.attributes.push(Attribute::new(semantic.clone(), offsets.collect()));
+        }
+        self.attributes.push(Attribute::new(semantic, base));
+    }
+}
