@@ -28,6 +28,9 @@ impl AssetPath {
     /// Parses a path. The label starts at the first `#` that follows an extension, so
     /// `C#/take #2.glb` has none. For a file whose name defeats that rule, use [`join`](Self::join).
     pub fn new(text: &str) -> Self {
+        if is_plain(text) {
+            return Self { text: text.into(), file_start: 0, file_end: text.len() as u32 };
+        }
         let (source, rest) = match text.split_once(SOURCE_MARK) {
             Some((source, rest)) if !source.contains(['/', '#']) => (Some(source), rest),
             _ => (None, text),
@@ -123,6 +126,17 @@ impl AssetPath {
     pub(crate) fn escapes(&self) -> bool {
         is_absolute(self.file()) || self.file().split('/').next() == Some("..")
     }
+}
+
+/// Whether `text` is surely a normalised file path and no more. One is parsed for each placement.
+fn is_plain(text: &str) -> bool {
+    let mut before = b'/';
+    let mut odd = false;
+    for byte in text.bytes() {
+        odd |= (byte == b'#') | (byte == b'\\') | ((before == b'/') & matches!(byte, b'/' | b'.'));
+        before = byte;
+    }
+    !odd && before != b'/'
 }
 
 fn is_absolute(file: &str) -> bool {
