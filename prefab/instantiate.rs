@@ -96,13 +96,17 @@ fn write_batch(
         .clone()
         .into_batch(rows.try_into().expect("hecs holds under 2^32 entities"));
     {
-        // In one loop, the product runs while the attachment's atomic count is under way.
         let mut poses = batch.writer::<Transform64>().expect(TYPED);
+        // By value, so that the pose stays in registers.
+        for &(_, Transform64(pose)) in placements {
+            for &slot in &group.slots {
+                let _ = poses.push(Transform64(pose * compiled.tree.rests[slot as usize]));
+            }
+        }
         let mut attachments = batch.writer::<TransformAttachment>().expect(TYPED);
-        for ((_, pose), link) in placements.iter().zip(links) {
+        for link in links {
             for &slot in &group.slots {
                 let _ = attachments.push(TransformAttachment::at_rest(slot, link));
-                let _ = poses.push(Transform64(pose.0 * compiled.tree.rests[slot as usize]));
             }
         }
         let mut marks = batch.writer::<NodeMark>().expect(TYPED);
