@@ -24,7 +24,10 @@ pub fn binary_tree(nodes: usize) -> SceneBundle {
 pub fn placement_pose(index: usize) -> Transform64 {
     // Turned too, so that no subject gets by with additions.
     let turn = DMat3::from_cols(dvec3(0.8, 0.0, -0.6), DVec3::Y, dvec3(0.6, 0.0, 0.8));
-    Transform64(DAffine3::from_mat3_translation(turn, dvec3((index % 128) as f64, 0.0, (index / 128) as f64)))
+    Transform64(DAffine3::from_mat3_translation(
+        turn,
+        dvec3((index % 128) as f64, 0.0, (index / 128) as f64),
+    ))
 }
 
 /// Panics unless `positions` add up to those of the model's nodes at each of `poses`.

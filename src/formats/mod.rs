@@ -11,6 +11,7 @@ mod plain;
     feature = "usd"
 ))]
 mod polygons;
+mod refine;
 mod shapes;
 mod textures;
 
@@ -21,5 +22,6 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(plain::BytesLoader);
     registry.add_loader(plain::TextLoader);
     registry.add_loader(gltf::GltfLoader);
+    registry.add_transformer(refine::Refine);
     registry.add_loader(image::ImageLoader);
 }

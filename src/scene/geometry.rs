@@ -1,6 +1,7 @@
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
+use super::{Lod, Meshlets};
 use crate::base::bounds::Aabb;
 use crate::store::Asset;
 
@@ -24,6 +25,10 @@ pub struct Geometry {
     pub indices: Option<Vec<u32>>,
     /// Blend shapes.
     pub morph_targets: Vec<MorphTarget>,
+    /// Ever coarser stand-ins for the indices; see [`ModelSettings`](super::ModelSettings).
+    pub lods: Vec<Lod>,
+    /// The triangles as meshlets; see [`ModelSettings`](super::ModelSettings).
+    pub meshlets: Option<Meshlets>,
 }
 
 /// What a [`Geometry`] draws. Importers turn strips, fans and loops into these lists.
@@ -261,6 +266,11 @@ impl Geometry {
             .take_while(move |_| drawn)
     }
 
+    /// Its own, and those of its levels of detail.
+    pub(super) fn all_meshlets(&self) -> impl Iterator<Item = &Meshlets> {
+        self.meshlets.iter().chain(self.lods.iter().flat_map(|lod| &lod.meshlets))
+    }
+
     /// The box around the positions, neither morphed nor skinned. Reads them all.
     pub fn bounds(&self) -> Option<Aabb> {
         let points = self.positions().iter().map(|&point| (Vec3::from(point), Vec3::from(point)));
@@ -276,5 +286,7 @@ impl Asset for Geometry {
         size_of::<Self>()
             + attributes.map(|a| size_of::<Attribute>() + a.as_bytes().len()).sum::<usize>()
             + self.indices.as_deref().map_or(0, size_of_val)
+            + self.lods.iter().map(|lod| size_of_val(&*lod.indices)).sum::<usize>()
+            + self.all_meshlets().map(Meshlets::byte_size).sum::<usize>()
     }
 }

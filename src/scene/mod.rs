@@ -9,7 +9,10 @@ mod extras;
 mod geometry;
 mod layers;
 mod light;
+mod lod;
 mod material;
+mod meshlets;
+mod model_settings;
 pub(crate) mod sample;
 mod skin;
 mod split;
@@ -26,8 +29,11 @@ pub use layers::{
     Anisotropy, Clearcoat, DiffuseTransmission, Iridescence, Sheen, Specular, Volume,
 };
 pub use light::{Light, LightKind};
+pub use lod::{Lod, LodSettings};
 pub use material::{
     AlphaMode, Filter, Material, Sampler, TextureBinding, TextureSlot, UvTransform, Wrap,
 };
+pub use meshlets::{Meshlet, MeshletSettings, Meshlets};
+pub use model_settings::ModelSettings;
 pub use skin::Skin;
 pub use texture::{ColorSpace, Texture, TextureFormat, TextureRole, TextureSettings};

@@ -4,14 +4,29 @@ use std::borrow::Cow;
 
 use glam::Vec3;
 
-use super::{Attribute, Geometry, MorphTarget, Semantic, Topology};
+use super::{
+    Attribute, Geometry, Material, MorphTarget, Primitive, Semantic, TextureSlot, Topology,
+};
 use crate::base::error::{Error, Result};
+
+impl Primitive {
+    /// The texture coordinates that tangents must follow, if any of its materials needs tangents.
+    pub(crate) fn tangent_uv_set(&self, materials: &[Material<usize>]) -> Option<u32> {
+        let slots = [TextureSlot::Normal, TextureSlot::ClearcoatNormal, TextureSlot::Anisotropy];
+        let used = self.material.iter().chain(self.variants.iter().map(|(_, material)| material));
+        used.filter_map(|&index| materials.get(index)).find_map(|material| {
+            let binding = slots.into_iter().find_map(|slot| material.texture(slot));
+            binding.map(|binding| binding.uv_set).or(material.anisotropy.map(|_| 0))
+        })
+    }
+}
 
 impl Geometry {
     /// Gives each triangle its own normal, in every morph target too, and removes the tangents.
     ///
-    /// Vertices are split where faces meet at an angle. Points and lines are left alone. Fails on
-    /// geometry that does not [`validate`](Self::validate).
+    /// Vertices are split where faces meet at an angle, so levels of detail and meshlets are
+    /// removed. Points and lines are left alone. Fails on geometry that
+    /// does not [`validate`](Self::validate).
     pub fn generate_flat_normals(&mut self) -> Result<()> {
         if !self.has_valid_triangles()? {
             return Ok(());
@@ -40,8 +55,9 @@ impl Geometry {
     /// Makes MikkTSpace tangents from the normals and one set of texture coordinates, in every
     /// morph target too.
     ///
-    /// Vertices are split where the texture is mirrored. Points and lines are left alone. Fails
-    /// without those attributes, and on geometry that does not [`validate`](Self::validate).
+    /// Vertices are split where the texture is mirrored, so levels of detail and meshlets are
+    /// removed. Points and lines are left alone. Fails without those attributes, and on geometry
+    /// that does not [`validate`](Self::validate).
     pub fn generate_tangents(&mut self, uv_set: u32) -> Result<()> {
         if !self.has_valid_triangles()? {
             return Ok(());
@@ -68,6 +84,12 @@ impl Geometry {
             tangents
         });
         Ok(())
+    }
+
+    /// Whether it has no tangents, but all that they are made from.
+    pub(crate) fn lacks_tangents(&self, uv_set: u32) -> bool {
+        let has_inputs = self.normals().is_some() && self.uvs(uv_set).is_some();
+        self.topology == Topology::Triangles && has_inputs && self.tangents().is_none()
     }
 
     pub(super) fn has_valid_triangles(&self) -> Result<bool> {
@@ -108,6 +130,7 @@ impl Geometry {
         let matters = |target: &MorphTarget| inputs.iter().any(|i| target.attribute(i).is_some());
         let shapes = self.morph_targets.iter().filter(|target| matters(target)).map(Some);
         let mut arrays: Vec<_> = shapes.chain([None]).map(|shape| by_corner(self, shape)).collect();
+        (self.lods, self.meshlets) = Default::default();
         self.split_vertices(&mut arrays, unused);
         let base = arrays.pop().unwrap_or_default();
         let targets = self.morph_targets.iter_mut().filter(|target| matters(target));

@@ -88,6 +88,12 @@ impl Geometry {
         })?;
         let highest = self.indices.iter().flatten().max();
         in_range("vertex", highest.map(|&index| index as usize), vertices)?;
+        each("level of detail", &self.lods, |lod| {
+            in_range("vertex", lod.indices.iter().max().map(|&index| index as usize), vertices)?;
+            require(lod.indices.len() % 3 == 0, "its indices make no whole triangles")
+        })?;
+        let meshlets_fit = self.all_meshlets().all(|meshlets| meshlets.fit(vertices));
+        require(meshlets_fit, "a meshlet's index is out of range")?;
         let (corners, topology) = (self.corners().len(), self.topology);
         require(
             corners % topology.corners() == 0,

@@ -166,6 +166,20 @@ impl File<'_> {
 }
 
 impl Accessor {
+    /// Elements that follow each other with no gap.
+    #[cfg(feature = "draco")]
+    pub fn packed(bytes: Bytes, component: ComponentType, components: usize) -> Self {
+        let layout = Layout { component, rows: components, columns: 1 };
+        let (count, stride) = (bytes.len() / layout.size(), layout.size());
+        Self {
+            count,
+            normalized: false,
+            layout,
+            dense: Some(Elements { bytes, stride }),
+            sparse: None,
+        }
+    }
+
     /// Integers are scaled to fractions if the accessor is normalised.
     pub fn floats(&self) -> Vec<f32> {
         let unit = |max: f32| if self.normalized { max } else { 1.0 };

@@ -1,6 +1,6 @@
 //! Clips. Each accessor is decoded once, however many channels and clips share it.
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use gltf::json::{animation as gl, validation::Checked};
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::{
     accessor::File,
     extensions::POINTER,
-    json::{self, each, item},
+    json::{self, each, item, within},
 };
 use crate::base::error::{Error, Result};
 use crate::scene::{Channel, Clip, Interpolation, Node, Property};
@@ -24,6 +24,8 @@ pub(super) struct Clips<'a> {
 /// What a channel drives.
 enum Target {
     Node(usize, Property),
+    /// One morph weight of a node.
+    Weight(usize, usize),
     /// Something that clips cannot drive, in the file's words.
     Other(String),
 }
@@ -47,7 +49,7 @@ impl<'a> Clips<'a> {
             extras: animation.extensions.with_extras(animation.extras),
             ..Clip::default()
         };
-        let mut left_out = Vec::new();
+        let (mut left_out, mut single_weights) = (Vec::new(), BTreeMap::<_, BTreeMap<_, _>>::new());
         each("channel", &animation.channels, |_, channel| {
             let curve = item("sampler", &animation.samplers, channel.sampler.0)?;
             let times = self.array(curve.input.0, false)?;
@@ -59,10 +61,24 @@ impl<'a> Clips<'a> {
                     let channel = self.channel(node, property, times, curve)?;
                     self.add(channel, &mut clip.channels)?;
                 }
+                Target::Weight(node, weight) => {
+                    let channel = self.channel(node, Property::Weights, times, curve)?;
+                    single_weights.entry(node).or_default().insert(weight, channel);
+                }
                 Target::Other(what) => left_out.push(what),
             }
             Ok(())
         })?;
+        for (node, singles) in single_weights {
+            let (channel, exact) =
+                self.merge_weights(node, &singles).map_err(within("node", node))?;
+            if !exact {
+                warnings.push(format!(
+                    "clip {index}: the weights of node {node} are resampled as linear"
+                ));
+            }
+            self.add(channel, &mut clip.channels)?;
+        }
         if let Some(first) = left_out.first() {
             let count = left_out.len();
             warnings
@@ -87,6 +103,67 @@ impl<'a> Clips<'a> {
         let values = self.array(curve.output.0, property == Property::Rotation)?;
         let node_name = item("node", &self.names, node)?.clone();
         Ok(Channel { node, node_name, property, interpolation, times, values })
+    }
+
+    /// One channel for all of a node's weights, from channels for some of them; the others rest.
+    /// Also tells whether it follows them exactly between keys.
+    fn merge_weights(
+        &self,
+        node: usize,
+        singles: &BTreeMap<usize, Channel>,
+    ) -> Result<(Channel, bool)> {
+        let rest = self.rest_weights(node)?;
+        for (&weight, channel) in singles {
+            item("weight", &rest, weight)?;
+            channel.validate()?;
+            if channel.width() != 1 {
+                return Err(Error::malformed("a weight's curve has no single number for each key"));
+            }
+            self.file.budget.spend(channel.times.len(), 3 * size_of_val(&*rest))?;
+        }
+        let first = singles.values().next().ok_or_else(|| Error::malformed("it has no curve"))?;
+        let alike = singles.values().all(|other| other.interpolation == first.interpolation);
+        let cubic = first.interpolation == Interpolation::CubicSpline;
+        let exact = alike && (!cubic || singles.values().all(|other| other.times == first.times));
+        let mut values = Vec::new();
+        if exact && cubic {
+            for at in 0..first.values.len() {
+                let (start, is_tangent) = (values.len(), at % 3 != 1);
+                values.extend(rest.iter().map(|&weight| if is_tangent { 0.0 } else { weight }));
+                singles
+                    .iter()
+                    .for_each(|(weight, single)| values[start + weight] = single.values[at]);
+            }
+            return Ok((Channel { values: values.into(), ..first.clone() }, true));
+        }
+        let mut times: Vec<f32> =
+            singles.values().flat_map(|single| &*single.times).copied().collect();
+        times.sort_by(f32::total_cmp);
+        times.dedup();
+        for &time in &times {
+            let start = values.len();
+            values.extend(&rest);
+            for (weight, single) in singles {
+                values[start + weight] = single.sample(time).sum();
+            }
+        }
+        let interpolation = if exact { first.interpolation } else { Interpolation::Linear };
+        Ok((
+            Channel { interpolation, times: times.into(), values: values.into(), ..first.clone() },
+            exact,
+        ))
+    }
+
+    /// One for each morph target of the node's mesh.
+    fn rest_weights(&self, node: usize) -> Result<Vec<f32>> {
+        let (node, meshes) = (&self.file.document.nodes[node], &self.file.document.meshes);
+        let Some(mesh) = node.mesh.0 else { return Ok(Vec::new()) };
+        let mesh = item("mesh", meshes, mesh)?;
+        let targets = mesh.primitives.iter().filter_map(|primitive| primitive.targets.as_ref());
+        let mut weights =
+            node.weights.as_ref().or(mesh.weights.as_ref()).cloned().unwrap_or_default();
+        weights.resize(targets.map(Vec::len).max().unwrap_or(0), 0.0);
+        Ok(weights)
     }
 
     /// The weights of an instanced node are those of its instances.
@@ -135,12 +212,13 @@ fn target(target: &json::Target) -> Result<Target> {
 
 fn follow(pointer: &str) -> Option<Target> {
     let (node, path) = pointer.strip_prefix("/nodes/")?.split_once('/')?;
+    let node = node.parse().ok()?;
     let property = match path {
         "translation" => Property::Translation,
         "rotation" => Property::Rotation,
         "scale" => Property::Scale,
         "weights" => Property::Weights,
-        _ => return None,
+        _ => return Some(Target::Weight(node, path.strip_prefix("weights/")?.parse().ok()?)),
     };
-    Some(Target::Node(node.parse().ok()?, property))
+    Some(Target::Node(node, property))
 }

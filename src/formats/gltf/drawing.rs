@@ -7,7 +7,7 @@ use gltf::json::mesh;
 
 use super::{accessor::Accessor, budget::Budget, json::Int};
 use crate::base::error::{Error, Result};
-use crate::scene::{Geometry, Topology};
+use crate::scene::{Geometry, MorphTarget, Topology};
 use crate::store::Asset;
 
 /// How one primitive joins vertices.
@@ -41,7 +41,7 @@ impl Mode {
         })
     }
 
-    fn topology(self) -> Topology {
+    pub fn topology(self) -> Topology {
         match self {
             Self::List(topology) => topology,
             Self::LineLoop | Self::LineStrip => Topology::Lines,
@@ -87,19 +87,19 @@ pub(super) fn draw_all(
     let count = vertices.positions().len();
     let vertex_size = vertices.byte_size().checked_div(count).unwrap_or(0);
     if let [drawing] = &*drawings {
-        let indices = drawing.list(count, budget)?;
+        let indices = drawing.list(&vertices, budget)?;
         return Ok(vec![drawing.finish(Geometry { indices, ..vertices }, vertex_size, budget)?]);
     }
     let mut renumbered = vec![0; count];
     let drawn = drawings.iter().map(|drawing| {
-        let mut indices = drawing.list(count, budget)?;
+        let mut indices = drawing.list(&vertices, budget)?;
         let mut used = indices.clone().unwrap_or_else(|| (0..count as u32).collect());
         used.sort_unstable();
         used.dedup();
         (0..).zip(&used).for_each(|(new, &old)| renumbered[old as usize] = new);
         indices.iter_mut().flatten().for_each(|index| *index = renumbered[*index as usize]);
         budget.spend(used.len(), vertex_size)?;
-        budget.spend(vertices.morph_targets.len(), size_of::<crate::scene::MorphTarget>())?;
+        budget.spend(vertices.morph_targets.len(), size_of::<MorphTarget>())?;
         drawing.finish(Geometry { indices, ..vertices.gathered(&used) }, vertex_size, budget)
     });
     drawn.collect()
@@ -107,10 +107,12 @@ pub(super) fn draw_all(
 
 impl Drawing {
     /// Indices, all in range; `None` to draw the vertices in order.
-    fn list(&self, vertices: usize, budget: &Budget) -> Result<Option<Vec<u32>>> {
+    fn list(&self, all: &Geometry, budget: &Budget) -> Result<Option<Vec<u32>>> {
+        let vertices = all.positions().len();
         let is_list = matches!(self.mode, Mode::List(_));
         let corners = match &self.indices {
             Some(indices) => indices.integers(),
+            None if all.indices.is_some() => return Ok(all.indices.clone()),
             None if is_list && self.mode.usable(vertices) == vertices => return Ok(None),
             None => (0..vertices as u32).collect(),
         };
@@ -135,14 +137,13 @@ impl Drawing {
         }
         let (corners, shapes) = (geometry.corners().len(), 1 + geometry.morph_targets.len());
         if geometry.normals().is_none() {
-            // At worst each corner becomes a vertex. The next line needs this room for a while.
+            // At worst each corner becomes a vertex.
             budget.limits.check_decoded_bytes(
                 (corners as u64).saturating_mul((vertex_size + 12 * shapes) as u64),
             )?;
             grow(&mut geometry, budget, Geometry::generate_flat_normals)?;
         }
-        let uv_set = self.tangents.filter(|&set| geometry.uvs(set).is_some());
-        if let Some(set) = uv_set.filter(|_| geometry.tangents().is_none()) {
+        if let Some(set) = self.tangents.filter(|&set| geometry.lacks_tangents(set)) {
             budget
                 .limits
                 .check_decoded_bytes((corners as u64).saturating_mul(16 * shapes as u64))?;

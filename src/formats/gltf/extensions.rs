@@ -23,9 +23,9 @@ pub(super) const IMAGE_SOURCES: [&str; 3] =
 
 /// Each with the cargo feature that it needs, and whether this build has that.
 const OPTIONAL: [(&str, &str, bool); 3] = [
-    (DRACO, "draco", false),
-    (IMAGE_SOURCES[0], "basisu", false),
-    (IMAGE_SOURCES[1], "avif", false),
+    (DRACO, "draco", cfg!(feature = "draco")),
+    (IMAGE_SOURCES[0], "basisu", cfg!(feature = "basisu")),
+    (IMAGE_SOURCES[1], "avif", cfg!(feature = "avif")),
 ];
 
 /// Why this build does not read the extension `name`.

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
+    gloss::{self, Gloss},
     images::Images,
     json::{self, Color, TextureInfo},
 };
@@ -146,7 +147,7 @@ const EXTENSIONS: &[Extension] = &[
 ];
 
 pub(super) fn reads(extension: &str) -> bool {
-    EXTENSIONS.iter().any(|known| known.name == extension)
+    extension == gloss::NAME || EXTENSIONS.iter().any(|known| known.name == extension)
 }
 
 #[derive(Deserialize)]
@@ -171,7 +172,11 @@ impl<'a> Fields<'a> {
     }
 }
 
-pub(super) fn material(source: &json::Material, images: &mut Images) -> Result<Material<usize>> {
+/// A material with a [`Gloss`] has yet to be converted.
+pub(super) fn material(
+    source: &json::Material,
+    images: &mut Images,
+) -> Result<(Material<usize>, Option<Gloss>)> {
     let mut material = Material {
         name: source.name.clone().unwrap_or_default(),
         emissive: source.emissive_factor.map_or([0.0; 3], Color::rgb),
@@ -188,10 +193,12 @@ pub(super) fn material(source: &json::Material, images: &mut Images) -> Result<M
         ..Material::default()
     };
     let mut textures = Vec::new();
+    let gloss = source.extensions.get::<gloss::Extension>(gloss::NAME)?;
+    let gloss = gloss.map(|gloss| gloss.bind(images, &mut textures));
     let mut bind = |slot, info: &Option<TextureInfo>| {
         textures.extend(info.as_ref().and_then(|info| images.bind(slot, info)));
     };
-    if let Some(pbr) = &source.pbr_metallic_roughness {
+    if let Some(pbr) = source.pbr_metallic_roughness.as_ref().filter(|_| gloss.is_none()) {
         material.base_color = pbr.base_color_factor.map_or([1.0; 4], |color| color.0);
         material.metallic = pbr.metallic_factor.unwrap_or(1.0);
         material.roughness = pbr.roughness_factor.unwrap_or(1.0);
@@ -209,5 +216,5 @@ pub(super) fn material(source: &json::Material, images: &mut Images) -> Result<M
             bind(slot, &fields.get(key).map_err(within)?);
         }
     }
-    Ok(Material { textures, ..material })
+    Ok((Material { textures, ..material }, gloss))
 }

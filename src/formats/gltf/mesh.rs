@@ -8,14 +8,15 @@ use serde::Deserialize;
 
 use super::{
     accessor::File,
+    draco,
     drawing::{Drawing, Mode, draw_all},
-    extensions::VARIANTS,
+    extensions::{DRACO, VARIANTS},
     json::{self, Attributes, Int, each},
     vertices::Vertices,
 };
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::load::context::LoadContext;
-use crate::scene::{Geometry, Material, Mesh, Primitive, SceneBundle, TextureSlot};
+use crate::scene::{Geometry, Material, Mesh, Primitive, SceneBundle, Topology};
 
 /// Meshes whose geometry is being decoded.
 pub(super) struct Meshes {
@@ -38,6 +39,7 @@ struct GroupKey<'a> {
     attributes: &'a Attributes,
     targets: &'a [Attributes],
     target_names: Vec<String>,
+    draco: Option<draco::Extension>,
 }
 
 /// A group, indices, mode and the UV set for tangents: equal keys make equal geometry.
@@ -73,7 +75,8 @@ impl Meshes {
         let tasks = planner.groups.into_iter().map(|Group { first, vertices, drawings }| {
             let budget = file.budget.clone();
             let task = context.spawn(move || {
-                let drawn = vertices.decode().and_then(|all| draw_all(all, drawings, &budget));
+                let drawn =
+                    vertices.decode(&budget).and_then(|all| draw_all(all, drawings, &budget));
                 let (mesh, primitive) = first;
                 drawn.map_err(|error| {
                     error.context(format_args!("mesh {mesh}: primitive {primitive}"))
@@ -128,20 +131,33 @@ impl<'a> Planner<'a> {
             warn("it has no positions and is left out");
             return Ok(None);
         };
-        let counted = primitive.indices.0.unwrap_or(positions);
-        let corners = json::item("accessor", &file.document.accessors, counted)?.count.0;
-        match mode.usable(corners) {
+        let draco = primitive.extensions.get::<draco::Extension>(DRACO)?;
+        // Draco has its own indices, which make a list even where a strip was encoded.
+        let (indices, mode) = match draco {
+            Some(_) if mode.topology() == Topology::Triangles => {
+                (None, Mode::List(Topology::Triangles))
+            }
+            Some(_) => return Err(Error::malformed("Draco holds only triangles")),
+            None => (primitive.indices.0, mode),
+        };
+        let counted =
+            json::item("accessor", &file.document.accessors, indices.unwrap_or(positions))?;
+        match mode.usable(counted.count.0) {
+            _ if draco.is_some() => {}
             0 => {
                 warn("it draws nothing and is left out");
                 return Ok(None);
             }
-            usable if usable < corners => warn("its last line or triangle is incomplete"),
+            usable if usable < counted.count.0 => warn("its last line or triangle is incomplete"),
             _ => {}
         }
-        let (material, variants) = (primitive.material.0, variants(primitive)?);
-        let materials = material.iter().chain(variants.iter().map(|(_, material)| material));
-        let mut materials = materials.filter_map(|&material| self.materials.get(material));
-        let tangents = materials.find_map(tangent_uv_set);
+        let planned = Primitive {
+            geometry: self.placeholder.clone(),
+            material: primitive.material.0,
+            variants: variants(primitive)?,
+            extras: primitive.extensions.with_extras(primitive.extras),
+        };
+        let tangents = planned.tangent_uv_set(self.materials);
 
         let targets = primitive.targets.as_deref().unwrap_or_default();
         let target_names = &target_names[..targets.len().min(target_names.len())];
@@ -150,31 +166,25 @@ impl<'a> Planner<'a> {
             attributes: &primitive.attributes,
             targets,
             target_names: target_names.to_vec(),
+            draco: draco.clone(),
         };
         let group = *self.group_of.entry(key).or_insert(self.groups.len());
         if group == self.groups.len() {
-            let vertices = Vertices::new(file, &primitive.attributes, targets, target_names)?;
+            let vertices =
+                Vertices::new(file, &primitive.attributes, targets, target_names, draco)?;
             self.groups.push(Group { first: at, vertices, drawings: Vec::new() });
         }
         let drawings = &mut self.groups[group].drawings;
-        let key = (group, primitive.indices.0, mode, tangents);
+        let key = (group, indices, mode, tangents);
         let drawing = *self.drawing_of.entry(key).or_insert(drawings.len());
         if drawing == drawings.len() {
-            let indices = primitive.indices.0.map(|indices| file.accessor_of(indices, 1));
+            let indices = indices.map(|indices| file.accessor_of(indices, 1));
             let indices = indices.transpose().map_err(|error| error.context("indices"))?;
             drawings.push(Drawing { indices, mode, tangents });
         }
         self.places.push((group, drawing));
-        let extras = primitive.extensions.with_extras(primitive.extras);
-        Ok(Some(Primitive { geometry: self.placeholder.clone(), material, variants, extras }))
+        Ok(Some(planned))
     }
-}
-
-/// The texture coordinates that a material's tangents follow, if it needs any.
-fn tangent_uv_set(material: &Material<usize>) -> Option<u32> {
-    let slots = [TextureSlot::Normal, TextureSlot::ClearcoatNormal, TextureSlot::Anisotropy];
-    let binding = slots.into_iter().find_map(|slot| material.texture(slot));
-    binding.map(|binding| binding.uv_set).or(material.anisotropy.map(|_| 0))
 }
 
 fn variants(primitive: &json::Primitive) -> Result<Vec<(usize, usize)>> {

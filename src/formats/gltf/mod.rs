@@ -5,8 +5,10 @@ mod animation;
 mod budget;
 mod buffers;
 mod container;
+mod draco;
 mod drawing;
 mod extensions;
+mod gloss;
 mod images;
 mod instancing;
 mod json;
@@ -60,8 +62,11 @@ impl Loader for GltfLoader {
 
         // Images and geometry decode on other workers while this one reads the rest.
         let mut images = Images::new(file, context);
-        bundle.materials =
-            each("material", &document.materials, |_, each| material::material(each, &mut images))?;
+        let materials = each("material", &document.materials, |_, source| {
+            material::material(source, &mut images)
+        })?;
+        let glosses;
+        (bundle.materials, glosses) = materials.into_iter().unzip();
         images.start_the_rest();
         let meshes = Meshes::start(file, &mut bundle, context)?;
         read_hierarchy(file, &mut bundle)?;
@@ -69,6 +74,7 @@ impl Loader for GltfLoader {
         bundle.meshes = meshes.finish().await?;
         context.set_progress(0.5);
         images.finish(&mut bundle).await;
+        gloss::convert(glosses, &mut bundle, &file.budget, context).await?;
         bundle.validate()?;
         Ok(bundle)
     }

@@ -5,15 +5,18 @@ use gltf::json::accessor::ComponentType;
 
 use super::{
     accessor::{Accessor, File},
-    json::{Attributes, each},
+    budget::Budget,
+    draco,
+    json::{Attributes, each, item},
 };
 use crate::base::error::{Error, Result};
-use crate::scene::{Attribute, Geometry, MorphTarget, Semantic, Values};
+use crate::scene::{Attribute, Geometry, MorphTarget, Semantic, Topology, Values};
 
 /// What has yet to be decoded of one set of vertices.
 pub(super) struct Vertices {
     attributes: Vec<(Semantic, Accessor)>,
     targets: Vec<(String, Vec<(Semantic, Accessor)>)>,
+    draco: Option<draco::Stream>,
 }
 
 impl Vertices {
@@ -22,6 +25,7 @@ impl Vertices {
         attributes: &Attributes,
         targets: &[Attributes],
         target_names: &[String],
+        draco: Option<draco::Extension>,
     ) -> Result<Self> {
         let resolve = |attributes: &Attributes| {
             let resolved = attributes.iter().map(|(name, accessor)| {
@@ -33,11 +37,26 @@ impl Vertices {
         let targets = each("morph target", targets, |i, target| {
             Ok((target_names.get(i).cloned().unwrap_or_default(), resolve(target)?))
         })?;
-        Ok(Self { attributes: resolve(attributes)?, targets })
+        let Some(draco) = draco else {
+            return Ok(Self { attributes: resolve(attributes)?, targets, draco: None });
+        };
+        let (mut plain, mut compressed) = (attributes.clone(), Vec::new());
+        for (name, id) in &draco.attributes {
+            if let Some(accessor) = plain.remove(name) {
+                let accessor = item("accessor", &file.document.accessors, accessor.0)?;
+                compressed.push((semantic(name), id.code(), accessor.normalized));
+            }
+        }
+        let stream =
+            draco::Stream { bytes: file.view(draco.buffer_view.0)?, attributes: compressed };
+        Ok(Self { attributes: resolve(&plain)?, targets, draco: Some(stream) })
     }
 
-    /// Valid geometry of points, one for each vertex.
-    pub fn decode(self) -> Result<Geometry> {
+    /// Valid geometry of points. It has indices only if they came compressed with the vertices.
+    pub fn decode(mut self, budget: &Budget) -> Result<Geometry> {
+        let (indices, compressed) =
+            self.draco.map(|draco| draco.decode(budget)).transpose()?.unzip();
+        self.attributes.extend(compressed.into_iter().flatten());
         let decode = |attributes: Vec<(Semantic, Accessor)>, offsets| {
             let attributes = attributes.into_iter();
             attributes
@@ -48,8 +67,9 @@ impl Vertices {
             Ok(MorphTarget::new(name, decode(attributes, true)?))
         })?;
         let mut geometry = Geometry {
-            topology: crate::scene::Topology::Points,
+            topology: Topology::Points,
             attributes: decode(self.attributes, false)?,
+            indices,
             morph_targets,
             ..Geometry::default()
         };

@@ -1,0 +1,61 @@
+//! The last step of every importer: missing tangents, levels of detail and meshlets.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::base::error::Result;
+use crate::load::{context::LoadContext, loader::Transformer};
+use crate::scene::{Geometry, ModelSettings, SceneBundle};
+
+pub(super) struct Refine;
+
+impl Transformer for Refine {
+    type Asset = SceneBundle;
+
+    async fn transform(
+        &self,
+        mut bundle: SceneBundle,
+        context: &LoadContext,
+    ) -> Result<SceneBundle> {
+        let ModelSettings { lods, meshlets } = context.settings()?;
+        // Each geometry that has work, with the set to make tangents from and where it belongs.
+        let (mut jobs, mut job_of) = (Vec::new(), FxHashMap::default());
+        let placeholder = Arc::<Geometry>::default();
+        for (m, mesh) in bundle.meshes.iter_mut().enumerate() {
+            for (p, primitive) in mesh.primitives.iter_mut().enumerate() {
+                let uv_set = primitive.tangent_uv_set(&bundle.materials);
+                let uv_set = uv_set.filter(|&set| primitive.geometry.lacks_tangents(set));
+                if uv_set.is_none() && lods.is_none() && meshlets.is_none() {
+                    continue;
+                }
+                let geometry = std::mem::replace(&mut primitive.geometry, placeholder.clone());
+                let job =
+                    *job_of.entry((Arc::as_ptr(&geometry).addr(), uv_set)).or_insert_with(|| {
+                        jobs.push((geometry, uv_set, Vec::new()));
+                        jobs.len() - 1
+                    });
+                jobs[job].2.push((m, p));
+            }
+        }
+        let tasks = jobs.into_iter().map(|(geometry, uv_set, places)| {
+            let refine = move || -> Result<_> {
+                let mut geometry = Arc::unwrap_or_clone(geometry);
+                uv_set.map_or(Ok(()), |set| geometry.generate_tangents(set))?;
+                lods.map_or(Ok(()), |lods| geometry.build_lods(&lods))?;
+                meshlets.map_or(Ok(()), |meshlets| geometry.build_meshlets(&meshlets))?;
+                Ok(Arc::new(geometry))
+            };
+            (context.spawn(refine), places)
+        });
+        for (task, places) in tasks.collect::<Vec<_>>() {
+            let (m, p) = places[0];
+            let within = format!("mesh {m}: primitive {p}");
+            let geometry = task.await.map_err(|error| error.context(within))?;
+            for (m, p) in places {
+                bundle.meshes[m].primitives[p].geometry = geometry.clone();
+            }
+        }
+        Ok(bundle)
+    }
+}

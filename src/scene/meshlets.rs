@@ -1,0 +1,153 @@
+//! Triangles in small clusters that are culled and drawn one by one.
+
+use bytemuck::{Pod, Zeroable};
+use glam::Vec3;
+use serde::{Deserialize, Serialize};
+
+use super::Geometry;
+use crate::base::error::{Error, Result};
+
+/// The size of meshlets.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct MeshletSettings {
+    /// From 3 to 256. Default: 64.
+    pub max_vertices: u32,
+    /// From 1 to 512. Default: 124.
+    pub max_triangles: u32,
+    /// From 0, for the most compact meshlets, to 1, for the narrowest cones. Default: 0.25.
+    pub cone_weight: f32,
+}
+
+impl Default for MeshletSettings {
+    fn default() -> Self {
+        Self { max_vertices: 64, max_triangles: 124, cone_weight: 0.25 }
+    }
+}
+
+/// A list of triangles as meshlets, in three arrays that upload as they are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Meshlets {
+    /// Each names a range of the other two.
+    pub meshlets: Vec<Meshlet>,
+    /// Indices of the geometry's vertices.
+    pub vertices: Vec<u32>,
+    /// Each corner counts from its meshlet's first entry in `vertices`.
+    pub triangles: Vec<[u8; 3]>,
+}
+
+/// One cluster. Its bounds are in the geometry's space, neither morphed nor skinned.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Meshlet {
+    /// Of a sphere around its vertices.
+    pub center: [f32; 3],
+    /// Of that sphere.
+    pub radius: f32,
+    /// Of a cone around its triangles' normals.
+    pub cone_axis: [f32; 3],
+    /// The sine of half that cone's angle; 1 if the normals spread too far to cull by.
+    pub cone_cutoff: f32,
+    /// Where it starts in [`Meshlets::vertices`].
+    pub first_vertex: u32,
+    /// Its entries there.
+    pub vertex_count: u32,
+    /// Where it starts in [`Meshlets::triangles`].
+    pub first_triangle: u32,
+    /// Its entries there.
+    pub triangle_count: u32,
+}
+
+impl Meshlet {
+    /// Whether all its triangles surely show their backs to `eye`, a point in the geometry's space.
+    pub fn faces_away_from(&self, eye: impl Into<[f32; 3]>) -> bool {
+        let view = Vec3::from(self.center) - Vec3::from(eye.into());
+        view.dot(self.cone_axis.into()) >= self.cone_cutoff * view.length() + self.radius
+    }
+}
+
+impl Meshlets {
+    /// The geometry's vertices for each triangle of `meshlet`, which must be one of these.
+    pub fn triangles_of(&self, meshlet: &Meshlet) -> impl Iterator<Item = [u32; 3]> + use<'_> {
+        let vertices = &self.vertices[meshlet.first_vertex as usize..];
+        let triangles = self.triangles[meshlet.first_triangle as usize..].iter();
+        let triangles = triangles.take(meshlet.triangle_count as usize);
+        triangles.map(|corners| corners.map(|corner| vertices[usize::from(corner)]))
+    }
+
+    /// `indices` must be whole triangles, in range of `positions`.
+    fn new(indices: &[u32], positions: &[[f32; 3]], settings: &MeshletSettings) -> Self {
+        let &MeshletSettings { max_vertices, max_triangles, cone_weight } = settings;
+        let (positions, mut all) = (adapter(positions), Self::default());
+        let (vertices, triangles) = (max_vertices as usize, max_triangles as usize);
+        let built = meshopt::build_meshlets(indices, &positions, vertices, triangles, cone_weight);
+        for meshlet in built.iter() {
+            let bounds = meshopt::compute_meshlet_bounds(meshlet, &positions);
+            let triangles = meshlet.triangles.as_chunks().0;
+            all.meshlets.push(Meshlet {
+                center: bounds.center,
+                radius: bounds.radius,
+                cone_axis: bounds.cone_axis,
+                cone_cutoff: bounds.cone_cutoff,
+                first_vertex: all.vertices.len() as u32,
+                vertex_count: meshlet.vertices.len() as u32,
+                first_triangle: all.triangles.len() as u32,
+                triangle_count: triangles.len() as u32,
+            });
+            all.vertices.extend(meshlet.vertices);
+            all.triangles.extend(triangles);
+        }
+        all
+    }
+
+    /// Whether every range and index holds, for geometry with this many vertices.
+    pub(super) fn fit(&self, vertices: usize) -> bool {
+        let fits = |meshlet: &Meshlet| {
+            let own = self.vertices.get(meshlet.first_vertex as usize..)?;
+            let own = own.get(..meshlet.vertex_count as usize)?;
+            let triangles = self.triangles.get(meshlet.first_triangle as usize..)?;
+            let corners = triangles.get(..meshlet.triangle_count as usize)?.as_flattened();
+            Some(corners.len() <= 3 * 512 && corners.iter().all(|&at| usize::from(at) < own.len()))
+        };
+        self.vertices.iter().all(|&vertex| (vertex as usize) < vertices)
+            && self.meshlets.iter().all(|meshlet| fits(meshlet) == Some(true))
+    }
+
+    pub(super) fn byte_size(&self) -> usize {
+        size_of_val(&*self.meshlets) + size_of_val(&*self.vertices) + size_of_val(&*self.triangles)
+    }
+}
+
+pub(super) fn adapter(positions: &[[f32; 3]]) -> meshopt::VertexDataAdapter<'_> {
+    meshopt::VertexDataAdapter::new(bytemuck::cast_slice(positions), size_of::<[f32; 3]>(), 0)
+        .expect("the stride divides the length")
+}
+
+impl Geometry {
+    /// Fills [`meshlets`](Self::meshlets), and those of each of the [`lods`](Self::lods).
+    ///
+    /// Points and lines are left alone. Fails on settings that are out of range, and on geometry
+    /// that does not [`validate`](Self::validate).
+    pub fn build_meshlets(&mut self, settings: &MeshletSettings) -> Result<()> {
+        let allowed = (3..=256).contains(&settings.max_vertices)
+            && (1..=512).contains(&settings.max_triangles)
+            && (0.0..=1.0).contains(&settings.cone_weight);
+        if !allowed {
+            return Err(Error::unsupported(
+                "meshlets have 3 to 256 vertices, 1 to 512 triangles and a cone weight from 0 to 1",
+            ));
+        }
+        if self.has_valid_triangles()? {
+            let mut lods = std::mem::take(&mut self.lods);
+            for lod in &mut lods {
+                lod.meshlets = Some(Meshlets::new(&lod.indices, self.positions(), settings));
+            }
+            self.lods = lods;
+            let indices: Vec<_> = self.corners().collect();
+            self.meshlets = Some(Meshlets::new(&indices, self.positions(), settings));
+        }
+        Ok(())
+    }
+}
