@@ -24,6 +24,8 @@ pub use base::{
     pose::{LocalPose, Transform64},
     settings::Settings,
 };
+#[cfg(feature = "usd")]
+pub use formats::usd::UsdSettings;
 pub use load::{
     context::LoadContext,
     loader::{Loader, Transformer},

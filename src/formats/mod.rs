@@ -2,6 +2,8 @@
 
 mod gltf;
 pub(crate) mod image;
+#[cfg(any(feature = "godot", feature = "usd"))]
+mod omissions;
 mod plain;
 #[cfg(any(
     feature = "fbx",
@@ -11,9 +13,15 @@ mod plain;
     feature = "usd"
 ))]
 mod polygons;
+#[cfg(any(feature = "godot", feature = "usd"))]
+mod reader;
 mod refine;
+#[cfg(any(feature = "godot", feature = "usd"))]
+mod repack;
 mod shapes;
 mod textures;
+#[cfg(feature = "usd")]
+pub(crate) mod usd;
 
 use crate::load::registry::Registry;
 
@@ -24,4 +32,6 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(gltf::GltfLoader);
     registry.add_transformer(refine::Refine);
     registry.add_loader(image::ImageLoader);
+    #[cfg(feature = "usd")]
+    registry.add_loader(usd::UsdLoader);
 }

@@ -7,3 +7,5 @@ mod live;
 mod placing;
 mod streaming;
 mod support;
+#[cfg(feature = "usd")]
+mod usd;

@@ -1,6 +1,8 @@
 //! What the tests share.
 
 pub mod models;
+#[cfg(any(feature = "godot", feature = "usd"))]
+pub mod scenes;
 
 use hecs_assets::{hecs::World, source::MemorySource, *};
 

@@ -1,0 +1,143 @@
+//! Time samples as the channels of one clip.
+
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3};
+
+use super::{
+    prim::{Prim, Samples, numbers, quaternion},
+    transform::{Ops, pose},
+    walk::Importer,
+};
+use crate::base::{error::Result, pose::LocalPose};
+use crate::formats::polygons::Space;
+use crate::scene::{Channel, Interpolation, Property};
+
+const PARTS: [Property; 3] = [Property::Translation, Property::Rotation, Property::Scale];
+
+/// The names of a prim's arrays of translations, rotations and scales.
+pub(super) type PoseArrays = [&'static str; 3];
+
+impl Importer<'_> {
+    /// Animates `node` by `ops`, whose matrices `place` takes to the node's own space.
+    pub fn animate_ops(
+        &mut self,
+        node: usize,
+        ops: &Ops,
+        place: impl Fn(DAffine3) -> DAffine3,
+    ) -> Result<()> {
+        let mut keys = Vec::new();
+        for time in ops.key_times() {
+            self.spend(size_of::<(f64, LocalPose)>())?;
+            keys.push((time, pose(place(ops.at(time)))));
+        }
+        let times = self.seconds(&keys);
+        for property in PARTS {
+            self.animate(node, property, &times, keys.iter().map(|key| key.1));
+        }
+        Ok(())
+    }
+
+    /// Poses and animates each of `nodes` by its element of the arrays, if it is a node.
+    pub fn pose_by_arrays(
+        &mut self,
+        prim: &Prim,
+        arrays: PoseArrays,
+        nodes: &[Option<usize>],
+    ) -> Result<()> {
+        let (space, nodes_by_element) = (self.space, nodes.iter().enumerate());
+        let elements = nodes_by_element.filter_map(|(element, node)| Some((element, (*node)?)));
+        for (name, property) in arrays.into_iter().zip(PARTS) {
+            let rest = prim.numbers(name)?;
+            for (element, node) in elements.clone() {
+                let local = &mut self.bundle.nodes[node].local;
+                *local = with_element(*local, property, &rest, element, space);
+            }
+            let samples = prim.samples(name)?.into_iter();
+            let samples: Samples<_> = samples.map(|(time, value)| (time, numbers(value))).collect();
+            if samples.iter().any(|(_, values)| values.len() != rest.len()) {
+                self.left_out.add("arrays that change their length are not animated", prim.path());
+                continue;
+            }
+            let times = self.seconds(&samples);
+            self.spend(16 * times.len() * nodes.len())?;
+            for (element, node) in elements.clone() {
+                let local = self.bundle.nodes[node].local;
+                let poses =
+                    samples.iter().map(|at| with_element(local, property, &at.1, element, space));
+                self.animate(node, property, &times, poses);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn seconds<T>(&self, samples: &[(f64, T)]) -> Arc<[f32]> {
+        samples
+            .iter()
+            .map(|(time, _)| ((time - self.start) / self.codes_per_second) as f32)
+            .collect()
+    }
+
+    /// Adds a channel, unless it would only hold the rest pose.
+    fn animate(
+        &mut self,
+        node: usize,
+        property: Property,
+        times: &Arc<[f32]>,
+        poses: impl Iterator<Item = LocalPose>,
+    ) {
+        let width = if property == Property::Rotation { 4 } else { 3 };
+        let part = |pose: LocalPose| match property {
+            Property::Translation => pose.translation.extend(0.0).as_vec4(),
+            Property::Rotation => pose.rotation.as_quat().into(),
+            _ => pose.scale.extend(0.0).as_vec4(),
+        };
+        let rest = part(self.bundle.nodes[node].local);
+        let (mut values, mut last, mut moves) =
+            (Vec::with_capacity(times.len() * width), rest, false);
+        for value in poses.map(part) {
+            last = if width == 4 && value.dot(last) < 0.0 { -value } else { value };
+            moves |= last != rest;
+            values.extend_from_slice(&last.to_array()[..width]);
+        }
+        if moves {
+            self.add_channel(node, property, times.clone(), values);
+        }
+    }
+
+    pub fn add_channel(
+        &mut self,
+        node: usize,
+        property: Property,
+        times: Arc<[f32]>,
+        values: Vec<f32>,
+    ) {
+        let name = &self.bundle.nodes[node].name;
+        self.channels.push(Channel::new(
+            node,
+            name,
+            property,
+            Interpolation::Linear,
+            times,
+            values,
+        ));
+    }
+}
+
+/// `pose`, with one part taken from an array if that is long enough.
+fn with_element(
+    mut pose: LocalPose,
+    property: Property,
+    array: &[f64],
+    element: usize,
+    space: Space,
+) -> LocalPose {
+    let vector = array.as_chunks().0.get(element).map(|&vector| DVec3::from_array(vector));
+    match (property, vector, array.as_chunks().0.get(element)) {
+        (Property::Translation, Some(vector), _) => pose.translation = space.point(vector),
+        (Property::Scale, Some(vector), _) => pose.scale = space.scale(vector),
+        (Property::Rotation, _, Some(turn)) => pose.rotation = space.rotation(quaternion(turn)),
+        _ => {}
+    }
+    pose
+}

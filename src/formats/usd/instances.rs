@@ -1,0 +1,169 @@
+//! Instances and point instancers: a prototype is read once, and its nodes are copied.
+
+use std::{rc::Rc, sync::Arc};
+
+use openusd::sdf::Path;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    prim::{Prim, numbers},
+    stage_error,
+    transform::pose,
+    walk::{Importer, Inherited, Place},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    pose::LocalPose,
+};
+use crate::scene::{Channel, Node, Skin};
+
+/// How many settings of one prototype are remembered. Others share only its geometry.
+const SETTINGS_KEPT: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Instances {
+    templates: FxHashMap<Path, Vec<(Rc<Inherited>, Rc<Template>)>>,
+    /// The point instancers that are being expanded.
+    open: Vec<Path>,
+}
+
+/// Nodes and what refers to them, with the indices that they had when they were read.
+struct Template {
+    first: usize,
+    nodes: Vec<Node>,
+    channels: Vec<Channel>,
+}
+
+impl Importer<'_> {
+    /// Adds what is below an instanceable prim.
+    pub fn instance(&mut self, prim: &Prim, place: Place, inherited: Rc<Inherited>) -> Result<()> {
+        let prototype = prim.usd.prototype().map_err(stage_error)?;
+        let Some(prototype) = prototype.filter(|_| !place.aimed) else {
+            return self.children(&prim.usd, place, &inherited);
+        };
+        let known = self.instances.templates.entry(prototype.clone()).or_default();
+        if let Some((_, template)) = known.iter().find(|(setting, _)| *setting == inherited) {
+            let template = template.clone();
+            return self.stamp(&template, place.parent);
+        }
+        let has_room = known.len() < SETTINGS_KEPT;
+        let (first, first_channel) = (self.bundle.nodes.len(), self.channels.len());
+        self.children(&prim.usd, place, &inherited)?;
+        // Nodes that wait for a skeleton outside, or have one, are not the same in each instance.
+        if self.bind_skins(first)? && has_room {
+            let nodes = self.bundle.nodes[first..].to_vec();
+            let template =
+                Template { first, nodes, channels: self.channels[first_channel..].to_vec() };
+            self.instances
+                .templates
+                .entry(prototype)
+                .or_default()
+                .push((inherited, template.into()));
+        }
+        Ok(())
+    }
+
+    pub fn point_instances(
+        &mut self,
+        prim: &Prim,
+        place: Place,
+        inherited: &Inherited,
+    ) -> Result<()> {
+        if !inherited.is_drawn() {
+            self.left_out.add("invisible prims are not drawn", prim.path());
+            return Ok(());
+        }
+        if self.instances.open.contains(prim.path()) {
+            return Err(
+                prim.error(Error::new(ErrorKind::Cycle, "it is its own prototype: a cycle"))
+            );
+        }
+        self.instances.open.push(prim.path().clone());
+        let paths = prim.targets("prototypes")?;
+        let templates = paths.iter().map(|path| self.prototype(path, place, inherited));
+        let templates = templates.collect::<Result<Vec<_>>>()?;
+        self.instances.open.pop();
+
+        let inactive = prim.metadata(None, "inactiveIds")?.map(numbers).unwrap_or_default();
+        let masked = inactive.into_iter().chain(prim.numbers("invisibleIds")?);
+        let masked: FxHashSet<_> = masked.map(|id| id as i64).collect();
+        let (ids, mut nodes) = (prim.numbers("ids")?, Vec::new());
+        let choices = prim.indices("protoIndices")?;
+        let rotations = if prim.has("orientationsf") { "orientationsf" } else { "orientations" };
+        let arrays = ["positions", rotations, "scales"];
+        let moves =
+            arrays.iter().try_fold(false, |any, name| prim.varies(name).map(|it| any | it))?;
+        // A still instance needs no node besides its prototype's root, which takes both poses.
+        let mut merged = Vec::new();
+        for (index, choice) in choices.into_iter().enumerate() {
+            let id = ids.get(index).map_or(index as i64, |&id| id as i64);
+            let template = templates.get(choice as usize).filter(|it| !it.nodes.is_empty());
+            if template.is_none() {
+                self.left_out.add("instances with no prototype are left out", prim.path());
+            }
+            let Some(template) = template.filter(|_| !masked.contains(&id)) else {
+                nodes.push(None);
+                continue;
+            };
+            let node = self.bundle.nodes.len();
+            nodes.push(Some(node));
+            if moves || template.channels.iter().any(|channel| channel.node == template.first) {
+                let name = format!("{}_{id}", prim.name());
+                self.add_node(Node::new(name, place.parent, LocalPose::IDENTITY))?;
+                self.stamp(template, Some(node))?;
+            } else {
+                self.stamp(template, place.parent)?;
+                merged.push((node, std::mem::take(&mut self.bundle.nodes[node].local)));
+            }
+        }
+        self.pose_by_arrays(prim, arrays, &nodes).map_err(|error| prim.error(error))?;
+        for (node, own) in merged.into_iter().filter(|(_, own)| *own != LocalPose::IDENTITY) {
+            let local = &mut self.bundle.nodes[node].local;
+            *local = pose(local.to_affine() * own.to_affine());
+        }
+        for name in ["protoIndices", "invisibleIds"] {
+            if prim.varies(name)? {
+                self.left_out.add("instances do not come and go over time", prim.path());
+            }
+        }
+        if prim.properties().any(|name| name.starts_with("primvars:")) {
+            self.left_out.add("primvars for each instance are left out", prim.path());
+        }
+        Ok(())
+    }
+
+    /// Reads a point instancer's prototype, and takes its nodes out of the bundle again.
+    fn prototype(&mut self, path: &Path, place: Place, inherited: &Inherited) -> Result<Template> {
+        let (first, first_channel) = (self.bundle.nodes.len(), self.channels.len());
+        if !path.is_property_path() && self.stage.prim(path).is_valid().map_err(stage_error)? {
+            self.visit(path, place, inherited)?;
+        }
+        self.bind_skins(first)?;
+        self.give_up_skins(first);
+        let nodes = self.bundle.nodes.split_off(first);
+        Ok(Template { first, nodes, channels: self.channels.split_off(first_channel) })
+    }
+
+    fn stamp(&mut self, template: &Template, parent: Option<usize>) -> Result<()> {
+        let first = self.bundle.nodes.len();
+        let moved = |node: usize| Some(node.checked_sub(template.first)? + first);
+        for node in &template.nodes {
+            let mut copy = node.clone();
+            copy.parent = node.parent.and_then(|old| moved(old).or(parent));
+            if let Some(skin) = &mut copy.skin {
+                let mut own = Skin::clone(&self.bundle.skins[*skin]);
+                own.joints.iter_mut().for_each(|joint| *joint = moved(*joint).unwrap_or(*joint));
+                self.spend(size_of_val(&*own.inverse_binds))?;
+                *skin = self.bundle.skins.len();
+                self.bundle.skins.push(Arc::new(own));
+            }
+            self.add_node(copy)?;
+        }
+        self.spend(size_of_val(&*template.channels))?;
+        let channels = template.channels.iter();
+        self.channels.extend(
+            channels.filter_map(|it| Some(Channel { node: moved(it.node)?, ..it.clone() })),
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,307 @@
+//! UsdPreviewSurface networks.
+
+use std::rc::Rc;
+
+use openusd::sdf::{AssetPath, Path, Value};
+use rustc_hash::FxHashMap;
+
+use super::{
+    prim::{Prim, floats, text},
+    stage_error,
+    walk::Importer,
+};
+use crate::base::error::Result;
+use crate::formats::repack::Source;
+use crate::scene::{
+    AlphaMode, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
+};
+
+/// The longest chain of connections that is followed; a ring of them ends here too.
+const MOST_CONNECTIONS: usize = 32;
+
+#[derive(Default)]
+pub(super) struct Materials {
+    surfaces: FxHashMap<Option<Path>, Rc<Surface>>,
+    /// By the surface's address, the sets that its textures use, the colour's bits and two flags.
+    indices: FxHashMap<(*const Surface, Vec<u32>, [u32; 4], [bool; 2]), usize>,
+}
+
+/// A material before it meets a mesh.
+pub(super) struct Surface {
+    material: Material<usize>,
+    /// For each of the material's textures, the primvar that it is sampled with.
+    uv_primvars: Vec<Option<String>>,
+    /// The attribute that gives the base colour, if a mesh's own does.
+    pub color_primvar: Option<String>,
+}
+
+/// What a mesh adds to a [`Surface`].
+pub(super) struct Look<'a> {
+    pub double_sided: bool,
+    pub uv_sets: &'a [String],
+    /// The base colour, in place of the surface's.
+    pub tint: Option<[f32; 4]>,
+    pub blends: bool,
+}
+
+/// Where an input gets its value.
+#[derive(Default)]
+struct Input {
+    value: Option<Value>,
+    /// The shader that it is connected to, its id and the output's name.
+    shader: Option<(Prim, String, String)>,
+}
+
+impl Input {
+    fn of(prim: &Prim, name: &str) -> Result<Self> {
+        let (mut input, mut prim, mut name) = (Self::default(), prim.clone(), name.to_owned());
+        for _ in 0..MOST_CONNECTIONS {
+            let Some(attribute) = prim.attribute(&name) else { break };
+            input.value = prim.value(&name)?.or(input.value);
+            let connections = attribute.connections().map_err(stage_error)?;
+            let Some((path, port)) = connections.first().and_then(Path::split_property) else {
+                break;
+            };
+            (prim, name) = (Prim::new(prim.usd.stage(), path)?, port.to_owned());
+            if let Some(output) = name.strip_prefix("outputs:").filter(|_| prim.has("info:id")) {
+                let id = prim.text("info:id")?.unwrap_or_default();
+                // MaterialX has the same nodes under longer names.
+                input.shader =
+                    Some((prim, id.trim_start_matches("ND_").to_owned(), output.to_owned()));
+                break;
+            }
+        }
+        Ok(input)
+    }
+
+    fn shader(&self, id: &str) -> Option<&Prim> {
+        self.shader.as_ref().filter(|shader| shader.1.starts_with(id)).map(|shader| &shader.0)
+    }
+}
+
+/// The numbers of an input, as far as it has them, and `default` for the rest.
+fn constant<const N: usize>(prim: &Prim, name: &str, default: [f32; N]) -> Result<[f32; N]> {
+    Ok(filled(Input::of(prim, name)?.value, default))
+}
+
+fn filled<const N: usize>(value: Option<Value>, mut default: [f32; N]) -> [f32; N] {
+    default.iter_mut().zip(value.map(floats).unwrap_or_default()).for_each(|(slot, it)| *slot = it);
+    default
+}
+
+/// An input of the surface: a factor, times a texture if it has one.
+struct Feed<const N: usize> {
+    factor: [f32; N],
+    map: Option<Map>,
+    primvar: Option<String>,
+}
+
+struct Map {
+    shader: Prim,
+    file: AssetPath,
+    /// The channel that a scalar output gives; `None` for all colours.
+    channel: Option<usize>,
+    /// For each channel of the input, whether the texture's is taken from 1.
+    inverted: [bool; 3],
+}
+
+impl Importer<'_> {
+    /// The material at `path`; with none, one that shows the display colour.
+    pub fn surface(&mut self, path: Option<&Path>) -> Result<Rc<Surface>> {
+        let key = path.cloned();
+        if let Some(known) = self.materials.surfaces.get(&key) {
+            return Ok(known.clone());
+        }
+        // Each instance has its own path to a material of the prototype.
+        let shared = path.map(|path| self.stage.prim(path).prim_in_prototype()).transpose();
+        let surface = match shared.map_err(stage_error)?.flatten() {
+            Some(prim) if Some(prim.path()) != path => self.surface(Some(prim.path()))?,
+            _ => Rc::new(self.read_surface(path)?),
+        };
+        self.materials.surfaces.insert(key, surface.clone());
+        Ok(surface)
+    }
+
+    pub fn material(&mut self, surface: &Rc<Surface>, look: Look) -> usize {
+        let set_of =
+            |name: &Option<String>| look.uv_sets.iter().position(|set| Some(set) == name.as_ref());
+        let sets: Vec<_> =
+            surface.uv_primvars.iter().map(|name| set_of(name).unwrap_or(0) as u32).collect();
+        let mut color = surface.material.base_color;
+        if let Some([r, g, b, a]) = look.tint {
+            color = [r, g, b, a * color[3]];
+        }
+        let blends = look.blends || look.tint.is_some_and(|tint| tint[3] < 1.0);
+        let key = (
+            Rc::as_ptr(surface),
+            sets.clone(),
+            color.map(f32::to_bits),
+            [look.double_sided, blends],
+        );
+        *self.materials.indices.entry(key).or_insert_with(|| {
+            let mut material = surface.material.clone();
+            (material.base_color, material.double_sided) = (color, look.double_sided);
+            if blends && material.alpha_mode == AlphaMode::Opaque {
+                material.alpha_mode = AlphaMode::Blend;
+            }
+            material.textures.iter_mut().zip(sets).for_each(|(binding, set)| binding.uv_set = set);
+            self.bundle.materials.push(material);
+            self.bundle.materials.len() - 1
+        })
+    }
+
+    fn read_surface(&mut self, path: Option<&Path>) -> Result<Surface> {
+        let base_color = [0.5, 0.5, 0.5, 1.0];
+        let mut surface = Surface {
+            material: Material { base_color, metallic: 0.0, roughness: 0.5, ..Material::default() },
+            uv_primvars: Vec::new(),
+            color_primvar: Some("primvars:displayColor".into()),
+        };
+        let Some(path) = path else { return Ok(surface) };
+        let prim = Prim::new(self.stage, path.clone())?;
+        surface.material.name = prim.name().into();
+        for output in ["outputs:surface", "outputs:mtlx:surface"] {
+            if let Some(shader) = Input::of(&prim, output)?.shader("UsdPreviewSurface") {
+                self.read_preview(shader, &mut surface).map_err(|error| shader.error(error))?;
+                return Ok(surface);
+            }
+        }
+        self.left_out.add("materials with no UsdPreviewSurface show the display colour", path);
+        Ok(surface)
+    }
+
+    fn read_preview(&mut self, shader: &Prim, surface: &mut Surface) -> Result<()> {
+        let (color, opacity) =
+            (self.feed(shader, "diffuseColor", [0.18; 3])?, self.feed(shader, "opacity", [1.0])?);
+        let (roughness, metallic) =
+            (self.feed(shader, "roughness", [0.5])?, self.feed(shader, "metallic", [0.0])?);
+        let (emissive, occlusion) =
+            (self.feed(shader, "emissiveColor", [0.0; 3])?, self.feed(shader, "occlusion", [1.0])?);
+        let normal = self.feed(shader, "normal", [0.0, 0.0, 1.0])?;
+        let ([r, g, b], [alpha]) = (color.factor, opacity.factor);
+        let material = &mut surface.material;
+        (material.base_color, material.emissive) = ([r, g, b, alpha], emissive.factor);
+        ([material.roughness], [material.metallic]) = (roughness.factor, metallic.factor);
+        material.alpha_mode = match constant(shader, "inputs:opacityThreshold", [0.0])? {
+            [cutoff] if cutoff > 0.0 => AlphaMode::Mask(cutoff),
+            _ if alpha < 1.0 || opacity.map.is_some() => AlphaMode::Blend,
+            _ => AlphaMode::Opaque,
+        };
+        surface.color_primvar = color.primvar.map(|name| format!("primvars:{name}"));
+        fn rgb(map: &Option<Map>) -> [Option<&Map>; 4] {
+            [map.as_ref(), map.as_ref(), map.as_ref(), None]
+        }
+        let [r, g, b, _] = rgb(&color.map);
+        let slots = [
+            (TextureSlot::BaseColor, [r, g, b, opacity.map.as_ref()]),
+            (
+                TextureSlot::MetallicRoughness,
+                [None, roughness.map.as_ref(), metallic.map.as_ref(), None],
+            ),
+            (TextureSlot::Normal, rgb(&normal.map)),
+            (TextureSlot::Occlusion, [occlusion.map.as_ref(), None, None, None]),
+            (TextureSlot::Emissive, rgb(&emissive.map)),
+        ];
+        for (slot, maps) in slots {
+            self.bind_maps(slot, maps, surface)?;
+        }
+        for name in ["inputs:clearcoat", "inputs:displacement", "inputs:useSpecularWorkflow"] {
+            let input = Input::of(shader, name)?;
+            if input.shader.is_some() || filled(input.value, [0.0]) != [0.0] {
+                self.left_out.add(format_args!("{name} is left out"), shader.path());
+            }
+        }
+        Ok(())
+    }
+
+    fn feed<const N: usize>(
+        &mut self,
+        shader: &Prim,
+        name: &str,
+        default: [f32; N],
+    ) -> Result<Feed<N>> {
+        let mut input = Input::of(shader, &format!("inputs:{name}"))?;
+        let mut feed =
+            Feed { factor: filled(input.value.take(), default), map: None, primvar: None };
+        let Some((source, id, output)) = input.shader else { return Ok(feed) };
+        if id.starts_with("UsdPrimvarReader") {
+            feed.factor = constant(&source, "inputs:fallback", feed.factor)?;
+            feed.primvar = Input::of(&source, "inputs:varname")?.value.and_then(text);
+            if name != "diffuseColor" && feed.primvar.as_deref() != Some("displayOpacity") {
+                self.left_out.add("primvars feed only the colour of a material", source.path());
+            }
+            return Ok(feed);
+        }
+        let file = Input::of(&source, "inputs:file")?.value.and_then(Value::try_as_asset_path);
+        let Some(file) = file.filter(|file| id.starts_with("UsdUVTexture") && !file.is_empty())
+        else {
+            self.left_out
+                .add(format_args!("{id} shaders that read no image are left out"), source.path());
+            return Ok(feed);
+        };
+        if file.asset_path().contains("<UDIM>") {
+            self.left_out.add("UDIM tiles after the first are left out", source.path());
+        }
+        let channel = ["r", "g", "b", "a"].iter().position(|known| *known == output);
+        let scale = constant(&source, "inputs:scale", [1.0; 4])?;
+        let bias = constant(&source, "inputs:bias", [0.0; 4])?;
+        let mut inverted = [false; 3];
+        for (index, factor) in feed.factor.iter_mut().enumerate() {
+            let (scale, bias) = (scale[channel.unwrap_or(index)], bias[channel.unwrap_or(index)]);
+            (*factor, inverted[index]) = (scale.abs(), scale < 0.0);
+            // A normal map's bias only centres it, and `1 - x` is an inversion.
+            if name != "normal" && bias != (-scale).max(0.0) {
+                self.left_out.add("the bias of textures is left out", source.path());
+            }
+        }
+        feed.map = Some(Map { shader: source, file, channel, inverted });
+        Ok(feed)
+    }
+
+    /// Binds one texture whose channels come from `maps`. It is sampled as the first of them is.
+    fn bind_maps(
+        &mut self,
+        slot: TextureSlot,
+        maps: [Option<&Map>; 4],
+        surface: &mut Surface,
+    ) -> Result<()> {
+        let Some(first) = maps.iter().flatten().next() else { return Ok(()) };
+        let is_colour = |index| index < 3 && slot.role() != TextureRole::Data;
+        let recipe = [0, 1, 2, 3].map(|index| {
+            let (map, own) = (maps[index]?, if is_colour(index) { index } else { 0 });
+            let texture = self.files.image(&map.file, slot.role(), self.textures);
+            Some(Source {
+                inverted: map.inverted[own],
+                ..Source::new(texture, map.channel.unwrap_or(own))
+            })
+        });
+        let Some(texture) = self.textures.repacked(slot, recipe) else { return Ok(()) };
+        let mut binding = TextureBinding::new(slot, texture);
+        for (wrap, name) in binding.sampler.wrap.iter_mut().zip(["inputs:wrapS", "inputs:wrapT"]) {
+            *wrap = match Input::of(&first.shader, name)?.value.and_then(text).as_deref() {
+                Some("clamp" | "black") => Wrap::Clamp,
+                Some("mirror") => Wrap::Mirror,
+                _ => Wrap::Repeat,
+            };
+        }
+        let mut coordinates = Input::of(&first.shader, "inputs:st")?;
+        if let Some(transform) = coordinates.shader("UsdTransform2d") {
+            binding.transform = uv_transform(transform)?;
+            coordinates = Input::of(transform, "inputs:in")?;
+        }
+        let reader = coordinates.shader("UsdPrimvarReader");
+        let name = reader.map(|reader| Input::of(reader, "inputs:varname")).transpose()?;
+        surface.uv_primvars.push(name.and_then(|name| name.value).and_then(text));
+        surface.material.textures.push(binding);
+        Ok(())
+    }
+}
+
+/// The same transform for coordinates whose V points down.
+fn uv_transform(shader: &Prim) -> Result<UvTransform> {
+    let scale = constant(shader, "inputs:scale", [1.0; 2])?;
+    let rotation = constant(shader, "inputs:rotation", [0.0])?[0].to_radians();
+    let ([u, v], (sin, cos)) =
+        (constant(shader, "inputs:translation", [0.0; 2])?, rotation.sin_cos());
+    Ok(UvTransform { offset: [u - sin * scale[1], 1.0 - v - cos * scale[1]], rotation, scale })
+}

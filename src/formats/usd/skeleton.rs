@@ -1,0 +1,181 @@
+//! UsdSkel: joints become nodes, and bound meshes get skins and morph weights.
+
+use std::{rc::Rc, sync::Arc};
+
+use glam::DAffine3;
+use openusd::sdf::Path;
+use rustc_hash::FxHashMap;
+
+use super::{
+    prim::{Prim, floats},
+    transform::pose,
+    walk::{Importer, Inherited},
+};
+use crate::base::error::{Error, Result};
+use crate::scene::{Node, Property, Skin};
+
+#[derive(Default)]
+pub(super) struct Skeletons {
+    known: FxHashMap<Path, Rc<Skeleton>>,
+    /// In the order of their nodes. A mesh may come before its skeleton.
+    waiting: Vec<Bound>,
+}
+
+struct Skeleton {
+    node: usize,
+    /// Each joint's place in the list. Their nodes follow the skeleton's, in that order.
+    joints: FxHashMap<String, usize>,
+    binds: Vec<DAffine3>,
+    animation: Option<Prim>,
+}
+
+/// A mesh that a skeleton deforms.
+struct Bound {
+    node: usize,
+    prim: Prim,
+    skeleton: Path,
+    /// The joints that its indices count, if not the skeleton's own list.
+    joints: Vec<String>,
+    geometry_bind: DAffine3,
+}
+
+impl Importer<'_> {
+    pub fn add_skeleton(&mut self, prim: &Prim, node: usize, inherited: &Inherited) -> Result<()> {
+        let (names, rests) = (prim.texts("joints")?, prim.matrices("restTransforms")?);
+        let mut binds = prim.matrices("bindTransforms")?;
+        let has_binds = binds.len() >= names.len();
+        if !has_binds && rests.len() < names.len() {
+            return Err(Error::malformed("its joints have neither bind nor rest transforms"));
+        }
+        binds.resize(names.len(), DAffine3::IDENTITY);
+        let mut joints = FxHashMap::<String, usize>::default();
+        for (index, path) in names.into_iter().enumerate() {
+            let parent =
+                path.rmatch_indices('/').find_map(|(at, _)| joints.get(&path[..at]).copied());
+            let above = parent.map_or(DAffine3::IDENTITY, |parent| binds[parent]);
+            let rest = rests.get(index).copied().unwrap_or_else(|| above.inverse() * binds[index]);
+            if !has_binds {
+                binds[index] = above * rest;
+            }
+            let name = path.rsplit('/').next().unwrap_or_default();
+            let parent = parent.map_or(node, |parent| node + 1 + parent);
+            self.add_node(Node::new(name, Some(parent), pose(self.space.affine(rest))))?;
+            joints.insert(path, index);
+        }
+        let animation =
+            inherited.animation.clone().map(|path| Prim::new(self.stage, path)).transpose()?;
+        if let Some(animation) = &animation {
+            let names = animation.texts("joints")?;
+            let nodes: Vec<_> =
+                names.iter().map(|name| Some(node + 1 + joints.get(name)?)).collect();
+            self.pose_by_arrays(animation, ["translations", "rotations", "scales"], &nodes)?;
+        }
+        let skeleton = Skeleton { node, joints, binds, animation };
+        self.skeletons.known.insert(prim.path().clone(), Rc::new(skeleton));
+        Ok(())
+    }
+
+    /// Notes that the mesh at `node` follows the skeleton that it inherits.
+    pub fn await_skeleton(
+        &mut self,
+        prim: &Prim,
+        node: usize,
+        inherited: &Inherited,
+    ) -> Result<()> {
+        let Some(skeleton) = inherited.skeleton.clone() else { return Ok(()) };
+        let joints = inherited.holder(prim, "skel:joints")?.texts("skel:joints")?;
+        let name = "primvars:skel:geomBindTransform";
+        let geometry_bind = inherited.holder(prim, name)?.matrices(name)?.pop().unwrap_or_default();
+        self.skeletons.waiting.push(Bound {
+            node,
+            prim: prim.clone(),
+            skeleton,
+            joints,
+            geometry_bind,
+        });
+        Ok(())
+    }
+
+    fn waiting_from(&mut self, first: usize) -> Vec<Bound> {
+        let waiting = &mut self.skeletons.waiting;
+        waiting.split_off(waiting.partition_point(|bound| bound.node < first))
+    }
+
+    /// Binds the meshes from the node `first` on whose skeletons are among those same nodes.
+    /// Returns whether that is all of them.
+    pub fn bind_skins(&mut self, first: usize) -> Result<bool> {
+        let mut contained = true;
+        for bound in self.waiting_from(first) {
+            match self.skeletons.known.get(&bound.skeleton).filter(|it| it.node >= first).cloned() {
+                Some(skeleton) => {
+                    self.bind(&bound, &skeleton).map_err(|it| bound.prim.error(it))?
+                }
+                None => {
+                    contained = false;
+                    self.skeletons.waiting.push(bound);
+                }
+            }
+        }
+        Ok(contained)
+    }
+
+    /// Forgets the skeletons and the unbound meshes from the node `first` on.
+    pub fn give_up_skins(&mut self, first: usize) {
+        for bound in self.waiting_from(first) {
+            self.left_out
+                .add("meshes whose skeleton is not found are not posed", bound.prim.path());
+        }
+        self.skeletons.known.retain(|_, skeleton| skeleton.node < first);
+    }
+
+    fn bind(&mut self, bound: &Bound, skeleton: &Skeleton) -> Result<()> {
+        let Some(mesh) = self.bundle.nodes[bound.node].mesh else { return Ok(()) };
+        let mut primitives = self.bundle.meshes[mesh].primitives.iter();
+        if primitives.any(|primitive| primitive.geometry.influences().next().is_some()) {
+            let named = bound.joints.iter().map(|name| {
+                let cause = || format!("its skeleton has no joint {name:?}");
+                skeleton.joints.get(name).copied().ok_or_else(|| Error::malformed(cause()))
+            });
+            let mut order = named.collect::<Result<Vec<_>>>()?;
+            if order.is_empty() {
+                order.extend(0..skeleton.binds.len());
+            }
+            let skin = Skin::new(order.into_iter().map(|joint| {
+                let inverse =
+                    self.space.affine(skeleton.binds[joint].inverse() * bound.geometry_bind);
+                (skeleton.node + 1 + joint, inverse.as_affine3a())
+            }));
+            self.spend(size_of_val(&*skin.inverse_binds))?;
+            let skin = Skin { name: self.bundle.nodes[skeleton.node].name.clone(), ..skin };
+            if self.bundle.skins.last().is_none_or(|last| **last != skin) {
+                self.bundle.skins.push(Arc::new(skin));
+            }
+            self.bundle.nodes[bound.node].skin = Some(self.bundle.skins.len() - 1);
+        }
+        match &skeleton.animation {
+            Some(animation) if bound.prim.has("skel:blendShapes") => self.weigh(bound, animation),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives a mesh its morph weights, which the animation lists by name.
+    fn weigh(&mut self, bound: &Bound, animation: &Prim) -> Result<()> {
+        let names: FxHashMap<_, _> = animation.texts("blendShapes")?.into_iter().zip(0..).collect();
+        let shapes = bound.prim.texts("skel:blendShapes")?;
+        let places: Vec<Option<usize>> =
+            shapes.iter().map(|name| names.get(name).copied()).collect();
+        let own = |all: Vec<f32>| {
+            places.iter().map(move |place| place.and_then(|at| all.get(at).copied()).unwrap_or(0.0))
+        };
+        let rest = animation.value("blendShapeWeights")?.map(floats).unwrap_or_default();
+        self.bundle.nodes[bound.node].weights = own(rest).collect();
+        let samples = animation.samples("blendShapeWeights")?;
+        if !samples.is_empty() && places.iter().any(Option::is_some) {
+            self.spend(4 * samples.len() * places.len())?;
+            let times = self.seconds(&samples);
+            let values = samples.into_iter().flat_map(|(_, all)| own(floats(all))).collect();
+            self.add_channel(bound.node, Property::Weights, times, values);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,267 @@
+//! From the stage's prims to nodes.
+
+use std::{rc::Rc, sync::Arc};
+
+use glam::{DAffine3, DMat3, DVec3};
+use openusd::{
+    sdf::{Path, Specifier, Value},
+    usd::Stage,
+};
+
+use super::{
+    binding::Bindings,
+    files::Files,
+    gprim::Meshes,
+    instances::Instances,
+    material::Materials,
+    optics,
+    prim::{Prim, numbers, text},
+    skeleton::Skeletons,
+    stage_error,
+    transform::{Ops, pose},
+};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::formats::{omissions::Omissions, polygons::Space, repack::Repacker};
+use crate::load::context::LoadContext;
+use crate::scene::{Channel, Clip, Node, SceneBundle};
+
+/// Of prims, and of brackets in text: both openusd and this walk recurse.
+pub(super) const MAX_DEPTH: usize = 128;
+
+pub(super) fn check_depth(depth: usize) -> Result<()> {
+    let cause = format_args!("prims are nested more than {MAX_DEPTH} deep");
+    if depth > MAX_DEPTH { Err(Error::new(ErrorKind::TooLarge, cause)) } else { Ok(()) }
+}
+
+pub(super) struct Importer<'a> {
+    pub context: &'a LoadContext,
+    pub stage: &'a Stage,
+    pub files: &'a Files,
+    pub textures: &'a mut Repacker,
+    pub space: Space,
+    /// Metres in the stage's unit.
+    pub unit: f64,
+    /// The time code at which the clip starts.
+    pub start: f64,
+    pub codes_per_second: f64,
+    pub bundle: SceneBundle,
+    pub channels: Vec<Channel>,
+    pub left_out: Omissions,
+    pub meshes: Meshes,
+    pub materials: Materials,
+    pub skeletons: Skeletons,
+    pub instances: Instances,
+    spent: u64,
+}
+
+/// What a prim takes from those above it.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Inherited {
+    pub invisible: bool,
+    /// Whether its purpose is neither `default` nor `render`.
+    pub not_rendered: bool,
+    pub in_skel_root: bool,
+    pub skeleton: Option<Path>,
+    pub animation: Option<Path>,
+    pub bindings: Bindings,
+    /// Each primvar's name, and the nearest prim that has it.
+    pub primvars: Vec<(&'static str, Path)>,
+}
+
+/// The primvars that are followed from a prim to the meshes below it.
+const INHERITED_PRIMVARS: [&str; 6] = [
+    "primvars:displayColor",
+    "primvars:displayOpacity",
+    "primvars:skel:geomBindTransform",
+    "primvars:skel:jointIndices",
+    "primvars:skel:jointWeights",
+    "skel:joints",
+];
+
+/// Where a prim's node goes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    pub parent: Option<usize>,
+    /// Whether the parent was turned to aim a camera or a light.
+    pub aimed: bool,
+    pub depth: usize,
+}
+
+impl Inherited {
+    pub fn is_drawn(&self) -> bool {
+        !self.invisible && !self.not_rendered
+    }
+
+    /// The prim that gives `prim` its primvar `name`.
+    pub fn holder(&self, prim: &Prim, name: &str) -> Result<Prim> {
+        match self.primvars.iter().rfind(|(known, _)| *known == name) {
+            Some((_, path)) if !prim.has(name) => Prim::new(prim.usd.stage(), path.clone()),
+            _ => Ok(prim.clone()),
+        }
+    }
+
+    fn extend(&mut self, prim: &Prim, kind: &str) -> Result<()> {
+        self.invisible |= prim.text("visibility")?.is_some_and(|value| value == "invisible");
+        if let Some(purpose) = prim.text("purpose")? {
+            self.not_rendered = !matches!(&*purpose, "default" | "render");
+        }
+        self.in_skel_root |= kind == "SkelRoot";
+        let links =
+            [("skel:skeleton", &mut self.skeleton), ("skel:animationSource", &mut self.animation)];
+        for (name, link) in links.into_iter().filter(|(name, _)| prim.has(name)) {
+            *link = prim.targets(name)?.into_iter().next();
+        }
+        let own = INHERITED_PRIMVARS.into_iter().filter(|name| prim.has(name));
+        self.primvars.extend(own.map(|name| (name, prim.path().clone())));
+        self.bindings.extend(prim)
+    }
+}
+
+impl<'a> Importer<'a> {
+    pub fn new(
+        context: &'a LoadContext,
+        stage: &'a Stage,
+        files: &'a Files,
+        textures: &'a mut Repacker,
+    ) -> Result<Self> {
+        let metadata = |key| stage.stage_metadata(key).map_err(stage_error);
+        let unit = metadata("metersPerUnit")?.and_then(|it| numbers(it).pop()).unwrap_or(0.01);
+        let codes_per_second = stage.time_codes_per_second();
+        for (key, value) in [("metersPerUnit", unit), ("timeCodesPerSecond", codes_per_second)] {
+            if !(value.is_finite() && value > 0.0) {
+                return Err(Error::malformed(format_args!("{key} is {value}")));
+            }
+        }
+        let z_up = metadata("upAxis")?.and_then(text).is_some_and(|axis| axis == "Z");
+        let (bundle, channels, left_out, meshes, materials, skeletons, instances) =
+            Default::default();
+        Ok(Self {
+            context,
+            stage,
+            files,
+            textures,
+            space: if z_up { Space::Z_UP } else { Space::Y_UP }.with_unit(unit),
+            unit,
+            start: stage.start_time_code(),
+            codes_per_second,
+            bundle,
+            channels,
+            left_out,
+            meshes,
+            materials,
+            skeletons,
+            instances,
+            spent: 0,
+        })
+    }
+
+    pub fn run(mut self) -> Result<SceneBundle> {
+        self.children(&self.stage.prim(Path::abs_root()), Place::default(), &Inherited::default())?;
+        self.bind_skins(0)?;
+        self.give_up_skins(0);
+        if !self.channels.is_empty() {
+            let file = self.context.path().file_name();
+            let name = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+            self.bundle.clips.push(Arc::new(Clip::new(name, self.channels)));
+        }
+        self.bundle.warnings.extend(self.left_out.into_warnings());
+        Ok(self.bundle)
+    }
+
+    /// Counts `bytes` of the result against the limit.
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.spent += bytes as u64;
+        self.context.limits().check_decoded_bytes(self.spent)
+    }
+
+    pub fn add_node(&mut self, node: Node) -> Result<usize> {
+        self.context.limits().check_nodes(self.bundle.nodes.len() + 1)?;
+        Ok(self.bundle.add_node(node))
+    }
+
+    pub fn children(
+        &mut self,
+        prim: &openusd::usd::Prim,
+        place: Place,
+        inherited: &Inherited,
+    ) -> Result<()> {
+        for child in prim.children().map_err(stage_error)? {
+            if child.specifier().map_err(stage_error)? == Some(Specifier::Def) {
+                self.visit(child.path(), place, inherited)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the nodes of a prim and of all below it. Its own comes first.
+    pub fn visit(&mut self, path: &Path, place: Place, inherited: &Inherited) -> Result<()> {
+        self.context.check_cancelled()?;
+        check_depth(place.depth)?;
+        let prim = Prim::new(self.stage, path.clone())?;
+        let kind = prim.type_name()?;
+        // These are read where something refers to them.
+        let is_part = matches!(
+            &*kind,
+            "Material" | "Shader" | "NodeGraph" | "GeomSubset" | "SkelAnimation" | "BlendShape"
+        );
+        if is_part || matches!(prim.metadata(None, "active")?, Some(Value::Bool(false))) {
+            return Ok(());
+        }
+        let mut inherited = inherited.clone();
+        inherited.extend(&prim, &kind).map_err(|error| prim.error(error))?;
+        let below =
+            self.add_prim(&prim, &kind, place, &inherited).map_err(|error| prim.error(error))?;
+        if kind == "PointInstancer" {
+            // What is below it is drawn only as its prototypes.
+            return self.point_instances(&prim, below, &inherited);
+        }
+        match prim.usd.is_instance().map_err(stage_error)? {
+            true => self.instance(&prim, below, Rc::new(inherited)),
+            false => self.children(&prim.usd, below, &inherited),
+        }
+    }
+
+    /// Adds one prim's node, and returns where its children go.
+    fn add_prim(
+        &mut self,
+        prim: &Prim,
+        kind: &str,
+        place: Place,
+        inherited: &Inherited,
+    ) -> Result<Place> {
+        let ops = if kind == "Scope" { Ops::default() } else { Ops::read(prim)? };
+        let place =
+            if ops.resets { Place { depth: place.depth, ..Place::default() } } else { place };
+        // Changing axes turns each node's own too, but cameras and lights must look along -Z.
+        let (space, aimed) = (self.space, kind == "Camera" || optics::is_light(kind));
+        let [x, y, z] = DVec3::AXES.map(|axis| space.direction(axis));
+        let aim = |wanted| if wanted { DMat3::from_cols(x, y, z) } else { DMat3::IDENTITY };
+        let [before, after] = [aim(place.aimed).transpose(), aim(aimed)].map(DAffine3::from_mat3);
+        let convert = |matrix| before * space.affine(matrix) * after;
+        let node =
+            self.add_node(Node::new(prim.name(), place.parent, pose(convert(ops.rest()))))?;
+        self.animate_ops(node, &ops, convert)?;
+        if prim.varies("visibility")? {
+            self.left_out.add("visibility is not animated", prim.path());
+        }
+        match kind {
+            "" | "Scope" | "Xform" | "SkelRoot" | "PointInstancer" => {}
+            "Skeleton" => self.add_skeleton(prim, node, inherited)?,
+            "Camera" => self.bundle.nodes[node].camera = Some(optics::camera(prim, self.unit)?),
+            _ if inherited.invisible => {
+                self.left_out.add("invisible prims are not drawn", prim.path())
+            }
+            _ if inherited.not_rendered => {
+                self.left_out.add("guides, proxies and other purposes are not drawn", prim.path());
+            }
+            _ if aimed => {
+                self.bundle.nodes[node].light = Some(optics::light(prim, kind, self.unit)?);
+                if !matches!(kind, "DistantLight" | "SphereLight") {
+                    self.left_out.add("area lights shine from their centres", prim.path());
+                }
+            }
+            _ => self.draw(prim, kind, node, inherited)?,
+        }
+        Ok(Place { parent: Some(node), aimed, depth: place.depth + 1 })
+    }
+}
