@@ -86,13 +86,6 @@ impl Prefab {
         let _ = world.despawn(placement);
     }
 
-    /// Makes room in `world` for this many more placements, and touches the memory. Otherwise the
-    /// placement that overflows an archetype waits while hecs copies all of it.
-    pub fn reserve(&self, world: &mut World, placements: usize) {
-        let roots = self.place_many(world, std::iter::repeat_n(Transform64::IDENTITY, placements));
-        roots.into_iter().rev().for_each(|root| Self::despawn(world, root));
-    }
-
     /// The entities that one placement adds: its nodes, and the primitives of those with several.
     pub fn entity_count(&self) -> usize {
         self.0.tree.len()

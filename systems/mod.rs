@@ -16,7 +16,7 @@ mod sockets;
 use hecs::World;
 
 use crate::assets::Assets;
-pub use placements::set_placement_budget;
+pub use placements::{reserve, set_placement_budget};
 
 /// Runs all the stages in order. Clips advance by the real time since the last call for this world,
 /// up to a quarter of a second.

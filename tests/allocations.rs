@@ -69,6 +69,24 @@ fn placing_allocates_nothing_per_node() {
 }
 
 #[test]
+fn reserved_room_spares_the_archetypes_their_growth() {
+    let [unprepared, prepared] = [0, 500].map(|room| {
+        let (mut world, mut assets) = threadless();
+        let model = assets.compile(&model(64)).unwrap();
+        systems::reserve(&mut world, &assets, &model, room, (Priority::HIGH,));
+        assert_eq!(world.query_mut::<&Transform64>().into_iter().len(), 0);
+        let before = LIVE_BYTES.get();
+        for _ in 0..500 {
+            world.spawn((SGMesh::from(model.clone()), Transform64::IDENTITY, Priority::HIGH));
+            systems::update(&mut world, &mut assets);
+        }
+        (LIVE_BYTES.get() - before) / (500 * 64)
+    });
+    // Each placement still allocates its record, with 8 bytes a node for the list of entities.
+    assert!(prepared <= 16 && unprepared >= 140, "{prepared} and {unprepared} bytes a node");
+}
+
+#[test]
 fn idle_and_steadily_moving_frames_allocate_nothing() {
     let (mut world, mut assets) = threadless();
     let mesh = SGMesh::from(assets.compile(&model(64)).unwrap());

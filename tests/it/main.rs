@@ -3,6 +3,7 @@
 mod animation;
 mod hierarchy;
 mod hierarchy_model;
+mod layering;
 mod live;
 mod placing;
 mod streaming;

@@ -47,6 +47,19 @@ fn a_placement_larger_than_the_budget_has_a_frame_to_itself() {
 }
 
 #[test]
+fn a_nested_model_does_not_wait_behind_other_placements() {
+    let mut boat = tree(&[("seat", None, 0.0)]);
+    boat.nodes[0].model = Some("robot.model".into());
+    let (mut game, _) = Game::with_models([("boat.model", boat), ("robot.model", robot())]);
+    systems::set_placement_budget(&mut game.world, Some(1));
+    game.world.extend([1, 2, 3].map(|rank| (SGMesh::new("boat.model"), Priority(rank))));
+    for nodes in [0, 5, 10, 15] {
+        game.update();
+        assert_eq!(game.count::<Name>(), nodes);
+    }
+}
+
+#[test]
 fn swapping_twice_leaves_only_the_last_whichever_loads_first() {
     let mut game = Game::new();
     let [a, b, c] = ["a", "b", "c"].map(|name| tree(&[(name, None, 0.0)]));

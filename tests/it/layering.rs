@@ -1,0 +1,48 @@
+//! Imports point down the table in docs/architecture.md.
+
+use std::{fs, path::Path};
+
+/// From the bottom up.
+const LAYERS: [&str; 10] = [
+    "src/base",
+    "src/store",
+    "src/scene",
+    "src/source",
+    "src/load",
+    "src/formats",
+    "prefab",
+    "src/assets",
+    "systems",
+    "src/ship",
+];
+
+fn check(path: &Path, above: &[&str], faults: &mut Vec<String>) {
+    if path.is_dir() {
+        return fs::read_dir(path)
+            .unwrap()
+            .for_each(|entry| check(&entry.unwrap().path(), above, faults));
+    }
+    let text = fs::read_to_string(path).unwrap();
+    let code = text.split("#[cfg(test)]\nmod").next().unwrap();
+    for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
+        for used in line.split("crate::").skip(1) {
+            let module: String = used.chars().take_while(|c| c.is_ascii_lowercase()).collect();
+            // The crate's own re-exports, and a list in braces, would hide the layer.
+            if module.is_empty() || above.iter().any(|layer| layer.ends_with(&module)) {
+                faults.push(format!("{}: {}", path.display(), line.trim()));
+            }
+        }
+    }
+}
+
+#[test]
+fn no_layer_uses_one_above_it() {
+    let mut faults = Vec::new();
+    for (level, layer) in LAYERS.iter().enumerate() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(layer);
+        if folder.exists() {
+            check(&folder, &LAYERS[level + 1..], &mut faults);
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
