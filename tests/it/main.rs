@@ -1,10 +1,12 @@
 //! The public API, tested as a user would call it. One binary, so that it links once.
 
 mod animation;
+mod gltf;
 mod hierarchy;
 mod hierarchy_model;
 mod layering;
 mod live;
+mod model_settings;
 mod placing;
 mod streaming;
 mod support;
