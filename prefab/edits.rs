@@ -9,6 +9,7 @@ use super::{
     animation::binding::Binding,
     attachment::TransformAttachment,
     instance::PrefabInstance,
+    journal::Happening,
     site::{site, with_state},
 };
 
@@ -90,6 +91,7 @@ impl PrefabInstance {
 
     /// Marks a slot and what still hangs below it as gone, and lists their entities.
     pub(super) fn bury(&mut self, top: usize, entities: &mut Vec<Entity>) {
+        self.link.note(Happening::Redressed);
         let (mut slot, end) = (top, self.link.tree().end(top));
         while slot < end {
             match self.state(slot) {

@@ -6,6 +6,7 @@ use hecs::{Entity, World};
 use super::{
     Prefab,
     edits::{Edits, SlotState},
+    journal::Happening,
     link::Link,
     site::Inbox,
 };
@@ -28,6 +29,7 @@ pub struct PrefabInstance {
 
 impl PrefabInstance {
     pub(crate) fn new(link: Arc<Link>, applied: Transform64) -> Self {
+        link.note(Happening::Built);
         Self { applied, home: (link.root, Arc::as_ptr(&link.inbox).addr()), link, edits: None }
     }
 
@@ -120,6 +122,7 @@ impl PrefabInstance {
 
 impl Drop for PrefabInstance {
     fn drop(&mut self) {
+        self.link.note(Happening::Built);
         if self.link.retire() {
             self.link.inbox.post_retired(&self.link);
         }

@@ -7,7 +7,7 @@ use std::sync::{
 
 use hecs::Entity;
 
-use super::{Prefab, site::Inbox, tree::Tree};
+use super::{Prefab, journal::Happening, site::Inbox, tree::Tree};
 
 /// Tells a placement's entities from those that the user attached, by archetype.
 #[derive(Clone, Copy)]
@@ -56,6 +56,11 @@ impl Link {
         if !self.retired.load(Relaxed) {
             self.inbox.post_touched(self.root, slot);
         }
+    }
+
+    #[inline]
+    pub fn note(&self, happening: Happening) {
+        self.inbox.journal.note(self.root, happening);
     }
 
     /// Returns whether it was live until now.

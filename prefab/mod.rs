@@ -9,6 +9,7 @@ pub(crate) mod components;
 pub(crate) mod edits;
 pub(crate) mod instance;
 pub(crate) mod instantiate;
+pub(crate) mod journal;
 pub(crate) mod link;
 pub(crate) mod loader;
 pub(crate) mod model;

@@ -11,6 +11,7 @@ use super::{
     attachment::TransformAttachment,
     edits::{SlotState, take_in_edits},
     instance::PrefabInstance,
+    journal::Happening,
     link::NodeMark,
     site::{Inbox, site, with_state},
 };
@@ -266,6 +267,7 @@ impl Views<'_> {
         instance.applied = pose;
         let Some(edits) = &mut instance.edits else {
             if moved {
+                instance.link.note(Happening::Posed(0..instance.link.tree().len() as u32));
                 for (&entity, rest) in
                     instance.link.entities().iter().zip(&instance.link.tree().rests)
                 {
@@ -307,6 +309,7 @@ impl Views<'_> {
             instance.link.touch(slot as u32);
         }
         if let Some(pose) = self.pose(entity) {
+            instance.link.note(Happening::Posed(slot as u32..slot as u32 + 1));
             self.compute(instance, slot + 1..instance.link.tree().end(slot), pose.0, scratch);
         }
     }
@@ -320,6 +323,7 @@ impl Views<'_> {
         scratch: &mut Vec<DAffine3>,
     ) {
         let (tree, entities) = (instance.link.tree(), instance.link.entities());
+        instance.link.note(Happening::Posed(slots.start as u32..slots.end as u32));
         if scratch.len() < slots.len() {
             scratch.resize(slots.len(), DAffine3::IDENTITY);
         }

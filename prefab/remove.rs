@@ -35,6 +35,12 @@ pub(crate) fn remove_retired(world: &mut World, budget: usize) -> usize {
     })
 }
 
+/// Whether any nodes are still in the world whose instance has been dropped.
+pub(crate) fn removals_wait(world: &mut World) -> bool {
+    let waiting = |Backlog(backlog): &Backlog| !backlog.is_empty();
+    site(world).1.has_retired() || world.query_mut::<&Backlog>().into_iter().any(waiting)
+}
+
 /// Despawns an instance's nodes at once, with the placements nested in them.
 pub(crate) fn remove_now(world: &mut World, instance: PrefabInstance) {
     let inbox = site(world).1;

@@ -6,11 +6,17 @@ use std::sync::Arc;
 use hecs::{Component, Entity, With, World};
 use parking_lot::Mutex;
 
-use super::link::{Link, NodeMark};
+use super::{
+    journal::Journal,
+    link::{Link, NodeMark},
+};
 
 /// Where components post what happens to them, since hecs has no hooks.
 #[derive(Default)]
-pub(crate) struct Inbox(Mutex<Posts>);
+pub(crate) struct Inbox {
+    posts: Mutex<Posts>,
+    pub journal: Journal,
+}
 
 #[derive(Default)]
 struct Posts {
@@ -24,25 +30,29 @@ struct Posts {
 
 impl Inbox {
     pub fn post_touched(&self, placement: Entity, slot: u32) {
-        let mut posts = self.0.lock();
+        let mut posts = self.posts.lock();
         if !posts.closed {
             posts.touched.push((placement, slot));
         }
     }
 
     pub fn post_retired(&self, link: &Arc<Link>) {
-        let mut posts = self.0.lock();
+        let mut posts = self.posts.lock();
         if !posts.closed {
             posts.retired.push(link.clone());
         }
     }
 
     pub fn take_touched(&self, into: &mut Vec<(Entity, u32)>) {
-        into.append(&mut self.0.lock().touched);
+        into.append(&mut self.posts.lock().touched);
+    }
+
+    pub fn has_retired(&self) -> bool {
+        !self.posts.lock().retired.is_empty()
     }
 
     pub fn take_retired(&self, into: &mut Vec<Arc<Link>>) {
-        into.append(&mut self.0.lock().retired);
+        into.append(&mut self.posts.lock().retired);
     }
 }
 
@@ -52,8 +62,10 @@ struct Site(Arc<Inbox>);
 impl Drop for Site {
     fn drop(&mut self) {
         // Links hold the inbox, so it must not go on holding them.
-        let posts =
-            std::mem::replace(&mut *self.0.0.lock(), Posts { closed: true, ..Posts::default() });
+        let posts = std::mem::replace(
+            &mut *self.0.posts.lock(),
+            Posts { closed: true, ..Posts::default() },
+        );
         drop(posts);
     }
 }

@@ -12,6 +12,19 @@ mod store;
 #[path = "../systems/mod.rs"]
 pub mod systems;
 
+/// What a renderer needs: flat tables of what a world draws, and the queue of what to upload.
+/// It depends on no graphics API.
+pub mod render {
+    pub use crate::assets::uploads::{Change, Upload};
+    pub use crate::systems::extract::{
+        Tables,
+        rows::{MatrixRow, MeshRow},
+        set_origin,
+        table::Table,
+        tables, touch,
+    };
+}
+
 pub use glam;
 pub use hecs;
 

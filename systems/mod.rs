@@ -1,12 +1,13 @@
 //! The frame's work, as plain functions over a `World` and an [`Assets`].
 //!
 //! Call [`update`] once a frame, or the stages in this order with your own systems between them:
-//! [`load`], [`place`], [`animate`], [`propagate`], [`release`]. New work is added inside these stages, so a
-//! schedule that calls them all stays complete.
+//! [`load`], [`place`], [`animate`], [`propagate`], [`extract`], [`release`]. New work is added
+//! inside these stages, so a schedule that calls them all stays complete.
 //!
 //! The systems keep their own state on one entity in each world. It has no public component.
 
 mod animate;
+pub(crate) mod extract;
 mod loads;
 mod overrides;
 mod placements;
@@ -31,6 +32,7 @@ pub fn update_by(world: &mut World, assets: &mut Assets, dt: f32) {
     place(world, assets);
     animate(world, assets, dt);
     propagate(world);
+    extract(world, assets);
     release(assets);
 }
 
@@ -75,6 +77,12 @@ pub fn animate(world: &mut World, assets: &Assets, dt: f32) {
 /// attached or re-parented.
 pub fn propagate(world: &mut World) {
     crate::prefab::propagate::propagate(world);
+}
+
+/// Brings the world's [`render::Tables`](crate::render::Tables) up to date with its entities; in a
+/// world whose tables have never been read, it does nothing. Runs after [`propagate`].
+pub fn extract(world: &mut World, assets: &Assets) {
+    extract::extract(world, assets);
 }
 
 /// Frees the assets that have lost their last handle, and cancels the loads that nobody wants.

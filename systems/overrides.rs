@@ -10,6 +10,7 @@ use crate::base::{error::Error, near::not_among};
 use crate::prefab::{
     components::ShadedGeometry,
     instance::PrefabInstance,
+    journal::Happening,
     link::Link,
     overrides::{Overrides, OverridesError},
     sg_mesh::SGMesh,
@@ -129,6 +130,7 @@ fn dress(world: &mut World, assets: &Assets, link: &Link, dressed: &Dressed) -> 
     let mut shown = vec![!dressed.hidden; tree.len()];
     overrides.hidden.iter().for_each(|node| shown[subtree(node)].fill(false));
 
+    link.note(Happening::Redressed);
     for &drawn in &compiled.drawn {
         let (slot, primitive) = (drawn.slot as usize, compiled.primitive(drawn));
         let of_variant = primitive.variants.iter().find(|mapping| Some(mapping.0) == variant);

@@ -70,6 +70,7 @@ impl AssetsBuilder {
             unready: Default::default(),
             callbacks: Default::default(),
             cache_budget: None,
+            uploads: Default::default(),
             rules,
             serial: BUILT.fetch_add(1, Relaxed),
         }

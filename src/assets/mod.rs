@@ -7,6 +7,7 @@ mod collect;
 mod extend;
 mod models;
 mod states;
+pub(crate) mod uploads;
 
 use std::{fmt, ops::Deref, path::PathBuf};
 
@@ -41,6 +42,7 @@ pub struct Assets {
     unready: FxHashSet<UntypedId>,
     callbacks: callbacks::Callbacks,
     cache_budget: Option<usize>,
+    uploads: uploads::Uploads,
     pub(crate) rules: SharedRules,
     /// Tells this `Assets` from others, for what a world remembers of it.
     pub(crate) serial: u64,

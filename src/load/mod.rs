@@ -2,6 +2,7 @@
 
 pub(crate) mod context;
 pub(crate) mod dependencies;
+mod hollow;
 pub(crate) mod impostor;
 mod job;
 pub(crate) mod loader;

@@ -69,6 +69,8 @@ pub(crate) struct Record {
     pub passed_over: bool,
     /// The arena is editing the value, and needs to be its only owner.
     pub lent: bool,
+    /// The value is a stand-in: its data was dropped once it had been uploaded.
+    pub hollow: bool,
     /// Its place among the unused assets that the budget keeps.
     pub cached_at: Option<u64>,
 }
@@ -125,6 +127,7 @@ impl Record {
             pinned: false,
             passed_over: false,
             lent: false,
+            hollow: false,
             cached_at: None,
         }
     }

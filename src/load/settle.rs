@@ -115,7 +115,7 @@ impl Table {
     pub fn set_value(&mut self, id: UntypedId, value: Value, reload: bool) {
         let record = self.record(id);
         let old = record.value.replace(value.clone());
-        (record.error, record.lent) = (None, false);
+        (record.error, record.lent, record.hollow) = (None, false, false);
         record.wakers.drain(..).for_each(std::task::Waker::wake);
         self.discarded.extend(old);
         let holders = self.records.get(id).into_iter().flat_map(|record| &record.holders);

@@ -161,6 +161,9 @@ impl Table {
             // Whether a failed asset is tried again depends on whether it has owners.
             self.read_mail();
         }
+        if self.record(id).hollow {
+            self.refill(id);
+        }
         if self.record(id).needs_load() {
             let depth =
                 made_by.and_then(|parent| self.flight(parent)).map_or(0, |flight| flight.depth + 1);

@@ -64,6 +64,17 @@ impl Arenas {
         old
     }
 
+    /// Puts a smaller form of a value in its place, which does not count as a change.
+    pub fn shrink(&mut self, id: UntypedId, value: Value) {
+        let arena = self.by_type.get_mut(&id.type_id);
+        if let Some(entry) = arena.and_then(|arena| arena.entries.get_mut(self.salt.remove(id.key)))
+        {
+            let bytes = entry.bytes.min(value.byte_size());
+            self.bytes -= entry.bytes - bytes;
+            (entry.value, entry.bytes) = (value, bytes);
+        }
+    }
+
     pub fn remove(&mut self, id: UntypedId) -> Option<Value> {
         let arena = self.by_type.get_mut(&id.type_id)?;
         let entry = arena.entries.remove(self.salt.remove(id.key))?;

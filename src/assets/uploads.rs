@@ -1,0 +1,200 @@
+//! The queue of what a renderer must upload and release.
+
+use std::{any::TypeId, collections::VecDeque, sync::Arc};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Assets;
+use crate::load::ticket::LoadState;
+use crate::scene::{Geometry, Material, Texture};
+use crate::store::{
+    AssetId, UntypedId, Value,
+    event::{EventKind, EventReader},
+};
+
+/// One thing for a renderer to do, from [`Assets::take_uploads`]. Unless the asset was freed,
+/// `assets[id]` is its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Upload {
+    /// Vertices and indices.
+    Geometry(AssetId<Geometry>, Change),
+    /// Pixels.
+    Texture(AssetId<Texture>, Change),
+    /// It also counts as changed when one of its textures is uploaded after it.
+    Material(AssetId<Material>, Change),
+}
+
+/// What has become of an asset. Each upload has exactly one release: the asset's next `Changed`,
+/// or its `Freed`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Upload it.
+    Added,
+    /// Release what you uploaded for it, and upload it anew; its size may differ.
+    Changed,
+    /// Release what you uploaded for it.
+    Freed,
+}
+
+impl Upload {
+    fn new(id: UntypedId, change: Change) -> Option<Self> {
+        let geometry = id.typed().map(|id| Self::Geometry(id, change));
+        let texture = id.typed().map(|id| Self::Texture(id, change));
+        geometry.or(texture).or(id.typed().map(|id| Self::Material(id, change)))
+    }
+}
+
+fn is_uploadable(id: UntypedId) -> bool {
+    Upload::new(id, Change::Added).is_some()
+}
+
+#[derive(Default)]
+pub(super) struct Uploads {
+    /// `None` until the queue is first read.
+    events: Option<EventReader>,
+    /// Geometry and textures, the oldest first. Some may be freed, or listed twice.
+    queue: VecDeque<UntypedId>,
+    /// The revision of each asset that the renderer has.
+    sent: FxHashMap<UntypedId, u64>,
+}
+
+impl Uploads {
+    fn send(&mut self, id: UntypedId, revision: u64) -> Option<Upload> {
+        Upload::new(id, self.sent.insert(id, revision).map_or(Change::Added, |_| Change::Changed))
+    }
+}
+
+impl Assets {
+    /// What a renderer must do this frame, in order: releases, then geometry and textures of up to
+    /// `budget` bytes together, then materials. The rest waits for later calls; an asset that is
+    /// larger than the budget has a call to itself. With nothing to do, it allocates nothing.
+    ///
+    /// The first call starts the queue, with all that is loaded by then.
+    ///
+    /// ```
+    /// # use hecs_assets::{*, render::*, scene::*};
+    /// # let mut assets = Assets::new("assets");
+    /// let point = assets.add(Geometry::new(Topology::Points, vec![[0.0; 3]]));
+    /// assert_eq!(assets.take_uploads(8 << 20), [Upload::Geometry(point.id(), Change::Added)]);
+    /// assert!(assets.is_uploaded(&point));
+    /// ```
+    pub fn take_uploads(&mut self, budget: usize) -> Vec<Upload> {
+        let (mut uploads, mut due) = (std::mem::take(&mut self.uploads), Vec::new());
+        let mut materials = Vec::new();
+        let events = uploads.events.get_or_insert_with(|| {
+            uploads.queue.extend(self.iter::<Geometry>().map(|(id, _)| id.untyped()));
+            uploads.queue.extend(self.iter::<Texture>().map(|(id, _)| id.untyped()));
+            materials.extend(self.iter::<Material>().map(|(id, _)| id.untyped()));
+            self.events()
+        });
+        for event in events.read().filter(|event| is_uploadable(event.id)) {
+            match event.kind {
+                EventKind::Removed if uploads.sent.remove(&event.id).is_some() => {
+                    due.extend(Upload::new(event.id, Change::Freed));
+                }
+                EventKind::Added | EventKind::Changed => match event.id.typed::<Material>() {
+                    Some(_) => materials.push(event.id),
+                    None => uploads.queue.push_back(event.id),
+                },
+                _ => {}
+            }
+        }
+        let textures = self.send_data(&mut uploads, budget, &mut due);
+        if !textures.is_empty() {
+            let users = self.iter::<Material>().filter(|(_, material)| {
+                material.textures.iter().any(|bound| textures.contains(&bound.texture.id()))
+            });
+            materials.extend(users.map(|(id, _)| id.untyped()));
+        }
+        materials.sort_unstable();
+        materials.dedup();
+        due.extend(materials.into_iter().filter_map(|id| uploads.send(id, self.revision(id)?)));
+        self.uploads = uploads;
+        due
+    }
+
+    /// Sends from the head of the queue, and returns the textures among that.
+    fn send_data(
+        &self,
+        uploads: &mut Uploads,
+        budget: usize,
+        due: &mut Vec<Upload>,
+    ) -> FxHashSet<AssetId<Texture>> {
+        let (mut spent, mut textures) = (0_usize, FxHashSet::default());
+        while let Some(&id) = uploads.queue.front() {
+            let entry = self.arenas.entry(id);
+            if let Some(entry) =
+                entry.filter(|entry| uploads.sent.get(&id) != Some(&entry.revision))
+            {
+                let total = spent.saturating_add(entry.value.byte_size());
+                if spent > 0 && total > budget {
+                    break;
+                }
+                let table = &mut *self.requester.0.table.lock();
+                if table.is_hollow(id) {
+                    // A new name for an asset whose data is gone. It changes once that is back.
+                    table.refill(id);
+                } else {
+                    spent = total;
+                    due.extend(uploads.send(id, entry.revision));
+                    textures.extend(id.typed::<Texture>());
+                }
+            }
+            uploads.queue.pop_front();
+        }
+        textures
+    }
+
+    /// Whether the asset and all that it depends on have loaded, and
+    /// [`take_uploads`](Self::take_uploads) has handed out the newest value of each geometry,
+    /// texture and material among them.
+    pub fn is_uploaded(&self, id: impl Into<UntypedId>) -> bool {
+        let (id, table) = (id.into(), self.requester.0.table.lock());
+        self.deep_state(&table, id) == LoadState::Loaded
+            && table
+                .with_dependencies(id)
+                .into_iter()
+                .all(|id| !is_uploadable(id) || self.is_sent(id))
+    }
+
+    fn is_sent(&self, id: UntypedId) -> bool {
+        self.uploads.sent.get(&id).is_some_and(|&sent| Some(sent) == self.revision(id))
+    }
+
+    /// Frees the vertices or pixels of a geometry or texture that has been uploaded, and returns
+    /// whether it did. The asset stays, with its topology or its size and format but no data, and
+    /// does not count as changed. A prefab's bounds are kept.
+    ///
+    /// A reload brings the data back, as a change. So does a new request for the asset's path.
+    pub fn drop_cpu_copy(&mut self, id: impl Into<UntypedId>) -> bool {
+        let (id, mut table) = (id.into(), self.requester.0.table.lock());
+        let sharers = table.sharers(id);
+        // A reload may have brought a value that the arena has yet to get.
+        let settled = |&id: &UntypedId| {
+            let newest = table.records.get(id).and_then(|record| record.value.as_ref());
+            let present = self.arenas.entry(id).map(|entry| &entry.value);
+            self.is_sent(id) && newest.zip(present).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+        };
+        let Some(stand_in) = self.stand_in(id).filter(|_| sharers.iter().all(settled)) else {
+            return false;
+        };
+        for sharer in sharers {
+            table.hollow_out(sharer, stand_in.clone());
+            self.arenas.shrink(sharer, stand_in.clone());
+        }
+        // Not a collection: that could change the values of uploads that the caller has yet to read.
+        let discarded = std::mem::take(&mut table.discarded);
+        drop(table);
+        drop(discarded);
+        true
+    }
+
+    fn stand_in(&self, id: UntypedId) -> Option<Value> {
+        if id.type_id == TypeId::of::<Geometry>() {
+            let topology = self.get::<Geometry>(id.typed()?)?.topology;
+            return Some(Arc::new(Geometry { topology, ..Geometry::default() }));
+        }
+        Some(Arc::new(Texture { levels: Vec::new(), ..*self.get::<Texture>(id.typed()?)? }))
+    }
+}

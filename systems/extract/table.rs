@@ -1,0 +1,135 @@
+//! An array that remembers which of its rows have changed.
+
+use std::{
+    fmt,
+    ops::{Deref, Range},
+};
+
+use bytemuck::Pod;
+
+/// Changed rows with no more than this many others between them are reported as one run: a call
+/// to a graphics API costs more than copying those few.
+const BRIDGED: usize = 8;
+
+/// Rows that upload as they are. It derefs to a slice of them.
+pub struct Table<T> {
+    rows: Vec<T>,
+    /// A bit for each row that has changed since it was last taken.
+    marks: Vec<u64>,
+    /// The rows outside this are not marked.
+    marked: Range<usize>,
+}
+
+impl<T: Pod> Table<T> {
+    /// The runs of rows that are new or have changed since they were last taken, in rising order,
+    /// each with the index of its first row. A run may span a few unchanged rows. Changes add up
+    /// until they are taken, so a renderer may skip frames.
+    pub fn take_changes(&mut self) -> impl Iterator<Item = (usize, &[T])> {
+        let Self { rows, marks, marked } = self;
+        let rows = &rows[..];
+        marked.end = marked.end.min(rows.len());
+        std::iter::from_fn(move || {
+            let start = take_mark(marks, marked.clone());
+            let mut end = start.map_or(marked.end, |start| start + 1);
+            while let Some(next) = take_mark(marks, end..marked.end.min(end + BRIDGED + 1)) {
+                end = next + 1;
+            }
+            marked.start = end;
+            start.map(|start| (start, &rows[start..end]))
+        })
+    }
+
+    /// The rows as a buffer holds them.
+    pub fn as_bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.rows)
+    }
+
+    pub(super) fn new() -> Self {
+        Self { rows: Vec::new(), marks: Vec::new(), marked: 0..0 }
+    }
+
+    /// Returns whether the row was different.
+    #[inline]
+    pub(super) fn set(&mut self, index: u32, row: T) -> bool {
+        let place = &mut self.rows[index as usize];
+        // By bits, so that a NaN does not count as changing for ever.
+        let differs = bytemuck::bytes_of(place) != bytemuck::bytes_of(&row);
+        if differs {
+            *place = row;
+            self.mark(index as usize);
+        }
+        differs
+    }
+
+    /// New rows are zeroed, and count as changed.
+    pub(super) fn resize(&mut self, len: u32) {
+        let (before, len) = (self.rows.len(), len as usize);
+        self.rows.resize(len, T::zeroed());
+        self.marks.resize(len.div_ceil(64), 0);
+        (before..len).for_each(|index| self.mark(index));
+    }
+
+    #[inline]
+    fn mark(&mut self, index: usize) {
+        self.marks[index / 64] |= 1 << (index % 64);
+        self.marked = match self.marked.is_empty() {
+            true => index..index + 1,
+            false => self.marked.start.min(index)..self.marked.end.max(index + 1),
+        };
+    }
+}
+
+/// Clears the first mark within `rows`, and returns its row.
+#[inline]
+fn take_mark(marks: &mut [u64], mut rows: Range<usize>) -> Option<usize> {
+    while !rows.is_empty() {
+        let (word, bit) = (rows.start / 64, rows.start % 64);
+        let rest = marks[word] >> bit;
+        if rest != 0 {
+            let row =
+                Some(rows.start + rest.trailing_zeros() as usize).filter(|row| *row < rows.end)?;
+            marks[word] &= !(1 << (row % 64));
+            return Some(row);
+        }
+        rows.start += 64 - bit;
+    }
+    None
+}
+
+impl<T> Deref for Table<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.rows
+    }
+}
+
+impl<T> fmt::Debug for Table<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Table").field("len", &self.rows.len()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn runs(table: &mut Table<u32>) -> Vec<(usize, usize)> {
+        table.take_changes().map(|(start, rows)| (start, rows.len())).collect()
+    }
+
+    #[test]
+    fn near_changes_are_one_run_and_what_is_not_taken_stays() {
+        let mut table = Table::new();
+        table.resize(200);
+        assert_eq!(runs(&mut table), [(0, 200)]);
+        for row in [199, 60, 69, 79, 3] {
+            table.set(row, 1);
+        }
+        table.set(130, 0);
+        assert_eq!(table.take_changes().next(), Some((3, &[1][..])));
+        table.resize(190);
+        assert_eq!(runs(&mut table), [(60, 10), (79, 1)]);
+        assert_eq!(runs(&mut table), []);
+    }
+}
