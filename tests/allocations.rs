@@ -112,6 +112,24 @@ fn idle_and_steadily_moving_frames_allocate_nothing() {
 }
 
 #[test]
+fn feeding_a_renderer_allocates_nothing_in_idle_and_steadily_moving_frames() {
+    let (mut world, mut assets) = threadless();
+    let mesh = SGMesh::from(assets.compile(&model(64)).unwrap());
+    let placement = world.spawn((mesh, Transform64::IDENTITY));
+    let mut frame = |step: f64| {
+        allocations_in(|| {
+            world.get::<&mut Transform64>(placement).unwrap().translation.x += step;
+            systems::update(&mut world, &mut assets);
+            assets.take_uploads(usize::MAX);
+            let changes = render::tables(&mut world, &assets).transforms.take_changes();
+            assert_eq!(changes.count(), usize::from(step != 0.0));
+        })
+    };
+    (0..3).for_each(|_| _ = frame(1.0));
+    assert_eq!([frame(1.0), frame(1.0), frame(0.0), frame(0.0)], [0; 4]);
+}
+
+#[test]
 fn a_thousand_cycles_in_and_out_leave_nothing() {
     struct Importer;
     impl Loader for Importer {

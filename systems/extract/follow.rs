@@ -234,7 +234,8 @@ impl Feed {
                 }
                 if let Some(((_, instance), skin)) = posed {
                     let rows = skeleton.joints.clone();
-                    let write = |(row, matrix)| _ = tables.joints.set(row, MatrixRow::from_affine(&matrix));
+                    let write =
+                        |(row, matrix)| _ = tables.joints.set(row, MatrixRow::from_affine(&matrix));
                     match instance.joints(skeleton.skin) {
                         Some(ready) => rows.zip(ready.iter().copied()).for_each(write),
                         None => rows.zip(instance.joint_matrices(world, skin)).for_each(write),

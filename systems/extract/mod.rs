@@ -68,7 +68,10 @@ pub fn touch(world: &mut World, entity: Entity) {
     let attachment = world.query_one_mut::<&TransformAttachment>(entity).ok();
     let placements = [attachment.and_then(TransformAttachment::placement), Some(entity)];
     let inbox = site(world).1;
-    placements.into_iter().flatten().for_each(|root| inbox.journal.note(root, Happening::Redressed));
+    placements
+        .into_iter()
+        .flatten()
+        .for_each(|root| inbox.journal.note(root, Happening::Redressed));
 }
 
 fn origin(world: &mut World) -> DVec3 {

@@ -8,7 +8,9 @@ mod layering;
 mod live;
 mod model_settings;
 mod placing;
+mod render_tables;
 mod streaming;
 mod support;
 #[cfg(feature = "usd")]
 mod usd;
+mod uploads;
