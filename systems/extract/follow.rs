@@ -13,7 +13,6 @@ use super::{
 use crate::assets::Assets;
 use crate::base::pose::Transform64;
 use crate::prefab::{
-    attachment::TransformAttachment,
     components::{MeshSkin, MorphWeights, ShadedGeometry},
     instance::PrefabInstance,
     journal::Happening,
@@ -109,7 +108,7 @@ impl Feed {
             if !removals_wait {
                 self.unaccounted = self.surplus(world);
             }
-            self.audit(world, &views);
+            self.audit(&views);
             self.follow_weights(&views);
             self.pose_skeletons(world, assets, &views);
         });
@@ -156,7 +155,7 @@ impl Feed {
                 self.own.entry(entity).or_insert_with(|| (tables.add_transforms(1).start, 0));
             (*frame, seen) = (self.frame, seen + 1);
             tables.set_pose(*row, pose);
-            let draw = Draw { entity, row: *row, shaded, skin: skin.copied() };
+            let draw = Draw { entity, placement: None, row: *row, shaded, skin: skin.copied() };
             tables.draw(draw, morphed.then_some(entity));
         }
         if seen < self.own.len() {
@@ -189,15 +188,14 @@ impl Feed {
     }
 
     /// Finds, sooner or later, the components of nodes that the user overwrote and did not say so.
-    fn audit(&mut self, world: &World, views: &Views) {
+    fn audit(&mut self, views: &Views) {
         for _ in 0..AUDITED_PER_FRAME.min(self.tables.draws.len()) {
             self.next_audited = (self.next_audited + 1) % self.tables.draws.len().max(1);
             let Some(draw) = self.tables.draws.get(self.next_audited) else { return };
             let look = views.looks.get(draw.entity);
             if look.is_none_or(|(shaded, skin, _)| {
                 (*shaded, skin.copied()) != (draw.shaded, draw.skin)
-            }) && let Ok(attachment) = world.get::<&TransformAttachment>(draw.entity)
-                && let Some(root) = attachment.placement()
+            }) && let Some(root) = draw.placement
                 && let Some(block) = self.placements.get_mut(&root)
                 && let Some(instance) = views.instance(root, block)
             {
@@ -298,7 +296,8 @@ impl Views<'_> {
                 let node = instance.at(tree.parent(slot).filter(|_| !tree.is_node(slot))?)?;
                 self.weights.get(node).map(|_| node)
             };
-            let draw = Draw { entity, row, shaded, skin: skin.copied() };
+            let placement = Some(instance.link.root);
+            let draw = Draw { entity, placement, row, shaded, skin: skin.copied() };
             tables.draw(draw, morphed.then_some(entity).or_else(of_node));
         }
     }

@@ -12,7 +12,9 @@ use hecs::{Entity, With, World};
 use crate::assets::Assets;
 use crate::prefab::{
     attachment::TransformAttachment,
+    instance::PrefabInstance,
     journal::Happening,
+    link::NodeMark,
     remove::removals_wait,
     site::{site, with_state},
 };
@@ -65,13 +67,20 @@ pub fn set_origin(world: &mut World, origin: impl Into<[f64; 3]>) {
 /// Without it, a written component is found by a check of 256 mesh rows a frame, and an added or
 /// removed `ShadedGeometry` has all placements read again.
 pub fn touch(world: &mut World, entity: Entity) {
-    let attachment = world.query_one_mut::<&TransformAttachment>(entity).ok();
-    let placements = [attachment.and_then(TransformAttachment::placement), Some(entity)];
-    let inbox = site(world).1;
-    placements
-        .into_iter()
-        .flatten()
-        .for_each(|root| inbox.journal.note(root, Happening::Redressed));
+    let (placements, inbox) = ([placement_of(world, entity), Some(entity)], site(world).1);
+    for placement in placements.into_iter().flatten() {
+        inbox.journal.note(placement, Happening::Redressed);
+    }
+}
+
+fn placement_of(world: &mut World, node: Entity) -> Option<Entity> {
+    let attachment =
+        world.query_one_mut::<With<Option<&TransformAttachment>, &NodeMark>>(node).ok()?;
+    attachment.and_then(TransformAttachment::placement).or_else(|| {
+        // The user has removed or replaced the attachment, which knew.
+        let mut instances = world.query_mut::<&PrefabInstance>().into_iter();
+        Some(instances.find(|instance| instance.link.entities().contains(&node))?.link.root)
+    })
 }
 
 fn origin(world: &mut World) -> DVec3 {

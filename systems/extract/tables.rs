@@ -53,6 +53,8 @@ pub struct Tables {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Draw {
     pub entity: Entity,
+    /// `None` for an entity of the user's.
+    pub placement: Option<Entity>,
     /// The entity's own transform row.
     pub row: u32,
     pub shaded: ShadedGeometry,
