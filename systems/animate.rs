@@ -25,7 +25,7 @@ use crate::prefab::{
     site::{site, with_state},
 };
 use crate::scene::Clip;
-use crate::store::AssetId;
+use crate::store::{AssetId, Handle};
 
 /// The most that a frame by the clock counts for, so that a stall does not skip whole clips.
 const LONGEST_FRAME: f32 = 0.25;
@@ -71,9 +71,7 @@ pub(super) fn play_clips(world: &mut World, assets: &Assets, dt: f32) {
             let mut targets = Targets { attachments: attachments.view(), morphs: morphs.view() };
             for (entity, animator, instance) in placements.query(world).iter() {
                 if instance.is_at_home(entity, &inbox) {
-                    for playback in &mut animator.playbacks {
-                        bindings.bind(playback, instance.prefab(), assets);
-                    }
+                    choose_clips(animator, instance.prefab(), bindings, assets);
                     animator.advance(dt);
                     mixer.pose(&animator.playbacks, instance, &mut targets);
                 }
@@ -82,11 +80,34 @@ pub(super) fn play_clips(world: &mut World, assets: &Assets, dt: f32) {
     });
 }
 
+/// Lets the animator's graph have its say, and binds the clips that are to play.
+fn choose_clips(
+    animator: &mut Animator,
+    prefab: &Prefab,
+    bindings: &mut Bindings,
+    assets: &Assets,
+) {
+    let Animator { playbacks, graph: run } = animator;
+    let mut running = None;
+    if let Some(run) = run {
+        if let Some(graph) = assets.get(&run.graph) {
+            run.step(graph, assets.revision(&run.graph), playbacks);
+            running = Some((run, graph));
+        } else if let LoadState::Failed(error) = assets.state(&run.graph) {
+            run.fail(error);
+        }
+    }
+    playbacks.iter_mut().for_each(|playback| bindings.bind(playback, prefab, assets));
+    if let Some((run, graph)) = running {
+        run.steer(graph, playbacks);
+    }
+}
+
 /// Each pair of a prefab and a clip is bound once.
 #[derive(Default)]
 struct Bindings {
     /// By the prefab's address, which the entry's weak pointer keeps from being used again.
-    known: FxHashMap<(usize, AssetId<Clip>), Known>,
+    known: FxHashMap<(usize, Option<AssetId<Clip>>), Known>,
     clips_seen: u64,
     prefabs_seen: u64,
 }
@@ -103,7 +124,8 @@ impl Bindings {
         if now != (self.clips_seen, self.prefabs_seen) {
             (self.clips_seen, self.prefabs_seen) = now;
             self.known.retain(|&(_, clip), known| {
-                known.prefab.strong_count() > 0 && assets.revision(clip) == known.revision
+                known.prefab.strong_count() > 0
+                    && clip.and_then(|clip| assets.revision(clip)) == known.revision
             });
         }
     }
@@ -126,19 +148,23 @@ impl Bindings {
     }
 
     fn look_up(&mut self, playback: &Playback, prefab: &Prefab, assets: &Assets) -> Result<Bound> {
-        let id = playback.clip().among(prefab.clips())?.id();
-        let Some(clip) = assets.get(id) else {
-            return match assets.state(id) {
-                LoadState::Failed(error) => Err(error),
-                _ => Ok(Bound::Waiting),
+        let id = playback.clip().among(prefab.clips())?.map(Handle::id);
+        match id.map(|id| assets.state(id)) {
+            Some(LoadState::Failed(error)) => return Err(error),
+            Some(LoadState::Pending) => return Ok(Bound::Waiting),
+            _ => {}
+        }
+        let known = self.known.entry((Arc::as_ptr(&prefab.0).addr(), id)).or_insert_with(|| {
+            let binding = match id {
+                Some(clip) => Binding::new(prefab, id, &assets[clip]),
+                None => Binding::new(prefab, id, &Clip::idle(prefab.nodes())),
             };
-        };
-        let known =
-            self.known.entry((Arc::as_ptr(&prefab.0).addr(), id)).or_insert_with(|| Known {
+            Known {
                 prefab: Arc::downgrade(&prefab.0),
-                revision: assets.revision(id),
-                binding: Binding::new(prefab, id, clip).map(Arc::new),
-            });
+                revision: id.and_then(|clip| assets.revision(clip)),
+                binding: binding.map(Arc::new),
+            }
+        });
         known.binding.clone().map(Bound::Ready)
     }
 }

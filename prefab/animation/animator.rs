@@ -1,8 +1,10 @@
 use super::{
     clip_ref::ClipRef,
-    playback::{Bound, Playback},
+    graph_run::GraphRun,
+    playback::{Bound, Playback, fade_out_where},
 };
 use crate::base::error::Error;
+use crate::{scene::AnimationGraph, store::Handle};
 
 /// Plays clips on the placement that has this component.
 ///
@@ -22,6 +24,7 @@ use crate::base::error::Error;
 #[derive(Clone, Debug, Default)]
 pub struct Animator {
     pub(crate) playbacks: Vec<Playback>,
+    pub(crate) graph: Option<Box<GraphRun>>,
 }
 
 impl Animator {
@@ -32,7 +35,14 @@ impl Animator {
 
     /// One that plays this.
     pub fn playing(playback: impl Into<Playback>) -> Self {
-        Self { playbacks: vec![playback.into()] }
+        Self { playbacks: vec![playback.into()], graph: None }
+    }
+
+    /// One whose clips a graph chooses, once that has loaded. [`blend`](Self::blend) adds clips of
+    /// your own to the graph's; [`play`](Self::play), [`cross_fade`](Self::cross_fade) and
+    /// [`stop_all`](Self::stop_all) leave the graph.
+    pub fn following(graph: Handle<AnimationGraph>) -> Self {
+        Self { playbacks: Vec::new(), graph: Some(Box::new(GraphRun::new(graph))) }
     }
 
     /// Stops all clips and starts this one.
@@ -44,7 +54,8 @@ impl Animator {
     /// [`is_playing`](Self::is_playing) before calling this every frame. The fade waits for a clip
     /// that is still loading.
     pub fn cross_fade(&mut self, playback: impl Into<Playback>, seconds: f32) {
-        self.fade_out_where(seconds, |_| true);
+        self.graph = None;
+        fade_out_where(&mut self.playbacks, seconds, |_| true);
         self.playbacks.push(playback.into().fading_in(seconds));
     }
 
@@ -52,7 +63,7 @@ impl Animator {
     /// takes the place of an earlier playback of that clip.
     pub fn blend(&mut self, playback: impl Into<Playback>) {
         let playback = playback.into();
-        self.playbacks.retain(|old| old.is_leaving() || !old.is(playback.clip()));
+        self.playbacks.retain(|old| old.is_leaving() || old.in_state() || !old.is(playback.clip()));
         self.playbacks.push(playback);
     }
 
@@ -64,11 +75,12 @@ impl Animator {
     /// Fades a clip out, and then stops it.
     pub fn fade_out<'a>(&mut self, clip: impl Into<ClipRef<'a>>, seconds: f32) {
         let clip = clip.into();
-        self.fade_out_where(seconds, |playback| playback.is(clip));
+        fade_out_where(&mut self.playbacks, seconds, |playback| playback.is(clip));
     }
 
     /// Stops all clips at once.
     pub fn stop_all(&mut self) {
+        self.graph = None;
         self.playbacks.clear();
     }
 
@@ -104,20 +116,37 @@ impl Animator {
         self.playbacks.iter().filter(|playback| playback.just_ended()).map(Playback::clip)
     }
 
-    /// Why a clip does not play, such as a name that the model lacks. It is also logged. It goes
-    /// when that clip is stopped, or when a reload brings it.
-    pub fn error(&self) -> Option<&Error> {
-        self.playbacks.iter().find_map(|playback| match &playback.bound {
-            Bound::Failed(error) => Some(error),
-            _ => None,
-        })
+    /// Sets a parameter of its graph to a number; a `bool` is 0 or 1. Without a graph it does nothing.
+    pub fn set(&mut self, parameter: &str, value: impl Into<f64>) {
+        if let Some(run) = &mut self.graph {
+            run.set(parameter, value.into() as f32);
+        }
     }
 
-    pub(super) fn fade_out_where(&mut self, seconds: f32, chosen: impl Fn(&Playback) -> bool) {
-        for playback in self.playbacks.iter_mut().filter(|playback| chosen(playback)) {
-            playback.fade_out(seconds);
-        }
-        self.playbacks.retain(|playback| !playback.has_left());
+    /// Sets a trigger of its graph for the next frame that the graph runs.
+    pub fn trigger(&mut self, trigger: &str) {
+        self.set(trigger, true);
+    }
+
+    /// A parameter of its graph. Defaults are there once the graph runs.
+    pub fn parameter(&self, parameter: &str) -> Option<f32> {
+        self.graph.as_ref()?.get(parameter)
+    }
+
+    /// The name of the state that its graph is in, or is fading to.
+    pub fn state(&self) -> Option<&str> {
+        self.graph.as_ref()?.state()
+    }
+
+    /// Why a clip does not play, such as a name that the model lacks; or that its graph failed to
+    /// load, or lacks a parameter that was set. It is also logged. It goes with its cause: when
+    /// that clip is stopped, or a reload brings what was missing.
+    pub fn error(&self) -> Option<&Error> {
+        let of_clip = self.playbacks.iter().find_map(|playback| match &playback.bound {
+            Bound::Failed(error) => Some(error),
+            _ => None,
+        });
+        of_clip.or_else(|| self.graph.as_ref()?.error())
     }
 
     pub(crate) fn advance(&mut self, dt: f32) {

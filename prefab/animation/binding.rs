@@ -10,7 +10,8 @@ use crate::scene::{Channel, Clip, Interpolation, Property};
 use crate::store::AssetId;
 
 pub(crate) struct Binding {
-    pub clip: AssetId<Clip>,
+    /// `None` for a made idle clip.
+    pub clip: Option<AssetId<Clip>>,
     pub name: Name,
     /// Its place among the model's own clips.
     pub index: Option<usize>,
@@ -45,8 +46,8 @@ pub(crate) struct MorphCurve {
 }
 
 impl Binding {
-    pub fn new(prefab: &Prefab, id: AssetId<Clip>, clip: &Clip) -> Result<Self> {
-        let index = prefab.clips().iter().position(|(_, own)| own.id() == id);
+    pub fn new(prefab: &Prefab, id: Option<AssetId<Clip>>, clip: &Clip) -> Result<Self> {
+        let index = prefab.clips().iter().position(|(_, own)| Some(own.id()) == id);
         let rests: FxHashMap<_, _> = prefab.0.columns.of::<MorphWeights>().collect();
         let (mut nodes, mut morphs) = (BTreeMap::new(), BTreeMap::new());
         let (mut timelines, mut by_times) = (Vec::new(), FxHashMap::<&[u8], u32>::default());

@@ -2,8 +2,8 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     near::near_names,
 };
-use crate::prefab::{components::AnimationClips, name::Name};
-use crate::scene::Clip;
+use crate::prefab::components::AnimationClips;
+use crate::scene::{Clip, graph::ClipKey};
 use crate::store::Handle;
 
 /// Names a clip. Wherever one is taken, a `&str`, an index or a `&Handle<Clip>` will do.
@@ -16,24 +16,52 @@ pub enum ClipRef<'a> {
     Index(usize),
     /// Any clip. One from another model drives the nodes that have the names in its channels.
     Handle(&'a Handle<Clip>),
+    /// The model's clip with the shortest name that holds `idle`, in any letter case; if it has
+    /// none, [one that is made for it](Clip::idle).
+    Idle,
 }
 
 impl<'a> ClipRef<'a> {
-    /// The asset that this stands for in a model with these clips.
-    pub(crate) fn among(self, clips: &'a AnimationClips) -> Result<&'a Handle<Clip>> {
+    /// The asset that this stands for in a model with these clips; `None` for a made idle clip.
+    pub(crate) fn among(self, clips: &'a AnimationClips) -> Result<Option<&'a Handle<Clip>>> {
         let missing = |cause: String| Error::new(ErrorKind::NotFound, cause);
         match self {
-            Self::Handle(handle) => Ok(handle),
-            Self::Index(index) => clips.get(index).ok_or_else(|| {
+            Self::Handle(handle) => Ok(Some(handle)),
+            Self::Index(index) => clips.get(index).map(Some).ok_or_else(|| {
                 missing(format!("the model has no clip {index}; it has {}", clips.len()))
             }),
-            Self::Name(name) => clips.named(name).ok_or_else(|| {
-                let mut hint = near_names(name, clips.iter().map(|(name, _)| name));
-                if hint.is_empty() {
-                    hint = format!("; it has {} with no name", clips.len());
-                }
+            Self::Name(name) => clips.named(name).map(Some).ok_or_else(|| {
+                let hint = match near_names(name, clips.iter().map(|(name, _)| name)) {
+                    _ if clips.is_empty() => "; it has no clips".into(),
+                    near if near.is_empty() => "; its clips have no names, so give an index".into(),
+                    near => near,
+                };
                 missing(format!("the model has no clip named {name:?}{hint}"))
             }),
+            Self::Idle => {
+                let idles = clips.iter().filter(|(name, _)| {
+                    name.as_bytes().windows(4).any(|part| part.eq_ignore_ascii_case(b"idle"))
+                });
+                Ok(idles.min_by_key(|(name, _)| name.len()).map(|(_, clip)| clip))
+            }
+        }
+    }
+
+    pub(super) fn to_key(self) -> ClipKey {
+        match self {
+            Self::Name(name) => ClipKey::Name(name.into()),
+            Self::Index(index) => ClipKey::Index(index),
+            Self::Handle(handle) => ClipKey::Handle(handle.clone()),
+            Self::Idle => ClipKey::Idle,
+        }
+    }
+
+    pub(super) fn of_key(key: &'a ClipKey) -> Self {
+        match key {
+            ClipKey::Name(name) => Self::Name(name),
+            ClipKey::Index(index) => Self::Index(*index),
+            ClipKey::Handle(handle) => Self::Handle(handle),
+            ClipKey::Idle => Self::Idle,
         }
     }
 }
@@ -59,31 +87,5 @@ impl From<usize> for ClipRef<'_> {
 impl<'a> From<&'a Handle<Clip>> for ClipRef<'a> {
     fn from(handle: &'a Handle<Clip>) -> Self {
         Self::Handle(handle)
-    }
-}
-
-/// A [`ClipRef`] that is kept.
-#[derive(Clone, Debug)]
-pub(crate) enum ClipKey {
-    Name(Name),
-    Index(usize),
-    Handle(Handle<Clip>),
-}
-
-impl ClipKey {
-    pub fn new(clip: ClipRef) -> Self {
-        match clip {
-            ClipRef::Name(name) => Self::Name(Name::new(name)),
-            ClipRef::Index(index) => Self::Index(index),
-            ClipRef::Handle(handle) => Self::Handle(handle.clone()),
-        }
-    }
-
-    pub fn as_ref(&self) -> ClipRef<'_> {
-        match self {
-            Self::Name(name) => ClipRef::Name(name),
-            Self::Index(index) => ClipRef::Index(*index),
-            Self::Handle(handle) => ClipRef::Handle(handle),
-        }
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod animator;
 pub(crate) mod binding;
 pub(crate) mod clip_ref;
+pub(crate) mod graph_run;
 pub(crate) mod joints;
 pub(crate) mod mixer;
 pub(crate) mod playback;

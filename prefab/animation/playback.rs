@@ -1,11 +1,9 @@
 use std::sync::{Arc, Weak};
 
-use super::{
-    binding::Binding,
-    clip_ref::{ClipKey, ClipRef},
-};
+use super::{binding::Binding, clip_ref::ClipRef};
 use crate::base::error::Error;
 use crate::prefab::compile::Compiled;
+use crate::scene::graph::ClipKey;
 
 /// One clip as an [`Animator`](crate::Animator) plays it. Its fields can be changed at any time.
 ///
@@ -34,6 +32,8 @@ pub struct Playback {
     /// Whether it goes when it has faded out.
     leaving: bool,
     progress: Progress,
+    /// If a graph started it, its place among its state's clips.
+    pub(super) state_clip: Option<usize>,
     pub(crate) bound: Bound,
     /// The model, and the revision of the clips' store, for which it was last looked up.
     pub(crate) bound_for: (Weak<Compiled>, u64),
@@ -60,7 +60,7 @@ pub(crate) enum Bound {
 impl Playback {
     /// `clip` from its start, looping, at speed 1 and weight 1.
     pub fn new<'a>(clip: impl Into<ClipRef<'a>>) -> Self {
-        Self::of(ClipKey::new(clip.into()))
+        Self::of(clip.into().to_key())
     }
 
     pub(super) fn of(clip: ClipKey) -> Self {
@@ -74,6 +74,7 @@ impl Playback {
             fade_rate: 0.0,
             leaving: false,
             progress: Progress::New,
+            state_clip: None,
             bound: Bound::Waiting,
             bound_for: Default::default(),
         }
@@ -111,7 +112,7 @@ impl Playback {
 
     /// The clip, as it was asked for.
     pub fn clip(&self) -> ClipRef<'_> {
-        self.clip.as_ref()
+        ClipRef::of_key(&self.clip)
     }
 
     /// The clip's length in seconds, once it and the model have loaded.
@@ -152,8 +153,18 @@ impl Playback {
             || self.binding().is_some_and(|binding| match clip {
                 ClipRef::Name(name) => binding.index.is_some() && binding.name == name,
                 ClipRef::Index(index) => binding.index == Some(index),
-                ClipRef::Handle(handle) => binding.clip == handle.id(),
+                ClipRef::Handle(handle) => binding.clip == Some(handle.id()),
+                ClipRef::Idle => false,
             })
+    }
+
+    pub(super) fn key(&self) -> &ClipKey {
+        &self.clip
+    }
+
+    /// Whether it belongs to the state that a graph is in.
+    pub(super) fn in_state(&self) -> bool {
+        self.state_clip.is_some() && !self.leaving
     }
 
     pub(super) fn is_leaving(&self) -> bool {
@@ -161,7 +172,7 @@ impl Playback {
     }
 
     /// From wherever its fade stands, so that the shares of a cross-fade keep adding up to 1.
-    pub(super) fn fade_out(&mut self, seconds: f32) {
+    fn fade_out(&mut self, seconds: f32) {
         self.leaving = true;
         if seconds > 0.0 {
             self.fade_rate = -self.fade / seconds;
@@ -204,6 +215,20 @@ impl Playback {
             false => Progress::Running,
         };
     }
+}
+
+/// Fades the chosen playbacks out; in no time, it removes them.
+pub(super) fn fade_out_where(
+    playbacks: &mut Vec<Playback>,
+    seconds: f32,
+    chosen: impl Fn(&Playback) -> bool,
+) {
+    playbacks.retain_mut(|playback| {
+        if chosen(playback) {
+            playback.fade_out(seconds);
+        }
+        !playback.has_left()
+    });
 }
 
 impl<'a, C: Into<ClipRef<'a>>> From<C> for Playback {

@@ -4,6 +4,7 @@ mod access;
 pub(crate) mod builder;
 mod callbacks;
 mod collect;
+mod deformed;
 mod extend;
 mod models;
 mod states;

@@ -1,5 +1,6 @@
 //! One module a format: bytes in, a `SceneBundle` or plain data out.
 
+mod animation_graph;
 mod gltf;
 pub(crate) mod image;
 #[cfg(any(feature = "godot", feature = "usd"))]
@@ -29,6 +30,7 @@ use crate::load::registry::Registry;
 pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(plain::BytesLoader);
     registry.add_loader(plain::TextLoader);
+    registry.add_loader(animation_graph::GraphLoader);
     registry.add_loader(gltf::GltfLoader);
     registry.add_transformer(refine::Refine);
     registry.add_loader(image::ImageLoader);

@@ -1,33 +1,90 @@
 //! Morphing and skinning on the CPU.
 
-use glam::{Affine3A, Vec3, Vec3A};
+use glam::{Affine3A, Mat3A, Vec3A};
+use smallvec::SmallVec;
 
-use super::{Geometry, Semantic, Values};
+use super::{Attribute, Geometry, Semantic, Values};
 
 impl Geometry {
     /// The positions after morphing by `weights` and then skinning by `joints`.
     ///
     /// Either may be empty. A vertex that no joint moves stays where morphing left it.
     pub fn deformed_positions(&self, weights: &[f32], joints: &[Affine3A]) -> Vec<[f32; 3]> {
-        let mut positions = self.positions().to_vec();
+        let mut positions = Vec::new();
+        self.deform_positions_into(weights, joints, &mut positions);
+        positions
+    }
+
+    /// Like [`deformed_positions`](Self::deformed_positions), in place of what `positions` holds.
+    /// It allocates nothing once that has the room.
+    pub fn deform_positions_into(
+        &self,
+        weights: &[f32],
+        joints: &[Affine3A],
+        positions: &mut Vec<[f32; 3]>,
+    ) {
+        positions.clear();
+        positions.extend_from_slice(self.positions());
+        self.morph(weights, &Semantic::Position, positions.as_flattened_mut(), 3);
+        let sets: SmallVec<[_; 4]> = self.influences().collect();
+        for (vertex, position) in positions.iter_mut().enumerate() {
+            if let Some(matrix) = skinning_matrix(&sets, vertex, joints) {
+                *position = matrix.transform_point3a((*position).into()).into();
+            }
+        }
+    }
+
+    /// A rigid copy, morphed by `weights` and then skinned by `joints`: it has neither morph targets
+    /// nor influences. Every attribute morphs. Normals and tangents turn with the surface, also
+    /// under uneven scale, and are of unit length.
+    #[must_use]
+    pub fn deformed(&self, weights: &[f32], joints: &[Affine3A]) -> Self {
+        let sets: Vec<_> = self.influences().collect();
+        let matrices: Vec<_> = (0..self.positions().len())
+            .map(|vertex| skinning_matrix(&sets, vertex, joints).unwrap_or(Affine3A::IDENTITY))
+            .collect();
+        let mut rigid =
+            Self { topology: self.topology, indices: self.indices.clone(), ..Self::default() };
+        for attribute in &self.attributes {
+            let (semantic, Values::F32(values)) = (&attribute.semantic, &attribute.values) else {
+                continue;
+            };
+            if matches!(semantic, Semantic::Weights(_)) {
+                continue;
+            }
+            let (mut values, components) = (values.clone(), attribute.components);
+            self.morph(weights, semantic, &mut values, components);
+            match (semantic, components) {
+                (Semantic::Position, 3) => {
+                    skin(&mut values, &matrices, |point: [f32; 3], matrix| {
+                        matrix.transform_point3a(point.into()).into()
+                    })
+                }
+                (Semantic::Normal, 3) => skin(&mut values, &matrices, turn_normal),
+                (Semantic::Tangent, 4) => skin(&mut values, &matrices, turn_tangent),
+                _ => {}
+            }
+            let (semantic, values) = (semantic.clone(), Values::F32(values));
+            rigid.attributes.push(Attribute { semantic, components, values });
+        }
+        rigid
+    }
+
+    /// Adds the targets' offsets for `semantic` to `values`, which has `width` numbers a vertex.
+    fn morph(&self, weights: &[f32], semantic: &Semantic, values: &mut [f32], width: usize) {
         for (target, &weight) in self.morph_targets.iter().zip(weights).filter(|(_, w)| **w != 0.0)
         {
-            for (position, &offset) in
-                positions.iter_mut().zip(target.positions().unwrap_or_default())
-            {
-                *position = (Vec3::from(*position) + Vec3::from(offset) * weight).into();
+            let found = target.attributes.iter().find(|attribute| attribute.semantic == *semantic);
+            let Some(Attribute { components: step @ 1.., values: Values::F32(offsets), .. }) =
+                found
+            else {
+                continue;
+            };
+            // A tangent's offset has no fourth number.
+            for (row, offsets) in values.chunks_mut(width.max(1)).zip(offsets.chunks(*step)) {
+                row.iter_mut().zip(offsets).for_each(|(value, offset)| *value += offset * weight);
             }
         }
-        let sets: Vec<_> = self.influences().collect();
-        for (vertex, position) in positions.iter_mut().enumerate() {
-            let moved = influences_on(&sets, vertex).filter_map(|(joint, weight)| {
-                Some(joints.get(joint)?.transform_point3a(Vec3A::from(*position)) * weight)
-            });
-            if let Some(moved) = moved.reduce(|a, b| a + b) {
-                *position = moved.into();
-            }
-        }
-        positions
     }
 
     /// Rescales each vertex's joint weights to add up to 1; files often miss that.
@@ -47,6 +104,45 @@ impl Geometry {
             }
         }
     }
+}
+
+/// The weighted sum of the matrices that pull on `vertex`, if any do.
+#[inline]
+fn skinning_matrix(sets: &[InfluenceSet], vertex: usize, joints: &[Affine3A]) -> Option<Affine3A> {
+    let pulls = influences_on(sets, vertex).filter_map(|(joint, weight)| {
+        joints.get(joint).map(|joint| (joint.matrix3 * weight, joint.translation * weight))
+    });
+    let (matrix3, translation) = pulls.reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
+    Some(Affine3A { matrix3, translation })
+}
+
+fn skin<const N: usize>(
+    values: &mut [f32],
+    matrices: &[Affine3A],
+    turn: impl Fn([f32; N], &Affine3A) -> [f32; N],
+) {
+    values
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(matrices)
+        .for_each(|(row, matrix)| *row = turn(*row, matrix));
+}
+
+/// By the cofactors, which point as the inverse transpose does, and which a flat matrix has too.
+fn turn_normal(normal: [f32; 3], matrix: &Affine3A) -> [f32; 3] {
+    let (normal, Mat3A { x_axis: x, y_axis: y, z_axis: z }) = (Vec3A::from(normal), matrix.matrix3);
+    let turned = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y)) * normal;
+    (turned * handedness(matrix)).normalize_or(normal).into()
+}
+
+fn turn_tangent([x, y, z, sign]: [f32; 4], matrix: &Affine3A) -> [f32; 4] {
+    let tangent = Vec3A::new(x, y, z);
+    (matrix.matrix3 * tangent).normalize_or(tangent).extend(sign * handedness(matrix)).into()
+}
+
+fn handedness(matrix: &Affine3A) -> f32 {
+    if matrix.matrix3.determinant() < 0.0 { -1.0 } else { 1.0 }
 }
 
 pub(crate) type InfluenceSet<'a> = (&'a [[u16; 4]], &'a [[f32; 4]]);

@@ -7,12 +7,14 @@ mod clip;
 pub(crate) mod deform;
 mod extras;
 mod geometry;
+pub(crate) mod graph;
 mod layers;
 mod light;
 mod lod;
 mod material;
 mod meshlets;
 mod model_settings;
+mod rig;
 pub(crate) mod sample;
 mod skin;
 mod split;
@@ -25,6 +27,7 @@ pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
 pub use extras::Extras;
 pub use geometry::{Attribute, Geometry, MorphTarget, Semantic, Topology, Values};
+pub use graph::AnimationGraph;
 pub use layers::{
     Anisotropy, Clearcoat, DiffuseTransmission, Iridescence, Sheen, Specular, Volume,
 };
@@ -35,5 +38,6 @@ pub use material::{
 };
 pub use meshlets::{Meshlet, MeshletSettings, Meshlets};
 pub use model_settings::ModelSettings;
+pub use rig::bone_map::BoneMap;
 pub use skin::Skin;
 pub use texture::{ColorSpace, Texture, TextureFormat, TextureRole, TextureSettings};

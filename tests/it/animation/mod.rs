@@ -1,6 +1,8 @@
 //! Clips, skins and graphs, through the systems.
 
+mod graphs;
 mod playing;
+mod retargeting;
 mod skinning;
 
 use hecs_assets::{glam::*, hecs::Entity, scene::*, *};

@@ -74,3 +74,43 @@ fn world_bounds_follow_the_pose() {
     // The morph target can lift one corner by a metre.
     assert_eq!((bounds.min, bounds.max), (dvec3(0.0, 10.0, 0.0), dvec3(5.0, 11.0, 0.0)));
 }
+
+#[test]
+fn an_entitys_geometry_comes_deformed_with_its_pose() {
+    let mut game = Game::with_robot();
+    let robot = game.spawn_robot(Animator::playing("Up"));
+    game.animator(robot).blend("Lift");
+    game.move_robot(robot, Transform64::from_xyz(7.0, 0.0, 0.0));
+    game.pass(1.0);
+    let (geometry, pose) = game.assets.deformed(&game.world, game.node(robot, "skin")).unwrap();
+    assert_eq!(geometry.positions(), [[0.0, 4.0, 0.0], [1.0, 4.0, 0.0], [0.0, 0.5, 0.0]]);
+    assert_eq!(pose, Transform64::from_xyz(7.0, 0.0, 0.0));
+    assert!(geometry.morph_targets.is_empty() && geometry.influences().next().is_none());
+    assert_eq!(game.assets.deformed(&game.world, game.node(robot, "arm")), None);
+}
+
+#[test]
+fn normals_and_tangents_morph_and_then_follow_a_stretched_and_mirrored_surface() {
+    let mut slope = Geometry::new(Topology::Points, vec![[1.0, 1.0, 0.0]])
+        .with_attribute(Semantic::Normal, vec![[0.0, 1.0, 0.0]])
+        .with_attribute(Semantic::Tangent, vec![[1.0, 0.0, 0.0, 1.0]])
+        .with_attribute(Semantic::TexCoord(0), vec![[0.0, 0.5]])
+        .with_influences(0, vec![[0, 0, 0, 0]], vec![[0.5, 0.0, 0.0, 0.0]])
+        .with_influences(1, vec![[0, 0, 0, 1]], vec![[0.0, 0.0, 0.0, 0.5]]);
+    let offsets = vec![
+        Attribute::new(Semantic::Normal, vec![[2.0, 0.0, 0.0]]),
+        Attribute::new(Semantic::Tangent, vec![[0.0, -2.0, 0.0]]),
+        Attribute::new(Semantic::TexCoord(0), vec![[1.0, 0.0]]),
+    ];
+    slope.morph_targets.push(MorphTarget::new("tilt", offsets));
+    let joints = [vec3(-2.0, 4.0, 1.0), vec3(-4.0, 4.0, 1.0)].map(Affine3A::from_scale);
+
+    let rigid = slope.deformed(&[0.5], &joints);
+    assert_eq!(rigid.positions(), [[-3.0, 4.0, 0.0]]);
+    assert_eq!(rigid.positions(), slope.deformed_positions(&[0.5], &joints));
+    assert_eq!(rigid.uvs(0).unwrap(), [[0.5, 0.5]]);
+    assert!(Vec3::from(rigid.normals().unwrap()[0]).abs_diff_eq(vec3(-0.8, 0.6, 0.0), 1e-6));
+    assert!(
+        Vec4::from(rigid.tangents().unwrap()[0]).abs_diff_eq(vec4(-0.6, -0.8, 0.0, -1.0), 1e-6)
+    );
+}
