@@ -28,6 +28,7 @@ pub mod render {
 pub use glam;
 pub use hecs;
 
+pub use assets::preload::{Awaited, PreloadLevel, PreloadReport, Preloader};
 pub use assets::{Assets, builder::AssetsBuilder};
 pub use base::{
     bounds::Aabb,
@@ -37,10 +38,12 @@ pub use base::{
     pose::{LocalPose, Transform64},
     settings::Settings,
 };
+pub use formats::data::{Json, Ron, SerdeLoader};
 #[cfg(feature = "usd")]
 pub use formats::usd::UsdSettings;
 pub use load::{
     context::LoadContext,
+    folder::{Folder, FolderSettings},
     loader::{Loader, Transformer},
     registry::TransformerId,
     request::{AssetRequest, Priority, Request, SkipQueue},

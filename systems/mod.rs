@@ -11,6 +11,7 @@ pub(crate) mod extract;
 mod loads;
 mod overrides;
 mod placements;
+mod preloads;
 mod requests;
 mod sockets;
 
@@ -48,7 +49,8 @@ pub fn load(world: &mut World, assets: &mut Assets) {
 
 /// Builds, swaps, reloads and removes the nodes of [`SGMesh`](crate::SGMesh)es, and requests the
 /// models that are not loaded. New nodes have valid world poses. Then applies
-/// [`Overrides`](crate::Overrides) and [`Socket`](crate::Socket)s. Runs after [`load`].
+/// [`Overrides`](crate::Overrides) and [`Socket`](crate::Socket)s, and advances each
+/// [`Preloader`](crate::Preloader). Runs after [`load`].
 pub fn place(world: &mut World, assets: &mut Assets) {
     if placements::place_models(world, assets) {
         requests::merge_requests(world, assets);
@@ -57,6 +59,10 @@ pub fn place(world: &mut World, assets: &mut Assets) {
     }
     overrides::apply_overrides(world, assets);
     sockets::plug_sockets(world);
+    if preloads::advance_preloaders(world, assets) {
+        assets.dispatch();
+        loads::spawn_loads(world, assets);
+    }
 }
 
 /// Advances each [`Animator`](crate::Animator) by `dt` seconds, and writes the

@@ -3,6 +3,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::Assets;
 use crate::base::{limits::Limits, settings::Settings};
 use crate::load::{
+    folder::FolderLoader,
     pipeline::{Config, Pipeline},
     requester::Requester,
     workers::Workers,
@@ -59,6 +60,7 @@ impl AssetsBuilder {
         {
             let registry = &mut *pipeline.registry.write();
             crate::formats::register(registry);
+            registry.add_loader(FolderLoader);
             registry.add_loader(PrefabLoader(rules.clone()));
             registry.guess_as::<SceneBundle, Prefab>();
         }
@@ -71,6 +73,8 @@ impl AssetsBuilder {
             callbacks: Default::default(),
             cache_budget: None,
             uploads: Default::default(),
+            #[cfg(feature = "watch")]
+            watcher: Default::default(),
             rules,
             serial: BUILT.fetch_add(1, Relaxed),
         }

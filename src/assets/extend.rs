@@ -42,5 +42,9 @@ impl Assets {
     /// does. What has loaded stays until it is reloaded.
     pub fn mount(&self, name: &str, source: impl Source) {
         self.requester.0.mounts.mount(name, source);
+        #[cfg(feature = "watch")]
+        if let Err(error) = self.watch_new_folders() {
+            log::error!("{error}");
+        }
     }
 }

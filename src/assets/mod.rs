@@ -5,10 +5,14 @@ pub(crate) mod builder;
 mod callbacks;
 mod collect;
 mod deformed;
+mod dump;
 mod extend;
 mod models;
+pub(crate) mod preload;
 mod states;
 pub(crate) mod uploads;
+#[cfg(feature = "watch")]
+mod watching;
 
 use std::{fmt, ops::Deref, path::PathBuf};
 
@@ -47,6 +51,8 @@ pub struct Assets {
     pub(crate) rules: SharedRules,
     /// Tells this `Assets` from others, for what a world remembers of it.
     pub(crate) serial: u64,
+    #[cfg(feature = "watch")]
+    watcher: parking_lot::Mutex<Option<crate::source::watch::Watcher>>,
     workers: Workers,
 }
 
@@ -90,6 +96,8 @@ impl Assets {
     }
 
     pub(crate) fn advance(&mut self) {
+        #[cfg(feature = "watch")]
+        self.take_in_changes();
         self.dispatch();
         self.workers.tick();
         self.collect();

@@ -158,6 +158,11 @@ impl Assets {
                 .all(|id| !is_uploadable(id) || self.is_sent(id))
     }
 
+    /// Whether the asset has loaded, and the renderer has yet to get it.
+    pub(super) fn awaits_upload(&self, id: UntypedId) -> bool {
+        is_uploadable(id) && self.revision(id).is_some() && !self.is_sent(id)
+    }
+
     fn is_sent(&self, id: UntypedId) -> bool {
         self.uploads.sent.get(&id).is_some_and(|&sent| Some(sent) == self.revision(id))
     }

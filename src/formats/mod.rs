@@ -1,6 +1,7 @@
 //! One module a format: bytes in, a `SceneBundle` or plain data out.
 
 mod animation_graph;
+pub(crate) mod data;
 mod gltf;
 pub(crate) mod image;
 #[cfg(any(feature = "godot", feature = "usd"))]
@@ -33,6 +34,8 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(animation_graph::GraphLoader);
     registry.add_loader(gltf::GltfLoader);
     registry.add_transformer(refine::Refine);
+    registry.add_loader(data::json_loader());
+    registry.add_loader(data::ron_loader());
     registry.add_loader(image::ImageLoader);
     #[cfg(feature = "usd")]
     registry.add_loader(usd::UsdLoader);

@@ -2,9 +2,15 @@
 
 pub(crate) mod bytes;
 mod folder;
+#[cfg(feature = "http")]
+mod http;
 mod memory;
 pub(crate) mod mounts;
+#[cfg(feature = "watch")]
+pub(crate) mod watch;
 
+#[cfg(feature = "http")]
+pub use self::http::HttpSource;
 pub use self::{folder::FolderSource, memory::MemorySource};
 use crate::base::{
     error::{Error, Result},

@@ -1,16 +1,27 @@
 //! The public API, tested as a user would call it. One binary, so that it links once.
 
 mod animation;
+mod asking;
+mod extending;
 mod gltf;
 mod hierarchy;
 mod hierarchy_model;
+mod http;
 mod layering;
 mod live;
+mod loading_models;
 mod model_settings;
 mod placing;
+mod preloading;
+mod queue;
+mod random_requests;
+mod reloading;
 mod render_tables;
+mod sources;
+mod store;
 mod streaming;
 mod support;
+mod uploads;
 #[cfg(feature = "usd")]
 mod usd;
-mod uploads;
+mod watching;

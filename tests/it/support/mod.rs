@@ -1,8 +1,13 @@
 //! What the tests share.
 
+pub mod files;
+pub mod gate;
 pub mod models;
+pub mod notes;
 #[cfg(any(feature = "godot", feature = "usd"))]
 pub mod scenes;
+#[cfg(feature = "http")]
+pub mod server;
 
 use hecs_assets::{hecs::World, source::MemorySource, *};
 

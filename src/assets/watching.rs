@@ -1,0 +1,45 @@
+//! Reloading what changes on disk.
+
+use super::Assets;
+use crate::base::error::Result;
+use crate::source::watch::Watcher;
+
+impl Assets {
+    /// Starts or stops watching the folder sources, those that are mounted later too. From then on,
+    /// the load stage [reloads](crate::Requester::reload) the files that change. Needs the feature
+    /// `watch`. Fails if the system refuses the watch; a folder that is not there yet is fine.
+    pub fn set_watching(&mut self, watching: bool) -> Result<()> {
+        if watching == self.is_watching() {
+            return Ok(());
+        }
+        *self.watcher.get_mut() = watching.then(Watcher::default);
+        self.watch_new_folders().inspect_err(|_| *self.watcher.get_mut() = None)
+    }
+
+    /// Whether the folder sources are watched. Needs the feature `watch`.
+    pub fn is_watching(&self) -> bool {
+        self.watcher.lock().is_some()
+    }
+
+    pub(super) fn watch_new_folders(&self) -> Result<()> {
+        let Some(watcher) = &mut *self.watcher.lock() else { return Ok(()) };
+        let mut folders = self.requester.0.mounts.local_folders().into_iter();
+        folders.try_for_each(|(name, folder)| watcher.add(&name, folder))
+    }
+
+    /// Marks the changed files, for the next dispatch to reload.
+    pub(super) fn take_in_changes(&mut self) {
+        let changes = self.watcher.get_mut().as_mut().map(Watcher::poll).unwrap_or_default();
+        if changes.is_empty() {
+            return;
+        }
+        self.requester.0.mounts.refresh();
+        let stale = &mut self.requester.0.table.lock().stale;
+        for change in changes {
+            stale.add_tree(&change.path);
+            if change.came_or_went {
+                stale.add_listings(&change.path);
+            }
+        }
+    }
+}
