@@ -19,6 +19,7 @@ pub(crate) mod propagate;
 pub(crate) mod remove;
 pub(crate) mod replace;
 pub(crate) mod rules;
+pub(crate) mod saved;
 pub(crate) mod sg_mesh;
 pub(crate) mod site;
 pub(crate) mod socket;

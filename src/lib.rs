@@ -7,6 +7,8 @@ mod load;
 #[path = "../prefab/mod.rs"]
 mod prefab;
 pub mod scene;
+#[cfg(feature = "ship")]
+pub mod ship;
 pub mod source;
 mod store;
 #[path = "../systems/mod.rs"]
@@ -37,6 +39,7 @@ pub use base::{
     path::AssetPath,
     pose::{LocalPose, Transform64},
     settings::Settings,
+    stable_id::StableId,
 };
 pub use formats::data::{Json, Ron, SerdeLoader};
 #[cfg(feature = "usd")]

@@ -13,6 +13,7 @@ mod overrides;
 mod placements;
 mod preloads;
 mod requests;
+mod restore;
 mod sockets;
 
 use hecs::World;
@@ -57,6 +58,7 @@ pub fn place(world: &mut World, assets: &mut Assets) {
         assets.dispatch();
         loads::spawn_loads(world, assets);
     }
+    restore::restore(world, assets);
     overrides::apply_overrides(world, assets);
     sockets::plug_sockets(world);
     if preloads::advance_preloaders(world, assets) {

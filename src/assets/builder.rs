@@ -49,6 +49,13 @@ impl AssetsBuilder {
         self
     }
 
+    /// Whether to look for [`Sidecar`](crate::source::Sidecar)s, as is the default. Without them,
+    /// only the ids of packs and projects resolve.
+    pub fn sidecars(mut self, look: bool) -> Self {
+        self.config.ignore_sidecars = !look;
+        self
+    }
+
     /// Starts the workers.
     pub fn build(self) -> Assets {
         static BUILT: AtomicU64 = AtomicU64::new(1);
@@ -56,6 +63,7 @@ impl AssetsBuilder {
             .workers
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let (salt, rules) = (Salt::unique(), SharedRules::default());
+        crate::prefab::saved::add_rules(&mut rules.write());
         let pipeline = Pipeline::new(salt, self.config, self.mounts, (2 * threads).max(16));
         {
             let registry = &mut *pipeline.registry.write();
@@ -76,6 +84,7 @@ impl AssetsBuilder {
             #[cfg(feature = "watch")]
             watcher: Default::default(),
             rules,
+            saved_types: Default::default(),
             serial: BUILT.fetch_add(1, Relaxed),
         }
     }

@@ -9,6 +9,7 @@ mod dump;
 mod extend;
 mod models;
 pub(crate) mod preload;
+mod shipping;
 mod states;
 pub(crate) mod uploads;
 #[cfg(feature = "watch")]
@@ -49,6 +50,7 @@ pub struct Assets {
     cache_budget: Option<usize>,
     uploads: uploads::Uploads,
     pub(crate) rules: SharedRules,
+    pub(crate) saved_types: crate::prefab::saved::SavedTypes,
     /// Tells this `Assets` from others, for what a world remembers of it.
     pub(crate) serial: u64,
     #[cfg(feature = "watch")]

@@ -78,6 +78,12 @@ impl Error {
         self.0.path.as_ref()
     }
 
+    /// The message without the path.
+    #[cfg(feature = "ship")]
+    pub(crate) fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
     pub(crate) fn cancelled() -> Self {
         Self::new(ErrorKind::Cancelled, "the load was cancelled")
     }

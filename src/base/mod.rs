@@ -2,8 +2,10 @@
 
 pub(crate) mod bounds;
 pub(crate) mod error;
+pub(crate) mod format;
 pub(crate) mod limits;
 pub(crate) mod near;
 pub(crate) mod path;
 pub(crate) mod pose;
 pub(crate) mod settings;
+pub(crate) mod stable_id;

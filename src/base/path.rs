@@ -35,7 +35,8 @@ impl AssetPath {
             Some((source, rest)) if !source.contains(['/', '#']) => (Some(source), rest),
             _ => (None, text),
         };
-        let mut in_extension = false;
+        // An id has no extension, and no `#` of its own.
+        let mut in_extension = source == Some(super::stable_id::ID_SOURCE);
         let label_mark = rest.find(|c| {
             in_extension = c == '.' || (in_extension && !matches!(c, '/' | '\\' | ' '));
             in_extension && c == '#'
@@ -116,6 +117,11 @@ impl AssetPath {
     /// The file `file` of this path's source, taken literally.
     pub(crate) fn with_file(&self, file: &str) -> Self {
         Self::from_parts(self.source(), file, None)
+    }
+
+    /// This path, in the source of `other` if it names none.
+    pub(crate) fn or_in_source_of(&self, other: &Self) -> Self {
+        Self::from_parts(self.source().or(other.source()), self.file(), self.label())
     }
 
     pub(crate) fn same_file(&self, other: &Self) -> bool {

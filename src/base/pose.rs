@@ -57,6 +57,7 @@ impl Mul<&LocalPose> for Transform64 {
 
 /// A pose relative to a parent. Any affine matrix has one: see [`from_affine`](Self::from_affine).
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct LocalPose {
     /// The origin, in the parent's space.
     pub translation: DVec3,

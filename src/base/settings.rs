@@ -32,6 +32,10 @@ impl SettingsSet {
             }
             all.insert(S::KEY.to_owned(), given);
         }
+        Self::from_map(all)
+    }
+
+    fn from_map(all: Map<String, Value>) -> Self {
         let empty = all.is_empty();
         let mut all = Value::Object(all);
         all.sort_all_objects();
@@ -67,6 +71,18 @@ impl SettingsSet {
 /// Settings that JSON cannot hold become their error's text, which then fails the load.
 fn to_value<S: Settings>(settings: &S) -> Value {
     serde_json::to_value(settings).unwrap_or_else(|error| error.to_string().into())
+}
+
+impl Serialize for SettingsSet {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_map().serialize(serializer)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for SettingsSet {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Map::deserialize(deserializer).map(Self::from_map)
+    }
 }
 
 impl fmt::Debug for SettingsSet {

@@ -20,7 +20,10 @@ mod reader;
 mod refine;
 #[cfg(any(feature = "godot", feature = "usd"))]
 mod repack;
+pub(crate) mod saved;
 mod shapes;
+#[cfg(feature = "pack")]
+pub(crate) mod stored;
 mod textures;
 #[cfg(feature = "usd")]
 pub(crate) mod usd;
@@ -29,6 +32,9 @@ use crate::load::registry::Registry;
 
 /// Adds the loaders of this build. Between equals, the later one is chosen.
 pub(crate) fn register(registry: &mut Registry) {
+    #[cfg(feature = "pack")]
+    stored::register(registry);
+    saved::register(registry);
     registry.add_loader(plain::BytesLoader);
     registry.add_loader(plain::TextLoader);
     registry.add_loader(animation_graph::GraphLoader);

@@ -26,7 +26,10 @@ impl Transformer for Refine {
             for (p, primitive) in mesh.primitives.iter_mut().enumerate() {
                 let uv_set = primitive.tangent_uv_set(&bundle.materials);
                 let uv_set = uv_set.filter(|&set| primitive.geometry.lacks_tangents(set));
-                if uv_set.is_none() && lods.is_none() && meshlets.is_none() {
+                // A stored model may have them already.
+                let built =
+                    !primitive.geometry.lods.is_empty() || primitive.geometry.meshlets.is_some();
+                if uv_set.is_none() && (built || (lods.is_none() && meshlets.is_none())) {
                     continue;
                 }
                 let geometry = std::mem::replace(&mut primitive.geometry, placeholder.clone());

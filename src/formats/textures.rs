@@ -80,6 +80,16 @@ impl TextureSet {
         loaded
     }
 
+    /// Adds an image that `decode` makes, on any free worker.
+    pub fn decoding(
+        &mut self,
+        name: &str,
+        decode: impl FnOnce() -> Result<Texture> + Send + 'static,
+    ) -> usize {
+        let (decoding, own_name) = (self.context.spawn(decode), name.to_owned());
+        self.push(name, decoding.map_ok(|texture| SceneTexture::new(own_name, texture)))
+    }
+
     fn push(
         &mut self,
         name: &str,

@@ -37,6 +37,8 @@ pub(super) struct Running {
     pub ticket: Arc<Ticket>,
     pub depth: usize,
     pub bytes: OnceLock<Bytes>,
+    /// The settings of the file's sidecar, which is not looked for until they are needed.
+    sidecar: OnceLock<Result<SettingsSet>>,
     pub made: Mutex<Yield>,
     transformed_early: Mutex<FxHashSet<TypeId>>,
 }
@@ -49,7 +51,7 @@ impl LoadContext {
         flight: &Flight,
     ) -> Self {
         let (ticket, depth) = (flight.ticket.clone(), flight.depth);
-        let (bytes, made, transformed_early) = Default::default();
+        let (bytes, sidecar, made, transformed_early) = Default::default();
         Self(Arc::new(Running {
             pipeline,
             asset_type,
@@ -57,6 +59,7 @@ impl LoadContext {
             ticket,
             depth,
             bytes,
+            sidecar,
             made,
             transformed_early,
         }))
@@ -67,9 +70,12 @@ impl LoadContext {
         &self.0.key.path
     }
 
-    /// The request's settings, over those of the `Assets`, over the defaults.
+    /// The request's settings, over those of the file's [`Sidecar`](crate::source::Sidecar), over
+    /// those of the `Assets`, over the defaults.
     pub fn settings<S: Settings>(&self) -> Result<S> {
-        SettingsSet::resolve(&[&self.0.pipeline.config.settings, &self.0.key.settings])
+        let of_file = self.0.sidecar.get_or_init(|| Ok(self.sidecar_of(self.path())?.settings));
+        let of_file = of_file.as_ref().map_err(Error::clone)?;
+        SettingsSet::resolve(&[&self.0.pipeline.config.settings, of_file, &self.0.key.settings])
     }
 
     /// The sizes past which to refuse input.
@@ -94,7 +100,14 @@ impl LoadContext {
         self.read_unrecorded(&path, false).await
     }
 
-    fn record_use(&self, path: &AssetPath) {
+    /// The files that have gone into this load so far, sorted.
+    #[cfg(feature = "ship")]
+    pub(crate) fn files_used(&self) -> std::collections::BTreeSet<AssetPath> {
+        let table = &mut *self.0.pipeline.table.lock();
+        table.flight_of(&self.0.ticket).iter().flat_map(|flight| &flight.files).cloned().collect()
+    }
+
+    pub(crate) fn record_use(&self, path: &AssetPath) {
         if let Some(flight) = self.0.pipeline.table.lock().flight_of(&self.0.ticket) {
             flight.files.push(path.with_label(""));
         }
@@ -104,7 +117,10 @@ impl LoadContext {
         self.check_cancelled()?;
         let context =
             ReadContext { limits: *self.limits(), observer: self.0.ticket.clone(), counts };
-        self.0.pipeline.mounts.read(path, &context).await.map_err(|error| error.in_file(path))
+        let bytes = self.0.pipeline.mounts.read(path, &context).await;
+        let also_read = std::mem::take(&mut *self.0.ticket.also_read.lock());
+        also_read.iter().for_each(|file| self.record_use(&path.with_file(file.file())));
+        bytes.map_err(|error| error.in_file(path))
     }
 
     /// All files at any depth below `folder`, sorted.
@@ -144,7 +160,7 @@ impl LoadContext {
     }
 
     #[track_caller]
-    pub(super) fn request(
+    pub(crate) fn request(
         &self,
         asset_type: AssetType,
         request: Request,

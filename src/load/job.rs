@@ -17,7 +17,11 @@ use crate::store::{UntypedHandle, Value};
 pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let load = &*context.0;
     load.pipeline.config.limits.check_nesting(load.depth)?;
-    if let Some(target) = alias_target(context) {
+    let target = match alias_target(context) {
+        None => context.file_of_id().await?,
+        target => target,
+    };
+    if let Some(target) = target {
         let request = load.key.at(target).into_request();
         return follow(context, context.request(load.asset_type, request, true)).await;
     }
@@ -60,7 +64,14 @@ async fn follow(context: &LoadContext, target: UntypedHandle) -> Result<Value> {
 async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
     let load = &*context.0;
     let file = context.path().with_label("");
-    let whole_type = load.pipeline.guess(&file)?;
+    let whole_type = match load.pipeline.guess(&file) {
+        Ok(guess) => guess,
+        // A pack serves models under the names of formats that this build may never have heard of.
+        Err(error) => {
+            let bytes = context.bytes().await.map_err(|_| error.clone())?;
+            load.pipeline.registry.read().recognize(&bytes).ok_or(error)?
+        }
+    };
     let whole = context.request(whole_type, load.key.at(file).into_request(), true);
     std::future::poll_fn(|task| whole.0.poll(task.waker())).await?;
     let part = {

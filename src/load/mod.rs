@@ -4,6 +4,7 @@ pub(crate) mod context;
 pub(crate) mod dependencies;
 pub(crate) mod folder;
 mod hollow;
+mod identity;
 pub(crate) mod impostor;
 mod job;
 pub(crate) mod loader;

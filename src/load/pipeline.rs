@@ -39,6 +39,7 @@ pub(crate) struct Config {
     pub limits: Limits,
     /// Lie under each request's own settings.
     pub settings: SettingsSet,
+    pub ignore_sidecars: bool,
 }
 
 pub(crate) struct Pipeline {

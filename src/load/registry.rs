@@ -121,6 +121,12 @@ impl Registry {
             .collect()
     }
 
+    /// The extensions of all loaders.
+    #[cfg(feature = "ship")]
+    pub fn extensions(&self) -> Vec<&str> {
+        self.loaders.iter().flat_map(|entry| entry.1.extensions()).copied().collect()
+    }
+
     /// The type that a file with this extension is taken for.
     pub fn guess(&self, path: &AssetPath) -> Result<AssetType> {
         let loaders = self.loaders.iter().map(|entry| &entry.1);
@@ -131,8 +137,17 @@ impl Registry {
             )
             .in_file(path));
         };
-        let made = loader.makes();
-        Ok(self.guesses.iter().find(|guess| guess.0 == made.id).map_or(made, |guess| guess.1))
+        Ok(self.finished(loader.makes()))
+    }
+
+    /// The type that a file with this content is taken for.
+    pub fn recognize(&self, bytes: &[u8]) -> Option<AssetType> {
+        let (_, loader) = self.loaders.iter().rfind(|entry| entry.1.recognizes(bytes))?;
+        Some(self.finished(loader.makes()))
+    }
+
+    fn finished(&self, made: AssetType) -> AssetType {
+        self.guesses.iter().find(|guess| guess.0 == made.id).map_or(made, |guess| guess.1)
     }
 
     /// Why none of `loaders`, which are those for `wanted`, serves `path`.

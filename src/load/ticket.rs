@@ -89,6 +89,8 @@ pub(crate) struct Ticket {
     pub end: OnceLock<LoadState>,
     /// A nested load of the same file, which does most of this one's work.
     pub leader: OnceLock<Arc<Ticket>>,
+    /// What the source has said of the read in progress: the other files that went into it.
+    pub also_read: parking_lot::Mutex<Vec<AssetPath>>,
     /// The bits of a positive `f32`, which order as it does.
     progress: AtomicU32,
     bytes_done: AtomicU64,
@@ -107,6 +109,7 @@ impl Ticket {
             cancelled: AtomicBool::new(false),
             end: OnceLock::new(),
             leader: OnceLock::new(),
+            also_read: Default::default(),
             progress: AtomicU32::new(0),
             bytes_done: AtomicU64::new(0),
             bytes_total: AtomicU64::new(0),
@@ -129,6 +132,10 @@ impl Ticket {
 }
 
 impl ReadObserver for Ticket {
+    fn also_read(&self, files: Vec<AssetPath>) {
+        self.also_read.lock().extend(files);
+    }
+
     fn bytes_read(&self, done: u64, total: Option<u64>) {
         self.bytes_done.store(done, Relaxed);
         self.bytes_total.store(total.map_or(0, |total| total.saturating_add(1)), Relaxed);

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// Highlights that are stretched along a direction, as on brushed metal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Anisotropy {
     /// From 0 to 1.
@@ -15,6 +16,7 @@ pub struct Anisotropy {
 
 /// A clear layer on top, such as lacquer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Clearcoat {
     /// From 0 to 1.
@@ -25,6 +27,7 @@ pub struct Clearcoat {
 
 /// Light that scatters through a thin surface, such as a leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct DiffuseTransmission {
     /// The share of diffuse light that passes.
@@ -41,6 +44,7 @@ impl Default for DiffuseTransmission {
 
 /// A thin film whose hue changes with the angle of view.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Iridescence {
     /// From 0 to 1.
@@ -59,6 +63,7 @@ impl Default for Iridescence {
 
 /// The glow of cloth at grazing angles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Sheen {
     /// Black for none.
@@ -69,6 +74,7 @@ pub struct Sheen {
 
 /// The reflection of a dielectric.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Specular {
     /// Its strength, from 0 to 1.
@@ -85,6 +91,7 @@ impl Default for Specular {
 
 /// The medium behind a transmitting surface.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Volume {
     /// In the mesh's space; 0 for a thin wall.

@@ -11,6 +11,7 @@ use crate::store::{Asset, Handle};
 /// `T` is how it names a texture: by handle in the arena, by index in a
 /// [`SceneBundle`](super::SceneBundle).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, bound(deserialize = "T: Deserialize<'de>"))]
 #[non_exhaustive]
 pub struct Material<T = Handle<Texture>> {
     /// May be empty.
@@ -209,13 +210,21 @@ pub struct TextureBinding<T = Handle<Texture>> {
     /// The texture.
     pub texture: T,
     /// The set of texture coordinates to sample with.
+    #[serde(default)]
     pub uv_set: u32,
     /// Applied to those coordinates.
+    #[serde(default)]
     pub transform: UvTransform,
     /// How to sample.
+    #[serde(default)]
     pub sampler: Sampler,
     /// A normal map's scale, or an occlusion map's strength; otherwise 1.
+    #[serde(default = "full_strength")]
     pub strength: f32,
+}
+
+fn full_strength() -> f32 {
+    1.0
 }
 
 impl<T> TextureBinding<T> {
@@ -228,6 +237,7 @@ impl<T> TextureBinding<T> {
 
 /// Scales texture coordinates, then rotates them, then offsets them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct UvTransform {
     /// Added last.
     pub offset: [f32; 2],
@@ -257,6 +267,7 @@ impl UvTransform {
 
 /// How a texture is sampled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Sampler {
     /// Along U and along V.

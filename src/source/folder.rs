@@ -9,8 +9,11 @@ use cap_std::fs::{Dir, File, OpenOptions};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
-use super::{Bytes, ReadContext, Source};
-use crate::base::error::{Error, ErrorKind, Result};
+use super::{Bytes, ReadContext, Sidecar, Source};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    limits::Limits,
+};
 
 /// A folder on disk. Nothing outside it is read, not even through a symbolic link.
 #[derive(Debug)]
@@ -81,6 +84,18 @@ impl FolderSource {
         }
     }
 
+    fn read_file(&self, file: &str, limits: &Limits) -> Result<Bytes> {
+        let file = self.open(file)?.into_std();
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(Error::new(ErrorKind::Io, "it is not a plain file"));
+        }
+        limits.check_file_bytes(metadata.len())?;
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        file.take(metadata.len()).read_to_end(&mut bytes)?;
+        Ok(bytes.into())
+    }
+
     /// Where `file` lies below the root once links are followed.
     fn resolve(&self, file: &str) -> Result<PathBuf> {
         let target = self.root.join(file).canonicalize()?;
@@ -96,15 +111,7 @@ impl FolderSource {
 
 impl Source for FolderSource {
     async fn read(&self, file: &str, context: &ReadContext) -> Result<Bytes> {
-        let file = self.open(file)?.into_std();
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Err(Error::new(ErrorKind::Io, "it is not a plain file"));
-        }
-        context.limits().check_file_bytes(metadata.len())?;
-        let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        file.take(metadata.len()).read_to_end(&mut bytes)?;
-        Ok(bytes.into())
+        self.read_file(file, context.limits())
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<String>> {
@@ -128,6 +135,14 @@ impl Source for FolderSource {
             }
         }
         Ok(files)
+    }
+
+    fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
+        // One system call for a miss, which `open` would go on to explain.
+        Sidecar::read_with(file, |name| {
+            let present = self.root.join(name).symlink_metadata().is_ok();
+            present.then(|| self.read_file(name, &Sidecar::limits())).transpose()
+        })
     }
 
     fn local_folder(&self) -> Option<&Path> {

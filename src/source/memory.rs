@@ -2,7 +2,7 @@ use std::{collections::BTreeMap, io, sync::Arc};
 
 use parking_lot::RwLock;
 
-use super::{Bytes, ReadContext, Source};
+use super::{Bytes, ReadContext, Sidecar, Source};
 use crate::base::{error::Result, path::AssetPath};
 
 /// Files in memory, or embedded in the binary with `include_bytes!`, which copies nothing.
@@ -50,13 +50,21 @@ impl Source for MemorySource {
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
-        let files = self.0.read();
-        let below = files.range(prefix.clone()..).map(|(file, _)| file);
-        let found: Vec<_> = below.take_while(|file| file.starts_with(&prefix)).cloned().collect();
-        if found.is_empty() && !folder.is_empty() {
-            return Err(io::Error::from(io::ErrorKind::NotFound).into());
-        }
-        Ok(found)
+        files_below(&self.0.read(), folder)
     }
+
+    fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
+        Sidecar::read_with(file, |name| Ok(self.0.read().get(name).cloned()))
+    }
+}
+
+/// The listing of a source that has its files in a sorted map.
+pub(crate) fn files_below<T>(files: &BTreeMap<String, T>, folder: &str) -> Result<Vec<String>> {
+    let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+    let below = files.range(prefix.clone()..).map(|(file, _)| file);
+    let found: Vec<_> = below.take_while(|file| file.starts_with(&prefix)).cloned().collect();
+    if found.is_empty() && !folder.is_empty() {
+        return Err(io::Error::from(io::ErrorKind::NotFound).into());
+    }
+    Ok(found)
 }

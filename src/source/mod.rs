@@ -1,20 +1,37 @@
 //! Where bytes come from.
 
 pub(crate) mod bytes;
+#[cfg(feature = "pack")]
+pub(crate) mod container;
 mod folder;
 #[cfg(feature = "http")]
 mod http;
-mod memory;
-pub(crate) mod mounts;
 #[cfg(feature = "watch")]
 pub(crate) mod watch;
 
 #[cfg(feature = "http")]
 pub use self::http::HttpSource;
+pub(crate) mod ids;
+pub(crate) mod memory;
+pub(crate) mod mounts;
+#[cfg(feature = "pack")]
+pub(crate) mod pack;
+#[cfg(feature = "pack")]
+pub(crate) mod project;
+mod sidecar;
+
+pub use self::sidecar::Sidecar;
 pub use self::{folder::FolderSource, memory::MemorySource};
+#[cfg(feature = "pack")]
+pub use self::{
+    pack::{Pack, PackEntry, Patch},
+    project::Project,
+};
 use crate::base::{
     error::{Error, Result},
     limits::Limits,
+    path::AssetPath,
+    stable_id::StableId,
 };
 use bytes::Bytes;
 use std::{path::Path, sync::Arc};
@@ -33,6 +50,21 @@ pub trait Source: Send + Sync + 'static {
     fn list(&self, folder: &str) -> impl Future<Output = Result<Vec<String>>> + Send {
         let _ = folder;
         async { Err(Error::unsupported("this source cannot list its files")) }
+    }
+
+    /// The sidecar of `file`, if it has one. It is asked for only when a loader reads its settings,
+    /// and mostly is not there, so a miss should be cheap. By default there are none.
+    fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
+        let _ = file;
+        Ok(None)
+    }
+
+    /// The file that has this id. If that is
+    /// [`Unsupported`](crate::ErrorKind::Unsupported), as by default, the sidecars among its listed
+    /// files are searched.
+    fn locate(&self, id: StableId) -> impl Future<Output = Result<Option<String>>> + Send {
+        let _ = id;
+        async { Err(Error::unsupported("this source has no index of ids")) }
     }
 
     /// How many reads may be under way at once.
@@ -61,6 +93,9 @@ pub struct ReadContext {
 pub(crate) trait ReadObserver: Send + Sync {
     fn bytes_read(&self, done: u64, total: Option<u64>);
     fn is_cancelled(&self) -> bool;
+    /// Names further files of the same source that the bytes were made from.
+    #[cfg_attr(not(feature = "ship"), expect(dead_code))]
+    fn also_read(&self, files: Vec<AssetPath>);
 }
 
 impl ReadContext {

@@ -10,10 +10,14 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use smol::lock::Semaphore;
 
-use super::{Bytes, ReadContext, Source};
+use super::{
+    Bytes, ReadContext, Sidecar, Source,
+    ids::{IdIndex, shared_id},
+};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
+    stable_id::StableId,
 };
 
 trait Mounted: Send + Sync {
@@ -21,11 +25,22 @@ trait Mounted: Send + Sync {
     fn list<'a>(&'a self, folder: &'a str) -> BoxFuture<'a, Result<Vec<String>>>;
     fn local_folder(&self) -> Option<&Path>;
     fn refresh(&self);
+    fn sidecar(&self, file: &str) -> Result<Option<Sidecar>>;
+    /// With `scan`, a source that has no index of ids gets its sidecars searched.
+    fn locate(&self, id: StableId, scan: bool) -> BoxFuture<'_, Result<Option<String>>>;
+    #[cfg(feature = "pack")]
+    fn source(&self) -> &dyn std::any::Any;
 }
 
 struct Mount<S> {
     source: S,
     open_reads: Semaphore,
+    ids: smol::lock::Mutex<IdIndex>,
+}
+
+fn mounted(source: impl Source) -> Arc<dyn Mounted> {
+    let open_reads = Semaphore::new(source.max_open_reads().max(1));
+    Arc::new(Mount { source, open_reads, ids: Default::default() })
 }
 
 impl<S: Source> Mounted for Mount<S> {
@@ -48,6 +63,26 @@ impl<S: Source> Mounted for Mount<S> {
 
     fn refresh(&self) {
         self.source.refresh();
+        self.ids.try_lock().into_iter().for_each(|mut ids| *ids = IdIndex::default());
+    }
+
+    fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
+        self.source.sidecar(file)
+    }
+
+    fn locate(&self, id: StableId, scan: bool) -> BoxFuture<'_, Result<Option<String>>> {
+        Box::pin(async move {
+            match self.source.locate(id).await {
+                Err(error) if error.kind() != ErrorKind::Unsupported => Err(error),
+                Err(_) if scan => self.ids.lock().await.find(&self.source, id).await,
+                found => Ok(found.ok().flatten()),
+            }
+        })
+    }
+
+    #[cfg(feature = "pack")]
+    fn source(&self) -> &dyn std::any::Any {
+        &self.source
     }
 }
 
@@ -60,8 +95,7 @@ pub(crate) struct Mounts(RwLock<FxHashMap<String, Stack>>);
 impl Mounts {
     /// Lays `source` over those that have this name already; `""` is the default source.
     pub fn mount(&self, name: &str, source: impl Source) {
-        let open_reads = Semaphore::new(source.max_open_reads().max(1));
-        let mount: Arc<dyn Mounted> = Arc::new(Mount { source, open_reads });
+        let mount = mounted(source);
         let mut stacks = self.0.write();
         let stack = stacks.entry(name.to_owned()).or_default();
         *stack = [mount].into_iter().chain(stack.iter().cloned()).collect();
@@ -75,7 +109,7 @@ impl Mounts {
     }
 
     /// The folders on disk that are mounted, each with its source's name.
-    #[cfg_attr(not(feature = "watch"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "ship", feature = "watch")), expect(dead_code))]
     pub fn local_folders(&self) -> Vec<(String, PathBuf)> {
         let all = self.all().into_iter();
         all.filter_map(|(name, mount)| Some((name, mount.local_folder()?.into()))).collect()
@@ -88,6 +122,61 @@ impl Mounts {
     pub fn clear(&self) {
         let stacks = std::mem::take(&mut *self.0.write());
         drop(stacks);
+    }
+
+    /// Puts what `change` makes of a source in its place: of the newest `S` that it accepts.
+    #[cfg(feature = "pack")]
+    pub fn replace<S: Source>(
+        &self,
+        name: &str,
+        kind: &str,
+        change: impl Fn(&S) -> Result<S>,
+    ) -> Result<()> {
+        let mut stacks = self.0.write();
+        let mut layers = stacks.get(name).map(|stack| stack.to_vec()).unwrap_or_default();
+        let sources = layers
+            .iter()
+            .enumerate()
+            .filter_map(|(i, layer)| Some((i, layer.source().downcast_ref()?)));
+        let changed = sources
+            .map(|(i, source)| change(source).map(|new| (i, new)))
+            .min_by_key(Result::is_err);
+        let none =
+            || Error::new(ErrorKind::NotFound, format_args!("no {kind} is mounted as {name:?}"));
+        let (place, source) = changed.ok_or_else(none)??;
+        layers[place] = mounted(source);
+        stacks.insert(name.to_owned(), layers.into());
+        Ok(())
+    }
+
+    /// The root of each name, sorted.
+    pub fn roots(&self) -> Vec<AssetPath> {
+        let root = |name: &String| AssetPath::from_parts(Some(name), "", None);
+        let mut roots: Vec<_> = self.0.read().keys().map(root).collect();
+        roots.sort_unstable();
+        roots
+    }
+
+    /// The sidecar in the newest layer that has one.
+    pub fn sidecar(&self, file: &AssetPath) -> Result<Option<Sidecar>> {
+        let Ok(stack) = self.stack_for(file) else { return Ok(None) };
+        stack.iter().find_map(|layer| layer.sidecar(file.file()).transpose()).transpose()
+    }
+
+    /// The file with this id: under one name, that of the newest layer.
+    pub async fn locate(&self, id: StableId, scan: bool) -> Result<Option<AssetPath>> {
+        let mut found = None::<AssetPath>;
+        for root in self.roots() {
+            for layer in self.stack_for(&root)?.iter() {
+                let Some(file) = layer.locate(id, scan).await? else { continue };
+                let path = root.with_file(&file);
+                if let Some(other) = found.replace(path.clone()) {
+                    return Err(shared_id(id, other.as_str(), path.as_str()));
+                }
+                break;
+            }
+        }
+        Ok(found)
     }
 
     fn stack_for(&self, path: &AssetPath) -> Result<Stack> {

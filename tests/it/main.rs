@@ -17,6 +17,8 @@ mod queue;
 mod random_requests;
 mod reloading;
 mod render_tables;
+#[cfg(feature = "ship")]
+mod shipping;
 mod sources;
 mod store;
 mod streaming;

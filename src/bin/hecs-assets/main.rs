@@ -1,6 +1,14 @@
 //! The command line: a thin client of the public API, one module a subcommand.
 
+#[cfg(feature = "ship")]
+mod import;
 mod inspect;
+#[cfg(feature = "pack")]
+mod list;
+#[cfg(feature = "ship")]
+mod pack;
+#[cfg(feature = "pack")]
+mod verify;
 
 use std::{error::Error, io, process::ExitCode};
 
@@ -14,11 +22,31 @@ type Outcome = Result<(), Box<dyn Error>>;
 enum Command {
     /// Places a model in a world, and prints its nodes and totals
     Inspect(inspect::Options),
+    /// Gives each file of a folder a stable id, in a sidecar
+    #[cfg(feature = "ship")]
+    Import(import::Options),
+    /// Processes a folder or a project, and writes it as one pack or as a patch
+    #[cfg(feature = "ship")]
+    Pack(pack::Options),
+    /// Prints the files of a pack or a patch
+    #[cfg(feature = "pack")]
+    List(list::Options),
+    /// Checks every byte of a pack and its patches
+    #[cfg(feature = "pack")]
+    Verify(verify::Options),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Inspect(options) => inspect::run(&options),
+        #[cfg(feature = "ship")]
+        Command::Import(options) => import::run(&options),
+        #[cfg(feature = "ship")]
+        Command::Pack(options) => pack::run(&options),
+        #[cfg(feature = "pack")]
+        Command::List(options) => list::run(&options),
+        #[cfg(feature = "pack")]
+        Command::Verify(options) => verify::run(&options),
     };
     match outcome {
         Err(error) if !is_broken_pipe(&*error) => {
@@ -32,4 +60,20 @@ fn main() -> ExitCode {
 /// As when the output goes to `head`.
 fn is_broken_pipe(error: &(dyn Error + 'static)) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// The first of `paths`, with the others as its patches.
+#[cfg(feature = "pack")]
+fn open_pack(paths: &[std::path::PathBuf]) -> hecs_assets::Result<hecs_assets::source::Pack> {
+    use hecs_assets::source::{Pack, Patch};
+    paths[1..].iter().try_fold(Pack::open(&paths[0])?, |pack, path| {
+        pack.with_patch(&Patch::open(path)?).map_err(|error| error.context(path.display()))
+    })
+}
+
+/// Text from a file must not steer the terminal.
+fn printable(text: &str) -> String {
+    text.chars()
+        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
+        .collect()
 }

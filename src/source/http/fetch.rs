@@ -3,6 +3,7 @@
 use std::{
     io::{self, Read},
     net::IpAddr,
+    ops::Range,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -31,6 +32,9 @@ pub(super) struct Options {
     pub first_delay: Duration,
     pub roots: Vec<Certificate<'static>>,
 }
+
+/// The body, and for a range, the `Content-Range` header.
+type Answer = (Bytes, Option<String>);
 
 enum Fault {
     /// Worth another try, after at least this long.
@@ -104,10 +108,20 @@ impl Client {
     }
 
     pub fn fetch(&self, url: &Uri, context: &ReadContext) -> Result<Bytes> {
+        self.fetch_range(url, None, context).map(|(bytes, _)| bytes)
+    }
+
+    /// A range of the file, which must not be empty, or else all of it.
+    pub fn fetch_range(
+        &self,
+        url: &Uri,
+        range: Option<&Range<u64>>,
+        context: &ReadContext,
+    ) -> Result<Answer> {
         let (mut tries, mut delay) = (1, self.options.first_delay);
         loop {
-            let asked = match self.try_once(url, context) {
-                Ok(bytes) => return Ok(bytes),
+            let asked = match self.try_once(url, range, context) {
+                Ok(answer) => return Ok(answer),
                 Err(Fault::Passing(_, asked)) if tries <= self.options.retries => asked,
                 Err(Fault::Passing(error, _)) if tries > 1 => {
                     return Err(Error::new(error.kind(), format_args!("{error} ({tries} tries)")));
@@ -123,7 +137,12 @@ impl Client {
         }
     }
 
-    fn try_once(&self, url: &Uri, context: &ReadContext) -> Result<Bytes, Fault> {
+    fn try_once(
+        &self,
+        url: &Uri,
+        range: Option<&Range<u64>>,
+        context: &ReadContext,
+    ) -> Result<Answer, Fault> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
             check_cancelled(context)?;
@@ -133,12 +152,23 @@ impl Client {
                     request = request.header(name, value);
                 }
             }
+            if let Some(range) = range {
+                request = request
+                    .header(header::RANGE, format!("bytes={}-{}", range.start, range.end - 1));
+            }
             let response = request.call()?;
             let text_of = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
             let status = response.status();
             let answered = |kind| Error::new(kind, format_args!("the server answered {status}"));
             match (status.as_u16(), text_of(header::LOCATION)) {
-                (200 | 203 | 204, _) => return read_body(response, context),
+                (206, _) if range.is_some() => {
+                    let part = text_of(header::CONTENT_RANGE).map(str::to_owned);
+                    return Ok((read_body(response, context)?, part));
+                }
+                (200 | 203 | 204, _) if range.is_some() => {
+                    return Err(Error::unsupported("the server does not serve ranges").into());
+                }
+                (200 | 203 | 204, _) => return Ok((read_body(response, context)?, None)),
                 (301 | 302 | 303 | 307 | 308, Some(location)) => url = redirect(&url, location)?,
                 (404 | 410, _) => return Err(answered(ErrorKind::NotFound).into()),
                 (408 | 429 | 500 | 502 | 503 | 504, _) => {

@@ -1,6 +1,8 @@
 //! Files under a base URL.
 
 mod fetch;
+#[cfg(feature = "pack")]
+mod range;
 mod threads;
 
 use std::{fmt, sync::Arc, sync::OnceLock, time::Duration};

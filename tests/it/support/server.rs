@@ -18,6 +18,8 @@ impl<S: Read + Write> Stream for S {}
 /// One request, and the connection to answer it on.
 pub struct Call<'a> {
     pub target: &'a str,
+    #[cfg_attr(not(feature = "ship"), expect(dead_code))]
+    pub headers: &'a [String],
     /// How many requests for this target came before it.
     pub earlier: usize,
     pub stream: &'a mut dyn Stream,
@@ -71,7 +73,8 @@ impl Server {
             log.push((target.to_owned(), head[1..].join("\n")));
             drop(log);
             // The client is free to hang up.
-            let _ = answer(&mut Call { target, earlier, stream }).and_then(|()| stream.flush());
+            let _ = answer(&mut Call { target, headers: &head[1..], earlier, stream })
+                .and_then(|()| stream.flush());
         });
         let listening = std::thread::spawn(move || {
             for mut socket in listener.incoming().flatten().take_while(|_| !stop.load(SeqCst)) {

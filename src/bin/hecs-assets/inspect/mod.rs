@@ -22,6 +22,11 @@ pub struct Options {
     /// below it, else the model's folder]
     #[arg(long, value_name = "FOLDER")]
     root: Option<PathBuf>,
+    /// Read the model from this pack, by its path in the folder that was packed or as id://UUID;
+    /// repeat it for patches
+    #[cfg(feature = "pack")]
+    #[arg(long, value_name = "PACK", conflicts_with = "root")]
+    pack: Vec<PathBuf>,
     /// The scene or node to place, such as Scene1 or Node/Tower
     #[arg(long)]
     label: Option<String>,
@@ -38,9 +43,9 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Outcome {
-    let (root, path) = locate(&options.file, options.root.as_deref())?;
+    let (mut assets, path) = open(options)?;
     let path = path.with_label(options.label.as_deref().unwrap_or_default());
-    let (mut world, mut assets) = (World::new(), Assets::new(root));
+    let mut world = World::new();
 
     // The handle keeps the model loaded until the placement does. A nested model that fails is
     // that node's error, not the whole one's.
@@ -69,6 +74,21 @@ pub fn run(options: &Options) -> Outcome {
         print::tree_and_totals(&report, &mut out)?;
     }
     Ok(out.flush()?)
+}
+
+fn open(options: &Options) -> Result<(Assets, AssetPath), Box<dyn Error>> {
+    #[cfg(feature = "pack")]
+    if !options.pack.is_empty() {
+        let assets = Assets::builder().source("", crate::open_pack(&options.pack)?).build();
+        let name = options.file.to_string_lossy();
+        let is_id = name.starts_with("id://");
+        return Ok((
+            assets,
+            if is_id { AssetPath::new(&name) } else { AssetPath::new("").join(&name) },
+        ));
+    }
+    let (root, path) = locate(&options.file, options.root.as_deref())?;
+    Ok((Assets::new(root), path))
 }
 
 /// The asset root, and the file's path within it.

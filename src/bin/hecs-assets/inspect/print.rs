@@ -3,6 +3,7 @@
 use std::io::{Result, Write};
 
 use super::report::Report;
+use crate::printable;
 
 /// Deeper nodes show their depth as a number, or a long chain would fill the screen with spaces.
 const DEEPEST_INDENT: usize = 24;
@@ -41,11 +42,4 @@ pub fn tree_and_totals(report: &Report, out: &mut impl Write) -> Result<()> {
 
 fn name(name: &str) -> String {
     if name.is_empty() { "(unnamed)".into() } else { printable(name) }
-}
-
-/// Text from a file must not steer the terminal.
-fn printable(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })
-        .collect()
 }

@@ -1,0 +1,63 @@
+//! What all our stored formats share: a name, and a version that is checked before all else.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::error::{Error, Result};
+
+/// The version that this build writes, and the newest that it reads.
+pub(crate) const VERSION: u32 = 1;
+
+const PREFIX: &str = "hecs-assets/";
+
+pub(crate) fn check_version(name: &str, version: u32) -> Result<()> {
+    match version {
+        0 => Err(damaged(name, "its version is 0")),
+        1..=VERSION => Ok(()),
+        _ => Err(Error::unsupported(format_args!(
+            "this {name} has format version {version}, and this build reads up to {VERSION}; \
+             it needs a newer hecs-assets"
+        ))),
+    }
+}
+
+pub(crate) fn damaged(name: &str, cause: impl std::fmt::Display) -> Error {
+    Error::malformed(format_args!("the {name} is damaged: {cause}"))
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stamp<'a> {
+    format: Option<Cow<'a, str>>,
+    version: Option<u32>,
+}
+
+/// Parses a JSON object whose `format` and `version` say that it is a `name`.
+pub(crate) fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    let stamp: Stamp = serde_json::from_str(text).map_err(|error| damaged(name, error))?;
+    if stamp.format.as_deref().and_then(|format| format.strip_prefix(PREFIX)) != Some(name) {
+        let cause = format_args!("not a {name}: its \"format\" is not \"{PREFIX}{name}\"");
+        return Err(Error::malformed(cause));
+    }
+    check_version(name, stamp.version.ok_or_else(|| damaged(name, "it has no \"version\""))?)?;
+    serde_json::from_str(text).map_err(|error| damaged(name, error))
+}
+
+/// `body`, which must be an object, with the stamp of a `name` before its fields.
+#[cfg(feature = "ship")]
+pub(crate) fn stamped(name: &str, body: impl Serialize) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Stamped<T> {
+        #[serde(flatten)]
+        stamp: Stamp<'static>,
+        #[serde(flatten)]
+        body: T,
+    }
+    let format = Some(format!("{PREFIX}{name}").into());
+    Stamped { stamp: Stamp { format, version: Some(VERSION) }, body }
+}
+
+/// Whether serde may leave a field out.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,120 @@
+//! Clips and skins.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use glam::Affine3A;
+use serde::{Deserialize, Serialize};
+
+use super::{Stored, pick};
+use crate::base::{
+    error::{Error, Result},
+    format::is_default,
+};
+use crate::load::context::LoadContext;
+use crate::scene::{Channel, Clip, Extras, Interpolation, Property, Skin};
+use crate::source::container::{Blob, Kind, Span};
+
+/// All the clips of a file. A character has thousands of channels and many equal runs of keys, so
+/// channels are rows of a table, and each distinct run is stored once.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ClipsJson {
+    pub clips: Vec<ClipJson>,
+    pub node_names: Vec<Arc<str>>,
+    pub curves: Vec<(Property, Interpolation)>,
+    /// [`ChannelRow`]s, clip after clip.
+    pub channels: Span,
+    /// The number of floats in each run, as `u32`.
+    pub runs: Span,
+    pub floats: Span,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ClipJson {
+    pub name: String,
+    pub duration: f32,
+    pub channels: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extras: Extras,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ChannelRow {
+    pub node: u32,
+    pub node_name: u32,
+    pub curve: u32,
+    pub times: u32,
+    pub values: u32,
+}
+
+impl ClipsJson {
+    /// The result is not validated.
+    pub fn read(self, blob: &Blob) -> Result<Vec<Clip>> {
+        let short = || Error::malformed("the clips count more than their arrays hold");
+        let (floats, rows) = (blob.array::<f32>(self.floats)?, blob.array(self.channels)?);
+        let lengths = blob.array::<u32>(self.runs)?;
+        blob.charge((rows.len() * size_of::<Channel>() + lengths.len() * 32) as u64)?;
+        let (mut floats, mut rows): (_, &[ChannelRow]) = (&*floats, &rows);
+        let runs = lengths.iter().map(|&length| floats.split_off(..length as usize).map(Arc::from));
+        let runs: Vec<Arc<[f32]>> = runs.collect::<Option<_>>().ok_or_else(short)?;
+        let mut clips = Vec::with_capacity(self.clips.len());
+        for ClipJson { name, duration, channels: count, extras } in self.clips {
+            let own = rows.split_off(..count).ok_or_else(short)?;
+            let mut channels = Vec::with_capacity(own.len());
+            for row in own {
+                let &(property, interpolation) = pick("curve", &self.curves, row.curve as usize)?;
+                channels.push(Channel {
+                    node: row.node as usize,
+                    node_name: pick("name", &self.node_names, row.node_name as usize)?.clone(),
+                    property,
+                    interpolation,
+                    times: pick("run", &runs, row.times as usize)?.clone(),
+                    values: pick("run", &runs, row.values as usize)?.clone(),
+                });
+            }
+            clips.push(Clip { name, duration, channels, extras });
+        }
+        Ok(clips)
+    }
+}
+
+impl Stored for Clip {
+    const KIND: Kind = Kind { magic: *b"HECSCLIP", name: "stored clip" };
+    const EXTENSIONS: &[&str] = &["clip"];
+    type Json = ClipsJson;
+
+    async fn read(json: ClipsJson, blob: Blob, _: &LoadContext) -> Result<Self> {
+        let clip = json.read(&blob)?.pop().ok_or_else(|| Error::malformed("it holds no clip"))?;
+        clip.channels.iter().try_for_each(Channel::validate).map(|()| clip)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SkinJson {
+    pub name: String,
+    pub joints: Vec<usize>,
+    /// Twelve `f32` a joint, column after column.
+    pub inverse_binds: Span,
+}
+
+impl SkinJson {
+    pub fn read(self, blob: &Blob) -> Result<Skin> {
+        let binds = blob.array::<[f32; 12]>(self.inverse_binds)?;
+        if binds.len() != self.joints.len() {
+            return Err(Error::malformed("a skin needs one inverse bind matrix for each joint"));
+        }
+        let inverse_binds = binds.iter().map(Affine3A::from_cols_array).collect();
+        Ok(Skin { name: self.name, joints: self.joints, inverse_binds })
+    }
+}
+
+impl Stored for Skin {
+    const KIND: Kind = Kind { magic: *b"HECSSKIN", name: "stored skin" };
+    const EXTENSIONS: &[&str] = &["skin"];
+    type Json = SkinJson;
+
+    async fn read(json: SkinJson, blob: Blob, _: &LoadContext) -> Result<Self> {
+        json.read(&blob)
+    }
+}

@@ -1,0 +1,68 @@
+//! Assets in the form that they have in memory, as packs and projects hold them. They are known by
+//! their magic, so a pack serves them under the names of the files that they were made from.
+//!
+//! The structs of these modules are the JSON of the formats. A field that is added needs a default.
+
+pub(crate) mod clip;
+pub(crate) mod geometry;
+pub(crate) mod model;
+pub(crate) mod texture;
+
+use std::marker::PhantomData;
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
+use crate::scene::{Clip, Geometry, SceneBundle, Skin, Texture};
+use crate::source::container::{self, Blob, Kind};
+use crate::store::Asset;
+
+pub(crate) trait Stored: Asset + Sized {
+    const KIND: Kind;
+    /// Its own first.
+    const EXTENSIONS: &[&str];
+    type Json: serde::de::DeserializeOwned + Send;
+
+    fn read(
+        json: Self::Json,
+        blob: Blob,
+        context: &LoadContext,
+    ) -> impl Future<Output = Result<Self>> + Send;
+}
+
+/// Before the importers, so that each of those takes its own extensions.
+pub(super) fn register(registry: &mut Registry) {
+    registry.add_loader(StoredLoader::<Geometry>(PhantomData));
+    registry.add_loader(StoredLoader::<Skin>(PhantomData));
+    registry.add_loader(StoredLoader::<Clip>(PhantomData));
+    registry.add_loader(StoredLoader::<Texture>(PhantomData));
+    registry.add_loader(StoredLoader::<SceneBundle>(PhantomData));
+}
+
+struct StoredLoader<T>(PhantomData<T>);
+
+impl<T: Stored> Loader for StoredLoader<T> {
+    type Asset = T;
+
+    fn extensions(&self) -> &[&str] {
+        T::EXTENSIONS
+    }
+
+    fn recognizes(&self, bytes: &[u8]) -> bool {
+        bytes.starts_with(&T::KIND.magic)
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<T> {
+        let bytes = context.bytes().await?;
+        if !self.recognizes(&bytes) && !context.path().has_extension(T::EXTENSIONS[0]) {
+            let cause = "this build has no importer for the format; turn on its cargo feature";
+            return Err(Error::new(ErrorKind::NoLoader, cause));
+        }
+        let (json, blob) = container::open(T::KIND, &bytes, context.limits())?;
+        T::read(json, blob, context).await
+    }
+}
+
+fn pick<'a, T>(what: &str, items: &'a [T], index: usize) -> Result<&'a T> {
+    let out_of_range = || Error::malformed(format_args!("{what} index {index} is out of range"));
+    items.get(index).ok_or_else(out_of_range)
+}

@@ -1,0 +1,188 @@
+use std::sync::Arc;
+
+use glam::{DQuat, DVec3};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Stored,
+    clip::{ClipsJson, SkinJson},
+    geometry::GeometryJson,
+    pick,
+    texture::TextureJson,
+};
+use crate::base::{
+    error::{Error, Result},
+    format::is_default,
+    path::AssetPath,
+    pose::LocalPose,
+};
+use crate::formats::textures::TextureSet;
+use crate::load::context::LoadContext;
+use crate::scene::{
+    Camera, Extras, Light, Material, Mesh, Node, Primitive, Scene, SceneBundle, TextureRole,
+};
+use crate::source::container::{Blob, Kind, Span};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ModelJson {
+    pub nodes: Vec<NodeJson>,
+    /// Thirteen `f64` a node: translation, rotation, scale, shear.
+    pub poses: Span,
+    pub scenes: Vec<SceneJson>,
+    pub default_scene: usize,
+    pub geometries: Vec<GeometryJson>,
+    pub meshes: Vec<MeshJson>,
+    pub materials: Vec<Material<usize>>,
+    pub textures: Vec<(String, TextureEntry)>,
+    pub skins: Vec<SkinJson>,
+    pub animation: ClipsJson,
+    pub variants: Vec<String>,
+    pub extras: Extras,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct NodeJson {
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parent: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub mesh: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub skin: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub weights: Vec<f32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub camera: Option<Camera>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub light: Option<Light>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub model: Option<AssetPath>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub extras: Extras,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SceneJson {
+    pub name: String,
+    pub roots: Vec<usize>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extras: Extras,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct MeshJson {
+    pub name: String,
+    pub primitives: Vec<PrimitiveJson>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub weights: Vec<f32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extras: Extras,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PrimitiveJson {
+    pub geometry: usize,
+    pub material: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub variants: Vec<(usize, usize)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extras: Extras,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum TextureEntry {
+    Embedded(TextureJson),
+    /// A path from the root of the model's source.
+    File(String, TextureRole),
+}
+
+impl NodeJson {
+    fn read(self, pose: &[f64; 13], own_path: &AssetPath) -> Node {
+        let Self { name, parent, mesh, skin, weights, camera, light, model, extras } = self;
+        let local = LocalPose {
+            translation: DVec3::from_slice(pose),
+            rotation: DQuat::from_slice(&pose[3..]),
+            scale: DVec3::from_slice(&pose[7..]),
+            shear: DVec3::from_slice(&pose[10..]),
+        };
+        let model = model.map(|model| model.or_in_source_of(own_path));
+        Node { name, parent, local, mesh, skin, weights, camera, light, model, extras }
+    }
+}
+
+impl Stored for SceneBundle {
+    const KIND: Kind = Kind { magic: *b"HECSMODL", name: "stored model" };
+    /// With those of the importers, so that labels and guessed types work in a build without them.
+    const EXTENSIONS: &[&str] = &[
+        "model",
+        "gltf",
+        "glb",
+        "fbx",
+        "obj",
+        "usd",
+        "usda",
+        "usdc",
+        "usdz",
+        "prefab",
+        "unity",
+        "unitypackage",
+        "tscn",
+        "scn",
+        "uasset",
+    ];
+    type Json = ModelJson;
+
+    async fn read(json: ModelJson, blob: Blob, context: &LoadContext) -> Result<Self> {
+        let (blob, mut textures) = (Arc::new(blob), TextureSet::new(context));
+        let places = json.textures.into_iter().map(|(name, entry)| match entry {
+            TextureEntry::File(file, role) => {
+                textures.external(&name, context.path().with_file(&file), role)
+            }
+            TextureEntry::Embedded(texture) => {
+                let blob = blob.clone();
+                textures.decoding(&name, move || texture.read(&blob))
+            }
+        });
+        let places: Vec<_> = places.collect();
+        let mut materials = json.materials;
+        for binding in materials.iter_mut().flat_map(|material| &mut material.textures) {
+            binding.texture = *pick("texture", &places, binding.texture)?;
+        }
+
+        let poses = blob.array::<[f64; 13]>(json.poses)?;
+        if poses.len() != json.nodes.len() {
+            return Err(Error::malformed("each node needs one pose"));
+        }
+        let geometries = json.geometries.into_iter().map(|each| each.read(&blob).map(Arc::new));
+        let geometries: Vec<_> = geometries.collect::<Result<_>>()?;
+        let primitive = |PrimitiveJson { geometry, material, variants, extras }| {
+            let geometry = pick("geometry", &geometries, geometry)?.clone();
+            Ok(Primitive { geometry, material, variants, extras })
+        };
+        let mesh = |MeshJson { name, primitives, weights, extras }| {
+            let primitives = primitives.into_iter().map(primitive).collect::<Result<_>>()?;
+            Ok(Mesh { name, primitives, weights, extras })
+        };
+        let scene = |SceneJson { name, roots, extras }| Scene { name, roots, extras };
+        let nodes = json.nodes.into_iter().zip(&poses);
+        let skins = json.skins.into_iter().map(|skin| skin.read(&blob).map(Arc::new));
+        let mut bundle = Self {
+            nodes: nodes.map(|(node, pose)| node.read(pose, context.path())).collect(),
+            scenes: json.scenes.into_iter().map(scene).collect(),
+            default_scene: json.default_scene,
+            meshes: json.meshes.into_iter().map(mesh).collect::<Result<_>>()?,
+            materials,
+            textures: Vec::new(),
+            skins: skins.collect::<Result<_>>()?,
+            clips: json.animation.read(&blob)?.into_iter().map(Arc::new).collect(),
+            variants: json.variants,
+            extras: json.extras,
+            warnings: json.warnings,
+        };
+        textures.finish(&mut bundle).await;
+        Ok(bundle)
+    }
+}

@@ -1,0 +1,86 @@
+use serde::{Deserialize, Serialize};
+
+use super::Stored;
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    format::is_default,
+};
+use crate::load::context::LoadContext;
+use crate::scene::{ColorSpace, Texture, TextureFormat, TextureRole, TextureSettings};
+use crate::source::container::{self, Blob, Kind, Span};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TextureJson {
+    pub width: u32,
+    pub height: u32,
+    pub layers: u32,
+    pub cube: bool,
+    pub format: TextureFormat,
+    pub role: TextureRole,
+    pub color_space: ColorSpace,
+    pub levels: Vec<Span>,
+    /// Whether the pixels would differ in another role, as generated mips do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub role_bound: bool,
+}
+
+/// What is added to a file's name for its form in each role, where one form cannot serve all.
+pub(crate) const ROLE_SUFFIXES: [(TextureRole, &str); 3] = [
+    (TextureRole::Color, ".as-color"),
+    (TextureRole::Normal, ".as-normal"),
+    (TextureRole::Data, ".as-data"),
+];
+
+pub(crate) fn name_in_role(file: &str, role: TextureRole) -> String {
+    let suffix = ROLE_SUFFIXES.iter().find(|entry| entry.0 == role).map_or("", |entry| entry.1);
+    [file, suffix].concat()
+}
+
+impl TextureJson {
+    pub fn read(&self, blob: &Blob) -> Result<Texture> {
+        let &Self { width, height, layers, cube, format, role, color_space, .. } = self;
+        blob.limits().check_image(width, height)?;
+        if [width, height, layers].contains(&0) || self.levels.is_empty() {
+            return Err(Error::malformed("the texture has no pixels"));
+        }
+        let mut texture =
+            Texture { width, height, layers, cube, format, role, color_space, levels: Vec::new() };
+        for (level, &span) in self.levels.iter().enumerate() {
+            let [width, height] = texture.level_size(level);
+            if span.2 != format.image_bytes(width, height).saturating_mul(layers.into()) {
+                return Err(Error::malformed(format_args!("level {level} has the wrong size")));
+            }
+            texture.levels.push(blob.array(span)?);
+        }
+        Ok(texture)
+    }
+}
+
+impl Stored for Texture {
+    const KIND: Kind = Kind { magic: *b"HECSTXTR", name: "stored texture" };
+    const EXTENSIONS: &[&str] = &["texture"];
+    type Json = TextureJson;
+
+    async fn read(json: TextureJson, blob: Blob, context: &LoadContext) -> Result<Self> {
+        let role = context.settings::<TextureSettings>()?.role;
+        // A file that was saved as a texture knows its role better than a request with no settings.
+        let unasked = role == TextureRole::default() && context.path().has_extension("texture");
+        if role == json.role || unasked {
+            return json.read(&blob);
+        }
+        if json.role_bound {
+            let path = context.path();
+            match context.read(path.with_file(&name_in_role(path.file(), role))).await {
+                Ok(bytes) => {
+                    let (json, blob) = container::open(Self::KIND, &bytes, context.limits())?;
+                    return TextureJson::read(&json, &blob);
+                }
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let srgb = role == TextureRole::Color && json.format.can_be_srgb();
+        let color_space = if srgb { ColorSpace::Srgb } else { ColorSpace::Linear };
+        Ok(Self { role, color_space, ..json.read(&blob)? })
+    }
+}

@@ -1,0 +1,49 @@
+//! Sidecars and stable ids, as loads see them.
+
+use super::{context::LoadContext, pipeline::Pipeline};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+    settings::{Settings, SettingsSet},
+    stable_id::StableId,
+};
+use crate::source::Sidecar;
+
+impl Pipeline {
+    /// Empty if the file has none.
+    pub fn sidecar(&self, file: &AssetPath) -> Result<Sidecar> {
+        let found =
+            (!self.config.ignore_sidecars).then(|| self.mounts.sidecar(file)).transpose()?;
+        Ok(found.flatten().unwrap_or_default())
+    }
+
+    pub async fn locate(&self, id: StableId) -> Result<AssetPath> {
+        let found = self.mounts.locate(id, !self.config.ignore_sidecars).await?;
+        found.ok_or_else(|| Error::new(ErrorKind::NotFound, "no file has this id"))
+    }
+}
+
+impl LoadContext {
+    pub(crate) fn sidecar_of(&self, file: &AssetPath) -> Result<Sidecar> {
+        self.record_use(&file.with_file(&Sidecar::name_for(file.file())));
+        self.pipeline().sidecar(file)
+    }
+
+    /// The settings that a plain request for `file` gets.
+    #[cfg_attr(not(feature = "ship"), expect(dead_code))]
+    pub(crate) fn settings_of<S: Settings>(&self, file: &AssetPath) -> Result<S> {
+        let sidecar = self.sidecar_of(file)?;
+        SettingsSet::resolve(&[&self.pipeline().config.settings, &sidecar.settings])
+    }
+
+    /// The file that this load's path names, with the same label, if that path is an id.
+    pub(super) async fn file_of_id(&self) -> Result<Option<AssetPath>> {
+        let Some(id) = StableId::in_path(self.path()).transpose()? else { return Ok(None) };
+        let file = self.pipeline().locate(id).await.inspect_err(|_| {
+            // Any file that comes or goes may put it right.
+            self.pipeline().mounts.roots().iter().for_each(|root| self.record_use(root));
+        })?;
+        self.record_use(&file.with_file(&Sidecar::name_for(file.file())));
+        Ok(Some(file.with_label(self.path().label().unwrap_or_default())))
+    }
+}

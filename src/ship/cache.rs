@@ -1,0 +1,120 @@
+//! The results of processing, kept on disk with the hashes of all that went into each.
+
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{atomic, encode::container::BlobWriter};
+use crate::base::{error::Result, limits::Limits, path::AssetPath};
+use crate::load::context::LoadContext;
+use crate::scene::TextureRole;
+use crate::source::{
+    Sidecar,
+    bytes::Bytes,
+    container::{self, Kind, Span},
+};
+
+const CACHED: Kind = Kind { magic: *b"HECSCACH", name: "cached result" };
+
+/// What processing a file tells besides its bytes.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Notes {
+    /// The files that must ship with it; for a texture, in which role.
+    pub needs: Vec<(AssetPath, TextureRole)>,
+    pub warnings: Vec<String>,
+    /// Whether it is a texture that would come out otherwise in another role.
+    pub role_bound: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CachedJson {
+    /// Each file as a source's name and a path, with its fingerprint.
+    inputs: Vec<(Option<String>, String, Option<u128>)>,
+    notes: Notes,
+    /// `None` if the file ships as it is.
+    content: Option<Span>,
+}
+
+#[derive(Default)]
+pub(super) struct Cache {
+    folder: Option<PathBuf>,
+    /// Kept for one run, in which thousands of files may share their inputs.
+    fingerprints: Mutex<Option<FxHashMap<AssetPath, Option<u128>>>>,
+}
+
+impl Cache {
+    pub fn in_folder(folder: PathBuf) -> Self {
+        Self { folder: Some(folder), ..Self::default() }
+    }
+
+    /// Files must not change while this is on.
+    pub fn remember_fingerprints(&self, on: bool) {
+        *self.fingerprints.lock() = on.then(FxHashMap::default);
+    }
+
+    /// The hash of a file's content, or of a folder's listing; `None` if there is neither.
+    pub async fn fingerprint(&self, path: &AssetPath, context: &LoadContext) -> Option<u128> {
+        if let Some(&known) = self.fingerprints.lock().as_ref().and_then(|known| known.get(path)) {
+            context.record_use(path);
+            return known;
+        }
+        let hash = if let Some(file) = path.file().strip_suffix(Sidecar::SUFFIX) {
+            // Its id has no part in the result.
+            match context.sidecar_of(&path.with_file(file)) {
+                Ok(sidecar) => sidecar.settings.json().map(|json| xxh3_128(json.as_bytes())),
+                Err(error) => Some(xxh3_128(error.to_string().as_bytes())),
+            }
+        } else if let Ok(bytes) = context.read(path).await {
+            Some(xxh3_128(&bytes))
+        } else {
+            let mut files = context.list(path).await.ok()?;
+            files.retain(|file| !super::walk::is_ours_or_hidden(file.file()));
+            Some(xxh3_128(format!("{files:?}").as_bytes()))
+        };
+        self.fingerprints.lock().as_mut().map(|known| known.insert(path.clone(), hash));
+        hash
+    }
+
+    fn file_for(&self, key: &str) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{:032x}", xxh3_128(key.as_bytes()))))
+    }
+
+    /// The result under `key`, if none of its inputs has changed. A damaged one counts as none.
+    pub async fn get(&self, key: &str, context: &LoadContext) -> Option<(Option<Bytes>, Notes)> {
+        let bytes = std::fs::read(self.file_for(key)?).ok()?.into();
+        let (json, blob): (CachedJson, _) =
+            container::open(CACHED, &bytes, &Limits::default()).ok()?;
+        for (source, file, hash) in &json.inputs {
+            let path = AssetPath::from_parts(source.as_deref(), file, None);
+            if self.fingerprint(&path, context).await != *hash {
+                return None;
+            }
+        }
+        Some((json.content.map(|span| blob.bytes(span)).transpose().ok()?, json.notes))
+    }
+
+    /// A cache that cannot be written only costs time, so that is a warning.
+    pub fn put(
+        &self,
+        key: &str,
+        inputs: &[(AssetPath, Option<u128>)],
+        content: Option<&Bytes>,
+        notes: &mut Notes,
+    ) {
+        let write = |file: &Path, notes: Notes| -> Result<()> {
+            let mut blob = BlobWriter::default();
+            let inputs = inputs
+                .iter()
+                .map(|(path, hash)| (path.source().map(Into::into), path.file().to_owned(), *hash));
+            let content = content.map(|bytes| blob.verbatim(bytes));
+            let json = CachedJson { inputs: inputs.collect(), notes, content };
+            atomic::write(file, &blob.finish(CACHED, &json)?, false)
+        };
+        if let Some(Err(error)) = self.file_for(key).map(|file| write(&file, notes.clone())) {
+            notes.warnings.push(format!("not cached: {error}"));
+        }
+    }
+}

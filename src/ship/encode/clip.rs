@@ -1,0 +1,63 @@
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use super::container::BlobWriter;
+use crate::formats::stored::clip::{ChannelRow, ClipJson, ClipsJson, SkinJson};
+use crate::scene::{Channel, Clip, Skin};
+
+/// Numbers distinct values in the order in which they are first seen.
+pub(super) struct Distinct<T> {
+    numbers: FxHashMap<T, u32>,
+    pub values: Vec<T>,
+}
+
+impl<T: Clone + Eq + Hash> Distinct<T> {
+    pub fn new() -> Self {
+        Self { numbers: FxHashMap::default(), values: Vec::new() }
+    }
+
+    pub fn number(&mut self, value: T) -> u32 {
+        *self.numbers.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            self.values.len() as u32 - 1
+        })
+    }
+}
+
+pub(super) fn write_clips<'a>(
+    clips: impl IntoIterator<Item = &'a Clip>,
+    blob: &mut BlobWriter,
+) -> ClipsJson {
+    let (mut names, mut curves) = (Distinct::new(), Distinct::new());
+    let (mut runs, mut rows) = (Distinct::<&[u32]>::new(), Vec::new());
+    let clips = clips.into_iter().map(|Clip { name, duration, channels, extras }| {
+        for Channel { node, node_name, property, interpolation, times, values } in channels {
+            rows.push(ChannelRow {
+                node: *node as u32,
+                node_name: names.number(node_name.clone()),
+                curve: curves.number((*property, *interpolation)),
+                times: runs.number(bytemuck::cast_slice(times)),
+                values: runs.number(bytemuck::cast_slice(values)),
+            });
+        }
+        let (name, extras) = (name.clone(), extras.clone());
+        ClipJson { name, duration: *duration, channels: channels.len(), extras }
+    });
+    let clips = clips.collect();
+    let lengths: Vec<_> = runs.values.iter().map(|run| run.len() as u32).collect();
+    ClipsJson {
+        clips,
+        node_names: names.values,
+        curves: curves.values,
+        channels: blob.array(&rows),
+        runs: blob.array(&lengths),
+        floats: blob.array(&runs.values.concat()),
+    }
+}
+
+pub(super) fn write_skin(skin: &Skin, blob: &mut BlobWriter) -> SkinJson {
+    let Skin { name, joints, inverse_binds } = skin;
+    let binds: Vec<_> = inverse_binds.iter().map(|bind| bind.to_cols_array()).collect();
+    SkinJson { name: name.clone(), joints: joints.clone(), inverse_binds: blob.array(&binds) }
+}

@@ -1,0 +1,96 @@
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{clip, container::BlobWriter, geometry, write_texture};
+use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
+use crate::formats::stored::{
+    Stored,
+    model::{MeshJson, ModelJson, NodeJson, PrimitiveJson, SceneJson, TextureEntry},
+};
+use crate::scene::{Mesh, Node, Primitive, Scene, SceneBundle, SceneTexture};
+use crate::ship::ProcessSettings;
+
+/// The textures from files that `is_shipped` accepts are named, and the others embedded.
+pub(crate) fn encode(
+    bundle: &SceneBundle,
+    settings: &ProcessSettings,
+    is_shipped: impl Fn(&AssetPath) -> bool,
+    warn: &mut dyn FnMut(String),
+) -> Result<Vec<u8>> {
+    bundle.validate()?;
+    // No `..` in these patterns: a field that is added must be stored.
+    let SceneBundle {
+        nodes,
+        scenes,
+        default_scene,
+        meshes,
+        materials,
+        textures,
+        skins,
+        clips,
+        variants,
+        extras,
+        warnings,
+    } = bundle;
+    let mut blob = BlobWriter::default();
+    let (nodes, poses): (_, Vec<_>) = nodes.iter().cloned().map(write_node).unzip();
+
+    let (mut geometries, mut numbers) = (Vec::new(), FxHashMap::default());
+    for primitive in meshes.iter().flat_map(|mesh| &mesh.primitives) {
+        let next = geometries.len();
+        if *numbers.entry(Arc::as_ptr(&primitive.geometry)).or_insert(next) == next {
+            geometries.push(geometry::write(&primitive.geometry, settings, &mut blob)?);
+        }
+    }
+    let primitive = |Primitive { geometry, material, variants, extras }| PrimitiveJson {
+        geometry: numbers[&Arc::as_ptr(&geometry)],
+        material,
+        variants,
+        extras,
+    };
+    let mesh = |Mesh { name, primitives, weights, extras }| {
+        let primitives = primitives.into_iter().map(primitive).collect();
+        MeshJson { name, primitives, weights, extras }
+    };
+    let textures = textures.iter().map(|SceneTexture { name, texture, origin }| {
+        let entry = match origin.as_ref().filter(|(path, _)| is_shipped(path)) {
+            Some((path, settings)) => TextureEntry::File(path.file().to_owned(), settings.role),
+            None => {
+                let mut warn = |warning| warn(format!("image {name:?}: {warning}"));
+                let written = write_texture(texture, settings, &mut blob, &mut warn);
+                TextureEntry::Embedded(written.map_err(|error| error.context(name))?)
+            }
+        };
+        Ok((name.clone(), entry))
+    });
+    let textures = textures.collect::<Result<_>>()?;
+    let scene = |Scene { name, roots, extras }| SceneJson { name, roots, extras };
+    let json = ModelJson {
+        nodes,
+        poses: blob.array(&poses),
+        scenes: scenes.iter().cloned().map(scene).collect(),
+        default_scene: *default_scene,
+        geometries,
+        meshes: meshes.iter().cloned().map(mesh).collect(),
+        materials: materials.clone(),
+        textures,
+        skins: skins.iter().map(|skin| clip::write_skin(skin, &mut blob)).collect(),
+        animation: clip::write_clips(clips.iter().map(Arc::as_ref), &mut blob),
+        variants: variants.clone(),
+        extras: extras.clone(),
+        warnings: warnings.clone(),
+    };
+    blob.finish(SceneBundle::KIND, &json)
+}
+
+fn write_node(node: Node) -> (NodeJson, [f64; 13]) {
+    let Node { name, parent, local, mesh, skin, weights, camera, light, model, extras } = node;
+    let LocalPose { translation, rotation, scale, shear } = local;
+    let mut pose = [0.0; 13];
+    translation.write_to_slice(&mut pose);
+    rotation.write_to_slice(&mut pose[3..]);
+    scale.write_to_slice(&mut pose[7..]);
+    shear.write_to_slice(&mut pose[10..]);
+    (NodeJson { name, parent, mesh, skin, weights, camera, light, model, extras }, pose)
+}

@@ -1,0 +1,137 @@
+//! Writing the layout of `source::pack`. Data goes to the disk as it comes; only the index is held.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, BufWriter, Seek, Write},
+    path::{Path, PathBuf},
+};
+
+use bytemuck::Zeroable;
+use rustc_hash::FxHashMap;
+
+use super::{
+    atomic::{AtomicFile, blame},
+    encode::container::compress,
+};
+use crate::base::{error::Result, format::VERSION};
+use crate::source::{
+    Pack,
+    bytes::Bytes,
+    pack::layout::{Hash, Header, PACK, Record, Slot, digest, hash},
+};
+
+const ENTRIES_A_BUCKET: usize = 16;
+
+/// One file as a pack holds it.
+#[derive(Clone)]
+pub(super) struct Entry {
+    stored: Bytes,
+    bytes: u64,
+    hash: Hash,
+}
+
+impl Entry {
+    pub fn new(content: &Bytes) -> Self {
+        // Our own formats compress each array, so that it decodes straight to where it stays.
+        let compressed =
+            (content.len() < 1 << 16 || !content.starts_with(b"HECS")).then(|| compress(content));
+        let stored = match compressed {
+            Some(std::borrow::Cow::Owned(block)) => block.into(),
+            _ => content.clone(),
+        };
+        Self { hash: hash(&stored), stored, bytes: content.len() as u64 }
+    }
+}
+
+pub(super) struct PackWriter {
+    path: PathBuf,
+    out: BufWriter<File>,
+    file: AtomicFile,
+    end: u64,
+    offsets: FxHashMap<Hash, u64>,
+    /// What this file holds.
+    written: BTreeMap<String, Record>,
+    /// What the pack holds, with this file applied if it is a patch.
+    whole: BTreeMap<String, Record>,
+    base: Option<Pack>,
+}
+
+impl PackWriter {
+    /// With a `base`, it writes a patch.
+    pub fn create(path: &Path, base: Option<Pack>) -> Result<Self> {
+        let file = AtomicFile::create(path)?;
+        let mut out = BufWriter::new(file.file().try_clone().map_err(blame(path))?);
+        out.write_all(bytemuck::bytes_of(&Header::zeroed())).map_err(blame(path))?;
+        let (offsets, written, whole) = Default::default();
+        let end = size_of::<Header>() as u64;
+        Ok(Self { path: path.into(), out, file, end, offsets, written, whole, base })
+    }
+
+    pub fn add(&mut self, name: &str, entry: &Entry) -> Result<()> {
+        let mut record = Record {
+            stored_bytes: entry.stored.len() as u64,
+            bytes: entry.bytes,
+            hash: entry.hash,
+            name_bytes: name.len() as u32,
+            ..Record::zeroed()
+        };
+        self.whole.insert(name.to_owned(), record);
+        let old = self.base.as_ref().map(Pack::records).transpose()?.and_then(|old| old.get(name));
+        if old.is_some_and(|old| (old.hash, old.bytes) == (record.hash, record.bytes)) {
+            return Ok(());
+        }
+        record.offset = *self.offsets.entry(entry.hash).or_insert(self.end);
+        if record.offset == self.end {
+            self.out.write_all(&entry.stored).map_err(blame(&self.path))?;
+            self.end += record.stored_bytes;
+        }
+        self.written.insert(name.to_owned(), record);
+        Ok(())
+    }
+
+    /// A patch deletes what the base has and was not added, if `deletes`. Returns the file's size.
+    pub fn finish(mut self, deletes: bool) -> Result<u64> {
+        for (name, old) in self.base.as_ref().map(Pack::records).transpose()?.into_iter().flatten()
+        {
+            if !deletes {
+                self.whole.entry(name.clone()).or_insert(*old);
+            } else if !self.whole.contains_key(name) {
+                let gone = Record { deleted: 1, name_bytes: old.name_bytes, ..Record::zeroed() };
+                self.written.insert(name.clone(), gone);
+            }
+        }
+        let size = self.write_index().map_err(blame(&self.path))?;
+        self.file.commit(true).map(|()| size)
+    }
+
+    fn write_index(&mut self) -> io::Result<u64> {
+        let mut header = Header {
+            magic: PACK.magic,
+            version: VERSION,
+            buckets: self.written.len().div_ceil(ENTRIES_A_BUCKET).max(1) as u32,
+            index: self.end,
+            digest: digest(&self.whole),
+            base: self.base.as_ref().map(Pack::digest).unwrap_or_default(),
+            ..Header::zeroed()
+        };
+        let mut buckets = vec![Vec::new(); header.buckets as usize];
+        for (name, record) in &self.written {
+            let bucket = &mut buckets[header.bucket_of(name) as usize];
+            bucket.extend(bytemuck::bytes_of(record).iter().chain(name.as_bytes()));
+        }
+        let mut offset = header.index + (buckets.len() * size_of::<Slot>()) as u64;
+        for (number, bucket) in (0..).zip(&buckets) {
+            let checksum = header.bucket_checksum(number, offset, bucket);
+            let slot = Slot { offset, bytes: bucket.len() as u64, checksum };
+            self.out.write_all(bytemuck::bytes_of(&slot))?;
+            offset += slot.bytes;
+        }
+        buckets.iter().try_for_each(|bucket| self.out.write_all(bucket))?;
+        header.file_bytes = offset;
+        header.checksum = header.own_checksum();
+        self.out.rewind()?;
+        self.out.write_all(bytemuck::bytes_of(&header))?;
+        self.out.flush().map(|()| offset)
+    }
+}

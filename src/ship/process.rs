@@ -1,0 +1,256 @@
+//! Processing one file: load, transform, save. It is a load itself, so it runs on the workers of
+//! the importing `Assets`, shares their nested loads, and has its panics caught.
+
+use std::{any::TypeId, cell::RefCell, future::poll_fn, sync::Arc};
+
+use parking_lot::RwLock;
+
+use super::{
+    ProcessSettings, TextureEncoding,
+    cache::{Cache, Notes},
+    pack_writer::Entry,
+    saver::{AnySaver, SaveContext},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+    settings::SettingsSet,
+};
+use crate::formats::{saved::parse_scene, stored::texture::ROLE_SUFFIXES};
+use crate::load::{
+    context::LoadContext, loader::Loader, pipeline::Pipeline, registry::best_by_name,
+    request::Request,
+};
+use crate::prefab::Prefab;
+use crate::scene::{SceneBundle, Texture, TextureRole, TextureSettings};
+use crate::source::{Sidecar, bytes::Bytes};
+use crate::store::{Asset, UntypedHandle, Value, id::AssetType};
+
+/// How a processor is set up.
+#[derive(Default)]
+pub(super) struct Recipe {
+    /// One for each type.
+    pub savers: Vec<Arc<dyn AnySaver>>,
+    pub version: String,
+    pub cache: Arc<Cache>,
+}
+
+/// What a file's name says is to be done with it.
+pub(super) enum Plan {
+    Copy,
+    /// Copy it, with what it refers to.
+    Scene,
+    /// Copy it, and load it to find what it needs.
+    Follow(AssetType),
+    /// Save it as the first of these types that it loads as.
+    Save(Vec<Arc<dyn AnySaver>>),
+}
+
+impl Recipe {
+    pub fn plan(&self, pipeline: &Pipeline, path: &AssetPath) -> Plan {
+        let registry = pipeline.registry.read();
+        let Ok(guess) = registry.guess(path) else { return Plan::Copy };
+        let is_model = guess.id == TypeId::of::<Prefab>();
+        if is_model && path.has_extension("scene") {
+            return Plan::Scene;
+        }
+        let first = if is_model { TypeId::of::<SceneBundle>() } else { guess.id };
+        let fits = |saver: &&Arc<dyn AnySaver>| {
+            matches!(best_by_name(&registry.loaders_for(saver.takes().id), path), Some((_, 1..)))
+        };
+        let mut savers: Vec<_> = self.savers.iter().filter(fits).cloned().collect();
+        savers.sort_by_key(|saver| saver.takes().id != first);
+        match savers.is_empty() {
+            false => Plan::Save(savers),
+            true if [TypeId::of::<Bytes>(), TypeId::of::<String>()].contains(&first) => Plan::Copy,
+            true => Plan::Follow(guess),
+        }
+    }
+}
+
+impl Plan {
+    pub fn may_be_texture(&self) -> bool {
+        matches!(self, Self::Save(savers) if savers.iter().any(is_for_textures))
+    }
+
+    pub fn is_image(&self) -> bool {
+        matches!(self, Self::Save(savers) if savers.iter().all(is_for_textures))
+    }
+}
+
+fn is_for_textures(saver: &Arc<dyn AnySaver>) -> bool {
+    saver.takes().id == TypeId::of::<Texture>()
+}
+
+/// A file as it ships.
+pub(super) struct Processed {
+    pub content: Bytes,
+    pub entry: Entry,
+    pub notes: Notes,
+    pub work: Work,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Work {
+    Copied,
+    Imported,
+    Reused,
+}
+
+impl Asset for Processed {
+    fn byte_size(&self) -> usize {
+        size_of::<Self>() + self.content.len()
+    }
+}
+
+pub(super) struct ProcessLoader(pub Arc<RwLock<Recipe>>);
+
+impl Loader for ProcessLoader {
+    type Asset = Processed;
+
+    fn extensions(&self) -> &[&str] {
+        &["*"]
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<Processed> {
+        let name = context.path();
+        let in_role = ROLE_SUFFIXES.iter().find_map(|&(role, suffix)| {
+            Some((name.with_file(name.file().strip_suffix(suffix)?), role))
+        });
+        let (path, role) = in_role.unwrap_or((name.clone(), TextureRole::default()));
+        let source = context.read(&path).await?;
+        let settings: ProcessSettings = context.settings_of(&path)?;
+        let (plan, cache, version) = {
+            let recipe = self.0.read();
+            (recipe.plan(context.pipeline(), &path), recipe.cache.clone(), recipe.version.clone())
+        };
+        let kept_image = settings.textures == TextureEncoding::Source || path.has_extension("ktx2");
+        let done = |content: Option<Bytes>, notes, work| {
+            let content = content.unwrap_or_else(|| source.clone());
+            Ok(Processed { entry: Entry::new(&content), content, notes, work })
+        };
+        let savers = match &plan {
+            _ if settings.verbatim || (kept_image && plan.is_image()) => None,
+            Plan::Copy => None,
+            Plan::Scene => return done(None, scene_notes(&source)?, Work::Copied),
+            Plan::Follow(_) => Some(Vec::new()),
+            Plan::Save(savers) => Some(savers.iter().map(|saver| saver.version()).collect()),
+        };
+        let Some(savers) = savers else { return done(None, Notes::default(), Work::Copied) };
+
+        // A build with other importers may make something else of the same file.
+        let importers = context.pipeline().registry.read().extensions().join(" ");
+        let (ours, shared) = (env!("CARGO_PKG_VERSION"), &context.pipeline().config.settings);
+        let key = format!("{:?}", (name, ours, version, savers, importers, shared));
+        if let Some((content, notes)) = cache.get(&key, context).await {
+            return done(content, notes, Work::Reused);
+        }
+        let job = Job { context, recipe: &self.0, cache: &cache, path: &path, role };
+        let (content, mut notes, mut inputs) = match plan {
+            Plan::Follow(asset_type) => job.follow(asset_type).await,
+            Plan::Save(savers) => job.save(&savers).await?,
+            Plan::Copy | Plan::Scene => unreachable!("they have returned"),
+        };
+        // The hash from before the load, so that a change during it is not taken for done.
+        inputs.push((path.clone(), Some(xxhash_rust::xxh3::xxh3_128(&source))));
+        cache.put(&key, &inputs, content.as_ref(), &mut notes);
+        done(content, notes, Work::Imported)
+    }
+}
+
+fn scene_notes(source: &Bytes) -> Result<Notes> {
+    let mut notes = Notes::default();
+    parse_scene(source)?.map_paths(|path| {
+        notes.needs.push((path.clone(), TextureRole::default()));
+        path.clone()
+    });
+    Ok(notes)
+}
+
+/// The new content, if any, and the fingerprints of the other files that went into it.
+type Made = (Option<Bytes>, Notes, Vec<(AssetPath, Option<u128>)>);
+
+struct Job<'a> {
+    context: &'a LoadContext,
+    recipe: &'a RwLock<Recipe>,
+    cache: &'a Cache,
+    path: &'a AssetPath,
+    role: TextureRole,
+}
+
+impl Job<'_> {
+    async fn load(&self, asset_type: AssetType) -> (UntypedHandle, Result<Value>) {
+        let request = Request::new(self.path).with_settings(&TextureSettings::new(self.role));
+        let handle = self.context.request(asset_type, request, true);
+        let value = poll_fn(|task| handle.0.poll(task.waker())).await;
+        (handle, value)
+    }
+
+    async fn inputs(&self) -> Vec<(AssetPath, Option<u128>)> {
+        let mut inputs = Vec::new();
+        for file in self.context.files_used() {
+            if file != *self.path && file != *self.context.path() {
+                let fingerprint = self.cache.fingerprint(&file, self.context).await;
+                inputs.push((file, fingerprint));
+            }
+        }
+        inputs
+    }
+
+    /// What the loader of `handle` requested to keep.
+    fn requested_by(&self, handle: &UntypedHandle) -> Vec<(AssetPath, TextureRole)> {
+        let table = self.context.pipeline().table.lock();
+        let links = table.records.get(handle.id()).and_then(|record| record.links.as_ref());
+        let loads = links.into_iter().flat_map(|links| &links.loads);
+        let keys = loads.filter_map(|load| table.records.get(load.id())?.key.as_ref());
+        let role = |settings| {
+            SettingsSet::resolve::<TextureSettings>(&[settings]).unwrap_or_default().role
+        };
+        keys.map(|key| (key.path.clone(), role(&key.settings))).collect()
+    }
+
+    /// The game may load the file as another type, so a failure is only a warning.
+    async fn follow(&self, asset_type: AssetType) -> Made {
+        let (handle, value) = self.load(asset_type).await;
+        let (mut notes, inputs) = (Notes::default(), self.inputs().await);
+        notes
+            .warnings
+            .extend(value.err().map(|error| format!("packed, but does not load: {error}")));
+        let read = inputs
+            .iter()
+            .filter(|(file, hash)| hash.is_some() && !file.file().ends_with(Sidecar::SUFFIX));
+        notes.needs = self.requested_by(&handle);
+        notes.needs.extend(read.map(|(file, _)| (file.clone(), TextureRole::default())));
+        (None, notes, inputs)
+    }
+
+    async fn save(&self, savers: &[Arc<dyn AnySaver>]) -> Result<Made> {
+        let mut errors = Vec::new();
+        for saver in savers {
+            let (handle, value) = self.load(saver.takes()).await;
+            let Ok(value) = value.map_err(|error| errors.push(error)) else { continue };
+            let inputs = self.inputs().await;
+            let is_texture = |path: &AssetPath| {
+                (path.source(), path.label()) == (None, None)
+                    && self.recipe.read().plan(self.context.pipeline(), path).may_be_texture()
+            };
+            let mut notes = Notes::default();
+            // A bundle holds all that it needs, whatever its importer has kept loaded.
+            if saver.takes().id != TypeId::of::<SceneBundle>() {
+                notes.needs = self.requested_by(&handle);
+            }
+            let (load, path, notes) = (self.context, self.path, RefCell::new(notes));
+            let context = SaveContext { load, path, notes, is_texture: &is_texture };
+            let content = saver.save(&*value, &context)?;
+            return Ok((Some(content.into()), context.notes.into_inner(), inputs));
+        }
+        // That a file is not of one type says less than why it fails as another.
+        let error = errors.into_iter().min_by_key(is_other_kind);
+        Err(error.expect("a plan has a saver"))
+    }
+}
+
+/// Whether the error says that a file is not what was asked for, and not that it is broken.
+pub(super) fn is_other_kind(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::WrongType | ErrorKind::NoLoader | ErrorKind::Unsupported)
+}

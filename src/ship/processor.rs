@@ -1,0 +1,184 @@
+use std::{
+    fmt,
+    marker::PhantomData,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::RwLock;
+
+use super::{
+    Engine, ProcessedSource, Saver,
+    archive::mount_path,
+    cache::Cache,
+    pack_writer::{Entry, PackWriter},
+    process::{ProcessLoader, Recipe},
+    saver::{ModelSaver, PlainSaver, TextureSaver},
+    walk::Walk,
+};
+use crate::assets::{Assets, builder::AssetsBuilder};
+use crate::base::{
+    error::{Error, Result},
+    path::AssetPath,
+};
+use crate::scene::Geometry;
+use crate::source::{Pack, Project, Sidecar, pack::ENTRY_SCENE};
+
+/// Turns source files into the files that ship: each is loaded, transformed and saved, on all the
+/// workers of an [`Assets`], with that one's loaders, transformers and settings.
+///
+/// A file whose type has no [`Saver`] ships as it is.
+pub struct Processor {
+    pub(super) assets: Assets,
+    pub(super) recipe: Arc<RwLock<Recipe>>,
+    pub(super) entry_scene: Option<String>,
+}
+
+/// What goes into a pack.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PackOptions {
+    /// Files, folders or ids, which ship with all that they need. If there are none, all files do,
+    /// but for hidden ones and those that only an importer reads, such as a model's `.bin`.
+    pub entries: Vec<AssetPath>,
+    /// Lists broken files in the report and packs the rest, where the first would be an error.
+    /// A patch then deletes nothing.
+    pub keep_going: bool,
+    /// Writes a patch for this pack, which may have patches itself.
+    pub patch_of: Option<Pack>,
+}
+
+/// How far packing has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The file that has just been dealt with.
+    pub file: &'a str,
+    /// Files dealt with.
+    pub done: usize,
+    /// Files known so far; it grows as dependencies are found.
+    pub total: usize,
+}
+
+/// What went into a pack, and what did not.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PackReport {
+    /// The engine whose project was packed, if it was one.
+    pub engine: Option<Engine>,
+    /// The files that a game finds in it, sorted.
+    pub packed: Vec<String>,
+    /// How many files were loaded for it.
+    pub imported: usize,
+    /// How many results came from the cache instead.
+    pub reused: usize,
+    /// The files that were left out on purpose, each with the reason.
+    pub left_out: Vec<(String, String)>,
+    /// Why files could not be packed.
+    pub failed: Vec<Error>,
+    /// Files that were packed, each with something that it lacks.
+    pub warnings: Vec<(String, String)>,
+    /// The size of what was written.
+    pub bytes: u64,
+}
+
+impl Processor {
+    /// Processes the files of the default source of `assets`.
+    pub fn new(assets: Assets) -> Self {
+        let recipe = Arc::<RwLock<Recipe>>::default();
+        assets.add_loader(ProcessLoader(recipe.clone()));
+        Self { assets, recipe, entry_scene: None }
+            .with_saver(ModelSaver)
+            .with_saver(TextureSaver)
+            .with_saver(PlainSaver::<Geometry>(PhantomData))
+    }
+
+    /// Processes a folder, a [`Project`] file, a `.zip` or a `.unitypackage`, which becomes the
+    /// default source of `builder`.
+    pub fn open(path: impl AsRef<Path>, builder: AssetsBuilder) -> Result<Self> {
+        let (builder, entry_scene) = mount_path(path.as_ref(), builder)?;
+        Ok(Self { entry_scene, ..Self::new(builder.build()) })
+    }
+
+    /// The `Assets` that imports, for adding loaders and transformers.
+    pub fn assets(&self) -> &Assets {
+        &self.assets
+    }
+
+    /// With a saver, in place of any that its type has.
+    #[must_use]
+    pub fn with_saver<S: Saver>(self, saver: S) -> Self {
+        let mut recipe = self.recipe.write();
+        recipe.savers.retain(|old| old.takes().id != std::any::TypeId::of::<S::Asset>());
+        recipe.savers.push(Arc::new(saver));
+        drop(recipe);
+        self
+    }
+
+    /// Keeps results in `folder`, and makes again only those whose file, dependencies, settings or
+    /// version have changed. The folder can be deleted at any time.
+    #[must_use]
+    pub fn with_cache(self, folder: impl Into<PathBuf>) -> Self {
+        self.recipe.write().cache = Arc::new(Cache::in_folder(folder.into()));
+        self
+    }
+
+    /// Names the state of your own loaders and transformers, which the cache cannot see. Results
+    /// that were made under another version are not reused.
+    #[must_use]
+    pub fn with_version(self, version: impl Into<String>) -> Self {
+        self.recipe.write().version = version.into();
+        self
+    }
+
+    /// Writes a pack, or a patch. The same files and settings give the same bytes. After an error,
+    /// what was at `output` is untouched.
+    pub fn pack(
+        &mut self,
+        output: impl AsRef<Path>,
+        options: &PackOptions,
+        mut progress: impl FnMut(Progress),
+    ) -> Result<PackReport> {
+        let mut writer = PackWriter::create(output.as_ref(), options.patch_of.clone())?;
+        let text = |text: &str| Entry::new(&text.to_owned().into());
+        let mut report =
+            Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
+                if let Some(id) = sidecar.id {
+                    writer.add(AssetPath::from(id).as_str(), &text(file))?;
+                }
+                if sidecar.settings.json().is_some() {
+                    let bytes = super::encode(sidecar, &Default::default())?;
+                    writer.add(&Sidecar::name_for(file), &Entry::new(&bytes.into()))?;
+                }
+                writer.add(file, &processed.entry)
+            })?;
+        self.entry_scene.iter().try_for_each(|scene| writer.add(ENTRY_SCENE, &text(scene)))?;
+        report.bytes = writer.finish(report.failed.is_empty())?;
+        Ok(report)
+    }
+
+    /// Gathers what [`pack`](Self::pack) would write into a project, which needs no other file.
+    pub fn gather(
+        &mut self,
+        options: &PackOptions,
+        mut progress: impl FnMut(Progress),
+    ) -> Result<(Project, PackReport)> {
+        let mut project = Project::new();
+        project.set_entry_scene(self.entry_scene.as_deref());
+        let report = Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
+            project.insert(file, processed.content.clone(), sidecar.clone())
+        })?;
+        Ok((project, report))
+    }
+
+    /// Processed mode: a source that serves each file as a pack would, made when it is asked for.
+    pub fn into_source(self) -> ProcessedSource {
+        ProcessedSource::new(self.assets)
+    }
+}
+
+impl fmt::Debug for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Processor").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,137 @@
+use std::{any::Any, cell::RefCell, marker::PhantomData};
+
+use super::{
+    ProcessSettings,
+    cache::Notes,
+    encode::{Encode, encode_texture, model},
+};
+use crate::base::{error::Result, path::AssetPath, settings::Settings};
+use crate::load::context::LoadContext;
+use crate::scene::{SceneBundle, Texture};
+use crate::store::{Asset, id::AssetType};
+
+/// Turns an asset into the bytes that ship in place of its file: the mirror of a
+/// [`Loader`](crate::Loader). It runs on a worker, after the loader and the transformers.
+///
+/// The file keeps its name, so the game needs a loader that
+/// [recognises](crate::Loader::recognizes) these bytes.
+///
+/// ```
+/// # use hecs_assets::{*, ship::*};
+/// struct WithoutComments;
+/// impl Saver for WithoutComments {
+///     type Asset = String;
+///
+///     fn save(&self, text: &String, _: &SaveContext) -> Result<Vec<u8>> {
+///         let lines = text.split_inclusive('\n').filter(|line| !line.starts_with("//"));
+///         Ok(lines.collect::<String>().into())
+///     }
+/// }
+///
+/// let processor = Processor::new(Assets::new("assets")).with_saver(WithoutComments);
+/// ```
+pub trait Saver: Send + Sync + 'static {
+    /// What it saves.
+    type Asset: Asset;
+
+    /// Raise it when the output changes, so that what is cached is made again.
+    fn version(&self) -> u32 {
+        1
+    }
+
+    /// Makes the bytes. The same asset and settings must give the same bytes.
+    fn save(&self, asset: &Self::Asset, context: &SaveContext) -> Result<Vec<u8>>;
+}
+
+/// What a [`Saver`] is told, and can tell.
+pub struct SaveContext<'a> {
+    pub(super) load: &'a LoadContext,
+    pub(super) path: &'a AssetPath,
+    pub(super) notes: RefCell<Notes>,
+    /// Whether a file ships as a texture of its own.
+    pub(super) is_texture: &'a dyn Fn(&AssetPath) -> bool,
+}
+
+impl SaveContext<'_> {
+    /// The file that the asset was loaded from.
+    pub fn path(&self) -> &AssetPath {
+        self.path
+    }
+
+    /// The settings of the file's sidecar, over those of the processor's `Assets`.
+    pub fn settings<S: Settings>(&self) -> Result<S> {
+        self.load.settings_of(self.path)
+    }
+
+    /// Says that the saved bytes refer to another file, which then ships too. What the loader
+    /// requested with [`LoadContext::load`] does so anyway.
+    pub fn depend_on(&self, path: impl Into<AssetPath>) {
+        self.notes.borrow_mut().needs.push((path.into(), Default::default()));
+    }
+
+    /// Adds a warning to the report.
+    pub fn warn(&self, warning: impl Into<String>) {
+        self.notes.borrow_mut().warnings.push(warning.into());
+    }
+}
+
+pub(super) trait AnySaver: Send + Sync {
+    fn takes(&self) -> AssetType;
+    fn version(&self) -> u32;
+    fn save(&self, asset: &dyn Any, context: &SaveContext) -> Result<Vec<u8>>;
+}
+
+impl<S: Saver> AnySaver for S {
+    fn takes(&self) -> AssetType {
+        AssetType::of::<S::Asset>()
+    }
+
+    fn version(&self) -> u32 {
+        Saver::version(self)
+    }
+
+    fn save(&self, asset: &dyn Any, context: &SaveContext) -> Result<Vec<u8>> {
+        Saver::save(self, asset.downcast_ref().expect("it was loaded as this type"), context)
+    }
+}
+
+pub(super) struct ModelSaver;
+
+impl Saver for ModelSaver {
+    type Asset = SceneBundle;
+
+    fn save(&self, bundle: &SceneBundle, context: &SaveContext) -> Result<Vec<u8>> {
+        bundle.warnings.iter().for_each(|warning| context.warn(warning));
+        bundle.nodes.iter().flat_map(|node| &node.model).for_each(|path| context.depend_on(path));
+        let origins = bundle.textures.iter().flat_map(|texture| &texture.origin);
+        let files = origins.filter(|(path, _)| (context.is_texture)(path));
+        let needs = files.map(|(path, settings)| (path.clone(), settings.role));
+        context.notes.borrow_mut().needs.extend(needs);
+        model::encode(bundle, &context.settings()?, context.is_texture, &mut |text| {
+            context.warn(text)
+        })
+    }
+}
+
+pub(super) struct TextureSaver;
+
+impl Saver for TextureSaver {
+    type Asset = Texture;
+
+    fn save(&self, texture: &Texture, context: &SaveContext) -> Result<Vec<u8>> {
+        let settings: ProcessSettings = context.settings()?;
+        context.notes.borrow_mut().role_bound = settings.mips && texture.levels.len() == 1;
+        encode_texture(texture, &settings, &mut |warning| context.warn(warning))
+    }
+}
+
+/// For the stored forms that refer to nothing.
+pub(super) struct PlainSaver<T>(pub PhantomData<T>);
+
+impl<T: Asset + Encode> Saver for PlainSaver<T> {
+    type Asset = T;
+
+    fn save(&self, asset: &T, context: &SaveContext) -> Result<Vec<u8>> {
+        asset.encode(&context.settings()?)
+    }
+}

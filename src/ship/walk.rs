@@ -1,0 +1,331 @@
+//! Which files ship: from the entries along their dependencies, in an order that no race decides.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Engine, PackOptions, PackReport, Processor, Progress,
+    process::{Plan, Processed, Work, is_other_kind},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+    stable_id::StableId,
+};
+use crate::formats::stored::texture::name_in_role;
+use crate::load::pipeline::Pipeline;
+use crate::scene::TextureRole;
+use crate::source::{Sidecar, ids::shared_id};
+use crate::store::Handle;
+
+/// Keeps what many files share, such as a texture or a project's index, from loading again for each.
+const SHARED_BYTES: usize = 256 << 20;
+
+type Sink<'a> = &'a mut dyn FnMut(&str, &Processed, &Sidecar) -> Result<()>;
+
+/// Sidecars and packs, and what version control and editors leave about.
+pub(super) fn is_ours_or_hidden(file: &str) -> bool {
+    file.split('/').any(|name| name.starts_with('.'))
+        || [Sidecar::SUFFIX, ".pack"].iter().any(|suffix| file.ends_with(suffix))
+}
+
+/// Images wait until all their roles are known, and plain files until it is known who reads them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Imports,
+    Images,
+    Copies,
+}
+
+#[derive(Default)]
+struct Wanted {
+    /// The first file that needs it, or `None` if it is only there.
+    by: Option<String>,
+    /// Whether it was named or is needed.
+    asked_for: bool,
+    roles: Vec<TextureRole>,
+}
+
+struct Started {
+    file: String,
+    /// The name that it gets.
+    name: String,
+    sidecar: Sidecar,
+    handle: Handle<Processed>,
+}
+
+pub(super) struct Walk<'a> {
+    processor: &'a mut Processor,
+    pipeline: Arc<Pipeline>,
+    keep_going: bool,
+    listing: Option<BTreeSet<String>>,
+    wanted: FxHashMap<String, Wanted>,
+    waiting: BTreeSet<(Stage, String)>,
+    running: VecDeque<Started>,
+    /// The files that went into others.
+    inputs: FxHashSet<AssetPath>,
+    ids: BTreeMap<StableId, String>,
+    done: usize,
+    report: PackReport,
+}
+
+impl<'a> Walk<'a> {
+    pub fn run(
+        processor: &'a mut Processor,
+        options: &PackOptions,
+        progress: &mut dyn FnMut(Progress),
+        sink: Sink,
+    ) -> Result<PackReport> {
+        let (pipeline, cache) = (processor.assets.0.clone(), processor.recipe.read().cache.clone());
+        pipeline.mounts.refresh();
+        cache.remember_fingerprints(true);
+        processor.assets.set_cache_budget(Some(SHARED_BYTES));
+        let (listing, wanted, waiting, running, inputs, ids, done, report) = Default::default();
+        let keep_going = options.keep_going;
+        let walk = Walk {
+            processor: &mut *processor,
+            pipeline,
+            keep_going,
+            listing,
+            wanted,
+            waiting,
+            running,
+            inputs,
+            ids,
+            done,
+            report,
+        };
+        let report = walk.finish(&options.entries, progress, sink);
+        // The next run must see the files as they are then.
+        cache.remember_fingerprints(false);
+        processor.assets.set_cache_budget(None);
+        processor.assets.update();
+        report
+    }
+
+    fn finish(
+        mut self,
+        entries: &[AssetPath],
+        progress: &mut dyn FnMut(Progress),
+        sink: Sink,
+    ) -> Result<PackReport> {
+        self.begin(entries)?;
+        let window = 8 * std::thread::available_parallelism().map_or(1, usize::from);
+        for stage in [Stage::Imports, Stage::Images, Stage::Copies] {
+            // In waves, so that the order does not depend on the size of the window.
+            while self.waiting.first().is_some_and(|first| first.0 <= stage) {
+                let wave = self.waiting.extract_if(.., |waiting| waiting.0 <= stage);
+                let mut wave: VecDeque<_> = wave.map(|(_, file)| file).collect();
+                let mut variants = Vec::new();
+                while !(wave.is_empty() && self.running.is_empty()) {
+                    while let Some(file) = wave.pop_front_if(|_| self.running.len() < window) {
+                        self.start(file)?;
+                    }
+                    if let Some(started) = self.running.pop_front() {
+                        variants.extend(self.take(&started, sink)?);
+                        self.done += usize::from(started.name == started.file);
+                        progress(Progress {
+                            file: &started.file,
+                            done: self.done,
+                            total: self.wanted.len(),
+                        });
+                    }
+                    if wave.is_empty() && self.running.is_empty() {
+                        self.running.extend(variants.drain(..));
+                    }
+                }
+            }
+        }
+        progress(Progress { file: "", done: self.done, total: self.wanted.len() });
+        self.report.packed.sort_unstable();
+        self.report.left_out.sort_unstable();
+        Ok(self.report)
+    }
+
+    fn begin(&mut self, entries: &[AssetPath]) -> Result<()> {
+        let listing = smol::block_on(self.pipeline.mounts.list(&AssetPath::new("")));
+        let listing = match listing {
+            Err(error) if entries.is_empty() => return Err(error),
+            listing => listing.ok(),
+        };
+        self.listing =
+            listing.map(|files| files.iter().map(|file| file.file().to_owned()).collect());
+        if let Some(scene) = self.processor.entry_scene.clone() {
+            self.need(&AssetPath::from_parts(None, &scene, None), TextureRole::default(), None)?;
+        }
+        if !entries.is_empty() {
+            return entries
+                .iter()
+                .try_for_each(|entry| self.need(entry, TextureRole::default(), None));
+        }
+        let files: Vec<_> = self
+            .listing
+            .iter()
+            .flatten()
+            .filter(|file| !is_ours_or_hidden(file))
+            .cloned()
+            .collect();
+        let engine = Engine::recognize(files.iter().map(String::as_str));
+        self.report.engine = engine;
+        self.keep_going |= engine.is_some();
+        for file in files.iter().filter(|file| !engine.is_some_and(|engine| engine.generates(file)))
+        {
+            self.want(file);
+        }
+        Ok(())
+    }
+
+    fn plan(&self, file: &str) -> Plan {
+        self.processor.recipe.read().plan(&self.pipeline, &AssetPath::from_parts(None, file, None))
+    }
+
+    fn want(&mut self, file: &str) -> &mut Wanted {
+        if !self.wanted.contains_key(file) {
+            let stage = match self.plan(file) {
+                Plan::Copy => Stage::Copies,
+                plan if plan.is_image() => Stage::Images,
+                _ => Stage::Imports,
+            };
+            self.waiting.insert((stage, file.to_owned()));
+        }
+        self.wanted.entry(file.to_owned()).or_default()
+    }
+
+    fn need(&mut self, path: &AssetPath, role: TextureRole, by: Option<&str>) -> Result<()> {
+        let located = match StableId::in_path(path) {
+            Some(id) => id.and_then(|id| smol::block_on(self.pipeline.locate(id))),
+            None => Ok(path.clone()),
+        };
+        let path = match located {
+            Ok(path) => path,
+            Err(error) => return self.fail(error.in_file(path), by),
+        };
+        if path.source().is_some() {
+            let warning = format!("{path} is in another source, and is not packed");
+            self.report.warnings.push((by.unwrap_or(path.as_str()).to_owned(), warning));
+            return Ok(());
+        }
+        let folder =
+            if path.file().is_empty() { String::new() } else { format!("{}/", path.file()) };
+        let below = self.listing.iter().flat_map(|files| files.range(folder.clone()..));
+        let below: Vec<_> = below.take_while(|file| file.starts_with(&folder)).cloned().collect();
+        for file in below.iter().filter(|file| !is_ours_or_hidden(&file[folder.len()..])) {
+            self.want(file);
+        }
+        if below.is_empty() {
+            let wanted = self.want(path.file());
+            wanted.asked_for = true;
+            wanted.by = wanted.by.take().or(by.map(Into::into));
+            wanted.roles.extend(Some(role).filter(|role| !wanted.roles.contains(role)));
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, error: Error, needed_by: Option<&str>) -> Result<()> {
+        let error = match needed_by.filter(|_| error.kind() == ErrorKind::NotFound) {
+            Some(file) => error.in_file(&AssetPath::from_parts(None, file, None)),
+            None => error,
+        };
+        self.report.failed.push(error.clone());
+        if self.keep_going { Ok(()) } else { Err(error) }
+    }
+
+    fn start(&mut self, file: String) -> Result<()> {
+        let path = AssetPath::from_parts(None, &file, None);
+        let Wanted { by, asked_for, roles } = &self.wanted[&file];
+        let optional_copy = !asked_for && matches!(self.plan(&file), Plan::Copy);
+        let reason = match self.pipeline.sidecar(&path) {
+            Err(error) => Err(error),
+            Ok(sidecar) if sidecar.editor_only => {
+                let warning = || format!("it needs {file}, which is editor-only");
+                self.report.warnings.extend(by.clone().map(|by| (by, warning())));
+                Ok("editor-only")
+            }
+            Ok(_) if optional_copy && self.inputs.contains(&path) => Ok("part of another file"),
+            Ok(_)
+                if optional_copy
+                    && self.report.engine.is_some()
+                    && self.pipeline.guess(&path).is_err() =>
+            {
+                Ok(Engine::reason_to_leave(&path))
+            }
+            Ok(sidecar) => {
+                // The file's own name goes to its colours, unless nobody needs those.
+                let role = roles.first().filter(|_| !roles.contains(&TextureRole::Color));
+                let role = role.filter(|_| self.plan(&file).is_image()).copied();
+                let started = self.launch(&file, role, file.clone(), sidecar);
+                self.running.push_back(started);
+                return Ok(());
+            }
+        };
+        self.done += 1;
+        match reason {
+            Ok(reason) => self.report.left_out.push((file, reason.to_owned())),
+            Err(error) => self.fail(error, None)?,
+        }
+        Ok(())
+    }
+
+    fn launch(
+        &self,
+        file: &str,
+        role: Option<TextureRole>,
+        name: String,
+        sidecar: Sidecar,
+    ) -> Started {
+        let job = role.map_or_else(|| file.to_owned(), |role| name_in_role(file, role));
+        let handle = self.processor.assets.load(AssetPath::from_parts(None, &job, None));
+        Started { file: file.to_owned(), name, sidecar, handle }
+    }
+
+    /// Waits for a file and passes it on. Returns the further forms that it must be made in.
+    fn take(&mut self, started: &Started, sink: Sink) -> Result<Vec<Started>> {
+        let Started { file, name, sidecar, handle } = started;
+        let assets = &mut self.processor.assets;
+        assets.update();
+        let processed = match assets.block_on(handle) {
+            Ok(()) => &assets[handle],
+            Err(error) if self.report.engine.is_some() && is_other_kind(&error) => {
+                self.report.left_out.push((file.clone(), error.cause().to_owned()));
+                return Ok(Vec::new());
+            }
+            Err(error) => {
+                let by = self.wanted[file].by.clone();
+                return self.fail(error, by.as_deref()).map(|()| Vec::new());
+            }
+        };
+        if let Some(id) = sidecar.id
+            && let Some(other) = self.ids.get(&id)
+        {
+            return self.fail(shared_id(id, other, file), None).map(|()| Vec::new());
+        }
+        self.ids.extend(sidecar.id.map(|id| (id, file.clone())));
+        sink(name, processed, sidecar)?;
+        self.report.imported += usize::from(processed.work == Work::Imported);
+        self.report.reused += usize::from(processed.work == Work::Reused);
+        if name != file {
+            return Ok(Vec::new());
+        }
+        let notes = processed.notes.clone();
+        self.inputs.extend(assets.files_of(handle.into()));
+        self.report.packed.push(file.clone());
+        self.report.warnings.extend(notes.warnings.into_iter().map(|text| (file.clone(), text)));
+        for (path, role) in &notes.needs {
+            self.need(path, *role, Some(file))?;
+        }
+        let roles = &self.wanted[file].roles;
+        let own = if roles.contains(&TextureRole::Color) {
+            Some(&TextureRole::Color)
+        } else {
+            roles.first()
+        };
+        let others = roles.iter().filter(|&role| notes.role_bound && Some(role) != own);
+        let launch =
+            |&role| self.launch(file, Some(role), name_in_role(file, role), Sidecar::default());
+        Ok(others.map(launch).collect())
+    }
+}

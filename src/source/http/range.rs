@@ -1,0 +1,70 @@
+//! A pack that stays on its server.
+
+use std::{ops::Range, sync::Arc};
+
+use super::{HttpSource, fetch::Client};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+};
+use crate::source::{
+    Bytes, Pack, ReadContext, ReadObserver,
+    pack::archive::{Archive, Remote},
+};
+
+impl Pack {
+    /// The pack `file` of `server`, of which each read fetches its own bytes by a range request.
+    /// This call blocks for one or two requests. Needs the features `pack` and `http`.
+    pub fn from_http(server: HttpSource, file: &str) -> Result<Self> {
+        let client = Client::new(server.options.clone(), server.connections);
+        let ranges = Ranges { client, url: server.url_of(file)?, connections: server.connections };
+        Archive::remote(Box::new(ranges)).and_then(Self::new).map_err(|error| error.context(file))
+    }
+}
+
+struct Ranges {
+    client: Client,
+    url: ureq::http::Uri,
+    connections: usize,
+}
+
+impl Remote for Ranges {
+    fn fetch(&self, range: Range<u64>, context: Option<&ReadContext>) -> Result<(Bytes, u64)> {
+        let unwatched = || ReadContext {
+            limits: Default::default(),
+            observer: Arc::new(Nobody),
+            counts: false,
+        };
+        let mut context = context.cloned().unwrap_or_else(unwatched);
+        context.limits.check_file_bytes(range.end - range.start)?;
+        context.limits.file_bytes = range.end - range.start;
+        let (bytes, answered) = self.client.fetch_range(&self.url, Some(&range), &context)?;
+        // As `bytes 0-71/1024`. The end of the file may cut the range short.
+        let size = answered.as_deref().and_then(|answered| {
+            let (part, size) = answered.strip_prefix("bytes ")?.split_once('/')?;
+            let (start, size): (u64, u64) =
+                (part.split_once('-')?.0.parse().ok()?, size.parse().ok()?);
+            (start == range.start && start + bytes.len() as u64 == range.end.min(size))
+                .then_some(size)
+        });
+        let other =
+            || Error::new(ErrorKind::Io, "the server sent another range than was asked for");
+        Ok((bytes, size.ok_or_else(other)?))
+    }
+
+    fn connections(&self) -> usize {
+        self.connections
+    }
+}
+
+struct Nobody;
+
+impl ReadObserver for Nobody {
+    fn bytes_read(&self, _: u64, _: Option<u64>) {}
+
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+
+    fn also_read(&self, _: Vec<AssetPath>) {}
+}

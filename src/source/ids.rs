@@ -1,0 +1,59 @@
+//! Finding the file that has an id, in a source that keeps ids in sidecars alone.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Sidecar, Source};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    stable_id::StableId,
+};
+
+/// What the last scan of one source's sidecars found.
+#[derive(Default)]
+pub(super) struct IdIndex(FxHashMap<StableId, Vec<String>>);
+
+impl IdIndex {
+    /// Scans again if the id is unknown, in conflict, or no longer where it was.
+    pub async fn find(&mut self, source: &impl Source, id: StableId) -> Result<Option<String>> {
+        if let Some([file]) = self.0.get(&id).map(Vec::as_slice)
+            && id_of(source, file) == Some(id)
+        {
+            return Ok(Some(file.clone()));
+        }
+        self.scan(source).await?;
+        match self.0.get(&id).map(Vec::as_slice) {
+            Some([first, second, ..]) => Err(shared_id(id, first, second)),
+            found => Ok(found.and_then(<[_]>::first).cloned()),
+        }
+    }
+
+    async fn scan(&mut self, source: &impl Source) -> Result<()> {
+        self.0.clear();
+        let mut names = match source.list("").await {
+            Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::NotFound) => {
+                return Ok(());
+            }
+            listed => listed?,
+        };
+        names.sort_unstable();
+        let present: FxHashSet<_> = names.iter().map(String::as_str).collect();
+        let files = names.iter().filter_map(|name| name.strip_suffix(Sidecar::SUFFIX));
+        for file in files.filter(|file| present.contains(file)) {
+            if let Some(id) = id_of(source, file) {
+                self.0.entry(id).or_default().push(file.to_owned());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One broken sidecar must not hide the ids of all other files.
+fn id_of(source: &impl Source, file: &str) -> Option<StableId> {
+    source.sidecar(file).inspect_err(|error| log::warn!("{error}")).ok()??.id
+}
+
+pub(crate) fn shared_id(id: StableId, first: &str, second: &str) -> Error {
+    Error::malformed(format_args!(
+        "{first} and {second} both have the id {id}; delete the sidecar of the copy"
+    ))
+}

@@ -1,0 +1,188 @@
+use std::{collections::BTreeMap, io, path::Path};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{
+    Bytes, ReadContext, Sidecar, Source,
+    container::{self, Blob, Kind, Span},
+    ids::shared_id,
+    memory::files_below,
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    format::{self, damaged},
+    limits::Limits,
+    path::AssetPath,
+    stable_id::StableId,
+};
+
+/// A whole game's content in one editable file: scenes, models, materials, textures, clips, sounds
+/// and sections of your own, each a named file with a [`Sidecar`].
+///
+/// It is a source, so a game runs from it as from a folder or a pack. Cloning copies no content.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Project {
+    pub(crate) entry_scene: Option<String>,
+    pub(crate) files: BTreeMap<String, (Bytes, Sidecar)>,
+    ids: BTreeMap<StableId, String>,
+}
+
+pub(crate) const PROJECT: Kind = Kind { magic: *b"HECSPROJ", name: "project" };
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ProjectJson {
+    pub entry_scene: Option<String>,
+    pub files: BTreeMap<String, FileJson>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FileJson {
+    #[serde(default)]
+    pub sidecar: Sidecar,
+    pub content: Content,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Content {
+    Text(String),
+    Blob(Span),
+    Base64(String),
+}
+
+/// The self-contained JSON form.
+#[derive(Deserialize)]
+struct Export {
+    checksum: String,
+    project: Box<RawValue>,
+}
+
+pub(crate) fn text_checksum(json: &str) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(json.as_bytes()))
+}
+
+impl Project {
+    /// A project with nothing in it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a project file, or its export as JSON.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let bytes = std::fs::read(&path).map_err(Error::from);
+        bytes.and_then(Self::from_bytes).map_err(|error| error.context(path.as_ref().display()))
+    }
+
+    /// Like [`open`](Self::open), from memory.
+    pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
+        let (bytes, limits) = (bytes.into(), Limits::default());
+        let (json, blob): (ProjectJson, _) = match bytes.text() {
+            Ok(text) if text.trim_start().starts_with('{') => {
+                (parse_export(&text)?, Blob::new(Bytes::default(), &limits))
+            }
+            _ => container::open(PROJECT, &bytes, &limits)?,
+        };
+        let mut project = Self { entry_scene: json.entry_scene, ..Self::default() };
+        for (file, FileJson { sidecar, content }) in json.files {
+            let content = match content {
+                Content::Text(text) => Ok(text.into()),
+                Content::Blob(span) => blob.bytes(span),
+                Content::Base64(text) => {
+                    BASE64_STANDARD.decode(text).map(Bytes::from).map_err(Error::malformed)
+                }
+            };
+            project.insert(&file, content.map_err(|error| error.context(&file))?, sidecar)?;
+        }
+        Ok(project)
+    }
+
+    /// Adds or replaces a file, which is kept byte for byte. An error if another file has its id.
+    pub fn insert(
+        &mut self,
+        file: &str,
+        content: impl Into<Bytes>,
+        sidecar: Sidecar,
+    ) -> Result<()> {
+        let path = AssetPath::from_parts(None, file, None);
+        if path.escapes() || path.file().is_empty() {
+            return Err(Error::new(
+                ErrorKind::OutsideRoot,
+                format_args!("{file:?} is no path within a project"),
+            ));
+        }
+        let file = path.file();
+        if let Some(id) = sidecar.id
+            && let Some(other) = self.ids.get(&id).filter(|other| *other != file)
+        {
+            return Err(shared_id(id, other, file));
+        }
+        self.remove(file);
+        self.ids.extend(sidecar.id.map(|id| (id, file.to_owned())));
+        self.files.insert(file.to_owned(), (content.into(), sidecar));
+        Ok(())
+    }
+
+    /// Takes a file out.
+    pub fn remove(&mut self, file: &str) -> Option<(Bytes, Sidecar)> {
+        let removed = self.files.remove(file)?;
+        removed.1.id.and_then(|id| self.ids.remove(&id));
+        Some(removed)
+    }
+
+    /// The content of the file with this path or id.
+    pub fn get(&self, path: impl Into<AssetPath>) -> Option<&Bytes> {
+        let path = path.into();
+        let file = match StableId::in_path(&path) {
+            Some(id) => self.ids.get(&id.ok()?)?,
+            None => path.file(),
+        };
+        self.files.get(file).map(|(content, _)| content)
+    }
+
+    /// Each file's path, content and sidecar, sorted by path.
+    pub fn files(&self) -> impl ExactSizeIterator<Item = (&str, &Bytes, &Sidecar)> {
+        self.files.iter().map(|(file, (content, sidecar))| (file.as_str(), content, sidecar))
+    }
+
+    /// The path of the scene that the game starts with.
+    pub fn entry_scene(&self) -> Option<&str> {
+        self.entry_scene.as_deref()
+    }
+
+    /// Chooses the scene that the game starts with.
+    pub fn set_entry_scene(&mut self, file: Option<&str>) {
+        self.entry_scene = file.map(Into::into);
+    }
+}
+
+fn parse_export(text: &str) -> Result<ProjectJson> {
+    let Export { checksum, project } = format::from_json("project", text)?;
+    if checksum != "none" && checksum != text_checksum(project.get()) {
+        return Err(damaged(
+            "project",
+            "its checksum does not match; to edit by hand, set it to \"none\"",
+        ));
+    }
+    serde_json::from_str(project.get()).map_err(|error| damaged("project", error))
+}
+
+impl Source for Project {
+    async fn read(&self, file: &str, _: &ReadContext) -> Result<Bytes> {
+        let found = self.files.get(file).map(|(content, _)| content.clone());
+        Ok(found.ok_or(io::Error::from(io::ErrorKind::NotFound))?)
+    }
+
+    async fn list(&self, folder: &str) -> Result<Vec<String>> {
+        files_below(&self.files, folder)
+    }
+
+    fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
+        Ok(self.files.get(file).map(|(_, sidecar)| sidecar.clone()))
+    }
+
+    async fn locate(&self, id: StableId) -> Result<Option<String>> {
+        Ok(self.ids.get(&id).cloned())
+    }
+}

@@ -1,0 +1,65 @@
+use std::process::Command;
+
+use super::*;
+
+/// The exit status, and all that was printed.
+fn run(studio: &Studio, line: &str) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hecs-assets"));
+    let output = command.current_dir(studio.0.path()).args(line.split(' ')).output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
+}
+
+#[track_caller]
+fn expect(studio: &Studio, line: &str, status: i32, words: &str) {
+    let (found, printed) = run(studio, line);
+    assert!(found == status && printed.contains(words), "{found}: {printed}");
+}
+
+#[test]
+fn a_folder_is_imported_packed_patched_and_inspected() {
+    let studio = Studio::new();
+    expect(&studio, "import assets", 0, "new ids: 4");
+    expect(&studio, "pack assets -o 1.pack", 0, "files: 4, imported: 3, from the cache: 0");
+    let from_folder = run(&studio, "inspect assets/models/hut.gltf --root assets --json");
+    assert_eq!(run(&studio, "inspect models/hut.gltf --pack 1.pack --json"), from_folder);
+    assert_eq!(run(&studio, &format!("inspect id://{HUT} --pack 1.pack --json")), from_folder);
+    expect(&studio, "list 1.pack", 0, &format!("{HUT}  models/hut.gltf"));
+
+    std::fs::remove_file(studio.asset("models/barn.gltf")).unwrap();
+    expect(&studio, "pack assets -o 2.pack --patch-of 1.pack", 0, "imported: 0, from the cache: 2");
+    expect(&studio, "list 2.pack --json", 0, r#""deleted":true,"file":"models/barn.gltf""#);
+    expect(&studio, "verify 1.pack 2.pack", 0, "intact; files: 3");
+    expect(&studio, "inspect models/barn.gltf --pack 1.pack --pack 2.pack", 1, "not found");
+
+    let mut bytes = std::fs::read(studio.path("1.pack")).unwrap();
+    bytes[100] ^= 1;
+    std::fs::write(studio.path("1.pack"), bytes).unwrap();
+    expect(&studio, "verify 1.pack", 1, "the entry's checksum does not match");
+}
+
+#[test]
+fn keep_going_packs_the_rest_and_exits_with_1() {
+    let studio = Studio::new();
+    studio.write("models/barn.gltf", "{");
+    expect(&studio, "pack assets -o 1.pack", 1, "error: models/barn.gltf");
+    assert!(!studio.path("1.pack").exists());
+    expect(&studio, "pack assets -o 1.pack --keep-going", 1, "error: models/barn.gltf");
+    expect(&studio, "verify 1.pack", 0, "intact; files: 3");
+}
+
+#[cfg(unix)]
+#[test]
+fn running_out_of_room_leaves_the_old_pack_whole() {
+    let studio = Studio::new();
+    expect(&studio, "pack assets motto.txt -o 1.pack", 0, "files: 1");
+    let script = "trap '' XFSZ; ulimit -f 1; exec \"$0\" pack assets -o 1.pack --no-cache";
+    let mut command = Command::new("sh");
+    command.current_dir(studio.0.path()).args(["-c", script, env!("CARGO_BIN_EXE_hecs-assets")]);
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&output.stderr).starts_with("error: 1.pack: "));
+    expect(&studio, "verify 1.pack", 0, "intact; files: 1");
+}
