@@ -1,0 +1,34 @@
+//! Shows any model that hecs-assets loads. The renderer sees only the feed's tables and uploads.
+
+mod gpu;
+mod options;
+mod orbit;
+#[cfg(test)]
+mod pixel_tests;
+mod renderer;
+mod screenshot;
+mod stage;
+mod window;
+
+use std::process::ExitCode;
+
+use options::Options;
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let run = || match Options::parse()? {
+        None => Ok(print!("{}", options::USAGE)),
+        Some(options) => match &options.screenshot {
+            Some(file) => screenshot::save(&options, file),
+            None => window::run(options),
+        },
+    };
+    run().map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,72 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use crate::Outcome;
+
+pub const USAGE: &str = "\
+Usage: viewer MODEL [OPTIONS]
+
+  --root FOLDER      The asset root; nothing outside it is read [default: the working folder
+                     if the model is below it, else the model's folder]
+  --count N          Place N copies, in a square
+  --clip CLIP        Play this clip, by index or name
+  --time SECONDS     Start the clip here
+  --yaw DEGREES      Look from this far round the model; 0 is from +Z [default: 30]
+  --pitch DEGREES    Look from this far above it [default: 20]
+  --zoom FACTOR      Come this many times closer
+  --size WxH         In pixels [default: 1280x720]
+  --screenshot FILE  Write a PNG and exit, with no window
+
+Drag to orbit, drag with the right button to pan, scroll to zoom; Escape quits.
+";
+
+pub struct Options {
+    pub model: PathBuf,
+    pub root: Option<PathBuf>,
+    pub count: usize,
+    pub clip: Option<String>,
+    pub time: f32,
+    pub yaw: f64,
+    pub pitch: f64,
+    pub zoom: f64,
+    pub size: [u32; 2],
+    pub screenshot: Option<PathBuf>,
+}
+
+impl Options {
+    /// `None` if the user asks for help.
+    pub fn parse() -> Outcome<Option<Self>> {
+        let mut args = pico_args::Arguments::from_env();
+        if args.contains(["-h", "--help"]) {
+            return Ok(None);
+        }
+        let options = Self {
+            root: args.opt_value_from_str("--root")?,
+            count: args.opt_value_from_str("--count")?.unwrap_or(1),
+            clip: args.opt_value_from_str("--clip")?,
+            time: args.opt_value_from_str("--time")?.unwrap_or(0.0),
+            yaw: args.opt_value_from_str("--yaw")?.unwrap_or(30.0),
+            pitch: args.opt_value_from_str("--pitch")?.unwrap_or(20.0),
+            zoom: args.opt_value_from_fn("--zoom", zoom)?.unwrap_or(1.0),
+            size: args.opt_value_from_fn("--size", size)?.unwrap_or([1280, 720]),
+            screenshot: args.opt_value_from_str("--screenshot")?,
+            model: args.opt_free_from_str()?.ok_or(format!("no model is given\n\n{USAGE}"))?,
+        };
+        match args.finish().first() {
+            Some(extra) => Err(format!("unexpected argument {extra:?}\n\n{USAGE}").into()),
+            None => Ok(Some(options)),
+        }
+    }
+}
+
+fn zoom(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&zoom| zoom > 0.0).ok_or("expected a number above 0")
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    let side = |text: &str| text.parse().ok().filter(|side| (1..=8192).contains(side));
+    let sides =
+        text.split_once('x').and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    sides.ok_or("expected a size such as 1280x720, up to 8192 a side")
+}
