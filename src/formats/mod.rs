@@ -3,6 +3,8 @@
 mod animation_graph;
 pub(crate) mod data;
 mod gltf;
+#[cfg(feature = "godot")]
+mod godot;
 pub(crate) mod image;
 #[cfg(any(feature = "godot", feature = "usd"))]
 mod omissions;
@@ -45,4 +47,6 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(image::ImageLoader);
     #[cfg(feature = "usd")]
     registry.add_loader(usd::UsdLoader);
+    #[cfg(feature = "godot")]
+    godot::register(registry);
 }

@@ -72,7 +72,8 @@ impl Repacker {
         let first = recipe.iter().flatten().next()?.texture;
         let read = match slot {
             TextureSlot::MetallicRoughness => 1..3,
-            TextureSlot::Occlusion => 0..1,
+            TextureSlot::Occlusion | TextureSlot::Clearcoat => 0..1,
+            TextureSlot::ClearcoatRoughness => 1..2,
             // A base colour with no source of alpha is opaque, or scales the image's own.
             _ => 0..3 + usize::from(recipe[3].is_some()),
         };

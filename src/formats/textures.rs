@@ -90,6 +90,14 @@ impl TextureSet {
         self.push(name, decoding.map_ok(|texture| SceneTexture::new(own_name, texture)))
     }
 
+    /// Adds a texture of another bundle.
+    pub fn adopt(&mut self, entry: &SceneTexture) -> usize {
+        match &entry.origin {
+            Some((path, settings)) => self.external(&entry.name, path.clone(), settings.role),
+            None => self.push(&entry.name, std::future::ready(Ok(entry.clone()))),
+        }
+    }
+
     fn push(
         &mut self,
         name: &str,

@@ -4,6 +4,8 @@ mod animation;
 mod asking;
 mod extending;
 mod gltf;
+#[cfg(feature = "godot")]
+mod godot;
 mod hierarchy;
 mod hierarchy_model;
 mod http;

@@ -13,7 +13,7 @@ use super::{
 use crate::base::error::Result;
 use crate::formats::repack::Source;
 use crate::scene::{
-    AlphaMode, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
+    AlphaMode, Clearcoat, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
 };
 
 /// The longest chain of connections that is followed; a ring of them ends here too.
@@ -205,7 +205,17 @@ impl Importer<'_> {
         for (slot, maps) in slots {
             self.bind_maps(slot, maps, surface)?;
         }
-        for name in ["inputs:clearcoat", "inputs:displacement", "inputs:useSpecularWorkflow"] {
+        let coat = self.feed(shader, "clearcoat", [0.0])?;
+        let coat_roughness = self.feed(shader, "clearcoatRoughness", [0.01])?;
+        let ([factor], [roughness]) = (coat.factor, coat_roughness.factor);
+        if factor > 0.0 {
+            surface.material.clearcoat = Some(Clearcoat { factor, roughness });
+            self.bind_maps(TextureSlot::Clearcoat, [coat.map.as_ref(), None, None, None], surface)?;
+            let maps = [None, coat_roughness.map.as_ref(), None, None];
+            self.bind_maps(TextureSlot::ClearcoatRoughness, maps, surface)?;
+        }
+        [surface.material.ior] = constant(shader, "inputs:ior", [1.5])?;
+        for name in ["inputs:displacement", "inputs:useSpecularWorkflow"] {
             let input = Input::of(shader, name)?;
             if input.shader.is_some() || filled(input.value, [0.0]) != [0.0] {
                 self.left_out.add(format_args!("{name} is left out"), shader.path());

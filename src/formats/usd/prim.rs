@@ -1,5 +1,7 @@
 //! A prim's attributes as plain numbers and names, whatever precision the file has them in.
 
+use std::rc::Rc;
+
 use bytemuck::cast_vec;
 use glam::{DAffine3, DMat4, DQuat};
 use openusd::{
@@ -16,7 +18,8 @@ use crate::base::error::{Error, Result};
 #[derive(Clone)]
 pub(super) struct Prim {
     pub usd: usd::Prim,
-    properties: Vec<Token>,
+    /// Sorted.
+    properties: Rc<[Token]>,
 }
 
 /// Values at rising time codes.
@@ -25,7 +28,9 @@ pub(super) type Samples<T> = Vec<(f64, T)>;
 impl Prim {
     pub fn new(stage: &Stage, path: Path) -> Result<Self> {
         let usd = stage.prim(path);
-        Ok(Self { properties: usd.property_names().map_err(stage_error)?, usd })
+        let mut properties = usd.property_names().map_err(stage_error)?;
+        properties.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
+        Ok(Self { properties: properties.into(), usd })
     }
 
     pub fn path(&self) -> &Path {
@@ -45,7 +50,7 @@ impl Prim {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.properties().any(|property| property == name)
+        self.properties.binary_search_by(|property| property.as_str().cmp(name)).is_ok()
     }
 
     pub fn attribute(&self, name: &str) -> Option<usd::Attribute> {

@@ -30,6 +30,8 @@ fn a_preview_surface_gives_its_values() {
     let inputs = "color3f inputs:diffuseColor = (1, 0.5, 0.25)
         color3f inputs:emissiveColor = (2, 0, 0)
         float inputs:metallic.connect = </A.inputs:shine>
+        float inputs:clearcoat = 0.5
+        float inputs:ior = 1.25
         float inputs:opacity = 0.75
         float inputs:opacityThreshold = 0.5";
     let mesh = r#"def Mesh "M" { QUAD rel material:binding = </A>
@@ -38,7 +40,8 @@ fn a_preview_surface_gives_its_values() {
     let bundle = stage("", &(material("A", inputs, "float inputs:shine = 0.125") + mesh));
     let found = bundle.material("M");
     assert_eq!((found.base_color, found.emissive), ([1.0, 0.5, 0.25, 0.75], [2.0, 0.0, 0.0]));
-    assert_eq!((found.metallic, found.roughness), (0.125, 0.5));
+    assert_eq!((found.metallic, found.roughness, found.ior), (0.125, 0.5, 1.25));
+    assert_eq!(found.clearcoat.map(|coat| (coat.factor, coat.roughness)), Some((0.5, 0.01)));
     assert_eq!((found.alpha_mode, found.double_sided), (AlphaMode::Mask(0.5), true));
     assert_eq!(bundle.geometry("M").colors(0), None);
 }

@@ -1,0 +1,248 @@
+//! From the composed tree to the bundle's nodes.
+
+use std::sync::Arc;
+
+use glam::{DQuat, DVec3, EulerRot};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Importer,
+    document::{Document, Fields, Value},
+    files::Found,
+    optics,
+    tree::{Item, Origin, Tree},
+};
+use crate::base::{
+    error::{Error, Result},
+    pose::LocalPose,
+};
+use crate::scene::{Channel, Clip, Extras, Node};
+
+/// The classes in space whose names do not end in `3D`.
+const SPATIAL: [&str; 8] = [
+    "Decal",
+    "FogVolume",
+    "GridMap",
+    "LightmapGI",
+    "LightmapProbe",
+    "ReflectionProbe",
+    "RootMotionView",
+    "VoxelGI",
+];
+
+/// The tree, and what has become of its items so far.
+pub(super) struct Placed<'a> {
+    pub tree: &'a Tree,
+    /// The node of each item that is in space.
+    pub nodes: Vec<Option<usize>>,
+    /// The nodes of each skeleton item's bones.
+    pub bones: FxHashMap<usize, Vec<usize>>,
+}
+
+impl Placed<'_> {
+    /// The bundle's node for the node `node` of the model that `item` belongs to.
+    pub fn model_node(&self, item: usize, origin: &Origin, node: usize) -> Option<usize> {
+        self.nodes[item - origin.offset + origin.model.items[node]?]
+    }
+}
+
+impl Importer<'_> {
+    pub async fn import(&mut self, document: Arc<Document>) -> Result<()> {
+        if !document.nodes.is_empty() {
+            let tree = self.compose(document).await?;
+            return self.emit(&tree).await;
+        }
+        let found =
+            Found::main(document).ok_or_else(|| Error::malformed("it holds no resource"))?;
+        let node = Node::new(found.name(), None, LocalPose::IDENTITY);
+        match found.class() {
+            "MeshLibrary" => self.library_nodes(&found).await,
+            "MultiMesh" => {
+                let node = self.add_node(node)?;
+                self.multi_mesh(Some(found), node, None).await
+            }
+            class if class.ends_with("Mesh") && class != "NavigationMesh" => {
+                let shape = self.own_shape(&found).await?;
+                let mesh = self.mesh(&shape, &[]);
+                self.add_node(Node { mesh, ..node }).map(drop)
+            }
+            class if class.contains("Material") => self.material(Some(found)).await.map(drop),
+            class => {
+                Err(Error::unsupported(format_args!("a {class} is no scene, mesh or material")))
+            }
+        }
+    }
+
+    pub fn add_node(&mut self, node: Node) -> Result<usize> {
+        self.context.limits().check_nodes(self.bundle.nodes.len() + 1)?;
+        Ok(self.bundle.add_node(node))
+    }
+
+    async fn emit(&mut self, tree: &Tree) -> Result<()> {
+        let mut placed = Placed { tree, nodes: Vec::new(), bones: FxHashMap::default() };
+        // For each item, whether it is visible, and whether it is in a viewport of its own.
+        let mut states = Vec::<(bool, bool)>::new();
+        for (index, item) in tree.items.iter().enumerate() {
+            self.note_script(item);
+            let is_apart = item.parent.is_some_and(|parent| states[parent].1);
+            let is_spatial = item.class.ends_with("3D")
+                || SPATIAL.contains(&&*item.class)
+                || item.transform("transform").is_some();
+            // A node that is not in space passes on neither a pose nor its visibility.
+            let above = item.parent.filter(|&parent| placed.nodes[parent].is_some());
+            let visible = above.is_none_or(|parent| states[parent].0) && item.flag("visible", true);
+            states.push((visible, is_apart || matches!(&*item.class, "SubViewport" | "Window")));
+            if is_apart || !is_spatial {
+                let cause = if is_apart {
+                    "what is in viewports is left out"
+                } else {
+                    "nodes that are not 3D are left out"
+                };
+                self.left_out.add(cause, &item.class);
+                placed.nodes.push(None);
+                continue;
+            }
+            let parent =
+                above.filter(|_| !item.flag("top_level", false)).and_then(|it| placed.nodes[it]);
+            let node =
+                Node { extras: metadata(item), ..Node::new(&*item.name, parent, local_pose(item)) };
+            placed.nodes.push(Some(self.add_node(node)?));
+            self.add_bones(&mut placed, index)?;
+        }
+        let mut clips = Vec::new();
+        for (index, item) in tree.items.iter().enumerate() {
+            self.context.check_cancelled()?;
+            let Some(node) = placed.nodes[index] else { continue };
+            self.pose_bones(&placed, index);
+            let furnished = self.furnish(&placed, index, node, states[index].0).await;
+            furnished.map_err(|error| error.context(format_args!("node {:?}", item.name)))?;
+            if let Some(origin) = item.origin.as_ref().filter(|origin| origin.offset == 0) {
+                self.add_clips(&placed, index, origin, &mut clips)?;
+            }
+        }
+        self.bundle.clips = clips.into_iter().map(Arc::new).collect();
+        Ok(())
+    }
+
+    fn note_script(&mut self, item: &Item) {
+        let Some(link) = item.link("script") else { return };
+        let external = if let Value::External(at) = link.value {
+            link.document.externals.get(at)
+        } else {
+            None
+        };
+        self.left_out
+            .add("scripts are not run", external.map_or(&item.name, |script| &script.path));
+    }
+
+    /// Gives a node what it draws, shines or sees with.
+    async fn furnish(
+        &mut self,
+        placed: &Placed<'_>,
+        index: usize,
+        node: usize,
+        visible: bool,
+    ) -> Result<()> {
+        let item = &placed.tree.items[index];
+        let imported = item.origin.as_ref().and_then(|origin| {
+            let (node, drawn) = *origin.model.nodes.get(&origin.offset)?;
+            Some((&origin.model.bundle.nodes[node], drawn))
+        });
+        let own = &mut self.bundle.nodes[node];
+        if let Some((source, _)) = imported {
+            (own.camera, own.light) = (source.camera, source.light.filter(|_| visible));
+            own.extras = if own.extras.is_empty() { &source.extras } else { &own.extras }.clone();
+        }
+        let has_mesh = imported.is_some_and(|(source, drawn)| drawn && source.mesh.is_some());
+        let class = if has_mesh { "MeshInstance3D" } else { &*item.class };
+        // A mesh that casts shadows only is not seen either.
+        let visible = visible && item.int("cast_shadow", 1) != 3;
+        match class {
+            "Node3D" | "Marker3D" | "Skeleton3D" | "BoneAttachment3D" => {}
+            "Camera3D" | "XRCamera3D" => own.camera = Some(optics::camera(item)),
+            _ if class.starts_with("CSG") => self.left_out.add("CSG is not evaluated", &item.name),
+            _ if !visible => self.left_out.add("hidden nodes are not drawn", &item.name),
+            "DirectionalLight3D" | "OmniLight3D" | "SpotLight3D" => {
+                own.light = Some(optics::light(item))
+            }
+            "MeshInstance3D" | "SoftBody3D" => {
+                self.mesh_instance(item, node, imported.map(|it| it.0)).await?;
+                self.bind_skin(placed, index, node, imported.map(|it| it.0)).await?;
+            }
+            "MultiMeshInstance3D" => {
+                let found = self.resource(item.link("multimesh")).await?;
+                let material = self.linked_material(item.link("material_override")).await?;
+                self.multi_mesh(found, node, material).await?;
+            }
+            "GridMap" => self.grid_map(item, node).await?,
+            _ => self.left_out.add("nodes of other classes keep only their pose", class),
+        }
+        Ok(())
+    }
+
+    /// Adds an instanced model's clips. Those of one name, in all instances, become one.
+    fn add_clips(
+        &mut self,
+        placed: &Placed,
+        item: usize,
+        origin: &Origin,
+        clips: &mut Vec<Clip>,
+    ) -> Result<()> {
+        for clip in &origin.model.bundle.clips {
+            self.spend(size_of_val(&*clip.channels))?;
+            let channels = clip.channels.iter().filter_map(|channel| {
+                let node = placed.model_node(item, origin, channel.node)?;
+                Some(Channel {
+                    node,
+                    node_name: (*self.bundle.nodes[node].name).into(),
+                    ..channel.clone()
+                })
+            });
+            match clips.iter_mut().find(|known| known.name == clip.name && !clip.name.is_empty()) {
+                Some(known) => {
+                    known.channels.extend(channels);
+                    known.duration = known.duration.max(clip.duration);
+                }
+                None => clips.push(Clip::new(&clip.name, channels.collect())),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The editor saves `transform`; its parts are found in scenes that people or scripts wrote.
+fn local_pose(item: &Item) -> LocalPose {
+    let mut pose = item.transform("transform").map_or(item.local, LocalPose::from_affine);
+    let vector = |key| item.numbers(key).try_into().ok().map(DVec3::from_array);
+    let angles =
+        vector("rotation").or(vector("rotation_degrees").map(|it| it.map(f64::to_radians)));
+    pose.translation = vector("position").unwrap_or(pose.translation);
+    pose.rotation =
+        angles.map_or(pose.rotation, |it| DQuat::from_euler(EulerRot::YXZ, it.y, it.x, it.z));
+    pose.scale = vector("scale").unwrap_or(pose.scale);
+    pose
+}
+
+/// The `metadata/…` properties that are not the editor's own.
+fn metadata(item: &Item) -> Extras {
+    let properties = item.layers().flat_map(|(_, properties)| properties);
+    let named = properties.filter_map(|(key, value)| Some((key.strip_prefix("metadata/")?, value)));
+    let own = named.filter(|(key, _)| !key.starts_with('_'));
+    let all: serde_json::Map<_, _> =
+        own.map(|(key, value)| (key.to_owned(), json(value))).collect();
+    let text = (!all.is_empty()).then(|| serde_json::Value::from(all).to_string());
+    Extras::new(text.as_deref(), None)
+}
+
+fn json(value: &Value) -> serde_json::Value {
+    match value {
+        Value::Bool(flag) => (*flag).into(),
+        Value::Int(number) => (*number).into(),
+        Value::Float(number) => (*number).into(),
+        Value::Text(text) => (**text).into(),
+        Value::Numbers(numbers) => (**numbers).into(),
+        Value::List(items) => items.iter().map(json).collect(),
+        Value::Map(entries) => entries.iter().map(|(key, value)| (&**key, json(value))).collect(),
+        _ => serde_json::Value::Null,
+    }
+}

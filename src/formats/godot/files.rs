@@ -1,0 +1,207 @@
+//! Following references to other resources and files. Each file is read once a load.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Importer,
+    document::{Document, External, Fields, Link, Resource, Value},
+    parse, project,
+};
+use crate::base::{
+    error::{ErrorKind, Result},
+    path::AssetPath,
+};
+use crate::load::context::LoadContext;
+
+pub(super) struct Files {
+    project: AssetPath,
+    /// Where each file that was asked for really is.
+    places: FxHashMap<AssetPath, AssetPath>,
+    documents: FxHashMap<AssetPath, Option<Arc<Document>>>,
+}
+
+impl Files {
+    pub async fn new(context: &LoadContext) -> Self {
+        let (places, documents) = Default::default();
+        Self { project: project::find(context).await, places, documents }
+    }
+
+    /// The file that `external` names in the file `from`, whether or not it is there.
+    pub fn path(&self, from: &AssetPath, external: &External) -> AssetPath {
+        match external.path.strip_prefix("res://") {
+            Some(inside) => self.project.join(inside.trim_start_matches('/')),
+            None => from.join(&external.path),
+        }
+    }
+}
+
+/// One resource of a document.
+#[derive(Clone)]
+pub(super) struct Found {
+    pub document: Arc<Document>,
+    pub index: usize,
+}
+
+impl Found {
+    pub fn main(document: Arc<Document>) -> Option<Self> {
+        Some(Self { index: document.resources.len().checked_sub(1)?, document })
+    }
+
+    pub fn resource(&self) -> &Resource {
+        &self.document.resources[self.index]
+    }
+
+    pub fn class(&self) -> &str {
+        &self.resource().class
+    }
+
+    pub fn name(&self) -> &str {
+        let is_main =
+            self.document.nodes.is_empty() && self.index + 1 == self.document.resources.len();
+        let own = self.text("resource_name").filter(|name| !name.is_empty());
+        own.unwrap_or(if is_main { stem(&self.document.path) } else { "" })
+    }
+
+    pub fn key(&self) -> (AssetPath, usize) {
+        (self.document.path.clone(), self.index)
+    }
+
+    /// The reference that is the value of `key` in `fields`, which are a part of this resource.
+    pub fn link_in(&self, fields: &impl Fields, key: &str) -> Option<Link> {
+        let value = fields.field(key).filter(|value| value.is_reference())?.clone();
+        Some(Link { document: self.document.clone(), value })
+    }
+
+    pub fn link(&self, key: &str) -> Option<Link> {
+        self.link_in(self, key)
+    }
+}
+
+impl Fields for Found {
+    fn field(&self, key: &str) -> Option<&Value> {
+        self.resource().properties.get(key)
+    }
+}
+
+pub(super) fn stem(path: &AssetPath) -> &str {
+    path.file_name().rsplit_once('.').map_or(path.file_name(), |(stem, _)| stem)
+}
+
+/// What a reference leads to.
+pub(super) enum Target {
+    Resource(Found),
+    /// An image, a model or another file that Godot imports.
+    Imported(AssetPath),
+    /// A warning has been given.
+    Missing,
+}
+
+impl Importer<'_> {
+    pub async fn follow(&mut self, link: &Link) -> Result<Target> {
+        let Link { document, value } = link;
+        match *value {
+            Value::Internal(index) if index < document.resources.len() => {
+                Ok(Target::Resource(Found { document: document.clone(), index }))
+            }
+            Value::External(index) if index < document.externals.len() => {
+                self.follow_external(&document.path, &document.externals[index]).await
+            }
+            _ => {
+                self.left_out.add("references to resources that are not declared", &document.path);
+                Ok(Target::Missing)
+            }
+        }
+    }
+
+    pub async fn follow_external(
+        &mut self,
+        from: &AssetPath,
+        external: &External,
+    ) -> Result<Target> {
+        let path = self.locate(from, external).await?;
+        let own = [
+            "tscn",
+            "escn",
+            "scn",
+            "tres",
+            "res",
+            "mesh",
+            "meshlib",
+            "material",
+            "multimesh",
+            "skin",
+        ];
+        if !own.iter().any(|extension| path.has_extension(extension)) {
+            return Ok(Target::Imported(path));
+        }
+        if !self.files.documents.contains_key(&path) {
+            let read = self.context.read(&path).await;
+            let parsed = read.and_then(|bytes| parse(&bytes, path.clone(), self.context));
+            let document = self.tolerate(parsed, &path)?.map(Arc::new);
+            self.files.documents.insert(path.clone(), document);
+        }
+        // A text scene may have no resource at all.
+        let found = |document: Arc<Document>| Found {
+            index: document.resources.len().saturating_sub(1),
+            document,
+        };
+        Ok(self.files.documents[&path].clone().map(found).map_or(Target::Missing, Target::Resource))
+    }
+
+    /// A resource of one of Godot's own files.
+    pub async fn resource(&mut self, link: Option<Link>) -> Result<Option<Found>> {
+        let Some(link) = link else { return Ok(None) };
+        let target = self.follow(&link).await?;
+        Ok(self.expect_resource(target))
+    }
+
+    pub fn expect_resource(&mut self, target: Target) -> Option<Found> {
+        let path = match target {
+            Target::Resource(found) if found.index < found.document.resources.len() => {
+                return Some(found);
+            }
+            Target::Resource(found) => found.document.path.clone(),
+            Target::Imported(path) => path,
+            Target::Missing => return None,
+        };
+        self.left_out.add("files that are not the resource that is asked for", path);
+        None
+    }
+
+    /// Where a file is: at its path, or else where the project has its id.
+    async fn locate(&mut self, from: &AssetPath, external: &External) -> Result<AssetPath> {
+        let path = self.files.path(from, external);
+        let Some(uid) = external.uid.or(project::parse_uid(&external.path)) else {
+            return Ok(path);
+        };
+        if let Some(place) = self.files.places.get(&path) {
+            return Ok(place.clone());
+        }
+        let mut place = path.clone();
+        if self.context.read(&path).await.is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            let index = project::index(self.context, &self.files.project).await?;
+            place = index.0.get(&uid).cloned().unwrap_or(place);
+        }
+        self.files.places.insert(path, place.clone());
+        Ok(place)
+    }
+
+    /// Makes a warning of a failure in another file, unless it concerns the whole load.
+    pub fn tolerate<T>(&mut self, result: Result<T>, file: &AssetPath) -> Result<Option<T>> {
+        let error = match result {
+            Ok(value) => return Ok(Some(value)),
+            Err(error) => error,
+        };
+        let error = error.in_file(file);
+        match error.kind() {
+            ErrorKind::TooLarge | ErrorKind::Cycle | ErrorKind::Cancelled => return Err(error),
+            ErrorKind::NotFound if error.to_string() == format!("{file}: not found") => {
+                self.left_out.add("missing files", file);
+            }
+            _ => self.left_out.add("files that cannot be read", error),
+        }
+        Ok(None)
+    }
+}

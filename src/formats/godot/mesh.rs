@@ -1,0 +1,189 @@
+//! Mesh resources, and the bundle's meshes that they make with each choice of materials.
+
+use std::sync::{Arc, OnceLock};
+
+use glam::Affine3A;
+use rustc_hash::FxHashMap;
+
+use super::{
+    Importer,
+    document::{Fields, Link},
+    files::{Found, Target, stem},
+    material::Paint,
+    primitives, surface,
+    tree::Item,
+};
+use crate::base::{error::Result, path::AssetPath};
+use crate::formats::shapes;
+use crate::scene::{Geometry, Mesh, Node, Primitive, SceneBundle, Semantic};
+use crate::store::Asset;
+
+#[derive(Default)]
+pub(super) struct Meshes {
+    shapes: FxHashMap<(AssetPath, usize), Option<Arc<Shape>>>,
+    /// By the address of the shape, which the entry keeps alive, and the materials of its parts.
+    indices: FxHashMap<(usize, Vec<usize>), (Arc<Shape>, usize)>,
+}
+
+/// A mesh with its own materials.
+#[derive(Default)]
+pub(super) struct Shape {
+    pub name: String,
+    pub parts: Vec<Part>,
+    pub weights: Vec<f32>,
+}
+
+pub(super) struct Part {
+    geometry: Arc<Geometry>,
+    /// Vertex colours multiply any material here; in Godot, only those that ask for them.
+    uncolored: OnceLock<Arc<Geometry>>,
+    paint: Option<Paint>,
+}
+
+impl Part {
+    pub fn new(geometry: Arc<Geometry>, paint: Option<Paint>) -> Self {
+        Self { geometry, uncolored: OnceLock::new(), paint }
+    }
+
+    fn geometry(&self, colored: bool) -> Arc<Geometry> {
+        if colored || self.geometry.colors(0).is_none() {
+            return self.geometry.clone();
+        }
+        let strip = || {
+            let mut geometry = Geometry::clone(&self.geometry);
+            geometry.attributes.retain(|attribute| attribute.semantic != Semantic::Color(0));
+            Arc::new(geometry)
+        };
+        self.uncolored.get_or_init(strip).clone()
+    }
+}
+
+impl Importer<'_> {
+    /// The bundle's mesh for `shape`, with `overrides` in place of its parts' own materials.
+    pub fn mesh(&mut self, shape: &Arc<Shape>, overrides: &[Option<Paint>]) -> Option<usize> {
+        let chosen =
+            |(index, part): (usize, &Part)| overrides.get(index).copied().flatten().or(part.paint);
+        let paints: Vec<_> = shape.parts.iter().enumerate().map(chosen).collect();
+        let paints: Vec<_> =
+            paints.into_iter().map(|paint| paint.unwrap_or_else(|| self.default_paint())).collect();
+        let key = (Arc::as_ptr(shape).addr(), paints.iter().map(|paint| paint.material).collect());
+        let add = || {
+            let parts = shape.parts.iter().zip(&paints);
+            let primitives = parts
+                .map(|(part, it)| Primitive::new(part.geometry(it.colored), Some(it.material)));
+            let (name, weights) = (shape.name.clone(), shape.weights.clone());
+            self.bundle.meshes.push(Mesh {
+                name,
+                primitives: primitives.collect(),
+                weights,
+                ..Mesh::default()
+            });
+            (shape.clone(), self.bundle.meshes.len() - 1)
+        };
+        (!paints.is_empty()).then(|| self.meshes.indices.entry(key).or_insert_with(add).1)
+    }
+
+    pub async fn mesh_instance(
+        &mut self,
+        item: &Item,
+        node: usize,
+        imported: Option<&Node>,
+    ) -> Result<()> {
+        let shape = match (item.field("mesh"), imported.and_then(|it| it.mesh), &item.origin) {
+            (None, Some(mesh), Some(origin)) => Some(origin.model.meshes[mesh].clone()),
+            _ => self.shape(item.link("mesh")).await?,
+        };
+        let Some(shape) = shape else { return Ok(()) };
+        let mut overrides = Vec::new();
+        for part in 0..shape.parts.len() {
+            let link = item
+                .link("material_override")
+                .or(item.link(&format!("surface_material_override/{part}")));
+            overrides.push(self.linked_material(link).await?);
+        }
+        if item.link("material_overlay").is_some() {
+            self.left_out.add("material overlays are left out", &item.name);
+        }
+        let given =
+            imported.map(|it| &it.weights).filter(|it| !it.is_empty()).unwrap_or(&shape.weights);
+        let targets = shape.parts.iter().take(1).flat_map(|part| &part.geometry.morph_targets);
+        let weights = targets.enumerate().map(|(index, target)| {
+            item.float(
+                &format!("blend_shapes/{}", target.name),
+                given.get(index).copied().unwrap_or(0.0),
+            )
+        });
+        self.bundle.nodes[node].weights = weights.collect();
+        self.bundle.nodes[node].mesh = self.mesh(&shape, &overrides);
+        Ok(())
+    }
+
+    pub async fn shape(&mut self, link: Option<Link>) -> Result<Option<Arc<Shape>>> {
+        let Some(link) = link else { return Ok(None) };
+        let (key, found) = match self.follow(&link).await? {
+            Target::Imported(path) => ((path, 0), None),
+            target => match self.expect_resource(target) {
+                Some(found) => (found.key(), Some(found)),
+                None => return Ok(None),
+            },
+        };
+        if let Some(known) = self.meshes.shapes.get(&key) {
+            return Ok(known.clone());
+        }
+        let shape = match &found {
+            Some(found) => self.own_shape(found).await,
+            None => self.imported_shape(&key.0).await,
+        };
+        // Damage in the file that is loading fails the load; in another, it is a warning.
+        let shape = match key.0.same_file(self.context.path()) {
+            true => Some(shape?),
+            false => self.tolerate(shape, &key.0)?,
+        };
+        self.meshes.shapes.insert(key, shape.clone());
+        Ok(shape)
+    }
+
+    pub async fn own_shape(&mut self, mesh: &Found) -> Result<Arc<Shape>> {
+        let (mut parts, limits) = (Vec::new(), self.context.limits());
+        if mesh.class() == "ArrayMesh" {
+            for (index, fields) in mesh.list("_surfaces").iter().enumerate() {
+                let geometry = surface::decode(fields, mesh, limits, &mut self.left_out);
+                let geometry =
+                    geometry.map_err(|error| error.context(format_args!("surface {index}")))?;
+                self.spend(geometry.byte_size())?;
+                parts.push(Part::new(
+                    geometry.into(),
+                    self.linked_material(mesh.link_in(fields, "material")).await?,
+                ));
+            }
+        } else if let Some(geometry) = primitives::build(mesh, limits)? {
+            self.spend(geometry.byte_size())?;
+            parts.push(Part::new(
+                geometry.into(),
+                self.linked_material(mesh.link("material")).await?,
+            ));
+        } else {
+            self.left_out.add("meshes of other classes are left out", mesh.class());
+        }
+        Ok(Arc::new(Shape { name: mesh.name().into(), parts, weights: Vec::new() }))
+    }
+
+    /// An OBJ file, all of which Godot makes one mesh.
+    async fn imported_shape(&mut self, path: &AssetPath) -> Result<Arc<Shape>> {
+        let bundle = self.context.load_value::<SceneBundle>(path).await?;
+        let settings = self.import_settings(path).await?;
+        let place = Affine3A::from_translation(settings.vector("offset_mesh", [0.0; 3]).into())
+            * Affine3A::from_scale(settings.vector("scale_mesh", [1.0; 3]).into());
+        let meshes = self.adopt(&bundle, path, &settings).await?;
+        let parts = meshes.iter().flat_map(|mesh| &mesh.parts).map(|part| {
+            match place == Affine3A::IDENTITY {
+                true => Part::new(part.geometry.clone(), part.paint),
+                false => Part::new(
+                    shapes::transformed(Geometry::clone(&part.geometry), place).into(),
+                    part.paint,
+                ),
+            }
+        });
+        Ok(Arc::new(Shape { name: stem(path).into(), parts: parts.collect(), weights: Vec::new() }))
+    }
+}

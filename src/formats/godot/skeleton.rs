@@ -1,0 +1,158 @@
+//! Bones become nodes, and skinned meshes are bound to them.
+
+use std::sync::Arc;
+
+use glam::{DAffine3, DQuat, DVec3, DVec4};
+use rustc_hash::FxHashMap;
+
+use super::{Importer, document::Fields, emit::Placed};
+use crate::base::{
+    error::{Error, Result},
+    pose::LocalPose,
+};
+use crate::scene::{Node, Skin};
+
+impl Importer<'_> {
+    /// Adds the nodes of the bones that a scene defines itself, if `item` is a skeleton.
+    pub fn add_bones(&mut self, placed: &mut Placed, item: usize) -> Result<()> {
+        let (skeleton, first) = (&placed.tree.items[item], self.bundle.nodes.len());
+        if &*skeleton.class != "Skeleton3D" || skeleton.origin.is_some() {
+            return Ok(());
+        }
+        let names: Vec<_> =
+            (0..).map_while(|bone| skeleton.text(&format!("bones/{bone}/name"))).collect();
+        for (bone, name) in names.iter().enumerate() {
+            let parent = skeleton.int(&format!("bones/{bone}/parent"), -1) as usize;
+            let parent =
+                if parent < names.len() { Some(first + parent) } else { placed.nodes[item] };
+            let rest = skeleton.transform(&format!("bones/{bone}/rest")).unwrap_or_default();
+            self.add_node(Node::new(*name, parent, LocalPose::from_affine(rest)))?;
+        }
+        placed.bones.insert(item, (first..first + names.len()).collect());
+        Ok(())
+    }
+
+    /// Gives a skeleton's bones the poses that the scene sets, or hangs an attachment from its bone.
+    pub fn pose_bones(&mut self, placed: &Placed, index: usize) {
+        let item = &placed.tree.items[index];
+        if let ("BoneAttachment3D", Some(skeleton), Some(node)) =
+            (&*item.class, item.parent, placed.nodes[index])
+        {
+            let named =
+                |bone: &usize| Some(&*self.bundle.nodes[*bone].name) == item.text("bone_name");
+            if let Some(bone) = bones(placed, skeleton).into_iter().find(named) {
+                let node = &mut self.bundle.nodes[node];
+                (node.parent, node.local) = (Some(bone), LocalPose::IDENTITY);
+            }
+        }
+        for (bone, node) in bones(placed, index).into_iter().enumerate() {
+            let (local, part) = (&mut self.bundle.nodes[node].local, |it| {
+                item.numbers(&format!("bones/{bone}/{it}"))
+            });
+            local.translation =
+                part("position").try_into().map_or(local.translation, DVec3::from_array);
+            local.scale = part("scale").try_into().map_or(local.scale, DVec3::from_array);
+            let rotation = part("rotation")
+                .try_into()
+                .ok()
+                .and_then(|it| DVec4::from_array(it).try_normalize());
+            local.rotation = rotation.map_or(local.rotation, DQuat::from_vec4);
+        }
+    }
+
+    /// Gives the mesh at `node` its skin, if its vertices have weights.
+    pub async fn bind_skin(
+        &mut self,
+        placed: &Placed<'_>,
+        index: usize,
+        node: usize,
+        imported: Option<&Node>,
+    ) -> Result<()> {
+        let primitives =
+            self.bundle.nodes[node].mesh.iter().flat_map(|&it| &self.bundle.meshes[it].primitives);
+        if primitives.flat_map(|primitive| primitive.geometry.influences()).next().is_none() {
+            return Ok(());
+        }
+        let item = &placed.tree.items[index];
+        let skin = match (imported.and_then(|it| it.skin), &item.origin) {
+            (Some(skin), Some(origin)) if item.link("skin").is_none() => {
+                let skin = &origin.model.bundle.skins[skin];
+                let joints =
+                    skin.joints.iter().map(|&joint| placed.model_node(index, origin, joint));
+                joints.collect::<Option<_>>().map(|joints| Skin { joints, ..Skin::clone(skin) })
+            }
+            _ => self.own_skin(placed, index).await?,
+        };
+        let Some(skin) = skin else {
+            self.left_out.add("meshes whose bones are not found are not posed", &item.name);
+            return Ok(());
+        };
+        self.spend(size_of_val(&*skin.inverse_binds))?;
+        if self.bundle.skins.last().is_none_or(|last| **last != skin) {
+            self.bundle.skins.push(Arc::new(skin));
+        }
+        self.bundle.nodes[node].skin = Some(self.bundle.skins.len() - 1);
+        Ok(())
+    }
+
+    async fn own_skin(&mut self, placed: &Placed<'_>, index: usize) -> Result<Option<Skin>> {
+        let item = &placed.tree.items[index];
+        let Some(skeleton) = placed.tree.find(index, item.text("skeleton").unwrap_or("..")) else {
+            return Ok(None);
+        };
+        let bones = bones(placed, skeleton);
+        let Some(skin) = self.resource(item.link("skin")).await? else {
+            return if bones.is_empty() {
+                Ok(None)
+            } else {
+                rest_skin(&placed.tree.items[skeleton], &bones).map(Some)
+            };
+        };
+        let by_name: FxHashMap<_, _> =
+            bones.iter().map(|&bone| (&*self.bundle.nodes[bone].name, bone)).collect();
+        let binds = (0..skin.int("bind_count", 0)).map(|bind| {
+            let bone = match skin.text(&format!("bind/{bind}/name")).filter(|name| !name.is_empty())
+            {
+                Some(name) => by_name.get(name),
+                None => bones.get(skin.int(&format!("bind/{bind}/bone"), -1) as usize),
+            };
+            Some((
+                *bone?,
+                skin.transform(&format!("bind/{bind}/pose")).unwrap_or_default().as_affine3a(),
+            ))
+        });
+        Ok(binds.collect::<Option<Vec<_>>>().map(Skin::new))
+    }
+}
+
+/// The nodes of the bones of `item`, by their numbers; none if it is not a skeleton.
+fn bones(placed: &Placed, item: usize) -> Vec<usize> {
+    let Some(origin) = &placed.tree.items[item].origin else {
+        return placed.bones.get(&item).cloned().unwrap_or_default();
+    };
+    let bones = origin.model.bones.get(&origin.offset).into_iter().flatten();
+    bones.filter_map(|bone| placed.nodes[item - origin.offset + bone]).collect()
+}
+
+/// A mesh with no skin of its own is bound at the skeleton's rest pose.
+fn rest_skin(skeleton: &impl Fields, bones: &[usize]) -> Result<Skin> {
+    let mut rests: Vec<Option<DAffine3>> = vec![None; bones.len()];
+    for start in 0..bones.len() {
+        // Climbs to a bone that is known, then comes down again.
+        let (mut chain, mut at) = (Vec::new(), start);
+        while let Some(None) = rests.get(at) {
+            if chain.len() > bones.len() {
+                return Err(Error::malformed("a bone is its own ancestor"));
+            }
+            chain.push(at);
+            at = skeleton.int(&format!("bones/{at}/parent"), -1) as usize;
+        }
+        let mut rest = rests.get(at).copied().flatten().unwrap_or_default();
+        for bone in chain.into_iter().rev() {
+            rest *= skeleton.transform(&format!("bones/{bone}/rest")).unwrap_or_default();
+            rests[bone] = Some(rest);
+        }
+    }
+    let inverses = rests.into_iter().flatten().map(|rest| rest.inverse().as_affine3a());
+    Ok(Skin::new(bones.iter().copied().zip(inverses)))
+}

@@ -1,0 +1,320 @@
+//! The text syntax of `.tscn`, `.tres` and `.import` files: headed sections of assignments.
+
+use std::sync::Arc;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use rustc_hash::FxHashMap;
+
+use super::{
+    document::{
+        Document, External, Fields, MAX_DEPTH, NodeEntry, Parent, Properties, Resource, Value,
+    },
+    older_version,
+    project::parse_uid,
+};
+use crate::base::{
+    error::{Error, Result},
+    path::AssetPath,
+};
+
+pub(super) fn parse(text: &str, path: AssetPath) -> Result<Document> {
+    let mut parser = Parser::new(text);
+    parser.document(path).map_err(|error| parser.locate(error))
+}
+
+/// The assignments of all the sections of a settings file.
+pub(super) fn parse_settings(text: &str) -> Result<Properties> {
+    let (mut parser, mut all) = (Parser::new(text), Properties::default());
+    while parser.peek().is_some() {
+        let section = parser.heading().and_then(|_| parser.assignments());
+        all.extend(section.map_err(|error| parser.locate(error))?);
+    }
+    Ok(all)
+}
+
+/// The attributes of the first heading.
+pub(super) fn parse_heading(text: &str) -> Result<Properties> {
+    Ok(Parser::new(text).heading()?.1)
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    rest: &'a str,
+    /// The index of each id that is declared so far.
+    externals: FxHashMap<Arc<str>, usize>,
+    internals: FxHashMap<Arc<str>, usize>,
+}
+
+/// Ids are text, or numbers in files that were converted from Godot 3.
+fn id(value: Option<&Value>) -> Arc<str> {
+    match value {
+        Some(Value::Int(number)) => number.to_string().into(),
+        other => other.and_then(Value::as_text).cloned().unwrap_or_default(),
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Self {
+        Self { text, rest: text, externals: FxHashMap::default(), internals: FxHashMap::default() }
+    }
+
+    fn locate(&self, error: Error) -> Error {
+        let line = 1 + self.text[..self.text.len() - self.rest.len()].matches('\n').count();
+        error.context(format_args!("line {line}"))
+    }
+
+    fn document(&mut self, path: AssetPath) -> Result<Document> {
+        let foreign = || Error::malformed("not a Godot scene or resource");
+        let (kind, file) = self.heading().map_err(|_| foreign())?;
+        match (kind, file.int("format", 3)) {
+            ("gd_scene" | "gd_resource", ..3) => return Err(older_version()),
+            ("gd_scene" | "gd_resource", 3 | 4) => {}
+            ("gd_scene" | "gd_resource", format) => {
+                return Err(Error::unsupported(format_args!("text format {format}")));
+            }
+            _ => return Err(foreign()),
+        }
+        let (mut document, mut has_main) = (Document::new(path), false);
+        while self.peek().is_some() {
+            let ((tag, heading), properties) = (self.heading()?, self.assignments()?);
+            let text = |key| heading.get(key).and_then(Value::as_text).cloned();
+            match tag {
+                "ext_resource" => {
+                    self.externals.insert(id(heading.get("id")), document.externals.len());
+                    let uid = heading.text("uid").and_then(parse_uid);
+                    document
+                        .externals
+                        .push(External { path: text("path").unwrap_or_default(), uid });
+                }
+                "sub_resource" | "resource" => {
+                    has_main = tag == "resource";
+                    self.internals.insert(id(heading.get("id")), document.resources.len());
+                    let class = if has_main { &file } else { &heading }.text("type");
+                    document
+                        .resources
+                        .push(Resource { class: class.unwrap_or_default().into(), properties });
+                }
+                "node" => document.nodes.push(NodeEntry {
+                    name: text("name").unwrap_or_default(),
+                    class: text("type")
+                        .or(text("instance_placeholder").map(|_| "InstancePlaceholder".into())),
+                    parent: text("parent").map_or(Parent::None, Parent::Path),
+                    instance: heading.get("instance").cloned(),
+                    properties,
+                }),
+                "connection" | "editable" => {}
+                _ => return Err(Error::malformed(format_args!("unknown section [{tag}]"))),
+            }
+        }
+        match kind {
+            "gd_scene" if document.nodes.is_empty() => {
+                Err(Error::malformed("the scene has no nodes"))
+            }
+            "gd_resource" if !has_main => Err(Error::malformed("there is no [resource] section")),
+            _ => Ok(document),
+        }
+    }
+
+    /// The next byte that is not white space or part of a comment.
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            self.rest = self.rest.trim_ascii_start();
+            match self.rest.strip_prefix(';') {
+                Some(comment) => self.rest = comment.split_once(['\n', '\r']).unwrap_or_default().1,
+                None => return self.rest.bytes().next(),
+            }
+        }
+    }
+
+    fn eat(&mut self, mark: u8) -> bool {
+        let found = self.peek() == Some(mark);
+        self.rest = &self.rest[usize::from(found)..];
+        found
+    }
+
+    fn unexpected(&self, wanted: &str) -> Error {
+        match self.rest.chars().next() {
+            Some(found) => Error::malformed(format_args!("expected {wanted}, found {found:?}")),
+            None => Error::malformed(format_args!("expected {wanted}, but the file is cut short")),
+        }
+    }
+
+    fn expect(&mut self, mark: u8) -> Result<()> {
+        if self.eat(mark) {
+            Ok(())
+        } else {
+            Err(self.unexpected(&format!("{:?}", char::from(mark))))
+        }
+    }
+
+    /// What comes before the first byte that `ends` it, which must not be inside a character.
+    fn until(&mut self, ends: impl Fn(u8) -> bool) -> &'a str {
+        let length = self.rest.bytes().position(ends).unwrap_or(self.rest.len());
+        let taken;
+        (taken, self.rest) = self.rest.split_at(length);
+        taken
+    }
+
+    /// A name or a number.
+    fn word(&mut self) -> &'a str {
+        self.peek();
+        self.until(|byte| !(byte.is_ascii_alphanumeric() || b"_+-.".contains(&byte)))
+    }
+
+    fn heading(&mut self) -> Result<(&'a str, Properties)> {
+        self.expect(b'[')?;
+        let (tag, mut attributes) = (self.word(), Properties::default());
+        while !self.eat(b']') {
+            let key = self.word();
+            self.expect(b'=')?;
+            attributes.insert(key.into(), self.value(0)?);
+        }
+        Ok((tag, attributes))
+    }
+
+    fn assignments(&mut self) -> Result<Properties> {
+        let mut properties = Properties::default();
+        while let Some(next) = self.peek().filter(|&next| next != b'[') {
+            let key = match next {
+                b'"' => self.string()?,
+                _ => self.until(|byte| matches!(byte, b'=' | b'\n')).trim_end().into(),
+            };
+            self.expect(b'=')?;
+            properties.insert(key, self.value(0)?);
+        }
+        Ok(properties)
+    }
+
+    fn string(&mut self) -> Result<Arc<str>> {
+        self.expect(b'"')?;
+        let mut text = String::new();
+        loop {
+            text.push_str(self.until(|byte| matches!(byte, b'"' | b'\\')));
+            let mut rest = self.rest.chars();
+            if rest.next() != Some('\\') {
+                return self.expect(b'"').map(|()| text.into());
+            }
+            text.extend(rest.next().map(|escaped| match escaped {
+                'n' => '\n',
+                't' => '\t',
+                'r' => '\r',
+                'b' => '\u{8}',
+                'f' => '\u{c}',
+                'u' | 'U' => {
+                    let digits: String =
+                        rest.by_ref().take(if escaped == 'u' { 4 } else { 6 }).collect();
+                    let code = u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32);
+                    code.unwrap_or(char::REPLACEMENT_CHARACTER)
+                }
+                other => other,
+            }));
+            self.rest = rest.as_str();
+        }
+    }
+
+    /// What `item` reads between commas, up to the mark `close`.
+    fn items<T>(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            items.push(item(self)?);
+            if self.peek() != Some(close) {
+                self.expect(b',')?;
+            }
+        }
+        Ok(items)
+    }
+
+    fn number(&self, word: &str) -> Result<f64> {
+        match word {
+            "" => Err(self.unexpected("a value")),
+            "inf_neg" => Ok(f64::NEG_INFINITY),
+            _ => word
+                .parse()
+                .map_err(|_| Error::malformed(format_args!("{word:.40} is not a value"))),
+        }
+    }
+
+    fn numbers<T>(&mut self, convert: fn(f64) -> T) -> Result<Vec<T>> {
+        self.items(b')', |parser| {
+            let word = parser.word();
+            parser.number(word).map(convert)
+        })
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Value> {
+        if depth > MAX_DEPTH {
+            return Err(Error::malformed("values are nested too deep"));
+        }
+        if self.eat(b'&') || self.eat(b'^') || self.peek() == Some(b'"') {
+            return Ok(Value::Text(self.string()?));
+        }
+        if self.eat(b'[') {
+            return Ok(Value::List(self.items(b']', |parser| parser.value(depth + 1))?.into()));
+        }
+        if self.eat(b'{') {
+            let entries = self.items(b'}', |parser| {
+                let key = parser.value(depth + 1)?;
+                parser.expect(b':')?;
+                Ok(key.as_text().cloned().zip(Some(parser.value(depth + 1)?)))
+            })?;
+            return Ok(Value::Map(Arc::new(entries.into_iter().flatten().collect())));
+        }
+        let word = self.word();
+        // The element types of `Array[int]([1])` and of dictionaries say nothing that is needed.
+        if matches!(word, "Array" | "Dictionary") && self.eat(b'[') {
+            self.until(|byte| byte == b']');
+            self.expect(b']')?;
+        }
+        Ok(match word {
+            "null" | "nil" => Value::Nil,
+            "true" | "false" => Value::Bool(word == "true"),
+            _ if word.starts_with(char::is_uppercase) && self.eat(b'(') => {
+                self.construct(word, depth)?
+            }
+            _ => word.parse().map(Value::Int).or_else(|_| self.number(word).map(Value::Float))?,
+        })
+    }
+
+    /// The value of `class(…)`, from after its opening bracket.
+    fn construct(&mut self, class: &str, depth: usize) -> Result<Value> {
+        let arguments = |parser: &mut Self| parser.items(b')', |parser| parser.value(depth + 1));
+        let index = |ids: &FxHashMap<_, _>, arguments: Vec<Value>| {
+            ids.get(&id(arguments.first())).copied().unwrap_or(usize::MAX)
+        };
+        Ok(match class {
+            "PackedByteArray" if self.peek() == Some(b'"') => {
+                let bytes = BASE64_STANDARD.decode(&*self.string()?);
+                self.expect(b')')?;
+                Value::Bytes(
+                    bytes.map_err(|error| Error::malformed(error).context("base64"))?.into(),
+                )
+            }
+            "PackedByteArray" => Value::Bytes(self.numbers(|byte| byte as u8)?.into()),
+            "PackedStringArray" => Value::List(arguments(self)?.into()),
+            "ExtResource" => {
+                arguments(self).map(|id| Value::External(index(&self.externals, id)))?
+            }
+            "SubResource" => {
+                arguments(self).map(|id| Value::Internal(index(&self.internals, id)))?
+            }
+            "NodePath" | "StringName" | "Array" | "Dictionary" | "Resource" => {
+                arguments(self)?.pop().unwrap_or_default()
+            }
+            "Object" => {
+                self.word();
+                self.eat(b',');
+                self.items(b')', |parser| {
+                    parser.string()?;
+                    parser.expect(b':')?;
+                    parser.value(depth + 1).map(drop)
+                })?;
+                Value::Nil
+            }
+            _ => Value::Numbers(self.numbers(|number| number)?.into()),
+        })
+    }
+}

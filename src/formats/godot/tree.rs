@@ -1,0 +1,204 @@
+//! Composing a scene: instances are expanded, and each item collects the entries that change it.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use rustc_hash::FxHashMap;
+
+use super::{
+    Importer,
+    document::{Document, Fields, Link, NodeEntry, Parent, Properties, Value},
+    files::Target,
+    model::Model,
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+    pose::LocalPose,
+};
+
+#[derive(Default)]
+pub(super) struct Scenes {
+    known: FxHashMap<AssetPath, Option<Arc<Tree>>>,
+    /// The scenes that are being composed, the outermost first.
+    open: Vec<AssetPath>,
+}
+
+/// The root is first, and parents come before their children.
+#[derive(Default)]
+pub(super) struct Tree {
+    pub items: Vec<Item>,
+    /// By a parent and a step of a path. An item may be known by more than its place and name.
+    pub children: FxHashMap<(usize, Arc<str>), usize>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Item {
+    pub name: Arc<str>,
+    pub class: Arc<str>,
+    pub parent: Option<usize>,
+    /// Its pose, unless an entry gives another.
+    pub local: LocalPose,
+    pub origin: Option<Origin>,
+    /// Indices into the documents' nodes; the last one wins.
+    entries: Vec<(Arc<Document>, usize)>,
+}
+
+/// The imported model that an item belongs to. A model's items stay together and in order.
+#[derive(Clone)]
+pub(super) struct Origin {
+    pub model: Arc<Model>,
+    /// How many items come between the model's root and this one, the root included.
+    pub offset: usize,
+}
+
+impl Item {
+    pub fn new(name: Arc<str>, class: &str, parent: Option<usize>, local: LocalPose) -> Self {
+        Self { name, class: class.into(), parent, local, ..Self::default() }
+    }
+
+    /// The weakest first.
+    pub fn layers(&self) -> impl DoubleEndedIterator<Item = (&Arc<Document>, &Properties)> {
+        self.entries.iter().map(|(document, entry)| (document, &document.nodes[*entry].properties))
+    }
+
+    pub fn link(&self, key: &str) -> Option<Link> {
+        let (document, value) =
+            self.layers().rev().find_map(|(it, all)| Some((it, all.get(key)?)))?;
+        value.is_reference().then(|| Link { document: document.clone(), value: value.clone() })
+    }
+}
+
+impl Fields for Item {
+    fn field(&self, key: &str) -> Option<&Value> {
+        self.layers().rev().find_map(|(_, properties)| properties.get(key))
+    }
+}
+
+impl Tree {
+    pub fn add(&mut self, item: Item) -> usize {
+        let index = self.items.len();
+        self.children.extend(item.parent.map(|parent| ((parent, item.name.clone()), index)));
+        self.items.push(item);
+        index
+    }
+
+    /// The item at the node path `path` from the item `from`.
+    pub fn find(&self, from: usize, path: &str) -> Option<usize> {
+        path.split('/').try_fold(from, |at, step| match step {
+            "." => Some(at),
+            ".." => self.items[at].parent,
+            _ => self.children.get(&(at, step.into())).copied(),
+        })
+    }
+
+    /// Adds a copy of `other`, whose root gets this name and parent.
+    fn graft(&mut self, other: &Self, name: Arc<str>, parent: Option<usize>) -> usize {
+        let root = self.add(Item { name, parent, ..other.items[0].clone() });
+        let moved = |item: &Item| Item { parent: item.parent.map(|it| it + root), ..item.clone() };
+        self.items.extend(other.items[1..].iter().map(moved));
+        let children = other.children.iter();
+        self.children
+            .extend(children.map(|((at, name), child)| ((at + root, name.clone()), child + root)));
+        root
+    }
+}
+
+impl Importer<'_> {
+    pub fn compose(&mut self, document: Arc<Document>) -> BoxFuture<'_, Result<Tree>> {
+        Box::pin(async move {
+            if self.scenes.open.contains(&document.path) {
+                return Err(Error::new(ErrorKind::Cycle, "the scene instances itself: a cycle"));
+            }
+            self.context.limits().check_nesting(self.scenes.open.len())?;
+            self.context.check_cancelled()?;
+            self.scenes.open.push(document.path.clone());
+            let tree = self.compose_entries(&document).await;
+            self.scenes.open.pop();
+            tree
+        })
+    }
+
+    async fn compose_entries(&mut self, document: &Arc<Document>) -> Result<Tree> {
+        let (mut tree, mut items) = (Tree::default(), Vec::<Option<usize>>::new());
+        for (index, entry) in document.nodes.iter().enumerate() {
+            let parent = match &entry.parent {
+                _ if index == 0 => None,
+                Parent::None => {
+                    return Err(Error::malformed(format_args!(
+                        "node {:?} is a second root",
+                        entry.name
+                    )));
+                }
+                Parent::Path(path) => tree.find(0, path),
+                Parent::Entry(earlier) => items.get(*earlier).copied().flatten(),
+            };
+            let item = self.add_entry(&mut tree, document, entry, parent).await?;
+            if let Some(item) = item {
+                tree.items[item].entries.push((document.clone(), index));
+            }
+            items.push(item);
+        }
+        Ok(tree)
+    }
+
+    /// The item that `entry` makes or changes. `parent` is `None` for the root, and if not found.
+    async fn add_entry(
+        &mut self,
+        tree: &mut Tree,
+        document: &Arc<Document>,
+        entry: &NodeEntry,
+        parent: Option<usize>,
+    ) -> Result<Option<usize>> {
+        let (name, is_root) = (entry.name.clone(), tree.items.is_empty());
+        if entry.class.is_none() && entry.instance.is_none() && !is_root {
+            let changed = parent.and_then(|parent| tree.children.get(&(parent, name)).copied());
+            if changed.is_none() {
+                self.left_out.add("changes to nodes that are not found", &entry.name);
+            }
+            return Ok(changed);
+        }
+        if parent.is_none() && !is_root {
+            self.left_out.add("nodes whose parent is not found are put under the root", &name);
+        }
+        let parent = parent.or((!is_root).then_some(0));
+        let link = entry.instance.clone().map(|value| Link { document: document.clone(), value });
+        let instanced = match link {
+            Some(link) => self.instanced(&link).await?,
+            None => None,
+        };
+        let added = instanced.as_ref().map_or(1, |other| other.items.len());
+        self.context.limits().check_nodes(tree.items.len() + added)?;
+        self.spend(added * size_of::<Item>())?;
+        Ok(Some(match instanced {
+            Some(other) => tree.graft(&other, name, parent),
+            None => {
+                let class = entry.class.as_deref().unwrap_or("Node3D");
+                tree.add(Item::new(name, class, parent, LocalPose::IDENTITY))
+            }
+        }))
+    }
+
+    async fn instanced(&mut self, link: &Link) -> Result<Option<Arc<Tree>>> {
+        let (path, document) = match self.follow(link).await? {
+            Target::Resource(found) => (found.document.path.clone(), Some(found.document)),
+            Target::Imported(path) => (path, None),
+            Target::Missing => return Ok(None),
+        };
+        if let Some(known) = self.scenes.known.get(&path) {
+            return Ok(known.clone());
+        }
+        let tree = match document {
+            Some(document)
+                if document.nodes.is_empty() || matches!(link.value, Value::Internal(_)) =>
+            {
+                Err(Error::unsupported("what is instanced is not a scene file"))
+            }
+            Some(document) => self.compose(document).await,
+            None => self.model_tree(&path).await,
+        };
+        let tree = self.tolerate(tree, &path)?.map(Arc::new);
+        self.scenes.known.insert(path, tree.clone());
+        Ok(tree)
+    }
+}
