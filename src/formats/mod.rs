@@ -2,11 +2,13 @@
 
 mod animation_graph;
 pub(crate) mod data;
+#[cfg(any(feature = "fbx", feature = "obj"))]
+mod fbx;
 mod gltf;
 #[cfg(feature = "godot")]
 mod godot;
 pub(crate) mod image;
-#[cfg(any(feature = "godot", feature = "usd"))]
+#[cfg(any(feature = "godot", feature = "unity", feature = "usd"))]
 mod omissions;
 mod plain;
 #[cfg(any(
@@ -20,13 +22,15 @@ mod polygons;
 #[cfg(any(feature = "godot", feature = "usd"))]
 mod reader;
 mod refine;
-#[cfg(any(feature = "godot", feature = "usd"))]
+#[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
 mod repack;
 pub(crate) mod saved;
 mod shapes;
 #[cfg(feature = "pack")]
 pub(crate) mod stored;
 mod textures;
+#[cfg(feature = "unity")]
+mod unity;
 #[cfg(feature = "usd")]
 pub(crate) mod usd;
 
@@ -40,6 +44,12 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(plain::BytesLoader);
     registry.add_loader(plain::TextLoader);
     registry.add_loader(animation_graph::GraphLoader);
+    #[cfg(feature = "fbx")]
+    registry.add_loader(fbx::FbxLoader);
+    #[cfg(feature = "obj")]
+    registry.add_loader(fbx::obj::ObjLoader);
+    #[cfg(feature = "unity")]
+    unity::register(registry);
     registry.add_loader(gltf::GltfLoader);
     registry.add_transformer(refine::Refine);
     registry.add_loader(data::json_loader());

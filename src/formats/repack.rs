@@ -22,13 +22,15 @@ pub(super) struct Source {
     pub texture: usize,
     /// 0 to 3 for red to alpha.
     pub channel: usize,
-    /// Whether it is taken from 1.
+    /// What it is multiplied by, in 255ths.
+    pub scale: u8,
+    /// Whether it is then taken from 1.
     pub inverted: bool,
 }
 
 impl Source {
     pub fn new(texture: usize, channel: usize) -> Self {
-        Self { texture, channel, inverted: false }
+        Self { texture, channel, scale: u8::MAX, inverted: false }
     }
 }
 
@@ -156,10 +158,12 @@ fn combine(
         let (texels, stride) = (texture.levels[0].as_chunks::<4>().0, texture.width as usize);
         let across: Vec<_> = (0..columns).map(|x| x * stride / columns).collect();
         let mask = if source.inverted { u8::MAX } else { 0 };
+        let table: [u8; 256] =
+            std::array::from_fn(|it| ((it * usize::from(source.scale) + 127) / 255) as u8 ^ mask);
         for (y, row) in pixels.chunks_mut(columns.max(1)).enumerate() {
             let from = &texels[y * texture.height as usize / rows * stride..];
             for (pixel, &x) in row.iter_mut().zip(&across) {
-                pixel[channel] = from[x][source.channel] ^ mask;
+                pixel[channel] = table[usize::from(from[x][source.channel])];
             }
         }
     }

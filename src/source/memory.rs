@@ -38,6 +38,10 @@ impl MemorySource {
     pub fn remove(&self, file: &str) -> Option<Bytes> {
         self.0.write().remove(&normalised(file))
     }
+
+    pub(crate) fn get(&self, file: &str) -> Result<Bytes> {
+        Ok(self.0.read().get(file).cloned().ok_or(io::Error::from(io::ErrorKind::NotFound))?)
+    }
 }
 
 fn normalised(file: &str) -> String {
@@ -46,7 +50,7 @@ fn normalised(file: &str) -> String {
 
 impl Source for MemorySource {
     async fn read(&self, file: &str, _: &ReadContext) -> Result<Bytes> {
-        Ok(self.0.read().get(file).cloned().ok_or(io::Error::from(io::ErrorKind::NotFound))?)
+        self.get(file)
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<String>> {

@@ -6,6 +6,8 @@ pub(crate) mod container;
 mod folder;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "unity")]
+mod unity_package;
 #[cfg(feature = "watch")]
 pub(crate) mod watch;
 
@@ -21,6 +23,8 @@ pub(crate) mod project;
 mod sidecar;
 
 pub use self::sidecar::Sidecar;
+#[cfg(feature = "unity")]
+pub use self::unity_package::UnityPackageSource;
 pub use self::{folder::FolderSource, memory::MemorySource};
 #[cfg(feature = "pack")]
 pub use self::{

@@ -9,6 +9,8 @@ mod godot;
 mod hierarchy;
 mod hierarchy_model;
 mod http;
+#[cfg(all(feature = "fbx", feature = "obj"))]
+mod imported;
 mod layering;
 mod live;
 mod loading_models;

@@ -19,7 +19,7 @@ use std::borrow::Cow;
 
 pub(crate) use deformers::{Influence, Morph};
 pub(crate) use layer::{Layer, Rate};
-pub(crate) use normals::Shading;
+pub(crate) use normals::{Shading, area_normal};
 pub(crate) use space::{Space, flip_winding};
 
 use crate::base::{
@@ -86,7 +86,8 @@ impl Polygons<'_> {
                 Err(cause) => warnings.push(format!("{:?} is left out: {cause}", layer.semantic)),
             }
         }
-        let thin = faces.iter().filter(|face| face.size < 3).count();
+        let material = |face: &Face| self.materials.get(face.index as usize).copied().unwrap_or(0);
+        let thin = faces.iter().filter(|face| face.size < 3 && material(face) != HOLE).count();
         if thin > 0 {
             warnings.push(format!("{thin} faces with fewer than three corners are left out"));
         }
@@ -94,7 +95,6 @@ impl Polygons<'_> {
         let normals = if has_normals { None } else { normals::generate(self, &faces) };
         layers.splice(0..0, &normals);
 
-        let material = |face: &Face| self.materials.get(face.index as usize).copied().unwrap_or(0);
         faces.retain(|face| face.size >= 3 && material(face) != HOLE);
         if !self.materials.is_empty() {
             faces.sort_by_key(material);

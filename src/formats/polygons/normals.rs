@@ -23,7 +23,7 @@ pub(crate) enum Shading<'a> {
 }
 
 /// The face's normal, as long as twice its area. In `f64`, where no `f32` face under- or overflows.
-pub(super) fn area_normal(points: &[[f32; 3]], face: &[u32]) -> DVec3 {
+pub(crate) fn area_normal(points: &[[f32; 3]], face: &[u32]) -> DVec3 {
     let point = |index: u32| Vec3::from(points[index as usize]).as_dvec3();
     let Some((&first, rest)) = face.split_first() else { return DVec3::ZERO };
     let origin = point(first);

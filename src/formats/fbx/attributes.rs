@@ -1,0 +1,100 @@
+//! Normals, tangents, texture coordinates and colours.
+
+use glam::{DVec3, Vec3};
+
+use super::nodes::vector;
+use crate::formats::polygons::{Layer, Polygons, Rate, area_normal};
+use crate::scene::Semantic;
+
+/// Where a corner has no value.
+const ABSENT: u32 = u32::MAX;
+
+pub(super) fn scaled(v: ufbx::Vec3, factor: f64) -> [f32; 3] {
+    [(v.x * factor) as f32, (v.y * factor) as f32, (v.z * factor) as f32]
+}
+
+pub(crate) fn srgb_to_linear(value: f32) -> f32 {
+    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+}
+
+fn unit(v: DVec3) -> [f32; 3] {
+    v.normalize_or(DVec3::Y).as_vec3().into()
+}
+
+pub(super) fn layers<'a>(
+    mesh: &'a ufbx::Mesh,
+    polygons: &Polygons,
+    warnings: &mut Vec<String>,
+) -> Vec<Layer<'a>> {
+    let mut layers: Vec<_> = normals(mesh, polygons).into_iter().chain(tangents(mesh)).collect();
+    for (set, uvs) in (0..).zip(&mesh.uv_sets) {
+        let ufbx::VertexVec2 { values, indices, .. } = &uvs.vertex_uv;
+        let rows = values.iter().map(|uv| [uv.x as f32, (1.0 - uv.y) as f32]).collect();
+        layers.push(indexed(Semantic::TexCoord(set), rows, indices, [0.0, 1.0]));
+    }
+    for (set, colors) in (0..).zip(&mesh.color_sets) {
+        let ufbx::VertexVec4 { values, indices, .. } = &colors.vertex_color;
+        // Some OBJ exporters count to 255.
+        let bytes = values.iter().any(|color| color.x.max(color.y).max(color.z) > 1.0)
+            && values.iter().all(|color| [color.x, color.y, color.z].map(f64::fract) == [0.0; 3]);
+        let full = if bytes { 255.0 } else { 1.0 };
+        let rows = values.iter().map(|color| {
+            let [r, g, b] = [color.x, color.y, color.z].map(|srgb| (srgb / full) as f32);
+            let [r, g, b] = [r, g, b].map(srgb_to_linear);
+            [r, g, b, (color.w as f32).min(1.0)]
+        });
+        layers.push(indexed(Semantic::Color(set), rows.collect(), indices, [1.0; 4]));
+    }
+    if mesh.vertex_crease.exists || mesh.edge_crease.iter().any(|&crease| crease != 0.0) {
+        warnings.push("creases are left out".into());
+    }
+    layers
+}
+
+fn indexed<'a, const N: usize>(
+    semantic: Semantic,
+    mut rows: Vec<[f32; N]>,
+    indices: &'a [u32],
+    absent: [f32; N],
+) -> Layer<'a> {
+    if !indices.contains(&ABSENT) {
+        return Layer::new(semantic, Rate::Corner, rows).indexed(indices);
+    }
+    let indices: Vec<_> = indices.iter().map(|&index| index.min(rows.len() as u32)).collect();
+    rows.push(absent);
+    Layer::new(semantic, Rate::Corner, rows).indexed(indices)
+}
+
+/// A corner without a normal gets its face's.
+fn normals<'a>(mesh: &'a ufbx::Mesh, polygons: &Polygons) -> Option<Layer<'a>> {
+    let given = &mesh.vertex_normal;
+    // Some exporters write zeros for "none".
+    given.values.iter().find(|&&normal| vector(normal) != DVec3::ZERO)?;
+    let mut rows: Vec<_> = given.values.iter().map(|&normal| unit(vector(normal))).collect();
+    if !given.indices.contains(&ABSENT) {
+        return Some(Layer::new(Semantic::Normal, Rate::Corner, rows).indexed(&*given.indices));
+    }
+    let mut indices = given.indices.to_vec();
+    for face in &mesh.faces {
+        let corners = face.index_begin as usize..(face.index_begin + face.num_indices) as usize;
+        let indices = indices.get_mut(corners.clone())?;
+        if indices.contains(&ABSENT) {
+            indices.iter_mut().for_each(|index| *index = (*index).min(rows.len() as u32));
+            rows.push(unit(area_normal(&polygons.points, polygons.corners.get(corners)?)));
+        }
+    }
+    Some(Layer::new(Semantic::Normal, Rate::Corner, rows).indexed(indices))
+}
+
+fn tangents(mesh: &ufbx::Mesh) -> Option<Layer<'static>> {
+    let at = |list: &ufbx::VertexVec3, corner: usize| {
+        Some(vector(*list.values.get(*list.indices.get(corner)? as usize)?).as_vec3())
+    };
+    let rows = (0..mesh.num_indices).map(|corner| {
+        let tangent = at(&mesh.vertex_tangent, corner)?.normalize_or(Vec3::X);
+        let across = at(&mesh.vertex_normal, corner)?.cross(tangent);
+        let sign = across.dot(at(&mesh.vertex_bitangent, corner)?).signum();
+        Some(tangent.extend(sign).to_array())
+    });
+    Some(Layer::new(Semantic::Tangent, Rate::Corner, rows.collect::<Option<Vec<_>>>()?))
+}

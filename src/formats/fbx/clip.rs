@@ -1,0 +1,175 @@
+//! Takes, as clips. The parser flattens layers, pivots, Euler angles and curves into linear keys.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use rustc_hash::FxHashMap;
+use ufbx::{BakedVec3, evaluate_baked_quat, evaluate_baked_vec3};
+
+use super::{
+    attributes::scaled,
+    deformers,
+    nodes::{index_of, rotation},
+    parse,
+};
+use crate::base::{error::Result, limits::Limits};
+use crate::scene::{Channel, Clip, Interpolation, Property};
+use crate::store::Asset;
+
+const BLEND_WEIGHT: &str = "DeformPercent";
+
+pub(super) fn convert_all(
+    scene: &ufbx::Scene,
+    metres: f64,
+    limits: &Limits,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Clip>> {
+    let (mut clips, mut bytes, mut left_out) = (Vec::new(), 0, BTreeSet::new());
+    for stack in &scene.anim_stacks {
+        let name = &*stack.element.name;
+        let options = ufbx::BakeOpts {
+            temp_allocator: parse::allocator(limits),
+            result_allocator: parse::allocator(limits),
+            key_reduction_enabled: true,
+            ..Default::default()
+        };
+        let baked = ufbx::bake_anim(scene, &stack.anim, options)
+            .map_err(|error| parse::explain(&error).context(format_args!("take {name:?}")))?;
+        let span = match (stack.time_begin, stack.time_end) {
+            (start, end) if start < end => Span { start, end },
+            _ => Span { start: baked.key_time_min, end: baked.key_time_max },
+        };
+        let mut channels = poses(&baked, scene, span, metres);
+        let mut blends = FxHashMap::default();
+        for element in &baked.elements {
+            for property in &element.props {
+                if property.name == BLEND_WEIGHT {
+                    blends.insert(element.element_id, &*property.keys);
+                } else if !property.constant_value {
+                    left_out.insert(property.name.to_string());
+                }
+            }
+        }
+        for node in scene.nodes.iter().filter(|_| !blends.is_empty()) {
+            channels.extend(weights(node, &blends, span, limits, &mut bytes)?);
+        }
+        // Most tools write a take even where nothing moves.
+        if !channels.is_empty() {
+            let clip = Clip::new(name, channels);
+            bytes += clip.byte_size() as u64;
+            limits.check_decoded_bytes(bytes)?;
+            clips.push(clip);
+        }
+    }
+    warnings.extend(left_out.iter().map(|name| format!("the animation of {name:?} is left out")));
+    Ok(clips)
+}
+
+/// The part of the file's timeline that a take plays.
+#[derive(Clone, Copy)]
+struct Span {
+    start: f64,
+    end: f64,
+}
+
+impl Span {
+    /// The keys of `times` that lie inside, and one at each end.
+    fn cut(self, times: impl Iterator<Item = f64>) -> Vec<f64> {
+        let inside = times.filter(|&time| self.start < time && time < self.end);
+        let end = Some(self.end).filter(|&end| end > self.start);
+        [self.start].into_iter().chain(inside).chain(end).collect()
+    }
+
+    fn seconds(self, times: &[f64]) -> Arc<[f32]> {
+        times.iter().map(|time| (time - self.start) as f32).collect()
+    }
+}
+
+fn poses(baked: &ufbx::BakedAnim, scene: &ufbx::Scene, span: Span, metres: f64) -> Vec<Channel> {
+    let mut channels = Vec::new();
+    for curves in &baked.nodes {
+        let Some(node) = (curves.typed_id as usize).checked_sub(1) else { continue };
+        let mut add = |property, times: &[f64], values: Vec<f32>| {
+            let (name, times) = (&scene.nodes[node + 1].element.name, span.seconds(times));
+            channels.push(Channel::new(node, name, property, Interpolation::Linear, times, values));
+        };
+        let vectors = [
+            (Property::Translation, &curves.translation_keys, metres),
+            (Property::Scale, &curves.scale_keys, 1.0),
+        ];
+        for (property, keys, factor) in vectors.into_iter().filter(|(_, keys, _)| !keys.is_empty())
+        {
+            let times = span.cut(keys.iter().map(|key| key.time));
+            let values = times.iter().flat_map(|&t| scaled(evaluate_baked_vec3(keys, t), factor));
+            add(property, &times, values.collect());
+        }
+        let keys = &curves.rotation_keys;
+        if !keys.is_empty() {
+            let times = span.cut(keys.iter().map(|key| key.time));
+            let values = times.iter().map(|&time| rotation(evaluate_baked_quat(keys, time)));
+            add(Property::Rotation, &times, values.flat_map(|q| q.as_quat().to_array()).collect());
+        }
+    }
+    channels
+}
+
+/// One channel for all the node's morph targets, keyed wherever any of their curves is.
+fn weights(
+    node: &ufbx::Node,
+    blends: &FxHashMap<u32, &[BakedVec3]>,
+    span: Span,
+    limits: &Limits,
+    bytes: &mut u64,
+) -> Result<Option<Channel>> {
+    let Some((mesh, index)) = node.mesh.as_ref().zip(index_of(node)) else { return Ok(None) };
+    let curves: Vec<_> = deformers::channels(mesh)
+        .map(|channel| (channel, blends.get(&channel.element.element_id).copied()))
+        .collect();
+    let mut times = Vec::new();
+    for (channel, keys) in &curves {
+        let keys = keys.unwrap_or_default();
+        times.extend(keys.iter().map(|key| key.time));
+        // The weights also turn a corner where the curve passes an in-between.
+        for shape in channel.keyframes.iter().rev().skip(1) {
+            times.extend(keys.windows(2).filter_map(|pair| {
+                let (a, b) = (&pair[0], &pair[1]);
+                let share = (100.0 * shape.target_weight - a.value.x) / (b.value.x - a.value.x);
+                (0.0 < share && share < 1.0).then_some(a.time + (b.time - a.time) * share)
+            }));
+            limits.check_decoded_bytes(8 * times.len() as u64)?;
+        }
+    }
+    let targets = deformers::keyframes(mesh).count();
+    if times.is_empty() || targets == 0 {
+        return Ok(None);
+    }
+    times.sort_by(f64::total_cmp);
+    times.dedup();
+    let times = span.cut(times.into_iter());
+    *bytes += 4 * times.len() as u64 * targets as u64;
+    limits.check_decoded_bytes(*bytes)?;
+    let mut values = Vec::with_capacity(times.len() * targets);
+    for &time in &times {
+        for (channel, keys) in &curves {
+            let percent = keys.map(|keys| evaluate_baked_vec3(keys, time).x);
+            spread(&channel.keyframes, percent.map_or(channel.weight, |p| p / 100.0), &mut values);
+        }
+    }
+    let (name, times) = (&node.element.name, span.seconds(&times));
+    Ok(Some(Channel::new(index, name, Property::Weights, Interpolation::Linear, times, values)))
+}
+
+/// Appends the weight of each of a channel's shapes: the two around `weight` share it.
+fn spread(shapes: &[ufbx::BlendKeyframe], weight: f64, values: &mut Vec<f32>) {
+    let Some(last) = shapes.len().checked_sub(1) else { return };
+    let first = values.len();
+    values.resize(first + shapes.len(), 0.0);
+    let above = shapes.partition_point(|shape| shape.target_weight < weight).min(last);
+    let below = above.checked_sub(1);
+    let from = below.map_or(0.0, |below| shapes[below].target_weight);
+    let share = Some((weight - from) / (shapes[above].target_weight - from));
+    let share = share.filter(|share| share.is_finite()).unwrap_or(1.0) as f32;
+    values[first + above] = share;
+    if let Some(below) = below {
+        values[first + below] = 1.0 - share;
+    }
+}

@@ -1,0 +1,238 @@
+//! Phong, Lambert, MTL and the tools' PBR materials, as metallic-roughness ones.
+
+use std::borrow::Cow;
+
+use glam::{Vec2, Vec3};
+use ufbx::{MaterialMap, ShaderType};
+
+use super::{
+    MaterialSet,
+    nodes::{rotation, vector},
+};
+use crate::base::path::AssetPath;
+use crate::formats::{repack::Source, textures::TextureSet};
+use crate::scene::{
+    AlphaMode, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
+};
+
+/// Adds the first of some files that exists, as [`TextureSet::first_of`] does.
+pub(crate) type Find<'a> = dyn Fn(&mut TextureSet, &str, Vec<AssetPath>, TextureRole) -> usize + 'a;
+
+/// Where a material's images come from and go to.
+pub(super) struct Images<'a> {
+    pub model: &'a AssetPath,
+    pub set: &'a mut MaterialSet,
+    pub find: &'a Find<'a>,
+}
+
+/// The same transform as this one of coordinates whose origin is at the bottom left.
+pub(crate) fn uv_transform(offset: Vec2, rotation: f32, scale: Vec2) -> UvTransform {
+    let top = offset + Vec2::from_angle(rotation).rotate(Vec2::new(0.0, scale.y));
+    UvTransform { offset: [top.x, 1.0 - top.y], rotation, scale: scale.into() }
+}
+
+fn number(map: &MaterialMap) -> Option<f32> {
+    map.has_value.then_some(map.value_vec4.x as f32)
+}
+
+fn color(map: &MaterialMap) -> Option<Vec3> {
+    let ufbx::Vec4 { x, y, z, .. } = map.value_vec4;
+    let rgb = if map.value_components == 1 { [x; 3] } else { [x, y, z] };
+    map.has_value.then(|| rgb.map(|channel| channel as f32).into())
+}
+
+/// The file behind a map, which may be under layers or shader nodes.
+fn file(map: &MaterialMap) -> Option<&ufbx::Texture> {
+    let texture = map.texture.as_ref().filter(|_| map.texture_enabled)?;
+    texture.file_textures.first().map(|file| &**file)
+}
+
+fn path_of(texture: &ufbx::Texture) -> Cow<'_, str> {
+    let paths = [&texture.relative_filename, &texture.absolute_filename, &texture.filename];
+    let path = paths.into_iter().find(|path| !path.is_empty()).unwrap_or(&texture.element.name);
+    match texture.element.scene.metadata.file_format {
+        // The OBJ importer hands paths to the parser escaped.
+        ufbx::FileFormat::Obj => percent_encoding::percent_decode_str(path).decode_utf8_lossy(),
+        _ => Cow::Borrowed(path),
+    }
+}
+
+fn file_name(texture: &ufbx::Texture) -> String {
+    path_of(texture).rsplit(['/', '\\']).next().unwrap_or_default().to_owned()
+}
+
+#[cfg(feature = "unity")]
+pub(super) fn color_file(material: &ufbx::Material) -> Option<String> {
+    file(&material.pbr.base_color).map(file_name)
+}
+
+/// The material's values, without its textures.
+fn untextured(from: &ufbx::Material) -> Material<usize> {
+    let (pbr, alpha) = (&from.pbr, opacity(from).clamp(0.0, 1.0));
+    let tint = color(&pbr.base_color).unwrap_or(Vec3::ONE);
+    let glow = color(&pbr.emission_color).unwrap_or_default();
+    Material {
+        name: from.element.name.to_string(),
+        base_color: (tint * number(&pbr.base_factor).unwrap_or(1.0)).extend(alpha).into(),
+        metallic: number(&pbr.metalness).unwrap_or(0.0).clamp(0.0, 1.0),
+        roughness: roughness(from).clamp(0.0, 1.0),
+        emissive: (glow * number(&pbr.emission_factor).unwrap_or(1.0)).into(),
+        alpha_mode: if alpha < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque },
+        double_sided: from.features.double_sided.enabled,
+        unlit: from.features.unlit.enabled,
+        ..Material::default()
+    }
+}
+
+/// Returns the material's index in the set.
+pub(super) fn convert(from: &ufbx::Material, mut images: Images) -> usize {
+    let pbr = &from.pbr;
+    let (base, emission) = (file(&pbr.base_color), file(&pbr.emission_color));
+    let opacity_map = [&pbr.opacity, &from.fbx.transparency_color, &from.fbx.transparency_factor];
+    let opacity_map = opacity_map.into_iter().find_map(file);
+    let normal = file(&pbr.normal_map).or(file(&from.fbx.bump));
+    let (occlusion, metal) = (file(&pbr.ambient_occlusion), file(&pbr.metalness));
+    let (rough, gloss) = (file(&pbr.roughness), file(&pbr.glossiness));
+
+    // A texture takes the place of the value that it is connected to.
+    let fallback = untextured(from);
+    let mut material = fallback.clone();
+    if base.is_some() {
+        material.base_color[..3].fill(number(&pbr.base_factor).unwrap_or(1.0));
+    }
+    if opacity_map.is_some() {
+        (material.base_color[3], material.alpha_mode) = (1.0, AlphaMode::Blend);
+    }
+    if emission.is_some() {
+        material.emissive = [number(&pbr.emission_factor).unwrap_or(1.0); 3];
+    }
+    material.metallic = metal.map_or(material.metallic, |_| 1.0);
+    material.roughness = rough.or(gloss).map_or(material.roughness, |_| 1.0);
+
+    let mut add = |file: Option<_>, role| file.map(|file| images.add(file, role));
+    let rgb = |texture: Option<usize>| [0, 1, 2].map(|at| texture.map(|it| Source::new(it, at)));
+    let color = add(base, TextureRole::Color);
+    // An opacity map that is the colour's own file means that file's alpha.
+    let alpha = match color.filter(|_| base.map(file_name) == opacity_map.map(file_name)) {
+        Some(color) => Some(Source::new(color, 3)),
+        None => rgb(add(opacity_map, TextureRole::Data))[0],
+    };
+    let [green, ..] = rgb(add(rough.or(gloss), TextureRole::Data));
+    let green = green.map(|source| Source { inverted: rough.is_none(), ..source });
+    let [blue, ..] = rgb(add(metal, TextureRole::Data));
+    let [r, g, b] = rgb(color);
+    let mut inputs = Vec::new();
+    for (slot, file) in [
+        (TextureSlot::Normal, normal),
+        (TextureSlot::Occlusion, occlusion),
+        (TextureSlot::Emissive, emission),
+    ] {
+        inputs.push((slot, file, add(file, slot.role())));
+    }
+    for (slot, file, recipe) in [
+        (TextureSlot::BaseColor, base.or(opacity_map), [r, g, b, alpha]),
+        (TextureSlot::MetallicRoughness, rough.or(gloss).or(metal), [None, green, blue, None]),
+    ] {
+        inputs.push((slot, file, images.set.textures.repacked(slot, recipe)));
+    }
+    let bound =
+        inputs.into_iter().filter_map(|(slot, file, it)| Some(binding(from, file?, slot, it?)));
+    material.textures = bound.collect();
+
+    let used = [base, opacity_map, normal, occlusion, emission, metal, rough.or(gloss)];
+    let used = used.map(|file| file.map(file_name));
+    for input in &from.textures {
+        let files = input.texture.file_textures.iter().map(|file| file_name(file));
+        let procedural = input.texture.file_textures.is_empty();
+        let unused = files.filter(|name| !used.iter().flatten().any(|used| used == name));
+        for name in unused.chain(procedural.then(|| input.texture.element.name.to_string())) {
+            let (material, input) = (&from.element.name, &input.material_prop);
+            images
+                .set
+                .warnings
+                .push(format!("material {material:?}: {input} map {name:?} is left out"));
+        }
+    }
+    images.set.add(material, fallback)
+}
+
+fn roughness(from: &ufbx::Material) -> f32 {
+    let (props, given) = (&from.element.props, number(&from.pbr.roughness));
+    // An MTL file's exponent runs to 1000, where FBX's runs to 100.
+    let exponent = props.find_prop("Ns").filter(|_| props.find_prop("Pr").is_none());
+    let of_exponent = exponent.map(|exponent| 1.0 - (exponent.value_vec4.x.max(0.0) / 1e3).sqrt());
+    of_exponent.map(|roughness| roughness as f32).or(given).unwrap_or(1.0)
+}
+
+fn opacity(from: &ufbx::Material) -> f32 {
+    let property = |name| from.element.props.find_prop(name).map(|it| it.value_vec4.x as f32);
+    if let Some(opacity) = color(&from.pbr.opacity) {
+        return opacity.max_element();
+    }
+    let clear = match from.shader_type {
+        ShaderType::WavefrontMtl => property("Tr").unwrap_or(0.0),
+        _ => property("Opacity").map(|opacity| 1.0 - opacity).unwrap_or_else(|| {
+            let tint = color(&from.fbx.transparency_color).unwrap_or(Vec3::ONE);
+            number(&from.fbx.transparency_factor).unwrap_or(0.0) * tint.element_sum() / 3.0
+        }),
+    };
+    // Exporters disagree on which end is opaque, and none means a surface that cannot be seen.
+    if clear >= 1.0 { 1.0 } else { 1.0 - clear }
+}
+
+fn binding(
+    material: &ufbx::Material,
+    file: &ufbx::Texture,
+    slot: TextureSlot,
+    index: usize,
+) -> TextureBinding<usize> {
+    let mut binding = TextureBinding::new(slot, index);
+    let pair = |v| vector(v).truncate().as_vec2();
+    let ufbx::Transform { translation, rotation: turn, scale } = file.uv_transform;
+    let (mut offset, mut scale) = (pair(translation), pair(scale));
+    let mut clamps = [file.wrap_u, file.wrap_v].map(|wrap| wrap == ufbx::WrapMode::Clamp);
+    if material.shader_type == ShaderType::WavefrontMtl {
+        let option = |name| file.element.props.find_prop(name);
+        let pair = |option: &ufbx::Prop, unset: f32| {
+            let only_u = option.flags.has_any(ufbx::PropFlags::VALUE_REAL);
+            let ufbx::Vec4 { x, y, .. } = option.value_vec4;
+            Vec2::new(x as f32, if only_u { unset } else { y as f32 })
+        };
+        offset = option("o").map_or(Vec2::ZERO, |option| pair(option, 0.0));
+        scale = option("s").map_or(Vec2::ONE, |option| pair(option, 1.0));
+        clamps = [option("clamp").is_some_and(|option| option.value_int != 0); 2];
+        let strength = option("bm").filter(|_| slot == TextureSlot::Normal);
+        binding.strength = strength.map_or(1.0, |option| option.value_vec4.x as f32);
+    }
+    binding.transform = uv_transform(offset, rotation(turn).to_scaled_axis().z as f32, scale);
+    binding.sampler.wrap = clamps.map(|clamps| if clamps { Wrap::Clamp } else { Wrap::Repeat });
+    binding.uv_set = uv_set(material, &file.uv_set).unwrap_or(0);
+    binding
+}
+
+/// The number of the set with this name, on the first mesh that wears the material.
+fn uv_set(material: &ufbx::Material, name: &str) -> Option<u32> {
+    let mut wearers = material.element.connections_src.iter();
+    let mesh = wearers.find_map(|wearer| ufbx::as_node(&wearer.dst)?.mesh.as_ref())?;
+    Some(mesh.uv_sets.iter().position(|set| set.name == name)? as u32)
+}
+
+impl Images<'_> {
+    fn add(&mut self, file: &ufbx::Texture, role: TextureRole) -> usize {
+        let name = &file_name(file);
+        if !file.content.is_empty() {
+            return self.set.textures.embedded(name, file.content.to_vec().into(), role);
+        }
+        // The path that the artist's machine had is of no use here, but its last part is.
+        let stem = self.model.file_name().rsplit_once('.').map_or("", |(stem, _)| stem);
+        let folders = ["", "textures/", "Textures/", &format!("{stem}.fbm/")];
+        let near = folders.into_iter().map(|folder| self.model.join(&format!("{folder}{name}")));
+        let mut paths = Vec::new();
+        for path in [self.model.join(&path_of(file))].into_iter().chain(near) {
+            if !path.escapes() && !paths.contains(&path) {
+                paths.push(path);
+            }
+        }
+        (self.find)(&mut self.set.textures, name, paths, role)
+    }
+}

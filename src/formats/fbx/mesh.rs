@@ -1,0 +1,173 @@
+//! Meshes, as geometry for each group of faces and each material.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Document,
+    attributes::{self, scaled},
+    deformers,
+};
+use crate::base::{error::Result, limits::Limits};
+use crate::formats::polygons::{HOLE, Polygons, Shading};
+use crate::scene::{Geometry, Semantic, Topology};
+use crate::store::Asset;
+
+pub(super) struct Shape {
+    pub groups: Vec<Group>,
+    /// Whether the skin leaves some points to the mesh's own node.
+    pub has_loose_points: bool,
+}
+
+pub(super) struct Group {
+    pub name: String,
+    /// Each with its place in a node's list of materials, in the order of their first faces.
+    pub parts: Vec<(usize, Arc<Geometry>)>,
+}
+
+/// One for each of the scene's meshes.
+pub(super) fn convert_all(
+    document: &Document,
+    metres: f64,
+    limits: &Limits,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Shape>> {
+    let (mut smoothing, mut bytes) = (document.smoothing_groups.iter().copied(), 0);
+    let shapes = document.scene.meshes.iter().map(|mesh| {
+        let shading = match document.smoothing_groups[..] {
+            [] => shading(mesh),
+            _ => Shading::Groups(
+                (mesh.faces.iter())
+                    .map(
+                        |face| if face.num_indices < 3 { 0 } else { smoothing.next().unwrap_or(0) },
+                    )
+                    .collect(),
+            ),
+        };
+        let (name, mut own) = (name_of(mesh), Vec::new());
+        let shape = convert(mesh, shading, document.splits_groups, metres, limits, &mut own)
+            .map_err(|error| error.context(format_args!("mesh {name:?}")))?;
+        warnings.extend(own.iter().map(|warning| format!("mesh {name:?}: {warning}")));
+        let parts = shape.groups.iter().flat_map(|group| &group.parts);
+        bytes += parts.map(|(_, geometry)| geometry.byte_size() as u64).sum::<u64>();
+        limits.check_decoded_bytes(bytes).map(|()| shape)
+    });
+    shapes.collect()
+}
+
+/// Many exporters name only the node.
+fn name_of(mesh: &ufbx::Mesh) -> &str {
+    let nodes = mesh.element.instances.iter().map(|node| &*node.element.name);
+    [&*mesh.element.name].into_iter().chain(nodes).find(|name| !name.is_empty()).unwrap_or("")
+}
+
+fn shading(mesh: &ufbx::Mesh) -> Shading<'static> {
+    if !mesh.face_smoothing.is_empty() {
+        Shading::Groups(mesh.face_smoothing.iter().map(|&smooth| smooth.into()).collect())
+    } else if mesh.edge_smoothing.contains(&true) {
+        Shading::Smooth
+    } else {
+        Shading::Flat
+    }
+}
+
+fn convert(
+    mesh: &ufbx::Mesh,
+    shading: Shading,
+    splits_groups: bool,
+    metres: f64,
+    limits: &Limits,
+    warnings: &mut Vec<String>,
+) -> Result<Shape> {
+    // Corners after the last whole face belong to none.
+    let used = mesh.faces.iter().map(|face| face.num_indices as usize).sum();
+    let corners = mesh.vertex_indices.get(..used).unwrap_or(&mesh.vertex_indices);
+    let (keys, parts_of_faces) = parts_of_faces(mesh, splits_groups);
+    let (influences, has_loose_points) = deformers::influences(mesh, warnings)?;
+    let mut polygons = Polygons {
+        points: mesh.vertices.iter().map(|&point| scaled(point, metres)).collect(),
+        corners: corners.into(),
+        face_sizes: Some(mesh.faces.iter().map(|face| face.num_indices).collect()),
+        materials: parts_of_faces.into(),
+        shading,
+        influences,
+        morphs: deformers::morphs(mesh, metres),
+        ..Polygons::default()
+    };
+    polygons.layers = attributes::layers(mesh, &polygons, warnings);
+    if mesh.subdivision_display_mode == ufbx::SubdivisionDisplayMode::Smooth {
+        warnings.push("subdivision is left out".into());
+    }
+
+    let thin = lines_and_points(mesh, &mut polygons);
+    let parts = polygons.build(limits, warnings)?.into_iter().chain(thin);
+    let (mut groups, mut places) = (Vec::<Group>::new(), FxHashMap::default());
+    for (part, geometry) in parts {
+        let (group, slot) = keys[part as usize];
+        let place = *places.entry(group).or_insert_with(|| {
+            let named = mesh.face_groups.get(group).filter(|_| splits_groups);
+            let name = named.map(|group| &*group.name).filter(|name| !name.is_empty());
+            groups.push(Group { name: name.unwrap_or(name_of(mesh)).into(), parts: Vec::new() });
+            groups.len() - 1
+        });
+        groups[place].parts.push((slot, geometry.into()));
+    }
+    if groups.is_empty() {
+        warnings.push("it has no faces; its points and edges are left out".into());
+        groups.push(Group { name: name_of(mesh).into(), parts: Vec::new() });
+    }
+    Ok(Shape { groups, has_loose_points })
+}
+
+/// The pairs of a group and a material in the order of first use, and each face's index into them.
+fn parts_of_faces(mesh: &ufbx::Mesh, splits_groups: bool) -> (Vec<(usize, usize)>, Vec<u32>) {
+    let (mut keys, mut known, mut last) = (Vec::new(), FxHashMap::default(), None);
+    let groups: &[u32] = if splits_groups { &mesh.face_group } else { &[] };
+    let (materials, holes) = (&*mesh.face_material, &*mesh.face_hole);
+    let parts = (0..mesh.faces.len()).map(|face| {
+        if holes.get(face) == Some(&true) {
+            return HOLE;
+        }
+        let of = |list: &[u32]| list.get(face).map_or(0, |&index| index as usize);
+        let key = (of(groups), of(materials));
+        match last {
+            Some((same, part)) if same == key => part,
+            _ => {
+                let part = *known.entry(key).or_insert_with(|| {
+                    keys.push(key);
+                    keys.len() as u32 - 1
+                });
+                last.insert((key, part)).1
+            }
+        }
+    });
+    let parts = parts.collect();
+    (keys, parts)
+}
+
+/// Takes out the faces of one and two corners, with their positions and colours.
+fn lines_and_points(mesh: &ufbx::Mesh, polygons: &mut Polygons) -> Vec<(u32, Geometry)> {
+    let mut lists = BTreeMap::<_, Vec<_>>::new();
+    let faces = mesh.faces.iter().zip(polygons.materials.to_mut());
+    for (face, part) in faces.filter(|(face, part)| face.num_indices < 3 && **part != HOLE) {
+        let corners = (face.index_begin as usize..).take(face.num_indices as usize);
+        lists.entry((std::mem::replace(part, HOLE), face.num_indices)).or_default().extend(corners);
+    }
+    let colors = polygons.layers.iter().find(|layer| layer.semantic == Semantic::Color(0));
+    let geometries = lists.into_iter().filter_map(|((part, size), corners)| {
+        let point = |&corner: &usize| polygons.points.get(*polygons.corners.get(corner)? as usize);
+        let points = corners.iter().map(|corner| point(corner).copied()).collect::<Option<_>>()?;
+        let geometry =
+            Geometry::new([Topology::Points, Topology::Lines][size as usize / 2], points);
+        let color = |&corner: &usize| {
+            let row = *colors?.indices.as_ref()?.get(corner)?;
+            colors?.values.as_chunks::<4>().0.get(row as usize).copied()
+        };
+        Some(match corners.iter().map(color).collect() {
+            Some(colors) => (part, geometry.with_attribute(Semantic::Color(0), colors)),
+            None => (part, geometry),
+        })
+    });
+    geometries.collect()
+}

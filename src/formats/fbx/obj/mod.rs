@@ -1,0 +1,133 @@
+//! OBJ files and their material libraries.
+
+mod outline;
+
+use self::outline::Outline;
+use super::{Document, parse::Convention};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+};
+use crate::load::{context::LoadContext, loader::Loader};
+use crate::scene::SceneBundle;
+use crate::source::bytes::Bytes;
+
+pub(crate) struct ObjLoader;
+
+impl Loader for ObjLoader {
+    type Asset = SceneBundle;
+
+    fn extensions(&self) -> &[&str] {
+        &["obj"]
+    }
+
+    fn recognizes(&self, bytes: &[u8]) -> bool {
+        outline::starts_like_obj(&String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]))
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
+        let (bytes, read) = (context.bytes().await?, |path| context.read(path));
+        let document = Document::obj(&bytes, context.path(), Convention::Gltf, context, read);
+        document.await?.into_bundle(context).await
+    }
+}
+
+/// The format has no encoding, and tools write comments and names in their system's code page.
+fn text(bytes: &Bytes) -> std::borrow::Cow<'_, str> {
+    let text = bytes.text().unwrap_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0);
+    // The parser ends lines at line feeds only.
+    let first_end = text.find(['\r', '\n']).map_or("", |at| &text[at..]);
+    if first_end.starts_with('\r') && !first_end.trim_start_matches('\r').starts_with('\n') {
+        return text.replace('\r', "\n").into();
+    }
+    text
+}
+
+impl Document {
+    /// `read` delivers the material libraries.
+    pub async fn obj<F: Future<Output = Result<Bytes>>>(
+        bytes: &Bytes,
+        path: &AssetPath,
+        convention: Convention,
+        context: &LoadContext,
+        read: impl Fn(AssetPath) -> F,
+    ) -> Result<Self> {
+        let text = text(bytes);
+        let outline = Outline::of(&text)?;
+        let mut warnings = outline.warnings();
+        let materials = libraries(&outline, path, read, &mut warnings).await?;
+        let complete = outline.completed(&text);
+        let parse = |text: &str| {
+            Self::parse(text.as_bytes(), ufbx::FileFormat::Obj, &materials, convention, context)
+        };
+        let mut document = parse(&complete).or_else(|error| {
+            if error.kind() != ErrorKind::Malformed {
+                return Err(error);
+            }
+            outline::fault(&text).map_or(Ok(()), Err)?;
+            warnings
+                .push("references to normals or coordinates that are absent are left out".into());
+            parse(&outline::without_stray_references(&complete))
+        })?;
+        let meshes = &document.scene.meshes;
+        if meshes.iter().any(|mesh| mesh.vertex_indices.contains(&u32::MAX)) {
+            return Err(outline::fault(&text).unwrap_or(Error::malformed("a face has a bad index")));
+        }
+        let faces = meshes.iter().flat_map(|mesh| &mesh.faces).filter(|face| face.num_indices >= 3);
+        if faces.count() == outline.smoothing_groups.len() {
+            document.smoothing_groups = outline.smoothing_groups;
+        }
+        let materials_in_use = document.scene.materials.iter().filter(|_| !materials.is_empty());
+        for material in materials_in_use.filter(|material| material.element.props.props.is_empty())
+        {
+            warnings
+                .push(format!("material {:?} is in no material library", material.element.name));
+        }
+        document.splits_groups = true;
+        document.warnings.append(&mut warnings);
+        Ok(document)
+    }
+}
+
+/// The text of all the libraries that the file names, one after the other.
+async fn libraries<F: Future<Output = Result<Bytes>>>(
+    outline: &Outline<'_>,
+    model: &AssetPath,
+    read: impl Fn(AssetPath) -> F,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
+    let (mut all, mut seen) = (String::new(), rustc_hash::FxHashSet::default());
+    let stem = model.file_name().rsplit_once('.').map_or("", |(stem, _)| stem);
+    for name in outline.libraries.iter().flat_map(|line| outline::library_names(line)) {
+        // A library that has moved, or was renamed with its model, lies beside the model.
+        let given = model.join(name);
+        let places = [model.join(given.file_name()), model.join(&format!("{stem}.mtl"))];
+        if !seen.insert(given.clone()) {
+            continue;
+        }
+        let (mut found, mut path) = (read(given.clone()).await, given);
+        for place in places {
+            if found.is_err()
+                && seen.insert(place.clone())
+                && let Ok(bytes) = read(place.clone()).await
+            {
+                (found, path) = (Ok(bytes), place);
+            }
+        }
+        match found {
+            Ok(bytes) => outline::append_library(&mut all, &text(&bytes), &route(model, &path)),
+            Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
+            Err(error) => warnings.push(format!("material library {name:?} is left out: {error}")),
+        }
+    }
+    Ok(all)
+}
+
+/// The way from the model's folder to the library's: empty, or ending in a slash.
+fn route(model: &AssetPath, library: &AssetPath) -> String {
+    let (from, to) = (model.join(""), library.join(""));
+    let [from, to] = [&from, &to].map(|it| it.file().split_terminator('/').collect::<Vec<_>>());
+    let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+    let steps = from[shared..].iter().map(|_| "..").chain(to[shared..].iter().copied());
+    steps.flat_map(|step| [step, "/"]).collect()
+}

@@ -1,0 +1,213 @@
+//! What the parser does not tell of an OBJ file: all its libraries, the numbers of its smoothing
+//! groups, the statements that are skipped, and the line where it is broken.
+
+use std::{borrow::Cow, collections::BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use crate::base::error::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct Outline<'a> {
+    /// What follows each `mtllib`.
+    pub libraries: Vec<&'a str>,
+    /// One for each `f`; 0 where smoothing is off.
+    pub smoothing_groups: Vec<u32>,
+    skipped: BTreeSet<&'a str>,
+    vertices: usize,
+    draws: bool,
+    /// Whether there are statements that the parser takes only when they are spelled out.
+    terse: bool,
+}
+
+/// The first word of a line, and the rest.
+fn split(line: &str) -> (&str, &str) {
+    let line = line.trim_ascii();
+    let end = line.bytes().position(|byte| byte <= b' ').unwrap_or(line.len());
+    (&line[..end], line[end..].trim_ascii_start())
+}
+
+/// Each statement's line number, keyword and first line of arguments.
+fn statements(text: &str) -> impl Iterator<Item = (usize, &str, &str)> {
+    let mut continued = false;
+    text.lines().enumerate().filter_map(move |(index, line)| {
+        let is_rest = std::mem::replace(&mut continued, line.ends_with('\\'));
+        let (keyword, rest) = split(line);
+        (!is_rest && !keyword.is_empty() && !keyword.starts_with('#')).then_some((
+            index + 1,
+            keyword,
+            rest,
+        ))
+    })
+}
+
+fn words(arguments: &str) -> impl Iterator<Item = &str> + Clone {
+    arguments.split_ascii_whitespace().take_while(|word| !word.starts_with(['#', '\\']))
+}
+
+fn is_terse(keyword: &str, rest: &str) -> bool {
+    match keyword {
+        "vt" => !rest.is_empty() && !rest.bytes().any(|byte| byte <= b' '),
+        "mtllib" => rest.is_empty(),
+        _ => false,
+    }
+}
+
+pub(super) fn starts_like_obj(head: &str) -> bool {
+    let is_head = |keyword| matches!(keyword, "mtllib" | "usemtl" | "o" | "g" | "s");
+    let first = statements(head.trim_start_matches('\u{feff}')).find(|it| !is_head(it.1));
+    first.is_some_and(|(_, keyword, rest)| {
+        keyword == "v" && words(rest).filter(|word| word.parse::<f64>().is_ok()).count() >= 3
+    })
+}
+
+impl<'a> Outline<'a> {
+    pub fn of(text: &'a str) -> Result<Self> {
+        let (mut outline, mut group, mut groups) = (Self::default(), 0, FxHashMap::default());
+        for (_, keyword, rest) in statements(text) {
+            outline.terse |= is_terse(keyword, rest);
+            match keyword {
+                "v" => outline.vertices += 1,
+                "vt" | "vn" | "o" | "g" | "usemtl" => {}
+                "f" => outline.smoothing_groups.push(group),
+                "l" | "p" => outline.draws = true,
+                "s" => {
+                    let fresh = groups.len() as u32 + 1;
+                    let name = words(rest).next().filter(|name| !matches!(*name, "off" | "0"));
+                    group = name.map_or(0, |name| *groups.entry(name).or_insert(fresh));
+                }
+                "mtllib" => outline.libraries.push(rest),
+                _ if outline.skipped.len() < 16 => drop(outline.skipped.insert(keyword)),
+                _ => {}
+            }
+        }
+        outline.draws |= !outline.smoothing_groups.is_empty();
+        if outline.vertices == 0 && (text.trim().is_empty() || !outline.skipped.is_empty()) {
+            return Err(Error::malformed("not an OBJ file: it has no vertices"));
+        }
+        Ok(outline)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let skipped =
+            self.skipped.iter().map(|keyword| format!("`{keyword:.32}` lines are left out"));
+        skipped.collect()
+    }
+
+    /// The text as the parser needs it: texture coordinates have a V, and vertices that nothing
+    /// joins are points.
+    pub fn completed(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        if self.terse {
+            let lines = text.lines().flat_map(|line| {
+                let (keyword, rest) = split(line);
+                [line, if is_terse(keyword, rest) { " 0\n" } else { "\n" }]
+            });
+            text = lines.collect::<String>().into();
+        }
+        if !self.draws && self.vertices > 0 {
+            text.to_mut().extend((1..=self.vertices).map(|vertex| format!("\np {vertex}")));
+        }
+        text
+    }
+}
+
+/// One `mtllib` line may name several files, and their names may hold spaces.
+pub(super) fn library_names(line: &str) -> Vec<&str> {
+    let line = line.split(" #").next().unwrap_or(line);
+    let lower = line.to_ascii_lowercase();
+    let ends = lower.match_indices(".mtl").map(|(at, _)| at + 4);
+    let ends = ends.filter(|&end| line[end..].starts_with([' ', '\t', '"']));
+    let mut start = 0;
+    let names = ends.chain([line.len()]).map(|end| &line[std::mem::replace(&mut start, end)..end]);
+    names.map(|name| name.trim_matches([' ', '\t', '"'])).filter(|name| !name.is_empty()).collect()
+}
+
+/// Appends a library's statements, with `route` before the paths of its textures.
+pub(super) fn append_library(all: &mut String, library: &str, route: &str) {
+    for line in library.lines() {
+        let (keyword, rest) = split(line);
+        let lower = keyword.to_ascii_lowercase();
+        let is_map = lower.starts_with("map_") || matches!(&*lower, "bump" | "disp" | "norm");
+        if !is_map {
+            // The parser refuses a material without a name.
+            all.extend([line, if keyword == "newmtl" && rest.is_empty() { " -\n" } else { "\n" }]);
+            continue;
+        }
+        let mut path = rest;
+        while let (option, after) = split(path)
+            && option.starts_with('-')
+            && !after.is_empty()
+        {
+            path = split(after).1;
+            while let (value, after) = split(path)
+                && value.parse::<f64>().is_ok()
+                && !after.is_empty()
+            {
+                path = after;
+            }
+        }
+        let known = ["map_Kd", "map_Ke", "map_Ns", "map_d", "map_Pr", "map_Pm", "map_bump", "bump"];
+        let keyword =
+            known.into_iter().find(|it| it.eq_ignore_ascii_case(keyword)).unwrap_or(keyword);
+        let options = &rest[..rest.len() - path.len()];
+        let path = path.split(" #").next().unwrap_or(path).trim_end().trim_matches('"');
+        all.extend([keyword, " ", options, &escape(&format!("{route}{path}")), "\n"]);
+    }
+}
+
+/// The parser takes all but the last word for the last option's values, so a path must be one word.
+fn escape(path: &str) -> String {
+    const BREAKS: &percent_encoding::AsciiSet =
+        &percent_encoding::CONTROLS.add(b' ').add(b'%').add(b'#');
+    percent_encoding::utf8_percent_encode(path, BREAKS).to_string()
+}
+
+/// The text, with no face referring to a texture coordinate or a normal that is not there.
+pub(super) fn without_stray_references(text: &str) -> String {
+    let counts = ["vt", "vn"].map(|kind| statements(text).filter(|it| it.1 == kind).count() as u64);
+    let mut kept = String::with_capacity(text.len());
+    for line in text.lines() {
+        let ("f", corners) = split(line) else {
+            kept.extend([line, "\n"]);
+            continue;
+        };
+        kept.push('f');
+        for mut indices in corners.split_ascii_whitespace().map(|corner| corner.split('/')) {
+            kept.extend([" ", indices.next().unwrap_or_default()]);
+            for (index, count) in indices.zip(counts) {
+                let exists = index.parse().is_ok_and(|index: i64| index.unsigned_abs() <= count);
+                kept.extend(["/", if exists { index } else { "" }]);
+            }
+        }
+        kept.push('\n');
+    }
+    kept
+}
+
+/// The first statement that is not valid, as an error.
+pub(super) fn fault(text: &str) -> Option<Error> {
+    let all = statements(text).filter(|(_, keyword, _)| *keyword == "v").count() as i64;
+    let mut so_far = 0;
+    statements(text).find_map(|(line, keyword, rest)| {
+        so_far += i64::from(keyword == "v");
+        let cause = match keyword {
+            "v" | "vn" | "vt" => {
+                let needed = if keyword == "vt" { 1 } else { 3 };
+                match words(rest).find(|word| word.parse::<f64>().is_err()) {
+                    Some(word) => format!("{word:.32} is not a number"),
+                    None if words(rest).count() >= needed || rest.ends_with('\\') => return None,
+                    None => format!("`{keyword}` needs {needed} numbers"),
+                }
+            }
+            "f" | "l" | "p" => {
+                let mut indices = words(rest).map(|word| word.split('/').next().unwrap_or(word));
+                let valid = |index: i64| index != 0 && (-so_far..=all).contains(&index);
+                let bad = indices.find(|index| !index.parse().is_ok_and(valid))?;
+                format!("vertex index {bad:.32} is out of range (there are {all})")
+            }
+            _ => return None,
+        };
+        Some(Error::malformed(format_args!("line {line}: {cause}")))
+    })
+}

@@ -1,0 +1,128 @@
+//! Running ufbx: its options, and its errors and warnings in our terms.
+
+use ufbx::{
+    AllocatorOpts, CoordinateAxes, CoordinateAxis, ErrorType, FileFormat, LoadOpts, ProgressResult,
+    WarningType,
+};
+
+use super::Document;
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    limits::Limits,
+};
+use crate::load::context::LoadContext;
+
+/// The nodes that the parser adds where a plain hierarchy cannot say what the file does.
+pub(crate) const HELPER_NAMES: [&str; 2] = ["GeometricTransform", "InheritedScale"];
+
+/// Whose idea of a node to follow. Either way the result is right-handed with Y up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Convention {
+    Gltf,
+    /// Nodes stand at their pivots, cameras and lights look along +Z, and an OBJ file is split by
+    /// its groups alone.
+    #[cfg_attr(not(feature = "unity"), expect(dead_code))]
+    Unity,
+}
+
+impl Convention {
+    fn options<'a>(self, format: FileFormat, limits: &Limits) -> LoadOpts<'a> {
+        use CoordinateAxis::*;
+        let unity = self == Self::Unity;
+        let axes = |right, front| CoordinateAxes { right, up: PositiveY, front };
+        let aim = || if unity { axes(NegativeX, NegativeZ) } else { axes(PositiveX, PositiveZ) };
+        LoadOpts {
+            temp_allocator: allocator(limits),
+            result_allocator: allocator(limits),
+            file_format: format,
+            // Turning the topmost nodes leaves every node's own axes as the artist set them.
+            space_conversion: ufbx::SpaceConversion::AdjustTransforms,
+            target_axes: axes(PositiveX, PositiveZ),
+            target_camera_axes: aim(),
+            target_light_axes: aim(),
+            handedness_conversion_axis: ufbx::MirrorAxis::X,
+            geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
+            geometry_transform_helper_name: HELPER_NAMES[0].into(),
+            inherit_mode_handling: ufbx::InheritModeHandling::Compensate,
+            scale_helper_name: HELPER_NAMES[1].into(),
+            pivot_handling: match self {
+                Self::Gltf => ufbx::PivotHandling::Retain,
+                Self::Unity => ufbx::PivotHandling::AdjustToRotationPivot,
+            },
+            pivot_handling_retain_empties: true,
+            index_error_handling: ufbx::IndexErrorHandling::NoIndex,
+            use_blender_pbr_material: true,
+            skip_skin_vertices: true,
+            skip_mesh_parts: true,
+            obj_merge_objects: unity,
+            obj_merge_groups: unity,
+            ..LoadOpts::default()
+        }
+    }
+}
+
+pub(super) fn allocator(limits: &Limits) -> AllocatorOpts {
+    // The parser keeps numbers at twice the width that they end up with.
+    let memory_limit = usize::try_from(limits.decoded_bytes.saturating_mul(2));
+    AllocatorOpts { memory_limit: memory_limit.unwrap_or(usize::MAX).max(1), ..Default::default() }
+}
+
+impl Document {
+    /// `materials` is the text of an OBJ file's libraries.
+    pub(super) fn parse(
+        data: &[u8],
+        format: FileFormat,
+        materials: &str,
+        convention: Convention,
+        context: &LoadContext,
+    ) -> Result<Self> {
+        let mut report = |progress: &ufbx::Progress| {
+            context.set_progress(0.7 * progress.bytes_read as f32 / data.len().max(1) as f32);
+            context.check_cancelled().map_or(ProgressResult::Cancel, |()| ProgressResult::Continue)
+        };
+        let options = LoadOpts {
+            progress_cb: ufbx::ProgressCb::Mut(&mut report),
+            progress_interval_hint: 1 << 20,
+            obj_mtl_data: materials.as_bytes().into(),
+            ..convention.options(format, context.limits())
+        };
+        let scene = ufbx::load_memory(data, options).map_err(|error| {
+            // The parser gives no reason, but skipping the meshes shows whether the fault is theirs.
+            let lenient =
+                LoadOpts { ignore_geometry: true, ..convention.options(format, context.limits()) };
+            let unexplained = format == FileFormat::Fbx && error.type_ == ErrorType::Unknown;
+            match unexplained && ufbx::load_memory(data, lenient).is_ok() {
+                true => Error::malformed("a mesh has an index out of range, or a broken array"),
+                false => explain(&error),
+            }
+        })?;
+        let warnings = scene.metadata.warnings.iter().filter_map(|warning| {
+            // The OBJ importer names unknown statements, and absent indices are met in the meshes.
+            let told = matches!(
+                warning.type_,
+                WarningType::UnknownObjDirective | WarningType::IndexClamped
+            );
+            (!told).then(|| warning.description.to_string())
+        });
+        let warnings = warnings.collect();
+        Ok(Self { scene, smoothing_groups: Vec::new(), splits_groups: false, warnings })
+    }
+}
+
+pub(super) fn explain(error: &ufbx::Error) -> Error {
+    let detail = format!("{} {}", error.description, error.info());
+    match error.type_ {
+        ErrorType::Cancelled => Error::cancelled(),
+        ErrorType::MemoryLimit | ErrorType::AllocationLimit | ErrorType::OutOfMemory => Error::new(
+            ErrorKind::TooLarge,
+            "the parser needs more memory than the limit allows (Limits::decoded_bytes)",
+        ),
+        ErrorType::UnsupportedVersion | ErrorType::FeatureDisabled => {
+            Error::unsupported(detail.trim_end())
+        }
+        ErrorType::EmptyFile => Error::malformed("the file is empty"),
+        ErrorType::TruncatedFile => Error::malformed("the file is truncated"),
+        ErrorType::Unknown => Error::malformed("the data is damaged or cut short"),
+        _ => Error::malformed(detail.trim_end()),
+    }
+}

@@ -1,0 +1,138 @@
+//! What one load has read so far, so that it reads and converts each thing once.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    mesh::MeshData,
+    model::Model,
+    object::Reference,
+    project::{Guid, Project},
+    template::Template,
+    yaml::{File, Yaml},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+};
+use crate::formats::{fbx::MaterialSet, omissions::Omissions};
+use crate::source::bytes::Bytes;
+
+pub(super) struct Import {
+    pub project: Project,
+    pub templates: FxHashMap<AssetPath, Result<Arc<Template>>>,
+    /// The prefabs that are being expanded, each inside the one before.
+    pub open: Vec<AssetPath>,
+    pub models: FxHashMap<AssetPath, Result<Arc<Model>>>,
+    pub meshes: FxHashMap<Reference, Option<Arc<MeshData>>>,
+    pub materials: FxHashMap<Reference, usize>,
+    pub material_set: MaterialSet,
+    pub omissions: Omissions,
+    located: FxHashMap<Guid, Result<AssetPath>>,
+    /// Files that were read to locate them, until they are parsed.
+    unparsed: FxHashMap<AssetPath, Bytes>,
+    files: FxHashMap<AssetPath, Result<Arc<File>>>,
+    warned: FxHashSet<String>,
+    bytes: u64,
+}
+
+impl Import {
+    pub fn new(project: Project) -> Self {
+        let (templates, open, models, meshes, materials, located, unparsed, files, warned, bytes) =
+            Default::default();
+        let material_set = MaterialSet::new(&project.context);
+        Self {
+            project,
+            templates,
+            open,
+            models,
+            meshes,
+            materials,
+            material_set,
+            omissions: Omissions::default(),
+            located,
+            unparsed,
+            files,
+            warned,
+            bytes,
+        }
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if self.warned.insert(warning.clone()) {
+            self.material_set.warnings.push(warning);
+        }
+    }
+
+    /// Turns the failure of something that the file refers to into a warning.
+    pub fn or_warn<T>(&mut self, what: &str, result: Result<T>) -> Result<Option<T>> {
+        use ErrorKind::{Cancelled, Cycle, TooLarge};
+        match result {
+            Err(error) if !matches!(error.kind(), Cancelled | Cycle | TooLarge) => {
+                self.warn(format!("{what} is left out: {error}"));
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
+    }
+
+    /// Counts memory against the limit for the whole load.
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes as u64;
+        self.project.context.limits().check_decoded_bytes(self.bytes)
+    }
+
+    /// The file that a reference leads to, and the id in it.
+    pub async fn locate(&mut self, reference: &Reference) -> Result<(AssetPath, i64)> {
+        let (guid, id) = match reference {
+            Reference::Beside(path, id) => return Ok((path.clone(), *id)),
+            Reference::InModel(path, _) => return Ok((path.clone(), 0)),
+            &Reference::Guid(guid, id) => (guid, id),
+        };
+        if !self.located.contains_key(&guid) {
+            let path = self.project.open(guid, false).await.map(|(path, bytes)| {
+                self.unparsed.insert(path.clone(), bytes);
+                path
+            });
+            self.located.insert(guid, path);
+        }
+        Ok((self.located[&guid].clone()?, id))
+    }
+
+    pub async fn read(&mut self, path: &AssetPath) -> Result<Bytes> {
+        match self.unparsed.remove(path) {
+            Some(bytes) => Ok(bytes),
+            None => self.project.read(path.clone()).await,
+        }
+    }
+
+    pub async fn file(&mut self, path: &AssetPath) -> Result<Arc<File>> {
+        if !self.files.contains_key(path) {
+            let file = self.read(path).await.and_then(|bytes| match File::parse(&bytes) {
+                Err(_) if !is_native(path) => {
+                    Err(Error::unsupported("only FBX and OBJ models are read"))
+                }
+                file => file.map(Arc::new),
+            });
+            self.files.insert(path.clone(), file);
+        }
+        self.files[path].clone()
+    }
+
+    /// The fields of the object `id`, which must be of this class.
+    pub async fn fields(&mut self, path: &AssetPath, id: i64, class: u32) -> Result<Yaml> {
+        let file = self.file(path).await?;
+        let entry = file.entry(id).filter(|entry| entry.class == class);
+        let absent =
+            || Error::new(ErrorKind::NotFound, format_args!("it has no such object ({id})"));
+        file.fields(entry.ok_or_else(absent)?)
+    }
+}
+
+/// Whether this is no file of another tool's that the editor would import.
+fn is_native(path: &AssetPath) -> bool {
+    let foreign =
+        ["blend", "dae", "3ds", "dxf", "max", "ma", "mb", "skp", "spm", "st", "gltf", "glb"];
+    !foreign.iter().any(|extension| path.has_extension(extension))
+}

@@ -1,0 +1,193 @@
+//! Unity's scenes, prefabs, meshes and packages.
+//!
+//! A file becomes a [`Template`] of game objects, in which the prefabs and models that it
+//! instantiates are expanded; that is then assembled with the meshes and materials it refers to.
+
+mod assemble;
+mod import;
+mod material;
+mod mesh;
+mod model;
+mod model_ids;
+mod object;
+mod project;
+mod template;
+mod vertex_data;
+mod yaml;
+
+use std::sync::Arc;
+
+use self::{
+    import::Import,
+    object::{Object, Part, Reference, Renderer},
+    project::{Index, Project, meta_of},
+    template::Template,
+    yaml::File,
+};
+use super::{
+    fbx::{FbxLoader, obj::ObjLoader},
+    polygons::Space,
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+};
+use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
+use crate::scene::SceneBundle;
+use crate::source::UnityPackageSource;
+
+/// From Unity's space to glTF's, and back.
+const SPACE: Space = Space::Y_UP_LEFT;
+
+pub(super) fn register(registry: &mut Registry) {
+    let index = Arc::<Index>::default();
+    registry.add_loader(ModelLoader(FbxLoader, index.clone()));
+    registry.add_loader(ModelLoader(ObjLoader, index.clone()));
+    registry.add_loader(SceneLoader(index));
+    registry.add_loader(PackageLoader);
+}
+
+struct SceneLoader(Arc<Index>);
+
+impl Loader for SceneLoader {
+    type Asset = SceneBundle;
+
+    fn extensions(&self) -> &[&str] {
+        &["unity", "prefab", "asset"]
+    }
+
+    fn recognizes(&self, bytes: &[u8]) -> bool {
+        File::recognizes(bytes)
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
+        let mut import = Import::new(Project::around(context, self.0.clone()));
+        let template = import.placed(context.path()).await?;
+        Ok(import.assemble(&template.objects, false).await?.bundle)
+    }
+}
+
+impl Import {
+    /// What loading this file places: its objects, or else its meshes.
+    async fn placed(&mut self, path: &AssetPath) -> Result<Arc<Template>> {
+        let file = self.file(path).await?;
+        let holds_objects = file.entries.iter().any(|entry| {
+            Part::of_class(entry.class).is_some() || entry.class == template::INSTANCE
+        });
+        if holds_objects || path.has_extension("unity") {
+            return self.expanded(path.clone()).await;
+        }
+        let mut template = Template::default();
+        for entry in file.entries.iter().filter(|entry| entry.class == mesh::CLASS) {
+            let reference = Reference::Beside(path.clone(), entry.id);
+            let data = self.read_mesh(&reference).await?;
+            let (name, renderer) = (data.name.clone(), Some(Renderer::default()));
+            self.meshes.insert(reference.clone(), Some(data));
+            template.objects.push(Object {
+                name,
+                mesh: Some(reference),
+                renderer,
+                ..Object::default()
+            });
+        }
+        if template.objects.is_empty() {
+            let class = file.class_name(&file.entries[0]);
+            let cause =
+                format_args!("this Unity asset is a {class:.64}, with no objects or meshes");
+            return Err(Error::unsupported(cause));
+        }
+        Ok(Arc::new(template))
+    }
+}
+
+/// Loads a model that has a `.meta` file as the editor does, and leaves any other to its own loader.
+struct ModelLoader<L>(L, Arc<Index>);
+
+impl<L: Loader<Asset = SceneBundle>> Loader for ModelLoader<L> {
+    type Asset = SceneBundle;
+
+    fn extensions(&self) -> &[&str] {
+        self.0.extensions()
+    }
+
+    fn recognizes(&self, bytes: &[u8]) -> bool {
+        self.0.recognizes(bytes)
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
+        let path = context.path();
+        let is_named_right =
+            self.extensions().iter().any(|extension| path.has_extension(extension));
+        let meta = if is_named_right { context.read(meta_of(path)).await.ok() } else { None };
+        if !meta.is_some_and(|meta| meta.text().is_ok_and(|text| text.contains("\nModelImporter:")))
+        {
+            return self.0.load(context).await;
+        }
+        let mut import = Import::new(Project::around(context, self.1.clone()));
+        let model = import.model(path).await?;
+        let clips = model.document.clips(
+            model.metres,
+            context.limits(),
+            &mut import.material_set.warnings,
+        )?;
+        let mut assembly = import.assemble(&model.template.objects, !clips.is_empty()).await?;
+        for mut clip in clips {
+            clip.channels.retain_mut(|channel| {
+                let node = assembly.places.get(model.first_node + channel.node).copied().flatten();
+                node.inspect(|&node| channel.node = node).is_some()
+            });
+            assembly.bundle.clips.push(clip.into());
+        }
+        Ok(assembly.bundle)
+    }
+}
+
+/// Places a package's first scene, or else all its prefabs, or else all its models.
+struct PackageLoader;
+
+impl Loader for PackageLoader {
+    type Asset = SceneBundle;
+
+    fn extensions(&self) -> &[&str] {
+        &["unitypackage"]
+    }
+
+    fn recognizes(&self, bytes: &[u8]) -> bool {
+        UnityPackageSource::recognizes(bytes)
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
+        let mut package = UnityPackageSource::new(&*context.bytes().await?, context.limits())?;
+        let files = package.files.iter().map(|file| AssetPath::from_parts(None, file, None));
+        let with =
+            |extension| files.clone().filter(move |it: &AssetPath| it.has_extension(extension));
+        let (scenes, prefabs): (Vec<_>, Vec<_>) =
+            (with("unity").collect(), with("prefab").collect());
+        let models: Vec<_> = files.clone().filter(model::is_model).collect();
+        let warnings = std::mem::take(&mut package.warnings);
+        let mut import = Import::new(Project::of_package(context, package));
+        import.material_set.warnings = warnings;
+
+        let mut all = Template::default();
+        if let Some((first, others)) = scenes.split_first() {
+            let scene =
+                import.template(first.clone()).await.map_err(|error| error.in_file(first))?;
+            all.append(&scene, None);
+            for other in others {
+                import.warn(format!("the scene {other} is left out: only the first is placed"));
+            }
+        } else if prefabs.is_empty() && models.is_empty() {
+            let cause = "the package holds no scene, prefab or model";
+            return Err(Error::new(ErrorKind::NotFound, cause));
+        } else {
+            for path in if prefabs.is_empty() { models } else { prefabs } {
+                let template = import.template(path.clone()).await.map_err(|it| it.in_file(&path));
+                if let Some(template) = import.or_warn("a prefab", template)? {
+                    context.limits().check_nodes(all.objects.len() + template.objects.len())?;
+                    all.append(&template, None);
+                }
+            }
+        }
+        Ok(import.assemble(&all.objects, false).await?.bundle)
+    }
+}

@@ -1,0 +1,215 @@
+//! FBX and OBJ files as the editor imports them, following their `.meta` files.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    SPACE,
+    import::Import,
+    material,
+    mesh::{self, Joint, MeshData},
+    model_ids::{asset_ids, id_table, is_helper, with_ids},
+    object::{Lamp, Lens, Object, Reference, Renderer},
+    project::meta_of,
+    template::Template,
+    yaml::Yaml,
+};
+use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
+use crate::formats::fbx::{Convention, Document};
+use crate::scene::{Mesh, Node, SceneBundle};
+use crate::store::Asset;
+
+pub(super) struct Model {
+    pub document: Document,
+    pub template: Arc<Template>,
+    pub meshes: Vec<Arc<MeshData>>,
+    /// The index for each id of a mesh or a material.
+    pub mesh_ids: FxHashMap<i64, usize>,
+    pub material_ids: FxHashMap<i64, usize>,
+    /// Whether some faces have no material.
+    pub has_bare_faces: bool,
+    pub metres: f64,
+    /// The index of the object that the document's first node became.
+    pub first_node: usize,
+}
+
+pub(super) fn is_model(path: &AssetPath) -> bool {
+    path.has_extension("fbx") || path.has_extension("obj")
+}
+
+pub(super) fn stem(name: &str) -> &str {
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+impl Import {
+    pub async fn model(&mut self, path: &AssetPath) -> Result<Arc<Model>> {
+        if !self.models.contains_key(path) {
+            let model = self.import_model(path).await.map(Arc::new);
+            self.models.insert(path.clone(), model);
+        }
+        self.models[path].clone()
+    }
+
+    async fn import_model(&mut self, path: &AssetPath) -> Result<Model> {
+        let (bytes, meta) = (self.read(path).await?, meta_of(path));
+        let settings = Yaml::parse(&self.project.read(meta.clone()).await?.text()?, 1);
+        let settings = settings.map_err(|error| error.in_file(&meta))?;
+        let (settings, context) = (&settings["ModelImporter"], self.project.context.clone());
+        let is_obj = path.has_extension("obj");
+        let document = if is_obj {
+            let read = |path| self.project.read(path);
+            Document::obj(&bytes, path, Convention::Unity, &context, read).await?
+        } else {
+            Document::fbx(&bytes, Convention::Unity, &context)?
+        };
+
+        let flag = |key: &str, default| settings["meshes"][key].flag().unwrap_or(default);
+        let unit = if flag("useFileScale", true) { document.metres() } else { 1.0 };
+        let metres = unit * settings["meshes"]["globalScale"].number().unwrap_or(1.0);
+        let mut shapes = document.shapes(metres, context.limits())?;
+        self.spend(shapes.byte_size())?;
+        if flag("bakeAxisConversion", false) {
+            shapes.warnings.push("Bake Axis Conversion is not applied".into());
+        }
+        for warning in &shapes.warnings {
+            self.warn(format!("{}: {warning}", path.file()));
+        }
+        if is_obj {
+            shapes.nodes = shapes.meshes.iter().enumerate().map(group_node).collect();
+        }
+
+        // A single topmost node is merged into the root.
+        let table = id_table(settings);
+        let tops: Vec<_> = shapes.nodes.iter().filter(|node| node.parent.is_none()).collect();
+        let is_listed = |name: &str| table.iter().any(|row| row.class == 4 && row.name == name);
+        let merges = !is_obj && !flag("preserveHierarchy", false);
+        let first_node = usize::from(!matches!(tops[..], [top] if merges && !is_listed(&top.name)));
+
+        self.project.list_project().await?;
+        let materials = self.model_materials(&document, settings, path);
+        let mut objects = vec![Object::default(); first_node];
+        let coarse = |node: &Node| lod_level(node).is_some_and(|level| level > 0);
+        let has_levels = shapes.nodes.iter().any(|node| lod_level(node) == Some(0));
+        for node in &shapes.nodes {
+            let mut object = object(node, &shapes, first_node, path, &materials);
+            object.light.take_if(|_| !flag("importLights", false));
+            object.camera.take_if(|_| !flag("importCameras", false));
+            if let Some(renderer) = &mut object.renderer {
+                let hidden = node.extras.get("visible").is_ok_and(|it| it == Some(false));
+                renderer.disabled = hidden && flag("importVisibility", false);
+                renderer.coarse = has_levels && coarse(node);
+            }
+            objects.push(object);
+        }
+        objects[0].name = stem(path.file_name()).to_owned();
+        let meshes = meshes(&shapes);
+        let mesh_ids = asset_ids("Mesh", mesh::CLASS, meshes.iter().map(|it| &*it.name), &table);
+        let names = document.materials().map(|(name, _)| name);
+        let material_ids = asset_ids("Material", material::CLASS, names, &table);
+        let template = Arc::new(with_ids(objects, &table));
+        let mut primitives = shapes.meshes.iter().flat_map(|mesh| &mesh.primitives);
+        let has_bare_faces = primitives.any(|primitive| primitive.material.is_none());
+        Ok(Model {
+            document,
+            has_bare_faces,
+            template,
+            meshes,
+            mesh_ids,
+            material_ids,
+            metres,
+            first_node,
+        })
+    }
+
+    /// What stands in for each of the document's materials.
+    fn model_materials(
+        &self,
+        document: &Document,
+        settings: &Yaml,
+        path: &AssetPath,
+    ) -> Vec<Option<Reference>> {
+        let remaps = settings["externalObjects"].items().iter();
+        let remaps: FxHashMap<_, _> = remaps
+            .filter(|remap| remap["first"]["type"].text().ends_with("Material"))
+            .filter_map(|it| {
+                Some((it["first"]["name"].text(), Reference::parse(&it["second"], path)?))
+            })
+            .collect();
+        let settings = &settings["materials"];
+        let imports = settings["materialImportMode"].or(&settings["importMaterials"]).flag();
+        // Older editors wrote each material to a file, named for its texture or for itself.
+        let external = imports.is_some() && settings["materialLocation"].flag() != Some(true);
+        let materials = document.materials().enumerate().map(|(index, (name, texture))| {
+            let file = match (settings["materialName"].integer(), &texture) {
+                (Some(0), Some(texture)) => format!("{}.mat", stem(texture)),
+                (Some(2), _) => format!("{}-{name}.mat", stem(path.file_name())),
+                _ => format!("{name}.mat"),
+            };
+            let file = self.project.named(&file).filter(|_| external);
+            let own = file.map_or(Reference::InModel(path.clone(), index), |file| {
+                Reference::Beside(file, material::MAIN_ID)
+            });
+            remaps.get(name).cloned().or(Some(own).filter(|_| imports != Some(false)))
+        });
+        materials.collect()
+    }
+}
+
+fn group_node((index, mesh): (usize, &Mesh)) -> Node {
+    let name = if mesh.name.is_empty() { "default" } else { &mesh.name };
+    Node::new(name, None, LocalPose::IDENTITY).with_mesh(index)
+}
+
+fn lod_level(node: &Node) -> Option<u32> {
+    node.name.rsplit_once("_LOD")?.1.parse().ok()
+}
+
+fn object(
+    node: &Node,
+    shapes: &SceneBundle,
+    first_node: usize,
+    path: &AssetPath,
+    materials: &[Option<Reference>],
+) -> Object {
+    let joints = node.skin.iter().flat_map(|&skin| &shapes.skins[skin].joints);
+    let renderer = node.mesh.map(|mesh| &shapes.meshes[mesh]).map(|mesh| Renderer {
+        materials: mesh.primitives.iter().map(|it| materials[it.material?].clone()).collect(),
+        bones: joints.map(|joint| Some(first_node + joint)).collect(),
+        weights: mesh.weights.clone(),
+        ..Renderer::default()
+    });
+    Object {
+        name: node.name.clone(),
+        parent: node.parent.map(|parent| first_node + parent).or(first_node.checked_sub(1)),
+        local: SPACE.pose(node.local),
+        mesh: node.mesh.map(|mesh| Reference::InModel(path.clone(), mesh)),
+        renderer,
+        light: node.light.map(|light| Lamp::imported(light).into()),
+        camera: node.camera.map(|camera| Lens::imported(camera).into()),
+        extras: node.extras.clone(),
+        ..Object::default()
+    }
+}
+
+/// Each is named for the first node that draws it, and its parts are numbered in order.
+fn meshes(shapes: &SceneBundle) -> Vec<Arc<MeshData>> {
+    let mut wearers = vec![None; shapes.meshes.len()];
+    for (index, node) in shapes.nodes.iter().enumerate().rev() {
+        node.mesh.into_iter().for_each(|mesh| wearers[mesh] = Some((index, node)));
+    }
+    let meshes = shapes.meshes.iter().zip(wearers).map(|(mesh, wearer)| {
+        let parts = mesh.primitives.iter().map(|it| it.geometry.clone()).enumerate().collect();
+        let Some((index, node)) = wearer else { return MeshData { parts, ..MeshData::default() } };
+        let named = node.parent.filter(|_| is_helper(&node.name)).unwrap_or(index);
+        let skin = node.skin.iter().map(|&skin| &shapes.skins[skin]);
+        let joints = skin.flat_map(|skin| skin.joints.iter().zip(&skin.inverse_binds));
+        let joints = joints.map(|(&joint, &inverse_bind)| Joint {
+            name: Some(shapes.nodes[joint].name.clone()),
+            is_renderer: joint == index,
+            inverse_bind,
+        });
+        MeshData { name: shapes.nodes[named].name.clone(), parts, joints: joints.collect() }
+    });
+    meshes.map(Arc::new).collect()
+}

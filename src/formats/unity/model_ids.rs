@@ -1,0 +1,125 @@
+//! The ids by which scenes and prefabs refer to the parts of a model.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use twox_hash::XxHash64;
+
+use super::{
+    object::{CLASSES, Object, Part},
+    template::Template,
+    yaml::Yaml,
+};
+use crate::formats::fbx::HELPER_NAMES;
+
+/// Whether a node is the parser's own, of which Unity knows nothing.
+pub(super) fn is_helper(name: &str) -> bool {
+    HELPER_NAMES.contains(&name)
+}
+
+/// An id that the `.meta` file lists, as editors before 2019 made them.
+pub(super) struct Row<'a> {
+    pub class: u32,
+    id: i64,
+    pub name: &'a str,
+}
+
+pub(super) fn id_table(settings: &Yaml) -> Vec<Row<'_>> {
+    let old = settings["fileIDToRecycleName"].members().iter().filter_map(|(id, name)| {
+        let id: i64 = id.parse().ok()?;
+        Some(Row { class: (id / 100_000).try_into().ok()?, id, name: name.text() })
+    });
+    let new = settings["internalIDToNameTable"].items().iter().filter_map(|row| {
+        let (class, id) = row["first"].members().first()?;
+        Some(Row { class: class.parse().ok()?, id: id.integer()?, name: row["second"].text() })
+    });
+    old.chain(new).collect()
+}
+
+fn hashed_id(class: &str, name: &str, repeat: usize) -> i64 {
+    XxHash64::oneshot(0, format!("Type:{class}->{name}{repeat}").as_bytes()) as i64
+}
+
+/// The listed ids with their classes, each with the index of its name. Where a name repeats, rows
+/// and names pair up in order.
+fn listed<'a>(
+    table: &'a [Row],
+    names: impl Iterator<Item = &'a str>,
+) -> impl Iterator<Item = (&'a Row<'a>, usize)> {
+    let (mut bearers, mut repeats) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
+    names.enumerate().for_each(|(index, name)| bearers.entry(name).or_default().push(index));
+    table.iter().filter_map(move |row| {
+        let repeat = repeats.entry((row.class, row.name)).and_modify(|it| *it += 1).or_insert(0);
+        let bearers = bearers.get(row.name)?;
+        Some((row, *bearers.get(*repeat).or(bearers.last())?))
+    })
+}
+
+pub(super) fn asset_ids<'a>(
+    class_name: &str,
+    class: u32,
+    names: impl Iterator<Item = &'a str>,
+    table: &'a [Row],
+) -> FxHashMap<i64, usize> {
+    let (names, mut ids): (Vec<_>, _) = (names.collect(), FxHashMap::default());
+    let mut repeats = FxHashMap::default();
+    // Without a table, old ids can only be taken to count in the file's order.
+    let has_rows = table.iter().any(|row| row.class == class);
+    for (index, name) in names.iter().enumerate() {
+        let repeat = repeats.entry(name).and_modify(|it| *it += 1).or_insert(0);
+        ids.insert(hashed_id(class_name, name, *repeat), index);
+        if !has_rows {
+            ids.insert(i64::from(class) * 100_000 + 2 * index as i64, index);
+        }
+    }
+    let rows = listed(table, names.into_iter()).filter(|(row, _)| row.class == class);
+    ids.extend(rows.map(|(row, index)| (row.id, index)));
+    ids
+}
+
+/// Parents come before their children in `objects`.
+pub(super) fn with_ids(objects: Vec<Object>, table: &[Row]) -> Template {
+    // Keeps the memory linear in a chain of any depth.
+    const LONGEST_PATH: usize = 4096;
+    let (mut ids, mut paths) = (FxHashMap::default(), Vec::<String>::new());
+    let (mut taken, mut repeats) = (FxHashSet::default(), FxHashMap::default());
+    // Each object's index, or that of the helper node that draws for it.
+    let mut drawers: Vec<_> = (0..objects.len()).collect();
+    for (index, Object { name, parent, renderer, .. }) in objects.iter().enumerate() {
+        let path = match parent.and_then(|parent| Some((parent, paths.get(parent)?))) {
+            None => "//RootNode/root".to_owned(),
+            Some((parent, path)) if is_helper(name) || path.len() > LONGEST_PATH => {
+                drawers[parent] = renderer.as_ref().map_or(drawers[parent], |_| index);
+                path.clone()
+            }
+            // Siblings of one name get numbers.
+            Some((parent, path)) => {
+                match repeats.entry((parent, name)).and_modify(|it| *it += 1).or_insert(0) {
+                    0 => format!("{path}/{name}"),
+                    repeat => format!("{path}/{name} {repeat}"),
+                }
+            }
+        };
+        paths.push(path);
+    }
+    let target = |index: usize, part| match part {
+        Part::Filter | Part::Renderer => (drawers[index], part),
+        _ => (index, part),
+    };
+    for (index, path) in paths.iter().enumerate().filter(|(_, path)| taken.insert(*path)) {
+        for (_, class, part) in CLASSES {
+            let name = if part == Part::Object { path.clone() } else { format!("{path}/{class}") };
+            let (object, _) = target(index, part);
+            let exists = match part {
+                Part::Object | Part::Transform => class != "RectTransform",
+                Part::Filter | Part::Renderer => objects[object].renderer.is_some(),
+                Part::Light => objects[object].light.is_some(),
+                Part::Camera => objects[object].camera.is_some(),
+            };
+            ids.extend(exists.then(|| (hashed_id(class, &name, 0), (object, part))));
+        }
+    }
+    let names = ["//RootNode"].into_iter().chain(objects[1..].iter().map(|object| &*object.name));
+    for (row, index) in listed(table, names) {
+        ids.extend(Part::of_class(row.class).map(|part| (row.id, target(index, part))));
+    }
+    Template { objects, ids }
+}

@@ -1,0 +1,301 @@
+//! A game object with the components that are imported, in Unity's own space. Fields in a file and
+//! overrides in an instance are set in the same way.
+
+use glam::DQuat;
+use rustc_hash::FxHashMap;
+
+use super::{
+    project::{Guid, parse_guid},
+    yaml::Yaml,
+};
+use crate::base::{path::AssetPath, pose::LocalPose};
+use crate::formats::fbx::srgb_to_linear;
+use crate::scene::{Camera, Extras, Light, LightKind, Projection};
+
+/// The most items that an override may grow a list to.
+const MAX_ITEMS: usize = 4096;
+
+/// A mesh, a material, a texture or a prefab.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Reference {
+    Guid(Guid, i64),
+    /// By its id in a file that is open.
+    Beside(AssetPath, i64),
+    /// By its index among the meshes or the materials of a model that is open.
+    InModel(AssetPath, usize),
+}
+
+impl Reference {
+    pub fn parse(value: &Yaml, file: &AssetPath) -> Option<Self> {
+        match (parse_guid(value["guid"].text()), value.id()) {
+            (_, 0) => None,
+            (None | Some(0), id) => Some(Self::Beside(file.clone(), id)),
+            (Some(guid), id) => Some(Self::Guid(guid, id)),
+        }
+    }
+
+    /// The id, if this is one of the resources that come with the editor.
+    pub fn built_in(&self) -> Option<i64> {
+        match *self {
+            Self::Guid(0xe000_0000_0000_0000 | 0xf000_0000_0000_0000, id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
+/// What a file id stands for on an [`Object`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Part {
+    Object,
+    Transform,
+    Filter,
+    Renderer,
+    Light,
+    Camera,
+}
+
+/// Unity's number and name for each class that is a [`Part`].
+pub(super) const CLASSES: [(u32, &str, Part); 8] = [
+    (1, "GameObject", Part::Object),
+    (4, "Transform", Part::Transform),
+    (224, "RectTransform", Part::Transform),
+    (33, "MeshFilter", Part::Filter),
+    (23, "MeshRenderer", Part::Renderer),
+    (137, "SkinnedMeshRenderer", Part::Renderer),
+    (108, "Light", Part::Light),
+    (20, "Camera", Part::Camera),
+];
+
+impl Part {
+    pub fn of_class(class: u32) -> Option<Self> {
+        CLASSES.iter().find(|known| known.0 == class).map(|known| known.2)
+    }
+}
+
+/// The object and the part for each file id.
+pub(super) type Ids = FxHashMap<i64, (usize, Part)>;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Object {
+    pub name: String,
+    pub parent: Option<usize>,
+    /// Its place among its siblings.
+    pub order: usize,
+    pub local: LocalPose,
+    pub inactive: bool,
+    pub removed: bool,
+    pub mesh: Option<Reference>,
+    pub renderer: Option<Renderer>,
+    pub light: Option<Box<Lamp>>,
+    pub camera: Option<Box<Lens>>,
+    pub extras: Extras,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Renderer {
+    pub disabled: bool,
+    /// Whether it is one of the lesser levels of a LOD group.
+    pub coarse: bool,
+    pub materials: Vec<Option<Reference>>,
+    pub bones: Vec<Option<usize>>,
+    /// Of the blend shapes, from 0 to 1.
+    pub weights: Vec<f32>,
+}
+
+/// One assignment: a whole field, or with a `rest` such as `x` or `Array.data[2]`, a piece of one.
+pub(super) struct Setting<'a> {
+    pub field: &'a str,
+    pub rest: &'a str,
+    pub value: &'a Yaml,
+    /// The file that it stands in, and that file's ids.
+    pub file: &'a AssetPath,
+    pub ids: &'a Ids,
+}
+
+impl Setting<'_> {
+    fn numbers<const N: usize>(&self, keys: [&str; N], old: impl Into<[f64; N]>) -> [f64; N] {
+        let old = old.into();
+        std::array::from_fn(|i| {
+            let value = if self.rest == keys[i] { self.value } else { &self.value[keys[i]] };
+            value.number().unwrap_or(old[i])
+        })
+    }
+
+    fn list<T: Clone + Default>(&self, list: &mut Vec<T>, parse: impl Fn(&Yaml) -> T) {
+        let index = self.rest.strip_prefix("Array.data[").and_then(|rest| rest.strip_suffix(']'));
+        if self.rest.is_empty() {
+            *list = self.value.items().iter().map(parse).collect();
+        } else if let ("Array.size", Some(size @ ..=MAX_ITEMS)) = (self.rest, self.value.integer())
+        {
+            list.resize(size, T::default());
+        } else if let Some(index @ ..MAX_ITEMS) = index.and_then(|index| index.parse().ok()) {
+            list.resize(list.len().max(index + 1), T::default());
+            list[index] = parse(self.value);
+        }
+    }
+
+    fn number(&self, number: &mut f32) {
+        *number = self.value.float(*number);
+    }
+
+    fn is_off(&self) -> bool {
+        self.value.flag() == Some(false)
+    }
+}
+
+impl Object {
+    pub fn set(&mut self, part: Part, setting: &Setting) {
+        let (Setting { value, file, .. }, local) = (setting, &mut self.local);
+        const XYZ: [&str; 3] = ["x", "y", "z"];
+        match (part, setting.field) {
+            (Part::Object, "m_Name") => self.name = value.text().to_owned(),
+            (Part::Object, "m_IsActive") => self.inactive = setting.is_off(),
+            (Part::Transform, "m_RootOrder") => self.order = value.integer().unwrap_or(0),
+            (Part::Transform, "m_LocalPosition") => {
+                local.translation = setting.numbers(XYZ, local.translation).into();
+            }
+            (Part::Transform, "m_LocalScale") => {
+                local.scale = setting.numbers(XYZ, local.scale).into()
+            }
+            (Part::Transform, "m_LocalRotation") => {
+                let numbers = setting.numbers(["x", "y", "z", "w"], local.rotation.to_array());
+                local.rotation = DQuat::from_array(numbers);
+            }
+            (Part::Filter | Part::Renderer, "m_Mesh") => self.mesh = Reference::parse(value, file),
+            (Part::Renderer, _) => self.renderer.get_or_insert_default().set(setting),
+            (Part::Light, _) => self.light.get_or_insert_default().set(setting),
+            (Part::Camera, _) => self.camera.get_or_insert_default().set(setting),
+            _ => {}
+        }
+    }
+
+    pub fn remove(&mut self, part: Part) {
+        match part {
+            Part::Object | Part::Transform => self.removed = true,
+            Part::Filter => self.mesh = None,
+            Part::Renderer => self.renderer = None,
+            Part::Light => self.light = None,
+            Part::Camera => self.camera = None,
+        }
+    }
+
+    /// Roughly, for the limit on what instances expand to.
+    pub fn byte_size(&self) -> usize {
+        let lists = self.renderer.as_ref().map_or(0, |it| {
+            size_of_val(&*it.materials) + size_of_val(&*it.bones) + size_of_val(&*it.weights)
+        });
+        size_of::<Self>() + self.name.len() + lists
+    }
+}
+
+impl Renderer {
+    fn set(&mut self, setting: &Setting) {
+        let object = |bone: &Yaml| setting.ids.get(&bone.id()).map(|found| found.0);
+        match setting.field {
+            "m_Enabled" => self.disabled = setting.is_off(),
+            "m_Materials" => {
+                setting.list(&mut self.materials, |it| Reference::parse(it, setting.file))
+            }
+            "m_Bones" => setting.list(&mut self.bones, object),
+            "m_BlendShapeWeights" => setting.list(&mut self.weights, |it| it.float(0.0) / 100.0),
+            _ => {}
+        }
+    }
+}
+
+/// A `Light` component.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lamp {
+    pub disabled: bool,
+    /// What a model's file gave, which counts unless `kind` is set.
+    pub imported: Option<Light>,
+    kind: Option<u8>,
+    color: [f64; 3],
+    intensity: f32,
+    range: f32,
+    /// Across the whole cone, in degrees: inner and outer.
+    angles: [f32; 2],
+}
+
+impl Lamp {
+    pub fn imported(light: Light) -> Self {
+        Self { imported: Some(light), ..Self::default() }
+    }
+
+    fn set(&mut self, setting: &Setting) {
+        match setting.field {
+            "m_Enabled" => self.disabled = setting.is_off(),
+            "m_Type" => self.kind = setting.value.integer(),
+            "m_Color" => self.color = setting.numbers(["r", "g", "b"], self.color),
+            "m_Intensity" => setting.number(&mut self.intensity),
+            "m_Range" => setting.number(&mut self.range),
+            "m_InnerSpotAngle" => setting.number(&mut self.angles[0]),
+            "m_SpotAngle" => setting.number(&mut self.angles[1]),
+            _ => {}
+        }
+    }
+
+    /// `None` for an area light.
+    pub fn light(&self) -> Option<Light> {
+        let [inner, outer_angle] = self.angles.map(|degrees| degrees.to_radians() / 2.0);
+        let kind = match self.kind {
+            Some(0) => LightKind::Spot { inner_angle: inner.min(outer_angle), outer_angle },
+            Some(1) => LightKind::Directional,
+            Some(2) => LightKind::Point,
+            _ => return self.imported,
+        };
+        Some(Light {
+            kind,
+            color: self.color.map(|channel| srgb_to_linear(channel as f32)),
+            // At 1, Unity shows a white surface as white, which takes π lux.
+            intensity: self.intensity * std::f32::consts::PI,
+            range: Some(self.range).filter(|&range| kind != LightKind::Directional && range > 0.0),
+        })
+    }
+}
+
+/// A `Camera` component.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lens {
+    pub disabled: bool,
+    orthographic: bool,
+    degrees: f32,
+    half_height: f32,
+    near: f32,
+    far: f32,
+}
+
+impl Lens {
+    pub fn imported(camera: Camera) -> Self {
+        let lens = Self { near: camera.near, far: camera.far.unwrap_or(0.0), ..Self::default() };
+        match camera.projection {
+            Projection::Perspective { fov_y, .. } => Self { degrees: fov_y.to_degrees(), ..lens },
+            Projection::Orthographic { half_height, .. } => {
+                Self { orthographic: true, half_height, ..lens }
+            }
+        }
+    }
+
+    fn set(&mut self, setting: &Setting) {
+        match setting.field {
+            "m_Enabled" => self.disabled = setting.is_off(),
+            "orthographic" => self.orthographic = !setting.is_off(),
+            "orthographic size" => setting.number(&mut self.half_height),
+            "field of view" => setting.number(&mut self.degrees),
+            "near clip plane" => setting.number(&mut self.near),
+            "far clip plane" => setting.number(&mut self.far),
+            _ => {}
+        }
+    }
+
+    pub fn camera(&self) -> Camera {
+        let Self { half_height, .. } = *self;
+        let projection = if self.orthographic {
+            // Unity takes the width from the screen.
+            Projection::Orthographic { half_width: half_height * 16.0 / 9.0, half_height }
+        } else {
+            Projection::Perspective { fov_y: self.degrees.to_radians(), aspect: None }
+        };
+        Camera::new(projection, self.near, Some(self.far).filter(|&far| far > 0.0))
+    }
+}

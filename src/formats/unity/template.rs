@@ -1,0 +1,261 @@
+//! A scene or a prefab with its instances expanded and their overrides applied.
+
+use std::sync::Arc;
+
+use futures::{FutureExt, future::BoxFuture};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    import::Import,
+    model,
+    object::{Ids, Object, Part, Reference, Setting},
+    yaml::{Entry, Yaml},
+};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    path::AssetPath,
+};
+
+const OCCLUSION_SETTINGS: u32 = 29;
+const SCRIPT: u32 = 114;
+const LOD_GROUP: u32 = 205;
+pub(super) const INSTANCE: u32 = 1001;
+const SCENE_ROOTS: u32 = 1_660_057_539;
+
+#[derive(Clone, Default)]
+pub(super) struct Template {
+    pub objects: Vec<Object>,
+    pub ids: Ids,
+}
+
+/// A prefab or a model as it stands in another file.
+struct Instance<'a> {
+    changes: &'a Yaml,
+    source: Arc<Template>,
+    /// Where its objects start among the file's.
+    first: usize,
+}
+
+impl Instance<'_> {
+    fn root(&self) -> Option<usize> {
+        Some(self.first + self.source.objects.iter().position(|it| it.parent.is_none())?)
+    }
+
+    fn find(&self, reference: &Yaml) -> Option<(usize, Part)> {
+        self.source.ids.get(&reference.id()).map(|&(object, part)| (self.first + object, part))
+    }
+}
+
+/// The instance that an object comes from, by either version's name for it.
+fn instance_of(fields: &Yaml) -> i64 {
+    fields["m_PrefabInstance"].or(&fields["m_PrefabInternal"]).id()
+}
+
+impl Import {
+    /// Of a scene, a prefab or a model. Each is made once.
+    pub async fn template(&mut self, path: AssetPath) -> Result<Arc<Template>> {
+        if model::is_model(&path) {
+            return Ok(self.model(&path).await?.template.clone());
+        }
+        self.expanded(path).await
+    }
+
+    /// Of a scene or a prefab, whatever its name.
+    pub fn expanded(&mut self, path: AssetPath) -> BoxFuture<'_, Result<Arc<Template>>> {
+        async move {
+            if let Some(known) = self.templates.get(&path) {
+                return known.clone();
+            }
+            if self.open.contains(&path) {
+                let cause =
+                    format_args!("{} contains itself: the prefabs form a cycle", path.file());
+                return Err(Error::new(ErrorKind::Cycle, cause));
+            }
+            self.project.context.limits().check_nesting(self.open.len())?;
+            self.open.push(path.clone());
+            let template = self.expand(&path).await.map(Arc::new);
+            self.open.pop();
+            self.templates.insert(path, template.clone());
+            template
+        }
+        .boxed()
+    }
+
+    async fn expand(&mut self, path: &AssetPath) -> Result<Template> {
+        let file = self.file(path).await?;
+        let mut parsed = Vec::<(&Entry, Yaml)>::new();
+        for entry in &file.entries {
+            match (Part::of_class(entry.class), entry.class) {
+                (Some(_), _) | (_, INSTANCE | LOD_GROUP | SCENE_ROOTS) => {
+                    self.project.context.check_cancelled()?;
+                    parsed.push((entry, file.fields(entry)?));
+                }
+                // Meshes and materials are read when something refers to them.
+                (_, OCCLUSION_SETTINGS | super::mesh::CLASS | super::material::CLASS) => {}
+                _ if entry.stripped => {}
+                (_, SCRIPT) => self.omissions.add("scripts are left out", path.file()),
+                _ => self.omissions.add(
+                    "components and settings are left out",
+                    format_args!("{:.64}", file.class_name(entry)),
+                ),
+            }
+        }
+        let own = || parsed.iter().filter(|(entry, _)| !entry.stripped);
+        let of_class = |class| own().filter(move |(entry, _)| entry.class == class);
+
+        let mut template = Template::default();
+        for (entry, _) in own().filter(|it| Part::of_class(it.0.class) == Some(Part::Object)) {
+            template.ids.insert(entry.id, (template.objects.len(), Part::Object));
+            template.objects.push(Object::default());
+        }
+        // Before Unity 2018.3 a prefab's own objects, and before Unity 5 an instance's, are all
+        // written out under such an entry.
+        let transforms = own().filter(|it| Part::of_class(it.0.class) == Some(Part::Transform));
+        let written_out: FxHashSet<_> = transforms.map(|(_, fields)| instance_of(fields)).collect();
+        let (mut instances, mut places) = (Vec::new(), FxHashMap::default());
+        for (entry, fields) in &parsed {
+            if entry.class != INSTANCE || entry.stripped || written_out.contains(&entry.id) {
+                continue;
+            }
+            let changes = &fields["m_Modification"];
+            let source = fields["m_SourcePrefab"].or(&fields["m_ParentPrefab"]);
+            let Some(source) = Reference::parse(source, path) else { continue };
+            let source = async {
+                let (path, _) = self.locate(&source).await?;
+                self.template(path.clone()).await.map_err(|error| error.in_file(&path))
+            };
+            let source = source.await;
+            let source = self.or_warn("a prefab instance", source)?;
+            let source = source.unwrap_or_else(|| Arc::new(stand_in(changes)));
+            let bytes = source.objects.iter().map(Object::byte_size).sum::<usize>();
+            self.spend(bytes + 32 * source.ids.len())?;
+            let first = template.objects.len();
+            self.project.context.limits().check_nodes(first + source.objects.len())?;
+            template.append(&source, Some(entry.id));
+            places.insert(entry.id, instances.len());
+            instances.push(Instance { changes, source, first });
+        }
+        for (entry, fields) in parsed.iter().filter(|(entry, _)| entry.stripped) {
+            let source = fields["m_CorrespondingSourceObject"].or(&fields["m_PrefabParentObject"]);
+            let instance = places.get(&instance_of(fields)).map(|&place| &instances[place]);
+            // What hangs on an object that is gone stays with the instance.
+            let found = instance.and_then(|instance| {
+                let is_transform = Part::of_class(entry.class) == Some(Part::Transform);
+                instance
+                    .find(source)
+                    .or(instance.root().filter(|_| is_transform).zip(Some(Part::Transform)))
+            });
+            template.ids.extend(found.map(|found| (entry.id, found)));
+        }
+        for (entry, fields) in own() {
+            let owner = template.object(&fields["m_GameObject"]);
+            template.ids.extend(owner.zip(Part::of_class(entry.class)).map(|it| (entry.id, it)));
+        }
+
+        for instance in &instances {
+            if template.change(instance, path) {
+                self.warn(format!(
+                    "{}: overrides of objects that are gone are left out",
+                    path.file()
+                ));
+            }
+        }
+        for (entry, fields) in own() {
+            template.assign(entry, fields, path);
+        }
+        for (_, fields) in own() {
+            let children = fields["m_Children"].or(&fields["m_Roots"]).items();
+            for (order, child) in children.iter().enumerate() {
+                let instance = || instances[*places.get(&child.id())?].root();
+                if let Some(child) = template.object(child).or_else(instance) {
+                    template.objects[child].order = order;
+                }
+            }
+        }
+        of_class(LOD_GROUP).for_each(|(_, fields)| template.mark_coarse_levels(fields));
+        Ok(template)
+    }
+}
+
+/// An empty object for a missing prefab, which takes the instance's name and pose.
+fn stand_in(changes: &Yaml) -> Template {
+    let target = |paths: &[&str]| {
+        let mut all = changes["m_Modifications"].items().iter();
+        Some(all.find(|it| paths.contains(&it["propertyPath"].text()))?["target"].id())
+    };
+    let root =
+        target(&["m_RootOrder", "m_LocalEulerAnglesHint.x"]).or(target(&["m_LocalRotation.w"]));
+    let parts =
+        [root.zip(Some((0, Part::Transform))), target(&["m_Name"]).zip(Some((0, Part::Object)))];
+    Template { objects: vec![Object::default()], ids: parts.into_iter().flatten().collect() }
+}
+
+impl Template {
+    /// Adds a copy of `other`'s objects, and their ids as the instance with this id has them.
+    pub fn append(&mut self, other: &Self, instance: Option<i64>) {
+        let first = self.objects.len();
+        self.objects.extend(other.objects.iter().cloned().map(|mut object| {
+            let bones = object.renderer.iter_mut().flat_map(|renderer| &mut renderer.bones);
+            bones.chain([&mut object.parent]).flatten().for_each(|index| *index += first);
+            object
+        }));
+        let Some(instance) = instance else { return };
+        for (id, &(object, part)) in &other.ids {
+            self.ids.entry((id ^ instance) & i64::MAX).or_insert((first + object, part));
+        }
+    }
+
+    fn object(&self, reference: &Yaml) -> Option<usize> {
+        Some(reference.id()).filter(|&id| id != 0).and_then(|id| self.ids.get(&id)).map(|it| it.0)
+    }
+
+    fn assign(&mut self, entry: &Entry, fields: &Yaml, file: &AssetPath) {
+        let Some(&(index, part)) = self.ids.get(&entry.id) else { return };
+        if part == Part::Transform {
+            self.objects[index].parent = self.object(&fields["m_Father"]);
+        }
+        for (field, value) in fields.members() {
+            self.objects[index]
+                .set(part, &Setting { field, rest: "", value, file, ids: &self.ids });
+        }
+    }
+
+    /// Applies an instance's overrides, and tells whether any that matter found no object.
+    fn change(&mut self, instance: &Instance, file: &AssetPath) -> bool {
+        let (changes, mut lost) = (instance.changes, false);
+        if let Some(root) = instance.root() {
+            self.objects[root].parent = self.object(&changes["m_TransformParent"]);
+        }
+        for change in changes["m_Modifications"].items() {
+            let path = change["propertyPath"].text();
+            let (field, rest) = path.split_once('.').unwrap_or((path, ""));
+            let Some((index, part)) = instance.find(&change["target"]) else {
+                lost |= matches!(field, "m_LocalPosition" | "m_LocalScale" | "m_IsActive");
+                continue;
+            };
+            let value = match &change["objectReference"] {
+                reference if reference.id() != 0 => reference,
+                _ => &change["value"],
+            };
+            self.objects[index].set(part, &Setting { field, rest, value, file, ids: &self.ids });
+        }
+        let removed =
+            ["m_RemovedComponents", "m_RemovedGameObjects"].map(|key| changes[key].items());
+        for (index, part) in removed.into_iter().flatten().filter_map(|it| instance.find(it)) {
+            self.objects[index].remove(part);
+        }
+        lost
+    }
+
+    fn mark_coarse_levels(&mut self, group: &Yaml) {
+        // From the last level to the first, since a renderer may serve in several.
+        for (level, lod) in group["m_LODs"].items().iter().enumerate().rev() {
+            for member in lod["renderers"].items() {
+                let object = self.object(&member["renderer"]).map(|index| &mut self.objects[index]);
+                if let Some(renderer) = object.and_then(|object| object.renderer.as_mut()) {
+                    renderer.coarse = level > 0;
+                }
+            }
+        }
+    }
+}
