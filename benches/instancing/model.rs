@@ -50,7 +50,7 @@ pub fn check(
     assert_eq!(found.0, expected.0, "the number of nodes");
     // Loose enough for a subject that works in f32.
     assert!(
-        found.1.distance(expected.1) < 1e-4 * found.0 as f64,
+        found.1.distance(expected.1) <= 1e-4 * found.0 as f64,
         "{} is not {}",
         found.1,
         expected.1
