@@ -57,10 +57,13 @@ pub(super) struct Uploads {
     queue: VecDeque<UntypedId>,
     /// The revision of each asset that the renderer has.
     sent: FxHashMap<UntypedId, u64>,
+    /// Those of them whose data the user has asked to drop.
+    spared: FxHashSet<UntypedId>,
 }
 
 impl Uploads {
     fn send(&mut self, id: UntypedId, revision: u64) -> Option<Upload> {
+        self.spared.remove(&id);
         Upload::new(id, self.sent.insert(id, revision).map_or(Change::Added, |_| Change::Changed))
     }
 }
@@ -91,6 +94,7 @@ impl Assets {
         for event in events.read().filter(|event| is_uploadable(event.id)) {
             match event.kind {
                 EventKind::Removed if uploads.sent.remove(&event.id).is_some() => {
+                    uploads.spared.remove(&event.id);
                     due.extend(Upload::new(event.id, Change::Freed));
                 }
                 EventKind::Added | EventKind::Changed => match event.id.typed::<Material>() {
@@ -169,17 +173,24 @@ impl Assets {
 
     /// Frees the vertices or pixels of a geometry or texture that has been uploaded, and returns
     /// whether it did. The asset stays, with its topology or its size and format but no data, and
-    /// does not count as changed. A prefab's bounds are kept.
+    /// does not count as changed. A prefab's bounds are kept. Data that is loaded under several
+    /// names, as by an alias, goes once this has been called for each.
     ///
     /// A reload brings the data back, as a change. So does a new request for the asset's path.
     pub fn drop_cpu_copy(&mut self, id: impl Into<UntypedId>) -> bool {
         let (id, mut table) = (id.into(), self.requester.0.table.lock());
+        if !self.is_sent(id) {
+            return false;
+        }
+        self.uploads.spared.insert(id);
         let sharers = table.sharers(id);
         // A reload may have brought a value that the arena has yet to get.
         let settled = |&id: &UntypedId| {
             let newest = table.records.get(id).and_then(|record| record.value.as_ref());
             let present = self.arenas.entry(id).map(|entry| &entry.value);
-            self.is_sent(id) && newest.zip(present).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+            self.is_sent(id)
+                && self.uploads.spared.contains(&id)
+                && newest.zip(present).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
         };
         let Some(stand_in) = self.stand_in(id).filter(|_| sharers.iter().all(settled)) else {
             return false;

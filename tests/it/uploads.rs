@@ -102,8 +102,10 @@ fn a_dropped_copy_frees_memory_and_comes_back_when_it_is_asked_for() {
     assert_eq!(frames(&mut game), [(true, Changed)]);
 
     drop_copy(&mut game);
-    let _by_name = game.assets.load::<Texture>("a.model#Texture/paint");
+    let by_name = game.assets.load::<Texture>("a.model#Texture/paint");
     assert_eq!(frames(&mut game), [(false, Added), (true, Changed)]);
+    assert!(!game.assets.drop_cpu_copy(&by_name), "the other name may not have been read yet");
+    assert_eq!(game.assets[texture], row_of(1000));
     drop_copy(&mut game);
 }
 
