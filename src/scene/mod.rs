@@ -13,6 +13,7 @@ mod light;
 mod lod;
 mod material;
 mod meshlets;
+mod mikktspace;
 mod model_settings;
 mod optimize;
 mod quantize;

@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use super::{
     Attribute, Geometry, Material, MorphTarget, Primitive, Semantic, TextureSlot, Topology,
+    mikktspace,
 };
 use crate::base::error::{Error, Result};
 
@@ -72,16 +73,10 @@ impl Geometry {
             if let Cow::Owned(normals) = &mut normals {
                 normals.iter_mut().for_each(|n| *n = Vec3::from(*n).normalize_or(Vec3::Y).into());
             }
-            let mut tangents = meshopt::generate_tangents(
-                geometry.indices.as_deref(),
-                &geometry.morphed(&inputs[0], target),
-                &normals,
-                &geometry.morphed(&inputs[2], target),
-                meshopt::TangentOptions::Compatible,
-            );
-            // MikkTSpace has V point up, and glTF down.
-            tangents.iter_mut().for_each(|tangent| tangent[3] = -tangent[3]);
-            tangents
+            let (positions, uvs) =
+                (geometry.morphed(&inputs[0], target), geometry.morphed(&inputs[2], target));
+            let corners = Vec::from_iter(geometry.corners());
+            mikktspace::tangents(corners.as_chunks().0, &positions, &normals, &uvs)
         });
         Ok(())
     }

@@ -37,12 +37,21 @@ pub(super) fn decode(bytes: &[u8], role: TextureRole, limits: &Limits) -> Result
     limits.check_decoded_bytes(format.image_bytes(width, height).max(decoder.total_bytes()))?;
 
     let image = DynamicImage::from_decoder(decoder).map_err(explain)?;
-    let pixels = if floats {
-        bytemuck::cast_slice(&image.into_rgba32f()).to_vec()
-    } else {
-        image.into_rgba8().into_raw()
-    };
+    let pixels =
+        if floats { bytemuck::cast_slice(&image.into_rgba32f()).to_vec() } else { rgba8(image) };
     Ok(Texture::new(width, height, format, role, pixels))
+}
+
+/// The two commonest layouts are widened here: `image` takes several times as long over them.
+fn rgba8(image: DynamicImage) -> Vec<u8> {
+    let pixels: Vec<[u8; 4]> = match image {
+        DynamicImage::ImageRgb8(rgb) => {
+            rgb.as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 255]).collect()
+        }
+        DynamicImage::ImageLuma8(grey) => grey.iter().map(|&v| [v, v, v, 255]).collect(),
+        other => return other.into_rgba8().into_raw(),
+    };
+    pixels.into_flattened()
 }
 
 fn codec(bytes: &[u8]) -> Result<ImageFormat> {
