@@ -88,7 +88,7 @@ impl AssetPath {
 
     /// Whether the file name ends in a dot and `extension`, in any letter case.
     pub fn has_extension(&self, extension: &str) -> bool {
-        let name = self.file_name().as_bytes();
+        let name = self.file().as_bytes();
         let Some(dot) = name.len().checked_sub(extension.len() + 1) else { return false };
         name[dot] == b'.' && name[dot + 1..].eq_ignore_ascii_case(extension.as_bytes())
     }
