@@ -166,3 +166,54 @@ fn a_thousand_cycles_in_and_out_leave_nothing() {
     assert_eq!((start.0, start.1), (1, 0), "only the systems' own entity");
     assert_eq!(end, start);
 }
+
+#[test]
+fn a_steady_animated_frame_allocates_nothing() {
+    let mut bundle = model(16);
+    let mut face = Geometry::new(Topology::Points, vec![[0.0; 3]]).with_influences(
+        0,
+        vec![[0, 1, 2, 3]],
+        vec![[0.25; 4]],
+    );
+    face.morph_targets.push(MorphTarget::default());
+    (bundle.nodes[15].mesh, bundle.nodes[15].skin) = (Some(bundle.add_mesh(face, None)), Some(0));
+    bundle.skins.push(Skin::new((0..15).map(|node| (node, glam::Affine3A::IDENTITY))).into());
+    for (name, node) in [("Walk", 1), ("Run", 2)] {
+        let channel = |node, property, values: &[f32]| {
+            Channel::new(node, "", property, Interpolation::Linear, [0.0, 1.0], values)
+        };
+        let step = channel(node, Property::Translation, &[0.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
+        bundle
+            .clips
+            .push(Clip::new(name, vec![step, channel(15, Property::Weights, &[0.0, 1.0])]).into());
+    }
+    let graph = r#"(parameters: { "pace": 0 }, transitions: [(to: "Stand", when: "pace < 0")], states: [
+        (name: "Go", blend_by: "pace", clips: [(0, "Walk"), (9, "Run")]), (name: "Stand", idle: true)])"#;
+
+    let (mut world, mut assets) = threadless();
+    let mesh = SGMesh::from(assets.compile(&bundle).unwrap());
+    let graph = assets.add(AnimationGraph::from_ron(graph).unwrap());
+    let mut fading = Animator::playing("Walk");
+    fading.cross_fade("Run", 60.0);
+    let placements = [Animator::playing("Walk"), fading, Animator::following(graph)]
+        .map(|animator| world.spawn((mesh.clone(), animator)));
+    let frames = [1, 2, 3, 4, 5, 6].map(|frame| {
+        let allocations = allocations_in(|| {
+            for animator in world.query_mut::<&mut Animator>() {
+                animator.set("pace", frame);
+                animator.playback_mut("Walk").into_iter().for_each(|walk| walk.speed = 1.1);
+            }
+            systems::update_by(&mut world, &mut assets, 0.3);
+        });
+        let joints = placements.map(|placement| {
+            let instance = world.get::<&PrefabInstance>(placement).unwrap();
+            let skin = world.get::<&MeshSkin>(instance.entity(15).unwrap()).unwrap().skin;
+            instance.joints(skin).unwrap()[1]
+        });
+        (allocations, joints)
+    });
+    for pair in frames[1..].windows(2) {
+        assert_eq!(pair[1].0, 0);
+        assert!(pair[0].1.iter().zip(&pair[1].1).all(|(before, after)| before != after));
+    }
+}
