@@ -179,6 +179,9 @@ impl<'a> Parser<'a> {
                 b'"' => self.string()?,
                 _ => self.until(|byte| matches!(byte, b'=' | b'\n')).trim_end().into(),
             };
+            if self.rest.starts_with('\n') {
+                return Err(Error::malformed("expected `name = value`"));
+            }
             self.expect(b'=')?;
             properties.insert(key, self.value(0)?);
         }

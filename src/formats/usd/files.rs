@@ -162,9 +162,8 @@ impl Files {
         let foreign = |_| Error::malformed("not USD text, a crate file or a usdz package");
         let text =
             bytes.text().map_err(|error| if recognizes(&bytes) { error } else { foreign(()) })?;
-        text_check::check(&text)?;
-        let bytes = match text {
-            Cow::Borrowed(text) if text.len() == bytes.len() => bytes.clone(),
+        let bytes = match text_check::check(&text)? {
+            Cow::Borrowed(text) if text.as_ptr() == bytes.as_ptr() => bytes.clone(),
             text => text.into_owned().into(),
         };
         Ok(Layer { home, bytes })
@@ -183,7 +182,12 @@ impl Files {
         };
         let text = str::from_utf8(&layer.bytes).ok().filter(|text| text.starts_with('#'))?;
         let mut parser = Parser::new(text);
-        let error = stage_error(parser.parse().err()?);
+        // Its lexer's error prints as `()`.
+        let cause = format!("{:#}", parser.parse().err()?);
+        let error = stage_error(match cause.strip_suffix("()") {
+            Some(start) => format!("{start}unexpected character"),
+            None => cause,
+        });
         Some(match parser.last_error_highlight() {
             Some(at) => error.context(format_args!("line {}", at.line)),
             None => error,

@@ -1,5 +1,7 @@
 //! What must hold before openusd parses a text layer: its parser recurses without a limit.
 
+use std::borrow::Cow;
+
 use super::walk::MAX_DEPTH;
 use crate::base::error::{Error, ErrorKind, Result};
 
@@ -16,7 +18,8 @@ const QUOTED: [(&str, &str); 9] = [
     ("#", "\n"),
 ];
 
-pub(super) fn check(text: &str) -> Result<()> {
+/// Returns the text for openusd to parse.
+pub(super) fn check(text: &str) -> Result<Cow<'_, str>> {
     let Some(header) = text.strip_prefix("#usda ") else {
         return Err(Error::malformed("not a USD layer: it does not start with \"#usda\""));
     };
@@ -38,7 +41,11 @@ pub(super) fn check(text: &str) -> Result<()> {
             return Err(Error::new(ErrorKind::TooLarge, cause));
         }
     }
-    Ok(())
+    // openusd takes a header with anything after it on its line for a comment.
+    Ok(match header.strip_prefix(version).filter(|rest| rest.starts_with([' ', '\t'])) {
+        Some(rest) => format!("#usda {version}\r#{rest}").into(),
+        None => text.into(),
+    })
 }
 
 fn quoted_length(rest: &[u8]) -> usize {

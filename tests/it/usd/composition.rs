@@ -27,7 +27,7 @@ fn content_counts_before_the_name() {
     let text = layer("", r#"def Cube "C" {}"#);
     let usdz = package(CompressionMethod::Stored, &[("a.usda", &text)]);
     let windows =
-        [&b"\xef\xbb\xbf"[..], String::from_utf8_lossy(&text).replace('\n', "\r\n").as_bytes()]
+        [&b"\xef\xbb\xbf"[..], String::from_utf8_lossy(&text).replace('\n', " \r\n").as_bytes()]
             .concat();
     for file in
         [("a.usdc", &*text), ("a.usda", &as_crate(&text)), ("a.model", &usdz), ("a", &windows)]
