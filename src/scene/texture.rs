@@ -175,6 +175,11 @@ pub enum ColorSpace {
     Linear,
 }
 
+/// Decodes one sRGB channel.
+pub(crate) fn srgb_to_linear(value: f32) -> f32 {
+    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+}
+
 /// How an image is loaded as a [`Texture`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -7,7 +7,7 @@ use glam::Vec4;
 
 use super::{ProcessSettings, TextureEncoding};
 use crate::base::error::{Error, Result};
-use crate::scene::{ColorSpace, Texture, TextureFormat, TextureRole};
+use crate::scene::{ColorSpace, Texture, TextureFormat, TextureRole, srgb_to_linear};
 
 /// A step that does not apply to this texture is a warning.
 pub(super) fn process<'a>(
@@ -48,8 +48,7 @@ impl Texture {
         let (texel, srgb) = (format.block_bytes() as usize, self.color_space == ColorSpace::Srgb);
         let linear: [f32; 256] = std::array::from_fn(|byte| match byte as f32 / 255.0 {
             value if !srgb => value,
-            value @ ..=0.04045 => value / 12.92,
-            value => ((value + 0.055) / 1.055).powf(2.4),
+            value => srgb_to_linear(value),
         });
         let read = |bytes: &[u8]| match *bytes {
             [r, g, b, a] => {

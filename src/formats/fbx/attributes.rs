@@ -4,17 +4,13 @@ use glam::{DVec3, Vec3};
 
 use super::nodes::vector;
 use crate::formats::polygons::{Layer, Polygons, Rate, area_normal};
-use crate::scene::Semantic;
+use crate::scene::{Semantic, srgb_to_linear};
 
 /// Where a corner has no value.
 const ABSENT: u32 = u32::MAX;
 
 pub(super) fn scaled(v: ufbx::Vec3, factor: f64) -> [f32; 3] {
     [(v.x * factor) as f32, (v.y * factor) as f32, (v.z * factor) as f32]
-}
-
-pub(crate) fn srgb_to_linear(value: f32) -> f32 {
-    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
 }
 
 fn unit(v: DVec3) -> [f32; 3] {

@@ -10,10 +10,8 @@ use super::{
     nodes::{rotation, vector},
 };
 use crate::base::path::AssetPath;
-use crate::formats::{repack::Source, textures::TextureSet};
-use crate::scene::{
-    AlphaMode, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
-};
+use crate::formats::{polygons::uv_transform, repack::Source, textures::TextureSet};
+use crate::scene::{AlphaMode, Material, TextureBinding, TextureRole, TextureSlot, Wrap};
 
 /// Adds the first of some files that exists, as [`TextureSet::first_of`] does.
 pub(crate) type Find<'a> = dyn Fn(&mut TextureSet, &str, Vec<AssetPath>, TextureRole) -> usize + 'a;
@@ -23,12 +21,6 @@ pub(super) struct Images<'a> {
     pub model: &'a AssetPath,
     pub set: &'a mut MaterialSet,
     pub find: &'a Find<'a>,
-}
-
-/// The same transform as this one of coordinates whose origin is at the bottom left.
-pub(crate) fn uv_transform(offset: Vec2, rotation: f32, scale: Vec2) -> UvTransform {
-    let top = offset + Vec2::from_angle(rotation).rotate(Vec2::new(0.0, scale.y));
-    UvTransform { offset: [top.x, 1.0 - top.y], rotation, scale: scale.into() }
 }
 
 fn number(map: &MaterialMap) -> Option<f32> {

@@ -17,11 +17,7 @@ mod parse;
 pub(super) use loader::FbxLoader;
 pub(super) use material_set::MaterialSet;
 #[cfg(feature = "unity")]
-pub(super) use {
-    attributes::srgb_to_linear,
-    material::uv_transform,
-    parse::{Convention, HELPER_NAMES},
-};
+pub(super) use parse::{Convention, HELPER_NAMES};
 
 use self::material::{Find, Images};
 use super::textures::TextureSet;

@@ -16,7 +16,7 @@ use crate::base::error::Result;
 use crate::load::context::LoadContext;
 use crate::scene::{
     Material, SceneBundle, SceneTexture, Texture, TextureBinding, TextureFormat, TextureRole,
-    TextureSlot as Slot,
+    TextureSlot as Slot, srgb_to_linear,
 };
 
 pub(super) const NAME: &str = "KHR_materials_pbrSpecularGlossiness";
@@ -106,12 +106,8 @@ impl Gloss {
 }
 
 /// The linear value of each sRGB byte.
-static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
-    std::array::from_fn(|byte| match byte as f32 / 255.0 {
-        dark @ ..=0.04045 => dark / 12.92,
-        bright => ((bright + 0.055) / 1.055).powf(2.4),
-    })
-});
+static LINEAR: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|byte| srgb_to_linear(byte as f32 / 255.0)));
 
 fn to_srgb(linear: f32) -> u8 {
     let above = LINEAR.partition_point(|&step| step < linear).clamp(1, 255);

@@ -6,6 +6,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use rustc_hash::FxHashMap;
 
 use crate::base::path::AssetPath;
+use crate::scene::srgb_to_linear;
 use crate::source::bytes::Bytes;
 
 /// Of values within values. Both parsers recurse.
@@ -145,7 +146,7 @@ pub(super) trait Fields {
     /// Godot's colours are sRGB.
     fn linear_color(&self, key: &str, default: [f32; 4]) -> [f32; 4] {
         let [r, g, b, alpha] = self.vector(key, default);
-        let [r, g, b] = [r, g, b].map(linear);
+        let [r, g, b] = [r, g, b].map(srgb_to_linear);
         [r, g, b, alpha]
     }
 
@@ -155,10 +156,6 @@ pub(super) trait Fields {
         let origin = DVec3::from_array(origin.try_into().ok()?);
         Some(DAffine3::from_mat3_translation(DMat3::from_cols_array(basis).transpose(), origin))
     }
-}
-
-fn linear(srgb: f32) -> f32 {
-    if srgb <= 0.04045 { srgb / 12.92 } else { ((srgb + 0.055) / 1.055).powf(2.4) }
 }
 
 impl Fields for Properties {

@@ -20,7 +20,7 @@ use std::borrow::Cow;
 pub(crate) use deformers::{Influence, Morph};
 pub(crate) use layer::{Layer, Rate};
 pub(crate) use normals::{Shading, area_normal};
-pub(crate) use space::{Space, flip_winding};
+pub(crate) use space::{Space, flip_winding, uv_transform};
 
 use crate::base::{
     error::{Error, Result},

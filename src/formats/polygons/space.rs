@@ -1,9 +1,9 @@
 //! Axes and units.
 
-use glam::{DAffine3, DMat3, DQuat, DVec3, Mat3, Vec3};
+use glam::{DAffine3, DMat3, DQuat, DVec3, Mat3, Vec2, Vec3};
 
 use crate::base::pose::LocalPose;
-use crate::scene::{Attribute, Geometry, Semantic, Topology, Values};
+use crate::scene::{Attribute, Geometry, Semantic, Topology, UvTransform, Values};
 
 /// The change from a file's axes and unit to glTF's.
 ///
@@ -100,6 +100,13 @@ impl Space {
             row[3..].iter_mut().for_each(|sign| *sign *= handedness);
         }
     }
+}
+
+/// A transform of texture coordinates whose origin is at the bottom left, for those whose origin is
+/// at the top left. `rotation` is in radians, counter-clockwise.
+pub(crate) fn uv_transform(offset: Vec2, rotation: f32, scale: Vec2) -> UvTransform {
+    let top = offset + Vec2::from_angle(rotation).rotate(Vec2::new(0.0, scale.y));
+    UvTransform { offset: [top.x, 1.0 - top.y], rotation, scale: scale.into() }
 }
 
 /// Makes the back of each triangle its front. Normals stay as they are.

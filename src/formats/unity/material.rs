@@ -14,11 +14,10 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
-use crate::formats::{
-    fbx::{srgb_to_linear, uv_transform},
-    repack::Source,
+use crate::formats::{polygons::uv_transform, repack::Source};
+use crate::scene::{
+    AlphaMode, Filter, Material, Sampler, TextureBinding, TextureSlot, Wrap, srgb_to_linear,
 };
-use crate::scene::{AlphaMode, Filter, Material, Sampler, TextureBinding, TextureSlot, Wrap};
 
 pub(super) const CLASS: u32 = 21;
 /// The id of the material in a `.mat` file.

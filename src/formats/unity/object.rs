@@ -9,8 +9,7 @@ use super::{
     yaml::Yaml,
 };
 use crate::base::{path::AssetPath, pose::LocalPose};
-use crate::formats::fbx::srgb_to_linear;
-use crate::scene::{Camera, Extras, Light, LightKind, Projection};
+use crate::scene::{Camera, Extras, Light, LightKind, Projection, srgb_to_linear};
 
 /// The most items that an override may grow a list to.
 const MAX_ITEMS: usize = 4096;

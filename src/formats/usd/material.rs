@@ -11,7 +11,7 @@ use super::{
     walk::Importer,
 };
 use crate::base::error::Result;
-use crate::formats::repack::Source;
+use crate::formats::{polygons, repack::Source};
 use crate::scene::{
     AlphaMode, Clearcoat, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
 };
@@ -311,7 +311,6 @@ impl Importer<'_> {
 fn uv_transform(shader: &Prim) -> Result<UvTransform> {
     let scale = constant(shader, "inputs:scale", [1.0; 2])?;
     let rotation = constant(shader, "inputs:rotation", [0.0])?[0].to_radians();
-    let ([u, v], (sin, cos)) =
-        (constant(shader, "inputs:translation", [0.0; 2])?, rotation.sin_cos());
-    Ok(UvTransform { offset: [u - sin * scale[1], 1.0 - v - cos * scale[1]], rotation, scale })
+    let offset = constant(shader, "inputs:translation", [0.0; 2])?;
+    Ok(polygons::uv_transform(offset.into(), rotation, scale.into()))
 }
