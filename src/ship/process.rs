@@ -59,7 +59,8 @@ impl Recipe {
             matches!(best_by_name(&registry.loaders_for(saver.takes().id), path), Some((_, 1..)))
         };
         let mut savers: Vec<_> = self.savers.iter().filter(fits).cloned().collect();
-        savers.sort_by_key(|saver| saver.takes().id != first);
+        // A file that is both, as an Unreal texture is, must ship as what models ask it for.
+        savers.sort_by_key(|saver| (!is_for_textures(saver), saver.takes().id != first));
         match savers.is_empty() {
             false => Plan::Save(savers),
             true if [TypeId::of::<Bytes>(), TypeId::of::<String>()].contains(&first) => Plan::Copy,
@@ -153,6 +154,11 @@ impl Loader for ProcessLoader {
         };
         // The hash from before the load, so that a change during it is not taken for done.
         inputs.push((path.clone(), Some(xxhash_rust::xxh3::xxh3_128(&source))));
+        if !notes.warnings.is_empty() {
+            // An importer that searches an index of its own may find in any new file what it missed.
+            let root = path.with_file("");
+            inputs.push((root.clone(), cache.fingerprint(&root, context).await));
+        }
         cache.put(&key, &inputs, content.as_ref(), &mut notes);
         done(content, notes, Work::Imported)
     }
@@ -245,7 +251,7 @@ impl Job<'_> {
             return Ok((Some(content.into()), context.notes.into_inner(), inputs));
         }
         // That a file is not of one type says less than why it fails as another.
-        let error = errors.into_iter().min_by_key(is_other_kind);
+        let error = errors.into_iter().rev().min_by_key(is_other_kind);
         Err(error.expect("a plan has a saver"))
     }
 }

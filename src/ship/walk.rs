@@ -318,12 +318,13 @@ impl<'a> Walk<'a> {
             self.need(path, *role, Some(file))?;
         }
         let roles = &self.wanted[file].roles;
+        let role_bound = notes.role_bound && self.plan(file).is_image();
         let own = if roles.contains(&TextureRole::Color) {
             Some(&TextureRole::Color)
         } else {
             roles.first()
         };
-        let others = roles.iter().filter(|&role| notes.role_bound && Some(role) != own);
+        let others = roles.iter().filter(|&role| role_bound && Some(role) != own);
         let launch =
             |&role| self.launch(file, Some(role), name_in_role(file, role), Sidecar::default());
         Ok(others.map(launch).collect())

@@ -64,7 +64,8 @@ impl Stored for Texture {
     async fn read(json: TextureJson, blob: Blob, context: &LoadContext) -> Result<Self> {
         let role = context.settings::<TextureSettings>()?.role;
         // A file that was saved as a texture knows its role better than a request with no settings.
-        let unasked = role == TextureRole::default() && context.path().has_extension("texture");
+        let knows = ["texture", "uasset"].iter().any(|kind| context.path().has_extension(kind));
+        let unasked = knows && role == TextureRole::default();
         if role == json.role || unasked {
             return json.read(&blob);
         }

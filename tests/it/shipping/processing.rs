@@ -212,6 +212,19 @@ fn processed_mode_reloads_when_an_input_changes_or_is_mended() {
     }
 }
 
+#[cfg(feature = "watch")]
+#[test]
+fn processed_mode_follows_the_real_watcher() {
+    let studio = Studio::new();
+    let processor = Processor::new(studio.builder().workers(2).build());
+    let mut game = Game::over(processor.with_cache(studio.path("cache")).into_source());
+    game.assets.set_watching(true).unwrap();
+    let hut = game.world.spawn((SGMesh::new(HUT), Transform64::IDENTITY));
+    game.update_until(|game| game.world.satisfies::<&PrefabInstance>(hut));
+    studio.write("models/wall.bin", wall(2.0));
+    game.update_until(|game| game.drawn_by(hut, "wall").0.positions()[1] == [2.0, 0.0, 0.0]);
+}
+
 struct Shout;
 
 impl Transformer for Shout {
