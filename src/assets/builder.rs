@@ -18,7 +18,7 @@ use crate::store::{arena::Arenas, id::Salt};
 #[must_use]
 pub struct AssetsBuilder {
     mounts: Mounts,
-    config: Config,
+    pub(crate) config: Config,
     workers: Option<usize>,
 }
 

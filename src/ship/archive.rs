@@ -19,25 +19,38 @@ use crate::source::{
     pack::archive::map,
 };
 
-/// Makes what lies at `path` the default source. Returns its entry scene too, if it names one.
-pub(super) fn mount_path(
-    path: &Path,
-    builder: AssetsBuilder,
-) -> Result<(AssetsBuilder, Option<String>)> {
+/// What a source says of itself beyond its files.
+#[derive(Default)]
+pub(super) struct Origin {
+    pub entry_scene: Option<String>,
+    /// What could not be unpacked.
+    pub warnings: Vec<String>,
+}
+
+/// Makes what lies at `path` the default source.
+pub(super) fn mount_path(path: &Path, builder: AssetsBuilder) -> Result<(AssetsBuilder, Origin)> {
+    let mut origin = Origin::default();
     if path.is_dir() {
-        return Ok((builder.source("", FolderSource::new(path)), None));
+        return Ok((builder.source("", FolderSource::new(path)), origin));
     }
     let mounted = map(path).and_then(|bytes| match *bytes {
-        [b'P', b'K', ..] => Ok((builder.source("", ZipSource::new(bytes)?), None)),
+        [b'P', b'K', ..] => Ok(builder.source("", ZipSource::new(bytes)?)),
+        #[cfg(feature = "unity")]
+        [0x1f, 0x8b, ..] => {
+            let package = crate::source::UnityPackageSource::new(&*bytes, &builder.config.limits)?;
+            origin.warnings.clone_from(&package.warnings);
+            Ok(builder.source("", package))
+        }
+        #[cfg(not(feature = "unity"))]
         [0x1f, 0x8b, ..] => Err(Error::unsupported("a .unitypackage needs the feature `unity`")),
         _ => {
             // A copy, since the project may be saved over while it is in use.
             let project = Project::from_bytes(bytes.to_vec())?;
-            let entry_scene = project.entry_scene.clone();
-            Ok((builder.source("", project), entry_scene))
+            origin.entry_scene.clone_from(&project.entry_scene);
+            Ok(builder.source("", project))
         }
     });
-    mounted.map_err(|error| error.context(path.display()))
+    Ok((mounted.map_err(|error| error.context(path.display()))?, origin))
 }
 
 /// A zipped folder. Nothing is unpacked to disk.

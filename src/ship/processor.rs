@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 
 use super::{
     Engine, ProcessedSource, Saver,
-    archive::mount_path,
+    archive::{Origin, mount_path},
     cache::Cache,
     pack_writer::{Entry, PackWriter},
     process::{ProcessLoader, Recipe},
@@ -31,7 +31,7 @@ use crate::source::{Pack, Project, Sidecar, pack::ENTRY_SCENE};
 pub struct Processor {
     pub(super) assets: Assets,
     pub(super) recipe: Arc<RwLock<Recipe>>,
-    pub(super) entry_scene: Option<String>,
+    pub(super) origin: Origin,
 }
 
 /// What goes into a pack.
@@ -87,7 +87,7 @@ impl Processor {
     pub fn new(assets: Assets) -> Self {
         let recipe = Arc::<RwLock<Recipe>>::default();
         assets.add_loader(ProcessLoader(recipe.clone()));
-        Self { assets, recipe, entry_scene: None }
+        Self { assets, recipe, origin: Origin::default() }
             .with_saver(ModelSaver)
             .with_saver(TextureSaver)
             .with_saver(PlainSaver::<Geometry>(PhantomData))
@@ -96,8 +96,8 @@ impl Processor {
     /// Processes a folder, a [`Project`] file, a `.zip` or a `.unitypackage`, which becomes the
     /// default source of `builder`.
     pub fn open(path: impl AsRef<Path>, builder: AssetsBuilder) -> Result<Self> {
-        let (builder, entry_scene) = mount_path(path.as_ref(), builder)?;
-        Ok(Self { entry_scene, ..Self::new(builder.build()) })
+        let (builder, origin) = mount_path(path.as_ref(), builder)?;
+        Ok(Self { origin, ..Self::new(builder.build()) })
     }
 
     /// The `Assets` that imports, for adding loaders and transformers.
@@ -152,7 +152,10 @@ impl Processor {
                 }
                 writer.add(file, &processed.entry)
             })?;
-        self.entry_scene.iter().try_for_each(|scene| writer.add(ENTRY_SCENE, &text(scene)))?;
+        self.origin
+            .entry_scene
+            .iter()
+            .try_for_each(|scene| writer.add(ENTRY_SCENE, &text(scene)))?;
         report.bytes = writer.finish(report.failed.is_empty())?;
         Ok(report)
     }
@@ -164,7 +167,7 @@ impl Processor {
         mut progress: impl FnMut(Progress),
     ) -> Result<(Project, PackReport)> {
         let mut project = Project::new();
-        project.set_entry_scene(self.entry_scene.as_deref());
+        project.set_entry_scene(self.origin.entry_scene.as_deref());
         let report = Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
             project.insert(file, processed.content.clone(), sidecar.clone())
         })?;

@@ -64,8 +64,9 @@ impl Project {
     }
 
     fn processor(&self) -> Processor {
-        let processor = Processor::new(Assets::builder().source("", self.clone()).build());
-        Processor { entry_scene: self.entry_scene.clone(), ..processor }
+        let mut processor = Processor::new(Assets::builder().source("", self.clone()).build());
+        processor.origin.entry_scene.clone_from(&self.entry_scene);
+        processor
     }
 
     /// Text goes into the JSON itself, and the rest to `binary`.

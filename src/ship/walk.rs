@@ -154,7 +154,9 @@ impl<'a> Walk<'a> {
         };
         self.listing =
             listing.map(|files| files.iter().map(|file| file.file().to_owned()).collect());
-        if let Some(scene) = self.processor.entry_scene.clone() {
+        let unpacking = self.processor.origin.warnings.iter();
+        self.report.warnings.extend(unpacking.map(|text| ("the archive".to_owned(), text.clone())));
+        if let Some(scene) = self.processor.origin.entry_scene.clone() {
             self.need(&AssetPath::from_parts(None, &scene, None), TextureRole::default(), None)?;
         }
         if !entries.is_empty() {
