@@ -42,6 +42,12 @@ pub use base::{
     stable_id::StableId,
 };
 pub use formats::data::{Json, Ron, SerdeLoader};
+#[cfg(feature = "font")]
+pub use formats::font::Font;
+#[cfg(feature = "sound")]
+pub use formats::sound::{Pcm, Sound};
+#[cfg(feature = "svg")]
+pub use formats::svg::SvgSettings;
 #[cfg(feature = "usd")]
 pub use formats::usd::UsdSettings;
 pub use load::{

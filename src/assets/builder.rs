@@ -43,6 +43,17 @@ impl AssetsBuilder {
         self
     }
 
+    /// Decompresses the Oodle blocks in Unreal 5 assets, in place of the `oodle` feature's decoder.
+    /// `decompress` gets one block, which may be damaged, and must fill all of the output.
+    #[cfg(feature = "unreal")]
+    pub fn oodle(
+        mut self,
+        decompress: impl Fn(&[u8], &mut [u8]) -> crate::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.config.oodle = Some(Box::new(decompress));
+        self
+    }
+
     /// Settings for every load. A request's own take their place, field by field.
     pub fn settings(mut self, settings: &impl Settings) -> Self {
         self.config.settings = self.config.settings.with(settings);

@@ -4,6 +4,8 @@ mod animation_graph;
 pub(crate) mod data;
 #[cfg(any(feature = "fbx", feature = "obj"))]
 mod fbx;
+#[cfg(feature = "font")]
+pub(crate) mod font;
 mod gltf;
 #[cfg(feature = "godot")]
 mod godot;
@@ -31,6 +33,13 @@ pub(crate) mod stored;
 mod textures;
 #[cfg(feature = "unity")]
 mod unity;
+#[cfg(feature = "sound")]
+pub(crate) mod sound;
+#[cfg(feature = "svg")]
+pub(crate) mod svg;
+mod textures;
+#[cfg(feature = "unreal")]
+mod unreal;
 #[cfg(feature = "usd")]
 pub(crate) mod usd;
 
@@ -59,4 +68,16 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_loader(usd::UsdLoader);
     #[cfg(feature = "godot")]
     godot::register(registry);
+    #[cfg(feature = "svg")]
+    registry.add_loader(svg::SvgLoader);
+    #[cfg(feature = "sound")]
+    registry.add_loader(sound::SoundLoader);
+    #[cfg(feature = "sound")]
+    registry.add_loader(sound::PcmLoader);
+    #[cfg(feature = "font")]
+    registry.add_loader(font::FontLoader);
+    #[cfg(feature = "unreal")]
+    registry.add_loader(unreal::UnrealTextureLoader);
+    #[cfg(feature = "unreal")]
+    registry.add_loader(unreal::UnrealLoader);
 }

@@ -1,6 +1,11 @@
 //! The images of one model, which decode side by side while its importer goes on.
 #![allow(dead_code, reason = "each importer is a feature, and needs only some of this")]
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use rustc_hash::FxHashMap;
 
@@ -21,12 +26,14 @@ pub(crate) struct TextureSet {
     entries: Vec<(String, BoxFuture<'static, Result<SceneTexture>>)>,
     embedded: FxHashMap<(String, usize, TextureRole), (Bytes, usize)>,
     external: FxHashMap<(Vec<AssetPath>, TextureRole), usize>,
+    /// Of the embedded images, which share one limit.
+    decoded_bytes: Arc<AtomicU64>,
 }
 
 impl TextureSet {
     pub fn new(context: &LoadContext) -> Self {
-        let (entries, embedded, external) = Default::default();
-        Self { context: context.clone(), entries, embedded, external }
+        let (entries, embedded, external, decoded_bytes) = Default::default();
+        Self { context: context.clone(), entries, embedded, external, decoded_bytes }
     }
 
     /// Adds an encoded image from inside the model's file.
@@ -37,9 +44,13 @@ impl TextureSet {
         }
         self.embedded.insert(key, (bytes.clone(), self.entries.len()));
         let (settings, limits) = (self.context.settings(), *self.context.limits());
-        let decoding = self
-            .context
-            .spawn(move || decode(&bytes, &TextureSettings { role, ..settings? }, &limits));
+        let spent = self.decoded_bytes.clone();
+        let decoding = self.context.spawn(move || {
+            limits.check_decoded_bytes(spent.load(Relaxed))?;
+            let texture = decode(&bytes, &TextureSettings { role, ..settings? }, &limits)?;
+            let size = texture.levels.iter().map(|level| level.len() as u64).sum();
+            limits.check_decoded_bytes(spent.fetch_add(size, Relaxed) + size).map(|()| texture)
+        });
         let own_name = name.to_owned();
         self.push(name, decoding.map_ok(|texture| SceneTexture::new(own_name, texture)))
     }

@@ -40,7 +40,13 @@ pub(crate) struct Config {
     /// Lie under each request's own settings.
     pub settings: SettingsSet,
     pub ignore_sidecars: bool,
+    #[cfg(feature = "unreal")]
+    pub oodle: Option<Box<Decompressor>>,
 }
+
+/// Fills its second argument from the compressed bytes in its first.
+#[cfg(feature = "unreal")]
+type Decompressor = dyn Fn(&[u8], &mut [u8]) -> Result<()> + Send + Sync;
 
 pub(crate) struct Pipeline {
     pub table: Mutex<Table>,

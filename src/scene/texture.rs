@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::settings::Settings;
@@ -179,6 +181,10 @@ pub enum ColorSpace {
 pub(crate) fn srgb_to_linear(value: f32) -> f32 {
     if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
 }
+
+/// The linear value of each sRGB byte.
+pub(crate) static SRGB_TO_LINEAR: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|byte| srgb_to_linear(byte as f32 / 255.0)));
 
 /// How an image is loaded as a [`Texture`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod animation;
 mod asking;
 mod extending;
+mod font;
 mod gltf;
 #[cfg(feature = "godot")]
 mod godot;
@@ -11,6 +12,8 @@ mod hierarchy_model;
 mod http;
 #[cfg(all(feature = "fbx", feature = "obj"))]
 mod imported;
+mod images;
+mod ktx;
 mod layering;
 mod live;
 mod loading_models;
@@ -23,10 +26,13 @@ mod reloading;
 mod render_tables;
 #[cfg(feature = "ship")]
 mod shipping;
+mod sound;
 mod sources;
 mod store;
 mod streaming;
 mod support;
+mod svg;
+mod unreal;
 mod uploads;
 #[cfg(feature = "usd")]
 mod usd;

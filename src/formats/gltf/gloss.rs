@@ -1,7 +1,7 @@
 //! `KHR_materials_pbrSpecularGlossiness`, converted to metallic-roughness: texel by texel where
 //! textures call for it.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use glam::{Vec3, Vec4};
 use rustc_hash::FxHashMap;
@@ -15,8 +15,8 @@ use super::{
 use crate::base::error::Result;
 use crate::load::context::LoadContext;
 use crate::scene::{
-    Material, SceneBundle, SceneTexture, Texture, TextureBinding, TextureFormat, TextureRole,
-    TextureSlot as Slot, srgb_to_linear,
+    Material, SRGB_TO_LINEAR, SceneBundle, SceneTexture, Texture, TextureBinding, TextureFormat,
+    TextureRole, TextureSlot as Slot,
 };
 
 pub(super) const NAME: &str = "KHR_materials_pbrSpecularGlossiness";
@@ -105,13 +105,9 @@ impl Gloss {
     }
 }
 
-/// The linear value of each sRGB byte.
-static LINEAR: LazyLock<[f32; 256]> =
-    LazyLock::new(|| std::array::from_fn(|byte| srgb_to_linear(byte as f32 / 255.0)));
-
 fn to_srgb(linear: f32) -> u8 {
-    let above = LINEAR.partition_point(|&step| step < linear).clamp(1, 255);
-    (above - usize::from(linear - LINEAR[above - 1] < LINEAR[above] - linear)) as u8
+    let above = SRGB_TO_LINEAR.partition_point(|&step| step < linear).clamp(1, 255);
+    (above - usize::from(linear - SRGB_TO_LINEAR[above - 1] < SRGB_TO_LINEAR[above] - linear)) as u8
 }
 
 /// The texel of `texture` that covers the pixel `at` of an image of `size`.
@@ -119,7 +115,7 @@ fn texel(texture: &Texture, at: [u32; 2], size: [u32; 2]) -> Vec4 {
     let own = [texture.width, texture.height].map(u64::from);
     let [x, y] = [0, 1].map(|axis| u64::from(at[axis]) * own[axis] / u64::from(size[axis]));
     let [r, g, b, a] = texture.levels[0].as_chunks().0[(y * own[0] + x) as usize];
-    Vec3::from([r, g, b].map(|byte| LINEAR[usize::from(byte)])).extend(f32::from(a) / 255.0)
+    Vec3::from([r, g, b].map(|byte| SRGB_TO_LINEAR[usize::from(byte)])).extend(f32::from(a) / 255.0)
 }
 
 /// Converts the materials that have a `Gloss`, once the bundle has its textures.

@@ -1,5 +1,12 @@
 //! Image files as textures. The content decides the codec, whatever the file's name.
 
+#[cfg(feature = "avif")]
+mod av1;
+#[cfg(feature = "avif")]
+mod avif;
+#[cfg(feature = "basisu")]
+mod basis;
+mod ktx;
 mod raster;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,11 +24,11 @@ impl Loader for ImageLoader {
     type Asset = Texture;
 
     fn extensions(&self) -> &[&str] {
-        &["png", "jpg", "jpeg", "webp", "hdr", "tga", "bmp"]
+        &["png", "jpg", "jpeg", "webp", "hdr", "tga", "bmp", "ktx2", "avif"]
     }
 
     fn recognizes(&self, bytes: &[u8]) -> bool {
-        raster::recognizes(bytes)
+        bytes.starts_with(ktx::SIGNATURE) || is_avif(bytes) || raster::recognizes(bytes)
     }
 
     async fn load(&self, context: &LoadContext) -> Result<Texture> {
@@ -31,7 +38,32 @@ impl Loader for ImageLoader {
 
 /// Decodes an image in any format of this build. A codec's panic is an error.
 pub(crate) fn decode(bytes: &[u8], settings: &TextureSettings, limits: &Limits) -> Result<Texture> {
-    let decode = || raster::decode(bytes, settings.role, limits);
-    catch_unwind(AssertUnwindSafe(decode))
-        .unwrap_or_else(|_| Err(Error::new(ErrorKind::Panicked, "the image's decoder panicked")))
+    guarded(|| {
+        if bytes.starts_with(ktx::SIGNATURE) {
+            ktx::decode(bytes, settings, limits)
+        } else if is_avif(bytes) {
+            #[cfg(feature = "avif")]
+            return avif::decode(bytes, settings.role, limits);
+            #[cfg(not(feature = "avif"))]
+            Err(Error::unsupported("AVIF images need the cargo feature `avif`"))
+        } else {
+            raster::decode(bytes, settings.role, limits)
+        }
+    })
+}
+
+/// Runs a codec that may panic on damaged data.
+pub(super) fn guarded<T>(codec: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(codec)).unwrap_or_else(|_| {
+        Err(Error::new(ErrorKind::Panicked, "the decoder panicked; the data may be damaged"))
+    })
+}
+
+/// Whether the file's first box lists an AVIF brand.
+fn is_avif(bytes: &[u8]) -> bool {
+    let [size, [b'f', b't', b'y', b'p'], brands @ ..] = bytes.as_chunks::<4>().0 else {
+        return false;
+    };
+    let count = (u32::from_be_bytes(*size) as usize / 4).saturating_sub(2);
+    brands.iter().take(count).any(|brand| matches!(brand, b"avif" | b"avis"))
 }

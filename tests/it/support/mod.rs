@@ -4,6 +4,7 @@ pub mod files;
 pub mod gate;
 pub mod models;
 pub mod notes;
+pub mod one_file;
 #[cfg(any(feature = "godot", feature = "usd"))]
 pub mod scenes;
 #[cfg(feature = "http")]

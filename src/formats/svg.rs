@@ -1,0 +1,142 @@
+//! SVG drawings, rasterised to textures.
+
+use resvg::{
+    tiny_skia::{Pixmap, Transform},
+    usvg::{Group, ImageHrefResolver, Node, Options, Paint, Resolvers, Tree, roxmltree},
+};
+use serde::{Deserialize, Serialize};
+
+use super::image;
+use crate::base::{
+    error::{Error, Printable, Result},
+    limits::Limits,
+    settings::Settings,
+};
+use crate::load::{context::LoadContext, loader::Loader};
+use crate::scene::{Texture, TextureFormat, TextureSettings};
+
+/// The size at which an SVG is loaded as a [`Texture`].
+///
+/// With neither side given, it is the drawing's own. With one, the other keeps the proportions.
+/// With both, the drawing is fitted and centred, on a transparent ground.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SvgSettings {
+    /// In pixels.
+    pub width: Option<u32>,
+    /// In pixels.
+    pub height: Option<u32>,
+}
+
+impl SvgSettings {
+    /// These settings, for a texture this many pixels wide.
+    #[must_use]
+    pub fn with_width(self, pixels: u32) -> Self {
+        Self { width: Some(pixels), ..self }
+    }
+
+    /// These settings, for a texture this many pixels high.
+    #[must_use]
+    pub fn with_height(self, pixels: u32) -> Self {
+        Self { height: Some(pixels), ..self }
+    }
+}
+
+impl Settings for SvgSettings {
+    const KEY: &'static str = "svg";
+}
+
+pub(super) struct SvgLoader;
+
+impl Loader for SvgLoader {
+    type Asset = Texture;
+
+    fn extensions(&self) -> &[&str] {
+        &["svg"]
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<Texture> {
+        let (tree, limits) = (parse(&context.bytes().await?.text()?, context)?, context.limits());
+        let SvgSettings { width, height } = context.settings()?;
+        let (own_width, own_height) = (tree.size().width(), tree.size().height());
+        let scales = [(width, own_width), (height, own_height)];
+        let scales = scales.into_iter().filter_map(|(side, own)| Some(side? as f32 / own));
+        let scale = scales.reduce(f32::min).unwrap_or(1.0);
+        let pixels = |own: f32| ((own * scale).round() as u32).max(1);
+        let (width, height) =
+            (width.unwrap_or(pixels(own_width)), height.unwrap_or(pixels(own_height)));
+        check_canvas(width, height, limits)?;
+
+        let margin = |side: u32, own: f32| (side as f32 - own * scale) / 2.0;
+        let view = Transform::from_scale(scale, scale)
+            .post_translate(margin(width, own_width), margin(height, own_height));
+        check_patterns(tree.root(), view, limits)?;
+        let mut canvas = Pixmap::new(width, height)
+            .ok_or_else(|| Error::malformed("SvgSettings: a side of 0 pixels"))?;
+        resvg::render(&tree, view, &mut canvas.as_mut());
+        let role = context.settings::<TextureSettings>()?.role;
+        Ok(Texture::new(width, height, TextureFormat::Rgba8, role, canvas.take_demultiplied()))
+    }
+}
+
+fn parse(text: &str, context: &LoadContext) -> Result<Tree> {
+    let (path, limits) = (Printable(context.path().as_str()), context.limits());
+    let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+    let xml = roxmltree::Document::parse_with_options(text, options).map_err(Error::malformed)?;
+    if xml.descendants().any(|node| node.tag_name().name() == "text") {
+        log::warn!("{path}: text is left out; convert it to paths");
+    }
+    let embedded = ImageHrefResolver::default_data_resolver();
+    let image_href = ImageHrefResolver {
+        resolve_string: Box::new(|href, _, _| {
+            log::warn!("{path}: the linked image {href:?} is left out; embed it");
+            None
+        }),
+        // The renderer's own decoders know no limits.
+        resolve_data: Box::new(|mime, data, options, resolvers| {
+            if mime != "image/svg+xml"
+                && let Err(error) = image::decode(&data, &TextureSettings::default(), limits)
+            {
+                log::warn!("{path}: an embedded image is left out: {error}");
+                return None;
+            }
+            embedded(mime, data, options, resolvers)
+        }),
+    };
+    let mut resolvers = Resolvers::default();
+    resolvers.image_href = image_href;
+    // Drawing recurses, and with no workers it does so on the caller's stack.
+    let options = Options { max_depth: 128, ..Options::default() };
+    Tree::from_xmltree(&xml, &options, &resolvers).map_err(Error::malformed)
+}
+
+fn check_canvas(width: u32, height: u32, limits: &Limits) -> Result<()> {
+    limits.check_image(width, height)?;
+    limits.check_decoded_bytes(TextureFormat::Rgba8.image_bytes(width, height))
+}
+
+/// The renderer draws a pattern's tile whole, however little of it shows.
+fn check_patterns(group: &Group, above: Transform, limits: &Limits) -> Result<()> {
+    let view = above.pre_concat(group.transform());
+    let masks = std::iter::successors(group.mask(), |mask| mask.mask());
+    masks.into_iter().try_for_each(|mask| check_patterns(mask.root(), view, limits))?;
+    group.children().iter().try_for_each(|node| match node {
+        Node::Group(group) => check_patterns(group, view, limits),
+        Node::Path(path) => {
+            let paints = [path.fill().map(|it| it.paint()), path.stroke().map(|it| it.paint())];
+            paints.into_iter().try_for_each(|paint| {
+                let Some(Paint::Pattern(pattern)) = paint else { return Ok(()) };
+                let ((x, y), tile) =
+                    (view.pre_concat(pattern.transform()).get_scale(), pattern.rect());
+                check_canvas((tile.width() * x) as u32, (tile.height() * y) as u32, limits)
+                    .map_err(|error| error.context("a pattern's tile"))?;
+                check_patterns(pattern.root(), Transform::from_scale(x, y), limits)
+            })
+        }
+        Node::Image(image) => match image.kind() {
+            resvg::usvg::ImageKind::SVG(tree) => check_patterns(tree.root(), view, limits),
+            _ => Ok(()),
+        },
+        _ => Ok(()),
+    })
+}

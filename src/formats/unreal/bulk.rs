@@ -1,0 +1,132 @@
+//! Bulk data: the source of a mesh or a texture, which lies after a package's objects.
+
+use std::borrow::Cow;
+
+use super::{cursor::Cursor, package::Package, version::UNREAL_5};
+use crate::base::error::{Error, Result};
+use crate::load::context::LoadContext;
+
+/// Reads the record at `record`, and returns the data that it describes, decompressed.
+pub(super) fn read<'a>(
+    package: &'a Package,
+    record: &mut Cursor<'a>,
+    context: &LoadContext,
+) -> Result<Cow<'a, [u8]>> {
+    let data = if package.version < UNREAL_5 {
+        read_unreal_4(package, record, context)
+    } else {
+        locate(package, record).and_then(|buffer| decompress(buffer, context))
+    };
+    data.map_err(|error| error.context("bulk data"))
+}
+
+fn read_unreal_4<'a>(
+    package: &'a Package,
+    record: &mut Cursor<'a>,
+    context: &LoadContext,
+) -> Result<Cow<'a, [u8]>> {
+    let flags = record.u32()?;
+    let [at_end, zlib, separate, wide, absolute] =
+        [0x1, 0x2, 0x100, 0x2000, 0x1_0000].map(|bit| flags & bit != 0);
+    let (_size, stored, offset) = (record.size(wide)?, record.size(wide)?, record.read::<u64>()?);
+    if separate {
+        return Err(Error::unsupported("it lies in a separate file, as in a cooked asset"));
+    }
+    let start = if absolute { offset } else { offset.wrapping_add(package.bulk_start) };
+    let stored =
+        if at_end { Cursor::at(&package.bytes, start)?.take(stored) } else { record.take(stored) }?;
+    if !zlib {
+        return Ok(stored.into());
+    }
+    let mut chunks = Cursor(stored);
+    let [_signature, chunk_size, _stored, size]: [u64; 4] = chunks.read()?;
+    context.limits().check_decoded_bytes(size)?;
+    let mut sizes = Cursor(chunks.take(size.div_ceil(chunk_size.max(1)).saturating_mul(16))?);
+    let mut data = Vec::new();
+    while let Ok([stored, inflated]) = sizes.read::<[u64; 2]>() {
+        let most = inflated.min(size - data.len() as u64) as usize;
+        let chunk =
+            miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(chunks.take(stored)?, most);
+        data.extend_from_slice(&chunk.map_err(Error::malformed)?);
+    }
+    Ok(data.into())
+}
+
+/// Finds the compressed buffer of an Unreal 5 record.
+fn locate<'a>(package: &'a Package, record: &mut Cursor) -> Result<Cursor<'a>> {
+    let (flags, _guid, hash) = (record.u32()?, record.take(16)?, record.take(20)?);
+    let [virtualized, sidecar, in_trailer] = [0x1, 0x2, 0x200].map(|bit| flags & bit != 0);
+    let elsewhere =
+        || Error::unsupported("it is virtualized or in a side file; rehydrate the asset");
+    if record.read::<u64>()? == 0 {
+        return Err(Error::malformed("it is empty"));
+    } else if virtualized || sidecar {
+        return Err(elsewhere());
+    } else if !in_trailer {
+        return Cursor::at(&package.bytes, record.read()?);
+    }
+    // The file ends with the trailer's length and the package signature.
+    let end = package.bytes.len() as u64;
+    let length: u64 = Cursor::at(&package.bytes, end.saturating_sub(12))?.read()?;
+    let trailer = Cursor::at(&package.bytes, end.wrapping_sub(length))?;
+    let mut header = trailer.clone();
+    let [_tag, _, _version, header_size, _payload_size, _, count]: [u32; 7] = header.read()?;
+    for _ in 0..count {
+        let mut entry = Cursor(header.take((header_size.saturating_sub(28) / count).into())?);
+        if entry.take(20)? == hash {
+            let offset = u64::try_from(entry.read::<i64>()?).map_err(|_| elsewhere())?;
+            return Cursor::at(trailer.0, u64::from(header_size) + offset);
+        }
+    }
+    Err(Error::malformed("it is not in the package's trailer"))
+}
+
+/// A compressed buffer: a big-endian header, the sizes of its blocks, and the blocks.
+fn decompress<'a>(mut buffer: Cursor<'a>, context: &LoadContext) -> Result<Cow<'a, [u8]>> {
+    if buffer.read::<[u8; 4]>()? != [0xB7, 0x75, 0x63, 0x62] {
+        return Err(Error::malformed("it is not a compressed buffer"));
+    }
+    let (_checksum, [method, _codec, _level, exponent]) =
+        (buffer.u32()?, buffer.read::<[u8; 4]>()?);
+    let (blocks, size) = (u32::from_be_bytes(buffer.read()?), u64::from_be_bytes(buffer.read()?));
+    let _stored_size_and_hash = buffer.take(8 + 32)?;
+    match method {
+        0 => return buffer.take(size).map(Cow::from),
+        3 => context.limits().check_decoded_bytes(size)?,
+        _ => return Err(Error::unsupported(format_args!("compression method {method}"))),
+    }
+    if exponent > 30 || size.div_ceil(1 << exponent) != u64::from(blocks) {
+        return Err(Error::malformed(format_args!("{blocks} blocks do not make {size} bytes")));
+    }
+    let sizes = buffer.take(4 * u64::from(blocks))?.as_chunks().0;
+    let mut data = vec![0; size as usize];
+    for (stored, block) in sizes.iter().zip(data.chunks_mut(1 << exponent)) {
+        context.check_cancelled()?;
+        let stored = buffer.take(u32::from_be_bytes(*stored).into())?;
+        // A block that would not shrink is kept as it is.
+        if stored.len() == block.len() {
+            block.copy_from_slice(stored);
+        } else {
+            oodle(stored, block, context)?;
+        }
+    }
+    Ok(data.into())
+}
+
+fn oodle(stored: &[u8], block: &mut [u8], context: &LoadContext) -> Result<()> {
+    if let Some(hook) = &context.pipeline().config.oodle {
+        return hook(stored, block);
+    }
+    #[cfg(feature = "oodle")]
+    return crate::formats::image::guarded(|| {
+        match oozextract::Extractor::new().read_from_slice(stored, block) {
+            Ok(written) if written == block.len() => Ok(()),
+            _ => Err(Error::malformed("an Oodle block is damaged")),
+        }
+    });
+    #[cfg(not(feature = "oodle"))]
+    Err(Error::unsupported(
+        "it is compressed with Oodle; turn on the cargo feature `oodle`, \
+         or give AssetsBuilder::oodle a decompressor",
+    ))
+}

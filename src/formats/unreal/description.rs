@@ -1,0 +1,201 @@
+//! The three ways in which the editor has stored a mesh's source, each read into [`Polygons`].
+
+use std::borrow::Cow;
+
+use bytemuck::Pod;
+
+use super::cursor::Cursor;
+use crate::base::error::{Error, Result};
+use crate::formats::polygons::{Layer, Polygons, Rate, Shading};
+use crate::scene::Semantic;
+
+/// The engine's bound on sets of texture coordinates.
+const UV_SETS: u32 = 8;
+
+/// A mesh in Unreal's space. Its colours, if any, are set 0.
+pub(super) struct Source {
+    pub polygons: Polygons<'static>,
+    /// For each number in `polygons.materials`, the slot's name at import; may be short.
+    pub slot_names: Vec<String>,
+}
+
+/// Up to 4.21: triangles, with one array for each attribute of their corners.
+pub(super) fn raw_mesh(mut data: Cursor) -> Result<Source> {
+    let _versions: [u32; 2] = data.read()?;
+    let mut polygons = Polygons {
+        materials: data.array()?.into(),
+        shading: Shading::Groups(data.array()?.into()),
+        points: data.array()?.into(),
+        corners: data.array()?.into(),
+        ..Polygons::default()
+    };
+    let (_tangents, _bitangents) = (data.counted(12)?, data.counted(12)?);
+    polygons.layers.push(Layer::new::<3>(Semantic::Normal, Rate::Corner, data.array()?));
+    for set in 0..UV_SETS {
+        polygons.layers.push(Layer::new::<2>(Semantic::TexCoord(set), Rate::Corner, data.array()?));
+    }
+    let colors: Vec<_> = data.array()?.into_iter().map(super::linear_color).collect();
+    polygons.layers.push(Layer::new(Semantic::Color(0), Rate::Corner, colors));
+    Ok(Source { polygons, slot_names: Vec::new() })
+}
+
+/// From 4.22: sparse arrays that hold the topology, and then their attributes.
+pub(super) fn description_4(mut data: Cursor) -> Result<Source> {
+    let data = &mut data;
+    let _vertices = live_elements(data)?;
+    let mut vertex_of = Vec::new();
+    for instance in live_elements(data)? {
+        vertex_of.resize(instance, u32::MAX);
+        vertex_of.push(data.u32()?);
+    }
+    let edges = live_elements(data)?.count();
+    data.take(8 * edges as u64)?;
+    let (mut instances, mut sizes, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+    let mut group_of = Vec::new();
+    for polygon in live_elements(data)? {
+        let (corners, group) = (data.array::<u32>()?, data.u32()?);
+        sizes.push(corners.len() as u32);
+        instances.extend(corners);
+        groups.push(group);
+        group_of.resize(polygon, 0);
+        group_of.push(group);
+    }
+    let _groups = live_elements(data)?;
+    let mut read = || Attributes::read(data, false);
+    let (of_vertices, of_instances, _of_edges) = (read()?, read()?, read()?);
+    let (_of_polygons, of_groups) = (read()?, read()?);
+    // From 4.24 the triangles follow, and a polygon that is one has no corners of its own.
+    let has_triangles = !data.0.is_empty();
+    if has_triangles {
+        (instances, groups) = Default::default();
+        for _ in live_elements(data)? {
+            instances.extend(data.read::<[u32; 3]>()?);
+            groups.push(element(&group_of, data.u32()?, "polygon")?);
+        }
+    }
+    let mut source = assemble([&of_vertices, &of_instances, &of_groups], &vertex_of, instances)?;
+    source.polygons.materials = groups.into();
+    source.polygons.face_sizes = (!has_triangles).then_some(sizes.into());
+    Ok(source)
+}
+
+/// From 5.0: named kinds of elements, whose topology is attributes too.
+pub(super) fn description_5(mut data: Cursor) -> Result<Source> {
+    const NEEDED: [&str; 4] = ["Vertices", "VertexInstances", "PolygonGroups", "Triangles"];
+    let mut found = [const { None }; 4];
+    for _ in 0..data.u32()? {
+        let kind = data.string()?;
+        for channel in 0..data.u32()? {
+            let (live, _holes) = (live_elements(&mut data)?, data.u32()?);
+            let attributes = Attributes::read(&mut data, true).map_err(|e| e.context(&kind))?;
+            if let (Some(place), 0) = (NEEDED.iter().position(|name| *name == kind), channel) {
+                found[place] = Some((live, attributes));
+            }
+        }
+    }
+    let [Some((_, vertices)), Some((_, instances)), Some((_, groups)), Some((live, triangles))] =
+        found
+    else {
+        return Err(Error::malformed("it lacks vertices, instances, groups or triangles"));
+    };
+    let corners_of: Vec<[u32; 3]> = triangles.required("VertexInstanceIndex")?;
+    let group_of: Vec<u32> = triangles.required("PolygonGroupIndex")?;
+    let (mut corners, mut materials) = (Vec::new(), Vec::new());
+    for triangle in live {
+        corners.extend(element(&corners_of, triangle as u32, "triangle")?);
+        materials.push(element(&group_of, triangle as u32, "triangle")?);
+    }
+    let vertex_of = instances.required("VertexIndex")?;
+    let mut source = assemble([&vertices, &instances, &groups], &vertex_of, corners)?;
+    source.polygons.materials = materials.into();
+    Ok(source)
+}
+
+/// `instances` has one vertex instance for each corner, and `vertex_of` gives their vertices.
+fn assemble(
+    [of_vertices, of_instances, of_groups]: [&Attributes; 3],
+    vertex_of: &[u32],
+    instances: Vec<u32>,
+) -> Result<Source> {
+    let corners = instances.iter().map(|&at| element(vertex_of, at, "vertex instance"));
+    let corners = corners.collect::<Result<Vec<_>>>()?;
+    let mut layers = Vec::new();
+    let mut add = |name, components, semantic: fn(u32) -> Semantic, sets| {
+        for (set, bytes) in (0..sets).zip(of_instances.channels(name)) {
+            let values = bytemuck::pod_collect_to_vec(bytes).into();
+            let (semantic, indices) = (semantic(set), Some(instances.clone().into()));
+            layers.push(Layer { semantic, rate: Rate::Corner, components, values, indices });
+        }
+    };
+    add("Normal", 3, |_| Semantic::Normal, 1);
+    add("TextureCoordinate", 2, Semantic::TexCoord, UV_SETS);
+    add("Color", 4, Semantic::Color, 1);
+
+    let names = of_groups.channels("ImportedMaterialSlotName").first();
+    let names = names.map(|names| Cursor(names).list(|names| Ok(names.string()?.into_owned())));
+    let polygons = Polygons {
+        // The space is part of the name.
+        points: of_vertices.required("Position ")?.into(),
+        corners: corners.into(),
+        layers,
+        shading: Shading::Smooth,
+        ..Polygons::default()
+    };
+    Ok(Source { polygons, slot_names: names.transpose()?.unwrap_or_default() })
+}
+
+fn element<T: Copy>(elements: &[T], index: u32, kind: &str) -> Result<T> {
+    let found = elements.get(index as usize).copied();
+    found.ok_or_else(|| Error::malformed(format_args!("there is no {kind} {index}")))
+}
+
+/// Reads which places of a sparse array are in use.
+fn live_elements<'a>(data: &mut Cursor<'a>) -> Result<impl Iterator<Item = usize> + use<'a>> {
+    let count = data.u32()?;
+    let bits = data.take(u64::from(count.div_ceil(32)) * 4)?;
+    Ok((0..count as usize).filter(move |index| bits[index / 8] >> (index % 8) & 1 != 0))
+}
+
+/// The attributes of one kind of element: their names, and the bytes of each of their channels.
+struct Attributes<'a>(Vec<(Cow<'a, str>, Vec<&'a [u8]>)>);
+
+impl<'a> Attributes<'a> {
+    fn read(data: &mut Cursor<'a>, has_extents: bool) -> Result<Self> {
+        // Of four, three, two and one floats, an integer and a boolean. Names come next.
+        const DEFAULT_SIZES: [u64; 6] = [16, 12, 8, 4, 4, 4];
+        let _elements = data.u32()?;
+        let attribute = |data: &mut Cursor<'a>| {
+            let (name, kind) = (data.string()?, data.u32()? as usize);
+            if (has_extents && data.u32()? == 0) || kind > DEFAULT_SIZES.len() {
+                return Err(Error::unsupported(format_args!("the type of attribute {name:?}")));
+            }
+            let (default_size, _elements) = (DEFAULT_SIZES.get(kind), data.u32()?);
+            let channels = data.list(|data| {
+                data.skip_if(has_extents, 4)?;
+                if default_size.is_some() {
+                    let size = data.u32()?;
+                    return data.counted(size);
+                }
+                let names = data.0;
+                data.list(|data| data.string().map(drop))?;
+                Ok(&names[..names.len() - data.0.len()])
+            })?;
+            match default_size {
+                Some(&size) => _ = data.take(size)?,
+                None => _ = data.string()?,
+            }
+            let _flags = data.u32()?;
+            Ok((name, channels))
+        };
+        data.list(attribute).map(Self)
+    }
+
+    fn channels(&self, name: &str) -> &[&'a [u8]] {
+        self.0.iter().find(|(known, _)| known == name).map_or(&[], |(_, channels)| channels)
+    }
+
+    fn required<T: Pod>(&self, name: &str) -> Result<Vec<T>> {
+        let values = self.channels(name).first().map(|bytes| bytemuck::pod_collect_to_vec(bytes));
+        values.ok_or_else(|| Error::malformed(format_args!("it has no attribute {name:?}")))
+    }
+}

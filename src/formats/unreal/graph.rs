@@ -1,0 +1,157 @@
+//! What a material's graph of expressions comes to, as a factor times a texture.
+
+use glam::Vec4;
+use rustc_hash::FxHashMap;
+
+use super::{
+    content::candidates,
+    package::{ObjectIndex, Package},
+    properties::{Object, Properties},
+};
+use crate::base::path::AssetPath;
+
+/// Deeper than graphs are drawn, and shallow enough for any stack.
+const DEEPEST: usize = 64;
+
+#[derive(Clone)]
+pub(super) struct Term {
+    pub factor: Vec4,
+    pub texture: Option<Sample>,
+    /// Whether it is multiplied by the mesh's vertex colours.
+    pub painted: bool,
+    /// Whether the graph does no more than this.
+    pub exact: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Sample {
+    /// The name of the texture's package.
+    pub name: String,
+    pub files: Vec<AssetPath>,
+    pub uv_set: u32,
+    pub tiling: [f32; 2],
+}
+
+impl Term {
+    pub fn constant(factor: Vec4) -> Self {
+        Self { factor, texture: None, painted: false, exact: true }
+    }
+
+    /// The texture that `package` imports as `object`.
+    pub fn texture(package: &Package, object: ObjectIndex) -> Option<Self> {
+        let name = package.home_of(object)?;
+        let files = candidates(&package.path, &name);
+        let texture = Some(Sample { name, files, uv_set: 0, tiling: [1.0; 2] });
+        Some(Self { texture, ..Self::constant(Vec4::ONE) })
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        Self {
+            factor: self.factor * other.factor,
+            painted: self.painted || other.painted,
+            exact: self.exact && other.exact && (self.texture.is_none() || other.texture.is_none()),
+            texture: self.texture.or(other.texture),
+        }
+    }
+}
+
+/// The values that instances give, by lower-case name. A switch is 0 or 1.
+pub(super) type Parameters = FxHashMap<String, Term>;
+
+pub(super) struct Graph<'a> {
+    package: &'a Package,
+    parameters: &'a Parameters,
+    /// An expression that is being worked out is here as `None`, which ends a ring.
+    known: FxHashMap<ObjectIndex, Option<Term>>,
+    depth: usize,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(package: &'a Package, parameters: &'a Parameters) -> Self {
+        Self { package, parameters, known: FxHashMap::default(), depth: 0 }
+    }
+
+    /// What is wired to the input `name`. An input starts with the index of its expression.
+    pub fn input(&mut self, node: &Properties, name: &str) -> Option<Term> {
+        let mut term = self.expression(node.get(name)?)?;
+        // The outputs of a colour are RGB, then each channel alone.
+        if let Some([_, output @ 1..=4]) = node.get::<[u32; 2]>(name) {
+            term.factor = Vec4::splat(term.factor[output as usize - 1]);
+            term.exact &= term.texture.is_none();
+        }
+        Some(term)
+    }
+
+    fn expression(&mut self, object: ObjectIndex) -> Option<Term> {
+        if object == 0 {
+            return None;
+        }
+        if self.depth < DEEPEST && !self.known.contains_key(&object) {
+            self.known.insert(object, None);
+            self.depth += 1;
+            let term =
+                Object::read(self.package, object).ok().and_then(|node| self.evaluate(&node));
+            self.depth -= 1;
+            self.known.insert(object, term);
+        }
+        let unknown = Term { exact: false, ..Term::constant(Vec4::ONE) };
+        Some(self.known.get(&object).cloned().flatten().unwrap_or(unknown))
+    }
+
+    fn evaluate(&mut self, Object { class, properties: node, .. }: &Object) -> Option<Term> {
+        let parameter = node.name("ParameterName").map(|name| name.to_lowercase());
+        let given = parameter.and_then(|name| self.parameters.get(&name)).cloned();
+        let scalar = |name, default| Term::constant(Vec4::splat(node.get(name).unwrap_or(default)));
+        let color = |name| Term::constant(node.get::<[f32; 4]>(name).unwrap_or_default().into());
+        match class.strip_prefix("MaterialExpression")? {
+            "Constant" => Some(scalar("R", 0.0)),
+            "Constant3Vector" | "Constant4Vector" => Some(color("Constant")),
+            "ScalarParameter" => given.or(Some(scalar("DefaultValue", 0.0))),
+            "VectorParameter" => given.or(Some(color("DefaultValue"))),
+            "VertexColor" => Some(Term { painted: true, ..Term::constant(Vec4::ONE) }),
+            "Multiply" => {
+                let a = self.input(node, "A").unwrap_or(scalar("ConstA", 0.0));
+                Some(a.times(self.input(node, "B").unwrap_or(scalar("ConstB", 1.0))))
+            }
+            "StaticSwitchParameter" => {
+                let on = given.map(|term| term.factor.x != 0.0).or(node.flag("DefaultValue"));
+                self.input(node, if on == Some(true) { "A" } else { "B" })
+            }
+            "Reroute" | "NamedRerouteDeclaration" => self.input(node, "Input"),
+            "NamedRerouteUsage" => self.expression(node.get("Declaration")?),
+            kind if kind.starts_with("TextureSample") || kind.starts_with("TextureObject") => {
+                let term = given.or_else(|| self.input(node, "TextureObject"));
+                let term = term.or_else(|| Term::texture(self.package, node.get("Texture")?))?;
+                Some(self.with_coordinates(term, node))
+            }
+            _ => self.likeliest_input(node).map(|term| Term { exact: false, ..term }),
+        }
+    }
+
+    fn with_coordinates(&self, mut term: Term, node: &Properties) -> Term {
+        let Some(sample) = &mut term.texture else { return term };
+        sample.uv_set = node.get::<u8>("ConstCoordinate").unwrap_or(0).into();
+        let Some(object @ 1..) = node.get("Coordinates") else { return term };
+        match Object::read(self.package, object) {
+            Ok(uvs) if uvs.class == "MaterialExpressionTextureCoordinate" => {
+                sample.uv_set = uvs.properties.get("CoordinateIndex").unwrap_or(0);
+                sample.tiling =
+                    ["UTiling", "VTiling"].map(|it| uvs.properties.get(it).unwrap_or(1.0));
+            }
+            _ => term.exact = false,
+        }
+        term
+    }
+
+    /// Of an expression that is not understood: the first input with a texture, else the first.
+    /// The mask of a blend is not what is seen, and is passed over.
+    fn likeliest_input(&mut self, node: &Properties) -> Option<Term> {
+        let arguments = node.each("FunctionInputs").unwrap_or_default();
+        let wires = node.of_struct("ExpressionInput").filter_map(|mut wire| wire.read().ok());
+        let wires = wires.chain(arguments.iter().filter_map(|argument| argument.get("Input")));
+        let mask = node.get::<ObjectIndex>("Alpha");
+        let terms =
+            wires.filter(|&wire| Some(wire) != mask).filter_map(|wire| self.expression(wire));
+        terms.min_by_key(|term| term.texture.is_none())
+    }
+}

@@ -1,0 +1,249 @@
+//! A material or a chain of its instances, as near as a PBR material comes to it.
+
+use glam::Vec4;
+
+use super::{
+    content,
+    graph::{Graph, Parameters, Term},
+    package::Package,
+    properties::{Object, Properties},
+};
+use crate::base::error::{Error, Result};
+use crate::formats::textures::TextureSet;
+use crate::load::context::LoadContext;
+use crate::scene::{AlphaMode, Material, TextureBinding, TextureSlot};
+
+/// What a chain of instances says. The nearest one that sets something wins.
+#[derive(Default)]
+pub(super) struct Look {
+    parameters: Parameters,
+    two_sided: Option<bool>,
+    blend_mode: Option<String>,
+    shading_model: Option<String>,
+    cutoff: Option<f32>,
+    base_color: Option<Term>,
+    emissive: Option<Term>,
+    normal: Option<Term>,
+    metallic: Option<Term>,
+    roughness: Option<Term>,
+    opacity: Option<Term>,
+    /// Why the chain could not be followed to its end.
+    broken: Option<Error>,
+}
+
+impl Look {
+    /// Follows `package` up to the material that it is an instance of.
+    pub async fn read(package: Result<Package>, context: &LoadContext) -> Self {
+        let mut look = Self::default();
+        let follow = async {
+            let (mut package, mut depth) = (package?, 0);
+            while let Some(parent) = look.add(&package).map_err(|e| e.in_file(&package.path))? {
+                depth += 1;
+                context.limits().check_nesting(depth)?;
+                package = content::open(&package.path, &parent, context).await?;
+            }
+            Ok(())
+        };
+        if let Err(error) = follow.await {
+            look.broken = Some(error);
+            look.guess_from_names();
+        }
+        look
+    }
+
+    /// Takes in one link of the chain, and returns the name of its parent's package.
+    fn add(&mut self, package: &Package) -> Result<Option<String>> {
+        let Object { class, properties, .. } = Object::read(package, package.asset()?)?;
+        // From 5.1, what only the editor needs is an object of its own.
+        let editor = properties.get("EditorOnlyData").filter(|&object| object > 0);
+        let editor = editor.map(|object| Object::read(package, object)).transpose()?;
+        let editor = editor.as_ref().map_or(&properties, |editor| &editor.properties);
+        if class == "Material" {
+            self.add_settings(&properties, |_| true);
+            self.add_graph(package, &properties, editor)?;
+            return Ok(None);
+        } else if !class.contains("MaterialInstance") {
+            return Err(Error::malformed(format_args!("a {class} is not a material")));
+        }
+        let overrides = properties.nested("BasePropertyOverrides")?;
+        let is_set = |name: &str| overrides.flag(&format!("bOverride_{name}")) == Some(true);
+        self.add_settings(&overrides, is_set);
+        self.add_parameters(package, &properties, editor)?;
+        let parent = properties.get("Parent").and_then(|parent| package.home_of(parent));
+        parent.map(Some).ok_or_else(|| Error::malformed("the instance has no parent"))
+    }
+
+    fn add_settings(&mut self, from: &Properties, is_set: impl Fn(&str) -> bool) {
+        let name = |name| is_set(name).then(|| from.name(name).unwrap_or_default().into_owned());
+        self.blend_mode = self.blend_mode.take().or(name("BlendMode"));
+        self.shading_model = self.shading_model.take().or(name("ShadingModel"));
+        let two_sided = is_set("TwoSided").then(|| from.flag("TwoSided") == Some(true));
+        self.two_sided = self.two_sided.or(two_sided);
+        let cutoff = from.get("OpacityMaskClipValue").filter(|_| is_set("OpacityMaskClipValue"));
+        self.cutoff = self.cutoff.or(cutoff);
+    }
+
+    fn add_parameters(
+        &mut self,
+        package: &Package,
+        own: &Properties,
+        editor: &Properties,
+    ) -> Result<()> {
+        let mut add = |entries: Vec<Properties>, value: &dyn Fn(&Properties) -> Option<Term>| {
+            for entry in entries {
+                let name =
+                    entry.nested("ParameterInfo")?.name("Name").or(entry.name("ParameterName"));
+                if let (Some(name), Some(value)) = (name, value(&entry)) {
+                    self.parameters.entry(name.to_lowercase()).or_insert(value);
+                }
+            }
+            Ok::<_, Error>(())
+        };
+        let splat = |value| Some(Term::constant(Vec4::splat(value)));
+        add(own.each("ScalarParameterValues")?, &|it| {
+            splat(it.get("ParameterValue").unwrap_or(0.0))
+        })?;
+        add(own.each("VectorParameterValues")?, &|it| {
+            Some(Term::constant(it.get::<[f32; 4]>("ParameterValue").unwrap_or_default().into()))
+        })?;
+        add(own.each("TextureParameterValues")?, &|it| {
+            Term::texture(package, it.get("ParameterValue")?)
+        })?;
+        for switches in [own.nested("StaticParametersRuntime")?, editor.nested("StaticParameters")?]
+        {
+            add(switches.each("StaticSwitchParameters")?, &|it| {
+                splat((it.flag("Value") == Some(true)).into())
+                    .filter(|_| it.flag("bOverride") == Some(true))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn add_graph(
+        &mut self,
+        package: &Package,
+        own: &Properties,
+        editor: &Properties,
+    ) -> Result<()> {
+        let mut graph = Graph::new(package, &self.parameters);
+        let gathered = editor.get("MaterialAttributes");
+        let gathered = gathered.filter(|_| own.flag("bUseMaterialAttributes") == Some(true));
+        let gathered = gathered.map(|object| Object::read(package, object)).transpose()?;
+        let pins = match &gathered {
+            None => editor,
+            Some(node) if node.class.ends_with("MakeMaterialAttributes") => &node.properties,
+            Some(_) => return Err(Error::unsupported("it is made of layers or functions")),
+        };
+        let mut pin = |name| graph.input(pins, name).or_else(|| typed_in(pins, name));
+        (self.base_color, self.emissive) = (pin("BaseColor"), pin("EmissiveColor"));
+        (self.metallic, self.roughness) = (pin("Metallic"), pin("Roughness"));
+        (self.normal, self.opacity) = (pin("Normal"), pin("Opacity"));
+        Ok(())
+    }
+
+    /// With no graph to say what the parameters do, their names are the best guide.
+    fn guess_from_names(&mut self) {
+        let find = |words: &[&str], texture: bool| {
+            let named =
+                self.parameters.iter().filter(|(_, term)| term.texture.is_some() == texture);
+            let fits = named.filter(|(name, _)| {
+                let name = name.replace([' ', '_'], "");
+                let name = name.trim_end_matches("texture").trim_end_matches("map");
+                words.contains(&name)
+            });
+            fits.min_by_key(|(name, _)| *name).map(|(_, term)| term.clone())
+        };
+        let colors = ["basecolor", "albedo", "diffuse", "diffusecolor", "color"];
+        self.base_color = find(&colors, true).or_else(|| find(&colors, false));
+        self.normal = find(&["normal", "normals"], true);
+        (self.metallic, self.roughness) = (find(&["metallic"], false), find(&["roughness"], false));
+    }
+
+    /// Whether the base colour takes in the mesh's vertex colours.
+    pub fn is_painted(&self) -> bool {
+        self.base_color.as_ref().is_some_and(|term| term.painted)
+    }
+
+    pub fn into_material(
+        mut self,
+        name: &str,
+        textures: &mut TextureSet,
+        warnings: &mut Vec<String>,
+    ) -> Material<usize> {
+        let unlit = self.shading_model.as_deref() == Some("MSM_Unlit");
+        if unlit && self.emissive.is_some() {
+            self.base_color = self.emissive.take();
+        }
+        let alpha_mode = match self.blend_mode.as_deref() {
+            None | Some("" | "BLEND_Opaque") => AlphaMode::Opaque,
+            Some("BLEND_Masked") => AlphaMode::Mask(self.cutoff.unwrap_or(0.3333)),
+            Some(_) => AlphaMode::Blend,
+        };
+        let is_plain = |term: &Term| term.exact && term.texture.is_none();
+        let number = |term: &Option<Term>, default| {
+            term.as_ref()
+                .filter(|term| is_plain(term))
+                .map_or(default, |it| it.factor.x.clamp(0.0, 1.0))
+        };
+        let rough = [
+            ("base colour", self.base_color.as_ref().is_some_and(|term| !term.exact)),
+            ("normal", self.normal.as_ref().is_some_and(|term| !term.exact)),
+            ("emission", self.emissive.take_if(|term| !term.exact).is_some()),
+            ("metalness", self.metallic.as_ref().is_some_and(|term| !is_plain(term))),
+            ("roughness", self.roughness.as_ref().is_some_and(|term| !is_plain(term))),
+        ];
+        let rough: Vec<_> = rough.into_iter().filter(|it| it.1).map(|it| it.0).collect();
+        if let Some(error) = &self.broken {
+            warnings.push(format!("material {name:?} is not read in full: {error}"));
+        } else if !rough.is_empty() {
+            warnings.push(format!(
+                "material {name:?}: the graph of its {} is simplified",
+                rough.join(", ")
+            ));
+        }
+
+        let color = |term: &Option<Term>, default| {
+            let finite = term.as_ref().map(|term| term.factor).filter(|factor| factor.is_finite());
+            finite.map_or(Vec4::splat(default), |factor| factor.max(Vec4::ZERO)).truncate()
+        };
+        let alpha = if alpha_mode == AlphaMode::Blend { number(&self.opacity, 1.0) } else { 1.0 };
+        let mut material = Material {
+            name: name.to_owned(),
+            base_color: color(&self.base_color, 0.5).extend(alpha).min(Vec4::ONE).into(),
+            emissive: color(&self.emissive, 0.0).into(),
+            metallic: number(&self.metallic, 0.0),
+            roughness: number(&self.roughness, 0.5),
+            double_sided: self.two_sided == Some(true),
+            alpha_mode,
+            unlit,
+            ..Material::default()
+        };
+        for (slot, term) in [
+            (TextureSlot::BaseColor, self.base_color),
+            (TextureSlot::Normal, self.normal),
+            (TextureSlot::Emissive, self.emissive),
+        ] {
+            let Some(sample) = term.and_then(|term| term.texture) else { continue };
+            let texture = textures.first_of(&sample.name, sample.files, slot.role());
+            let mut binding = TextureBinding::new(slot, texture);
+            (binding.uv_set, binding.transform.scale) = (sample.uv_set, sample.tiling);
+            material.textures.push(binding);
+        }
+        material
+    }
+}
+
+/// The value that was typed in at an input with no wire. It ends the input, after a flag.
+fn typed_in(pins: &Properties, name: &str) -> Option<Term> {
+    // The expression, its output, the input's name and five words of mask.
+    const WIRE: usize = 36;
+    let mut input = pins.value(name).filter(|input| input.0.len() > WIRE)?;
+    input.take(WIRE as u64).ok()?;
+    let value = match (input.bool().ok()?, input.0.len()) {
+        (true, 16) => input.read::<[f32; 4]>().ok()?.into(),
+        (true, 4) if name.ends_with("Color") => super::linear_color(input.read().ok()?).into(),
+        (true, 4) => Vec4::splat(input.read().ok()?),
+        _ => return None,
+    };
+    Some(Term::constant(value))
+}

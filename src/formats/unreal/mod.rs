@@ -1,0 +1,131 @@
+//! Unreal 4 and 5 editor packages: static meshes, textures and materials.
+
+mod bulk;
+mod content;
+mod cursor;
+mod description;
+mod graph;
+mod material;
+mod mesh;
+mod package;
+mod properties;
+mod texture;
+mod version;
+
+use rustc_hash::FxHashMap;
+
+use self::{material::Look, package::Package, properties::Object};
+use super::textures::TextureSet;
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    pose::LocalPose,
+};
+use crate::load::{context::LoadContext, loader::Loader};
+use crate::scene::{Mesh, Node, Primitive, SRGB_TO_LINEAR, SceneBundle, Semantic, Texture};
+
+pub(super) struct UnrealTextureLoader;
+
+impl Loader for UnrealTextureLoader {
+    type Asset = Texture;
+
+    fn extensions(&self) -> &[&str] {
+        &["uasset"]
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<Texture> {
+        let package = open(context).await?;
+        let (class, ..) = package.export(package.asset()?)?;
+        if !texture::CLASSES.contains(&&*class) {
+            let cause = format_args!("this asset is a {class}, not a texture");
+            return Err(Error::new(ErrorKind::WrongType, cause));
+        }
+        texture::read(&package, context)
+    }
+}
+
+pub(super) struct UnrealLoader;
+
+impl Loader for UnrealLoader {
+    type Asset = SceneBundle;
+
+    fn extensions(&self) -> &[&str] {
+        &["uasset"]
+    }
+
+    fn recognizes(&self, bytes: &[u8]) -> bool {
+        bytes.starts_with(&package::SIGNATURE)
+    }
+
+    async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
+        let package = open(context).await?;
+        let (mut bundle, mut textures) = (SceneBundle::default(), TextureSet::new(context));
+        let (class, name, _) = package.export(package.asset()?)?;
+        let name = name.into_owned();
+        match &*class {
+            "StaticMesh" => add_mesh(&package, &mut bundle, &mut textures, context).await?,
+            "Material" | "MaterialInstanceConstant" => {
+                let look = Look::read(Ok(package), context).await;
+                let material = look.into_material(&name, &mut textures, &mut bundle.warnings);
+                bundle.materials.push(material);
+            }
+            class if texture::CLASSES.contains(&class) => {
+                textures.decoded(&name, Ok(texture::read(&package, context)?));
+            }
+            class => {
+                return Err(Error::unsupported(format_args!(
+                    "a {class} is not read; static meshes, textures and materials are"
+                )));
+            }
+        }
+        textures.finish(&mut bundle).await;
+        Ok(bundle)
+    }
+}
+
+async fn open(context: &LoadContext) -> Result<Package> {
+    content::resolve(Package::parse(context.path().clone(), context.bytes().await?)?, context).await
+}
+
+async fn add_mesh(
+    package: &Package,
+    bundle: &mut SceneBundle,
+    textures: &mut TextureSet,
+    context: &LoadContext,
+) -> Result<()> {
+    let asset = &Object::read(package, package.asset()?)?;
+    let (mut primitives, mut known) = (Vec::new(), FxHashMap::default());
+    for mut section in mesh::sections(package, asset, context, &mut bundle.warnings)? {
+        let home = package.home_of(section.material).unwrap_or_default();
+        if !known.contains_key(&home) {
+            let look = match &*home {
+                "" => Look::default(),
+                home => {
+                    Look::read(content::open(&package.path, home, context).await, context).await
+                }
+            };
+            known.insert(home.clone(), (bundle.materials.len(), look.is_painted()));
+            let name = home.rsplit('/').next().unwrap_or_default();
+            bundle.materials.push(look.into_material(name, textures, &mut bundle.warnings));
+        }
+        let (material, painted) = known[&home];
+        // Set 0 tints the surface, while Unreal's vertex colours are mostly masks.
+        for attribute in &mut section.geometry.attributes {
+            if attribute.semantic == Semantic::Color(0) && !painted {
+                attribute.semantic = Semantic::Custom("_VERTEX_COLOR".to_owned());
+            }
+        }
+        primitives.push(Primitive::new(section.geometry, Some(material)));
+    }
+    if let Some(sockets @ 1..) = asset.properties.get::<u32>("Sockets") {
+        bundle.warnings.push(format!("{sockets} sockets are left out"));
+    }
+    bundle.meshes.push(Mesh { name: asset.name.to_string(), primitives, ..Mesh::default() });
+    bundle.add_node(Node::new(&*asset.name, None, LocalPose::default()).with_mesh(0));
+    Ok(())
+}
+
+/// A colour of four sRGB bytes, blue first, as linear RGBA.
+fn linear_color([b, g, r, a]: [u8; 4]) -> [f32; 4] {
+    let [r, g, b] = [r, g, b].map(|byte| SRGB_TO_LINEAR[usize::from(byte)]);
+    [r, g, b, f32::from(a) / 255.0]
+}

@@ -1,0 +1,207 @@
+//! A package's header: its version, and its tables of names, imports and exports.
+
+use std::borrow::Cow;
+
+use super::{cursor::Cursor, version::*};
+use crate::base::{
+    error::{Error, Result},
+    path::AssetPath,
+};
+use crate::source::bytes::Bytes;
+
+pub(super) const SIGNATURE: [u8; 4] = [0xC1, 0x83, 0x2A, 0x9E];
+
+/// The flags of a package that is cooked, or that has lost what only the editor needs.
+const COOKED: u32 = 0x200 | 0x8000_0000;
+/// The engine's own bound, which keeps a copy of a name cheap.
+const LONGEST_NAME: usize = 1024;
+
+/// An export if positive, an import if negative, counted from 1; 0 is no object.
+pub(super) type ObjectIndex = i32;
+
+pub(super) struct Package {
+    pub path: AssetPath,
+    pub bytes: Bytes,
+    pub version: u32,
+    pub editor_version: u32,
+    /// What offsets of bulk data count from, in Unreal 4.
+    pub bulk_start: u64,
+    names: Vec<String>,
+    imports: Vec<Import>,
+    exports: Vec<Export>,
+}
+
+/// An index into the names, and a suffix plus one.
+type NameId = [u32; 2];
+
+struct Import {
+    outer: ObjectIndex,
+    name: NameId,
+}
+
+struct Export {
+    class: ObjectIndex,
+    outer: ObjectIndex,
+    name: NameId,
+    size: u64,
+    offset: u64,
+}
+
+impl Package {
+    pub fn parse(path: AssetPath, bytes: Bytes) -> Result<Self> {
+        let (names, imports, exports) = Default::default();
+        let (version, editor_version, bulk_start) = Default::default();
+        let file = bytes.clone();
+        let mut package =
+            Self { path, bytes, version, editor_version, bulk_start, names, imports, exports };
+        let mut header = Cursor(&file);
+        let layout = package.read_versions(&mut header)?;
+        package
+            .read_tables(&mut header, layout, &file)
+            .map_err(|error| error.context("package header"))?;
+        Ok(package)
+    }
+
+    /// Returns the number of the header's layout, which counts down.
+    fn read_versions(&mut self, header: &mut Cursor) -> Result<i32> {
+        let cooked = || {
+            Error::unsupported("this asset is cooked; use the one in the project's Content folder")
+        };
+        if header.read().ok() != Some(SIGNATURE) {
+            return Err(Error::malformed(
+                "not an Unreal editor package (cooked ones are not read)",
+            ));
+        }
+        let [layout, _unreal_3, unreal_4]: [i32; 3] = header.read()?;
+        let unreal_5 = if layout <= -8 { header.u32()? } else { 0 };
+        self.version = unreal_5.max(unreal_4 as u32);
+        if self.version == 0 {
+            return Err(cooked());
+        } else if self.version < OLDEST || !(-9..=-6).contains(&layout) {
+            return Err(Error::unsupported(format_args!(
+                "package version {} (layout {layout}) is not supported; 4.12 to 5.7 are",
+                self.version
+            )));
+        }
+        let _licensee = header.u32()?;
+        header.skip_if(self.version >= SAVED_HASH, 20 + 4)?;
+        let custom: Vec<[u32; 5]> = header.array()?;
+        let editor = custom.iter().find(|entry| entry[..4] == EDITOR_KEY);
+        self.editor_version = editor.map_or(0, |entry| entry[4]);
+        header.skip_if(self.version < SAVED_HASH, 4)?;
+        let _package_name = header.string()?;
+        if header.u32()? & COOKED != 0 { Err(cooked()) } else { Ok(layout) }
+    }
+
+    fn read_tables(&mut self, header: &mut Cursor, layout: i32, file: &[u8]) -> Result<()> {
+        let version = self.version;
+        let [name_count, names]: [u32; 2] = header.read()?;
+        header.skip_if(version >= SOFT_PATH_LIST, 8)?;
+        if version >= LOCALIZATION_ID {
+            header.string()?;
+        }
+        let [_, _, export_count, exports, import_count, imports]: [u32; 6] = header.read()?;
+        header.skip_if(version >= VERSE_CELLS, 16)?;
+        header.skip_if(version >= METADATA_OFFSET, 4)?;
+        let after_exports = header.u32()?;
+        if version < UNREAL_5 {
+            self.bulk_start = bulk_start(header, version, layout)?;
+        }
+
+        let mut table = Cursor::at(file, names.into())?;
+        for _ in 0..name_count {
+            let (name, _hashes) = (table.string()?, table.u32()?);
+            if name.chars().count() > LONGEST_NAME {
+                return Err(Error::malformed("a name is longer than Unreal allows"));
+            }
+            self.names.push(name.into_owned());
+        }
+        let mut table = Cursor::at(file, imports.into())?;
+        for _ in 0..import_count {
+            let _class: [NameId; 2] = table.read()?;
+            self.imports.push(Import { outer: table.read()?, name: table.read()? });
+            table.skip_if(version >= IMPORT_PACKAGE_NAMES, 8)?;
+            table.skip_if(version >= OPTIONAL_IMPORTS, 4)?;
+        }
+        // The end of an entry changes with most releases, and holds nothing that is needed here.
+        let mut table = Cursor::at(file, exports.into())?;
+        for _ in 0..export_count {
+            let stride = after_exports.saturating_sub(exports) / export_count;
+            let mut entry = Cursor(table.take(stride.into())?);
+            let [class, _parent_class] = entry.read()?;
+            entry.skip_if(version >= EXPORT_TEMPLATES, 4)?;
+            let (outer, name, _flags) = (entry.read()?, entry.read()?, entry.u32()?);
+            let wide = version >= WIDE_EXPORTS;
+            let (size, offset) = (entry.size(wide)?, entry.size(wide)?);
+            self.exports.push(Export { class, outer, name, size, offset });
+        }
+        let total = self.exports.iter().map(|export| export.size).fold(0, u64::saturating_add);
+        if total > file.len() as u64 {
+            return Err(Error::malformed("the objects are larger than the file; it is cut short"));
+        }
+        Ok(())
+    }
+
+    /// Reads a name, with its suffix.
+    pub fn name(&self, cursor: &mut Cursor) -> Result<Cow<'_, str>> {
+        self.spell(cursor.read()?)
+    }
+
+    fn spell(&self, [index, suffix]: NameId) -> Result<Cow<'_, str>> {
+        let name = self.names.get(index as usize);
+        let name =
+            name.ok_or_else(|| Error::malformed(format_args!("there is no name {index}")))?;
+        Ok(if suffix == 0 { name.into() } else { format!("{name}_{}", suffix - 1).into() })
+    }
+
+    fn import(&self, object: ObjectIndex) -> Option<&Import> {
+        self.imports.get(usize::try_from(!object).ok()?)
+    }
+
+    /// The class, the name and the bytes of an export.
+    pub fn export(&self, object: ObjectIndex) -> Result<(Cow<'_, str>, Cow<'_, str>, Cursor<'_>)> {
+        let export = self.exports.get((object as usize).wrapping_sub(1));
+        let export =
+            export.ok_or_else(|| Error::malformed(format_args!("there is no export {object}")))?;
+        let class = self.import(export.class).map_or(Ok("".into()), |it| self.spell(it.name))?;
+        let bytes = Cursor::at(&self.bytes, export.offset)?.take(export.size)?;
+        Ok((class, self.spell(export.name)?, Cursor(bytes)))
+    }
+
+    /// The export that the package is there for: one with no outer, by preference of its own name.
+    pub fn asset(&self) -> Result<ObjectIndex> {
+        let stem = self.path.file_name().split('.').next().unwrap_or_default();
+        let outermost = (1..).zip(&self.exports).filter(|(_, export)| export.outer == 0);
+        let ranked = outermost.min_by_key(|&(object, _)| {
+            let (class, name, _) =
+                self.export(object).unwrap_or(("".into(), "".into(), Cursor(&[])));
+            (class == "MetaData", !name.eq_ignore_ascii_case(stem), class == "ObjectRedirector")
+        });
+        ranked.map(|(object, _)| object).ok_or_else(|| Error::malformed("the package is empty"))
+    }
+
+    /// The name of the package that holds an imported asset, such as `/Game/Props/M_Wood`.
+    pub fn home_of(&self, object: ObjectIndex) -> Option<String> {
+        let package = self.import(self.import(object)?.outer)?;
+        self.spell(package.name).ok().map(Cow::into_owned)
+    }
+}
+
+/// Reads the rest of an Unreal 4 header, as far as the offset of its bulk data.
+fn bulk_start(header: &mut Cursor, version: u32, layout: i32) -> Result<u64> {
+    let _soft_references: [u32; 2] = header.read()?;
+    header.skip_if(version >= SEARCHABLE_NAMES, 4)?;
+    let _thumbnails_and_guid = header.take(4 + 16)?;
+    header.skip_if(version >= PACKAGE_OWNER, 16)?;
+    header.skip_if((PACKAGE_OWNER..IMPORT_PACKAGE_NAMES).contains(&version), 16)?;
+    let _generations = header.counted(8)?;
+    for _engine_version in 0..2 {
+        header.take(10)?;
+        header.string()?;
+    }
+    let (_compression, _chunks, _source) = (header.u32()?, header.counted(16)?, header.u32()?);
+    let _packages_to_cook = header.list(|header| header.string().map(drop))?;
+    header.skip_if(layout > -7, 4)?;
+    let _asset_registry = header.u32()?;
+    header.read()
+}

@@ -1,0 +1,170 @@
+//! Tagged properties. Each tag gives its value's size, so values are read only when asked for.
+//! A property that has its default value is not in the file.
+
+use std::borrow::Cow;
+
+use bytemuck::Pod;
+
+use super::{
+    cursor::Cursor,
+    package::{ObjectIndex, Package},
+    version::*,
+};
+use crate::base::error::{Error, Result};
+
+/// An export of a package.
+pub(super) struct Object<'a> {
+    pub class: Cow<'a, str>,
+    pub name: Cow<'a, str>,
+    pub properties: Properties<'a>,
+    /// What the class writes after its properties.
+    pub rest: Cursor<'a>,
+}
+
+impl<'a> Object<'a> {
+    pub fn read(package: &'a Package, index: ObjectIndex) -> Result<Self> {
+        let (class, name, mut rest) = package.export(index)?;
+        let mut read = || {
+            if package.version >= TAG_EXTENSIONS {
+                skip_extension(&mut rest, 1)?;
+            }
+            let properties = Properties::read(package, &mut rest)?;
+            let has_guid = rest.bool()?;
+            rest.skip_if(has_guid, 16).map(|()| properties)
+        };
+        let properties = read().map_err(|error| error.context(format_args!("{class} {name}")))?;
+        Ok(Self { class, name, properties, rest })
+    }
+}
+
+pub(super) struct Properties<'a> {
+    package: &'a Package,
+    list: Vec<Property<'a>>,
+}
+
+struct Property<'a> {
+    name: Cow<'a, str>,
+    /// The name of the struct, if it is one.
+    inner: Cow<'a, str>,
+    value: &'a [u8],
+    /// A boolean's value is in its tag.
+    truth: bool,
+}
+
+impl<'a> Properties<'a> {
+    pub fn read(package: &'a Package, cursor: &mut Cursor<'a>) -> Result<Self> {
+        let mut list = Vec::new();
+        loop {
+            let name = package.name(cursor)?;
+            if name == "None" {
+                return Ok(Self { package, list });
+            }
+            let (size, inner, truth) = read_tag(package, cursor)?;
+            list.push(Property { name, inner, truth, value: cursor.take(size.into())? });
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<&Property<'a>> {
+        self.list.iter().find(|property| property.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn value(&self, name: &str) -> Option<Cursor<'a>> {
+        self.find(name).map(|property| Cursor(property.value))
+    }
+
+    /// The start of a value as plain data: a number, an object's index, a colour.
+    pub fn get<T: Pod>(&self, name: &str) -> Option<T> {
+        self.value(name)?.read().ok()
+    }
+
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.find(name).map(|property| property.truth)
+    }
+
+    /// A name, or an enum's value.
+    pub fn name(&self, name: &str) -> Option<Cow<'a, str>> {
+        self.package.name(&mut self.value(name)?).ok()
+    }
+
+    /// Unreal 5 widened vectors to doubles.
+    pub fn vector(&self, name: &str) -> Option<[f32; 3]> {
+        self.get::<[f64; 3]>(name).map(|wide| wide.map(|x| x as f32)).or_else(|| self.get(name))
+    }
+
+    /// The fields of a struct; none if it is absent.
+    pub fn nested(&self, name: &str) -> Result<Self> {
+        match self.value(name) {
+            Some(mut value) => Self::read(self.package, &mut value).map_err(|e| e.context(name)),
+            None => Ok(Self { package: self.package, list: Vec::new() }),
+        }
+    }
+
+    /// An array of structs; empty if it is absent.
+    pub fn each(&self, name: &str) -> Result<Vec<Self>> {
+        let Some(mut value) = self.value(name) else { return Ok(Vec::new()) };
+        let mut read = || {
+            let count = value.u32()?;
+            if self.package.version < COMPLETE_TYPE_NAMES {
+                self.package.name(&mut value)?;
+                read_tag(self.package, &mut value)?;
+            }
+            (0..count).map(|_| Self::read(self.package, &mut value)).collect::<Result<_>>()
+        };
+        read().map_err(|error| error.context(name))
+    }
+
+    /// The values of the properties that are a struct of this name.
+    pub fn of_struct(&self, inner: &str) -> impl Iterator<Item = Cursor<'a>> {
+        let matching = self.list.iter().filter(move |property| property.inner == inner);
+        matching.map(|property| Cursor(property.value))
+    }
+}
+
+/// What follows a property's name: its size, its first type argument and its truth.
+fn read_tag<'a>(package: &'a Package, tag: &mut Cursor) -> Result<(u32, Cow<'a, str>, bool)> {
+    let (kind, mut inner) = (package.name(tag)?, Cow::from(""));
+    if package.version >= COMPLETE_TYPE_NAMES {
+        // A tree of names in prefix order, each with the number of its arguments.
+        let mut arguments = u64::from(tag.u32()?);
+        while arguments > 0 {
+            let argument = package.name(tag)?;
+            if inner.is_empty() {
+                inner = argument;
+            }
+            arguments = arguments - 1 + u64::from(tag.u32()?);
+        }
+        let (size, flags) = (tag.u32()?, tag.read::<u8>()?);
+        let [has_index, has_guid, has_extension, truth] = [1, 2, 4, 16].map(|bit| flags & bit != 0);
+        tag.skip_if(has_index, 4)?;
+        tag.skip_if(has_guid, 16)?;
+        if has_extension {
+            skip_extension(tag, 1 + 4)?;
+        }
+        return Ok((size, inner, truth));
+    }
+    let ([size, _index], mut truth) = (tag.read::<[u32; 2]>()?, false);
+    let containers = package.version >= CONTAINER_TAGS;
+    match &*kind {
+        "BoolProperty" => truth = tag.read::<u8>()? != 0,
+        "StructProperty" => (inner, _) = (package.name(tag)?, tag.take(16)?),
+        "ArrayProperty" | "ByteProperty" | "EnumProperty" | "OptionalProperty" => {
+            _ = tag.take(8)?
+        }
+        "SetProperty" => tag.skip_if(containers, 8)?,
+        "MapProperty" => tag.skip_if(containers, 16)?,
+        kind if kind.ends_with("Property") => {}
+        kind => return Err(Error::malformed(format_args!("{kind:?} is not a property's type"))),
+    }
+    let has_guid = tag.read::<u8>()? != 0;
+    tag.skip_if(has_guid, 16)?;
+    if package.version >= TAG_EXTENSIONS {
+        skip_extension(tag, 1 + 4)?;
+    }
+    Ok((size, inner, truth))
+}
+
+/// A byte of flags, of which one announces `length` bytes on overriding.
+fn skip_extension(cursor: &mut Cursor, length: u64) -> Result<()> {
+    let flags: u8 = cursor.read()?;
+    cursor.skip_if(flags & 2 != 0, length)
+}
