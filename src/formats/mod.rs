@@ -28,16 +28,15 @@ mod refine;
 mod repack;
 pub(crate) mod saved;
 mod shapes;
-#[cfg(feature = "pack")]
-pub(crate) mod stored;
-mod textures;
-#[cfg(feature = "unity")]
-mod unity;
 #[cfg(feature = "sound")]
 pub(crate) mod sound;
+#[cfg(feature = "pack")]
+pub(crate) mod stored;
 #[cfg(feature = "svg")]
 pub(crate) mod svg;
 mod textures;
+#[cfg(feature = "unity")]
+mod unity;
 #[cfg(feature = "unreal")]
 mod unreal;
 #[cfg(feature = "usd")]

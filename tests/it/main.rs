@@ -10,9 +10,9 @@ mod godot;
 mod hierarchy;
 mod hierarchy_model;
 mod http;
+mod images;
 #[cfg(all(feature = "fbx", feature = "obj"))]
 mod imported;
-mod images;
 mod ktx;
 mod layering;
 mod live;
