@@ -4,7 +4,8 @@ use super::{
     playback::{Bound, Playback, fade_out_where},
 };
 use crate::base::error::Error;
-use crate::{scene::AnimationGraph, store::Handle};
+use crate::scene::AnimationGraph;
+use crate::store::Handle;
 
 /// Plays clips on the placement that has this component.
 ///

@@ -48,7 +48,7 @@ impl AssetsBuilder {
     #[cfg(feature = "unreal")]
     pub fn oodle(
         mut self,
-        decompress: impl Fn(&[u8], &mut [u8]) -> crate::Result<()> + Send + Sync + 'static,
+        decompress: impl Fn(&[u8], &mut [u8]) -> crate::base::error::Result<()> + Send + Sync + 'static,
     ) -> Self {
         self.config.oodle = Some(Box::new(decompress));
         self

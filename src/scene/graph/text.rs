@@ -10,7 +10,8 @@ use crate::base::{
     error::{Error, Result},
     near::near_names,
 };
-use crate::{scene::Clip, store::Handle};
+use crate::scene::Clip;
+use crate::store::Handle;
 
 #[derive(Deserialize)]
 #[serde(rename = "AnimationGraph", deny_unknown_fields)]
