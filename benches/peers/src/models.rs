@@ -95,7 +95,11 @@ pub fn load_round(subject: &str, folder: &Path) {
                     let mut spawned = false;
                     frames_until(|| {
                         let files = app.world().resource::<bevy_asset::Assets<bevy_gltf::Gltf>>();
-                        if let Some(scene) = files.get(&whole).filter(|_| !spawned).map(|file| file.scenes[0].clone()) {
+                        if let Some(scene) = files
+                            .get(&whole)
+                            .filter(|_| !spawned)
+                            .map(|file| file.scenes[0].clone())
+                        {
                             app.world_mut().spawn(WorldAssetRoot(scene));
                             spawned = true;
                         }
