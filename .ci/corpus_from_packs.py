@@ -53,7 +53,7 @@ def main() -> int:
         wrapper.write_text(WRAPPER, encoding="utf-8")
         wrapper.chmod(0o755)
         checker = corpora[0].parent.parent / "check_corpus.py"
-        command = [sys.executable, checker, wrapper, *folders]
+        command = [Path(sys.executable), checker, wrapper, *folders]
         checked = subprocess.run(command, env={"HECS_ASSETS": str(binary)}, check=False)
     return 1 if faults else checked.returncode
 
