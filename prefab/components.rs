@@ -37,6 +37,13 @@ pub struct MeshSkin {
 #[derive(Clone, Debug, PartialEq)]
 pub struct MorphWeights(pub(crate) Arc<[f32]>);
 
+impl MorphWeights {
+    /// One weight for each morph target, for an entity of your own.
+    pub fn new(weights: &[f32]) -> Self {
+        Self(weights.into())
+    }
+}
+
 impl Deref for MorphWeights {
     type Target = [f32];
 

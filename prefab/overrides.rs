@@ -79,3 +79,5 @@ impl fmt::Display for OverridesError {
         self.0.fmt(f)
     }
 }
+
+impl std::error::Error for OverridesError {}

@@ -61,3 +61,5 @@ impl fmt::Display for PlacementError {
         self.0.fmt(f)
     }
 }
+
+impl std::error::Error for PlacementError {}

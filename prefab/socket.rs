@@ -49,3 +49,5 @@ impl fmt::Display for SocketError {
         self.0.fmt(f)
     }
 }
+
+impl std::error::Error for SocketError {}

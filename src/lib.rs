@@ -1,4 +1,6 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
+#![warn(missing_debug_implementations, unnameable_types)]
 
 mod assets;
 mod base;
@@ -77,3 +79,34 @@ pub use store::{
     Asset, AssetId, Handle, UntypedHandle, UntypedId,
     event::{AssetEvent, EventKind, EventReader},
 };
+
+/// Makes the manual's snippets doctests.
+#[cfg(all(doctest, feature = "full"))]
+mod manual {
+    #[doc = include_str!("../docs/animation.md")]
+    mod animation {}
+    #[doc = include_str!("../docs/coming-from-bevy.md")]
+    mod coming_from_bevy {}
+    #[doc = include_str!("../docs/extending.md")]
+    mod extending {}
+    #[doc = include_str!("../docs/formats.md")]
+    mod formats {}
+    #[doc = include_str!("../docs/hot-reload.md")]
+    mod hot_reload {}
+    #[doc = include_str!("../docs/loading.md")]
+    mod loading {}
+    #[doc = include_str!("../docs/placing.md")]
+    mod placing {}
+    #[doc = include_str!("../docs/rendering.md")]
+    mod rendering {}
+    #[doc = include_str!("../docs/saved-scenes.md")]
+    mod saved_scenes {}
+    #[doc = include_str!("../docs/shipping.md")]
+    mod shipping {}
+    #[doc = include_str!("../docs/sound-and-fonts.md")]
+    mod sound_and_fonts {}
+    #[doc = include_str!("../docs/sources.md")]
+    mod sources {}
+    #[doc = include_str!("../docs/textures.md")]
+    mod textures {}
+}

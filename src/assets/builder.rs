@@ -1,4 +1,7 @@
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{
+    fmt,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use super::Assets;
 use crate::base::{limits::Limits, settings::Settings};
@@ -98,5 +101,11 @@ impl AssetsBuilder {
             saved_types: Default::default(),
             serial: BUILT.fetch_add(1, Relaxed),
         }
+    }
+}
+
+impl fmt::Debug for AssetsBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AssetsBuilder").field("workers", &self.workers).finish_non_exhaustive()
     }
 }

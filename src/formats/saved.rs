@@ -17,9 +17,12 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add_loader(SceneAsModelLoader);
 }
 
-pub(crate) fn parse_scene(bytes: &Bytes) -> Result<SavedScene> {
-    let scene: SavedScene = from_json("scene", &bytes.text()?)?;
-    scene.validate().map(|()| scene)
+impl SavedScene {
+    /// Reads a `.scene` file that lies outside the asset sources, such as a player's save. Its
+    /// paths stay as they were saved.
+    pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
+        from_json("scene", &bytes.into().text()?)
+    }
 }
 
 pub(crate) fn parse_material(bytes: &Bytes) -> Result<Material<AssetPath>> {
@@ -36,7 +39,7 @@ impl Loader for SceneLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<SavedScene> {
-        let mut scene = parse_scene(&context.bytes().await?)?;
+        let mut scene = SavedScene::from_bytes(context.bytes().await?)?;
         context.limits().check_nodes(scene.len())?;
         scene.map_paths(|path| path.or_in_source_of(context.path()));
         Ok(scene)

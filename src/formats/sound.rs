@@ -48,6 +48,13 @@ pub struct Pcm {
     pub samples: Vec<f32>,
 }
 
+impl Pcm {
+    /// Interleaved samples, as a loader of your own decodes them.
+    pub fn new(sample_rate: u32, channels: u32, samples: Vec<f32>) -> Self {
+        Self { sample_rate, channels, samples }
+    }
+}
+
 impl Sound {
     fn open(bytes: Bytes, limits: Limits) -> Result<Self> {
         let reader = reader(&bytes)?;

@@ -1,5 +1,6 @@
 use std::{
     any::TypeId,
+    fmt,
     sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
 };
 
@@ -307,5 +308,11 @@ impl LoadContext {
         let table = &mut *pipeline.table.lock();
         table.finish(ticket, result, made);
         pipeline.dispatch(table);
+    }
+}
+
+impl fmt::Debug for LoadContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LoadContext").field("path", self.path()).finish_non_exhaustive()
     }
 }

@@ -69,7 +69,11 @@ impl Meshlet {
 }
 
 impl Meshlets {
-    /// The geometry's vertices for each triangle of `meshlet`, which must be one of these.
+    /// The geometry's vertices for each triangle of `meshlet`.
+    ///
+    /// # Panics
+    ///
+    /// If `meshlet` is not one of these, or the geometry does not [`validate`](Geometry::validate).
     pub fn triangles_of(&self, meshlet: &Meshlet) -> impl Iterator<Item = [u32; 3]> + use<'_> {
         let vertices = &self.vertices[meshlet.first_vertex as usize..];
         let triangles = self.triangles[meshlet.first_triangle as usize..].iter();

@@ -115,7 +115,7 @@ impl Channel {
     /// ```
     pub fn sample(&self, time: f32) -> impl ExactSizeIterator<Item = f32> + use<'_> {
         let (interpolation, width) = (self.interpolation, self.width());
-        let span = (width > 0).then(|| Span::at(&self.times, time));
+        let span = (width > 0 && !self.times[0].is_nan()).then(|| Span::at(&self.times, time));
         let rotation = span
             .filter(|_| self.property == Property::Rotation && width == 4)
             .map(|span| span.rotation(interpolation, &self.values).to_array());

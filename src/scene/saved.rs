@@ -18,8 +18,25 @@ use crate::store::Asset;
 /// A `.scene` file loads as this, to be [spawned](Self::spawn) as entities of your own. It is a
 /// model too, which an [`SGMesh`](crate::SGMesh) places whole.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct SavedScene {
+    /// Each parent is one of them.
     pub(crate) entities: Vec<SavedEntity>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename = "SavedScene")]
+struct Unchecked {
+    entities: Vec<SavedEntity>,
+}
+
+impl TryFrom<Unchecked> for SavedScene {
+    type Error = Error;
+
+    fn try_from(Unchecked { entities }: Unchecked) -> Result<Self> {
+        let scene = Self { entities };
+        scene.validate().map(|()| scene)
+    }
 }
 
 impl Asset for SavedScene {
@@ -130,7 +147,7 @@ impl SavedScene {
         }
     }
 
-    pub(crate) fn validate(&self) -> Result<()> {
+    fn validate(&self) -> Result<()> {
         let count = self.len();
         for (index, entity) in self.entities.iter().enumerate() {
             let anchors = entity.nodes.iter().map(|node| &node.parent).chain([&entity.parent]);

@@ -19,7 +19,7 @@ pub enum Engine {
 
 impl Engine {
     /// The engine whose project has these files, named from its root.
-    pub fn recognize<'a>(files: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+    pub(super) fn recognize<'a>(files: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let mut files: Vec<_> = files.into_iter().map(str::to_ascii_lowercase).collect();
         files.sort_unstable();
         let has = |file: &str| files.binary_search_by(|own| own.as_str().cmp(file)).is_ok();
@@ -86,5 +86,27 @@ impl Engine {
 impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_engine_is_known_by_its_files() {
+        let cases: [(&[&str], _); 8] = [
+            (&["project.godot", "a.tscn"], Some(Engine::Godot)),
+            (&["ProjectSettings/ProjectVersion.txt"], Some(Engine::Unity)),
+            (&["Assets/a.fbx", "Assets/a.fbx.meta"], Some(Engine::Unity)),
+            (&["a.prefab", "a.prefab.meta"], Some(Engine::Unity)),
+            (&["Game.uproject"], Some(Engine::Unreal)),
+            (&["Content/Props/SM_Rock.uasset"], Some(Engine::Unreal)),
+            (&["a.png", "a.png.meta", "rock.uasset"], None),
+            (&["a.glb", "old/project.godot"], None),
+        ];
+        for (files, engine) in cases {
+            assert_eq!(Engine::recognize(files.iter().copied()), engine, "{files:?}");
+        }
     }
 }

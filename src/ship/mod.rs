@@ -4,7 +4,7 @@
 //! # use hecs_assets::{*, ship::*};
 //! let mut processor = Processor::new(Assets::new("assets")).with_cache("target/asset-cache");
 //! let report = processor.pack("game.pack", &PackOptions::default(), |_| {})?;
-//! println!("{} files, {} bytes", report.packed.len(), report.bytes);
+//! println!("{report}");
 //! # Ok::<(), Error>(())
 //! ```
 //!
@@ -21,6 +21,7 @@ mod process;
 mod processed_source;
 mod processor;
 mod project;
+mod report;
 mod saver;
 mod settings;
 mod sidecars;
@@ -33,7 +34,8 @@ pub use self::{
     encode::Encode,
     engine::Engine,
     processed_source::ProcessedSource,
-    processor::{PackOptions, PackReport, Processor, Progress},
+    processor::{PackOptions, Processor},
+    report::{PackProgress, PackReport},
     saver::{SaveContext, Saver},
     settings::{ProcessSettings, TextureEncoding},
     sidecars::write_sidecars,

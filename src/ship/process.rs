@@ -16,13 +16,13 @@ use crate::base::{
     path::AssetPath,
     settings::SettingsSet,
 };
-use crate::formats::{saved::parse_scene, stored::texture::ROLE_SUFFIXES};
+use crate::formats::stored::texture::ROLE_SUFFIXES;
 use crate::load::{
     context::LoadContext, loader::Loader, pipeline::Pipeline, registry::best_by_name,
     request::Request,
 };
 use crate::prefab::Prefab;
-use crate::scene::{SceneBundle, Texture, TextureRole, TextureSettings};
+use crate::scene::{SavedScene, SceneBundle, Texture, TextureRole, TextureSettings};
 use crate::source::{Sidecar, bytes::Bytes};
 use crate::store::{Asset, UntypedHandle, Value, id::AssetType};
 
@@ -166,7 +166,7 @@ impl Loader for ProcessLoader {
 
 fn scene_notes(source: &Bytes) -> Result<Notes> {
     let mut notes = Notes::default();
-    parse_scene(source)?.map_paths(|path| {
+    SavedScene::from_bytes(source.clone())?.map_paths(|path| {
         notes.needs.push((path.clone(), TextureRole::default()));
         path.clone()
     });

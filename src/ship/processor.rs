@@ -8,7 +8,7 @@ use std::{
 use parking_lot::RwLock;
 
 use super::{
-    Engine, ProcessedSource, Saver,
+    PackProgress, PackReport, ProcessedSource, Saver,
     archive::{Origin, mount_path},
     cache::Cache,
     pack_writer::{Entry, PackWriter},
@@ -17,10 +17,7 @@ use super::{
     walk::Walk,
 };
 use crate::assets::{Assets, builder::AssetsBuilder};
-use crate::base::{
-    error::{Error, Result},
-    path::AssetPath,
-};
+use crate::base::{error::Result, path::AssetPath};
 use crate::scene::Geometry;
 use crate::source::{Pack, Project, Sidecar, pack::ENTRY_SCENE};
 
@@ -46,40 +43,6 @@ pub struct PackOptions {
     pub keep_going: bool,
     /// Writes a patch for this pack, which may have patches itself.
     pub patch_of: Option<Pack>,
-}
-
-/// How far packing has come.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Progress<'a> {
-    /// The file that has just been dealt with.
-    pub file: &'a str,
-    /// Files dealt with.
-    pub done: usize,
-    /// Files known so far; it grows as dependencies are found.
-    pub total: usize,
-}
-
-/// What went into a pack, and what did not.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct PackReport {
-    /// The engine whose project was packed, if it was one.
-    pub engine: Option<Engine>,
-    /// The files that a game finds in it, sorted.
-    pub packed: Vec<String>,
-    /// How many files were loaded for it.
-    pub imported: usize,
-    /// How many results came from the cache instead.
-    pub reused: usize,
-    /// The files that were left out on purpose, each with the reason.
-    pub left_out: Vec<(String, String)>,
-    /// Why files could not be packed.
-    pub failed: Vec<Error>,
-    /// Files that were packed, each with something that it lacks.
-    pub warnings: Vec<(String, String)>,
-    /// The size of what was written.
-    pub bytes: u64,
 }
 
 impl Processor {
@@ -137,7 +100,7 @@ impl Processor {
         &mut self,
         output: impl AsRef<Path>,
         options: &PackOptions,
-        mut progress: impl FnMut(Progress),
+        mut progress: impl FnMut(PackProgress),
     ) -> Result<PackReport> {
         let mut writer = PackWriter::create(output.as_ref(), options.patch_of.clone())?;
         let text = |text: &str| Entry::new(&text.to_owned().into());
@@ -164,7 +127,7 @@ impl Processor {
     pub fn gather(
         &mut self,
         options: &PackOptions,
-        mut progress: impl FnMut(Progress),
+        mut progress: impl FnMut(PackProgress),
     ) -> Result<(Project, PackReport)> {
         let mut project = Project::new();
         project.set_entry_scene(self.origin.entry_scene.as_deref());

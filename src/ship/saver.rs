@@ -1,4 +1,4 @@
-use std::{any::Any, cell::RefCell, marker::PhantomData};
+use std::{any::Any, cell::RefCell, fmt, marker::PhantomData};
 
 use super::{
     ProcessSettings,
@@ -72,6 +72,12 @@ impl SaveContext<'_> {
     /// Adds a warning to the report.
     pub fn warn(&self, warning: impl Into<String>) {
         self.notes.borrow_mut().warnings.push(warning.into());
+    }
+}
+
+impl fmt::Debug for SaveContext<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SaveContext").field("path", self.path).finish_non_exhaustive()
     }
 }
 

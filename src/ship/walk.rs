@@ -8,7 +8,7 @@ use std::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Engine, PackOptions, PackReport, Processor, Progress,
+    Engine, PackOptions, PackProgress, PackReport, Processor,
     process::{Plan, Processed, Work, is_other_kind},
 };
 use crate::base::{
@@ -77,7 +77,7 @@ impl<'a> Walk<'a> {
     pub fn run(
         processor: &'a mut Processor,
         options: &PackOptions,
-        progress: &mut dyn FnMut(Progress),
+        progress: &mut dyn FnMut(PackProgress),
         sink: Sink,
     ) -> Result<PackReport> {
         let (pipeline, cache) = (processor.assets.0.clone(), processor.recipe.read().cache.clone());
@@ -110,7 +110,7 @@ impl<'a> Walk<'a> {
     fn finish(
         mut self,
         entries: &[AssetPath],
-        progress: &mut dyn FnMut(Progress),
+        progress: &mut dyn FnMut(PackProgress),
         sink: Sink,
     ) -> Result<PackReport> {
         self.begin(entries)?;
@@ -128,7 +128,7 @@ impl<'a> Walk<'a> {
                     if let Some(started) = self.running.pop_front() {
                         variants.extend(self.take(&started, sink)?);
                         self.done += usize::from(started.name == started.file);
-                        progress(Progress {
+                        progress(PackProgress {
                             file: &started.file,
                             done: self.done,
                             total: self.wanted.len(),
@@ -140,7 +140,7 @@ impl<'a> Walk<'a> {
                 }
             }
         }
-        progress(Progress { file: "", done: self.done, total: self.wanted.len() });
+        progress(PackProgress { file: "", done: self.done, total: self.wanted.len() });
         self.report.packed.sort_unstable();
         self.report.left_out.sort_unstable();
         Ok(self.report)

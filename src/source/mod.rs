@@ -38,7 +38,7 @@ use crate::base::{
     stable_id::StableId,
 };
 use bytes::Bytes;
-use std::{path::Path, sync::Arc};
+use std::{fmt, path::Path, sync::Arc};
 
 /// A tree of files that assets are read from.
 ///
@@ -118,5 +118,11 @@ impl ReadContext {
     /// Whether nobody wants the bytes any more.
     pub fn is_cancelled(&self) -> bool {
         self.observer.is_cancelled()
+    }
+}
+
+impl fmt::Debug for ReadContext {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ReadContext").field("limits", &self.limits).finish_non_exhaustive()
     }
 }

@@ -35,8 +35,8 @@ impl Sidecar {
     }
 
     /// Reads a sidecar's file.
-    pub fn from_bytes(bytes: &Bytes) -> Result<Self> {
-        format::from_json("sidecar", &bytes.text()?)
+    pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
+        format::from_json("sidecar", &bytes.into().text()?)
     }
 
     /// With settings for the file's loads. They lie over those of the `Assets`, and under a
@@ -58,7 +58,7 @@ impl Sidecar {
         read: impl FnOnce(&str) -> Result<Option<Bytes>>,
     ) -> Result<Option<Self>> {
         let name = Self::name_for(file);
-        let parsed = read(&name).and_then(|bytes| bytes.as_ref().map(Self::from_bytes).transpose());
+        let parsed = read(&name).and_then(|bytes| bytes.map(Self::from_bytes).transpose());
         parsed.map_err(|error| error.context(name))
     }
 

@@ -8,7 +8,10 @@ use std::fmt;
 use hecs::Entity;
 
 use super::Assets;
-use crate::base::{error::Error, path::AssetPath};
+use crate::base::{
+    error::{Error, Printable},
+    path::AssetPath,
+};
 use crate::load::request::{Priority, Request};
 use crate::store::{Asset, Handle, UntypedHandle, UntypedId, id::AssetType};
 use stage::{Item, Stage, Target};
@@ -224,4 +227,16 @@ pub enum Awaited {
     Placement(Entity),
     /// A geometry, texture or material that the renderer has not been handed.
     Upload(UntypedId),
+}
+
+/// A line for a loading screen.
+impl fmt::Display for Awaited {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Load(path) => write!(f, "loading {}", Printable(path.as_str())),
+            Self::Value(_) => f.write_str("waiting for a reserved asset"),
+            Self::Placement(entity) => write!(f, "placing entity {}", entity.id()),
+            Self::Upload(_) => f.write_str("uploading"),
+        }
+    }
 }

@@ -33,8 +33,16 @@ use crate::source::Sidecar;
 /// | [`Sidecar`] | `hecs` |
 pub trait Encode: Sealed {}
 
-impl<T: Sealed> Encode for T {}
+impl Encode for SceneBundle {}
+impl Encode for Geometry {}
+impl Encode for Texture {}
+impl Encode for Skin {}
+impl Encode for Clip {}
+impl Encode for SavedScene {}
+impl Encode for Material<AssetPath> {}
+impl Encode for Sidecar {}
 
+#[expect(unnameable_types, reason = "only the crate's own formats are encoded")]
 pub trait Sealed {
     fn encode(&self, settings: &ProcessSettings) -> Result<Vec<u8>>;
 }

@@ -2,23 +2,6 @@ use std::io::Write;
 
 use super::*;
 
-#[test]
-fn each_engine_is_known_by_its_files() {
-    let cases: [(&[&str], _); 8] = [
-        (&["project.godot", "a.tscn"], Some(Engine::Godot)),
-        (&["ProjectSettings/ProjectVersion.txt"], Some(Engine::Unity)),
-        (&["Assets/a.fbx", "Assets/a.fbx.meta"], Some(Engine::Unity)),
-        (&["a.prefab", "a.prefab.meta"], Some(Engine::Unity)),
-        (&["Game.uproject"], Some(Engine::Unreal)),
-        (&["Content/Props/SM_Rock.uasset"], Some(Engine::Unreal)),
-        (&["a.png", "a.png.meta", "rock.uasset"], None),
-        (&["a.glb", "old/project.godot"], None),
-    ];
-    for (files, engine) in cases {
-        assert_eq!(Engine::recognize(files.iter().copied()), engine, "{files:?}");
-    }
-}
-
 fn zipped(studio: &Studio, files: &[(&str, &[u8])]) -> PathBuf {
     let mut zip = zip::ZipWriter::new(std::fs::File::create(studio.path("game.zip")).unwrap());
     for (name, bytes) in files {

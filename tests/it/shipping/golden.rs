@@ -37,7 +37,7 @@ fn text_files_of_version_1_load() {
     saved_scenes::assert_is_edited(&mut saved_scenes::spawned(golden!("edited.scene")));
     let material: Material = load_bytes("a.material", golden!("cloth.material")).unwrap();
     assert_eq!((&*material.name, material.alpha_mode), ("cloth", AlphaMode::Mask(0.1)));
-    let sidecar = Sidecar::from_bytes(&golden!("wood.png.hecs").into()).unwrap();
+    let sidecar = Sidecar::from_bytes(golden!("wood.png.hecs")).unwrap();
     assert_eq!(sidecar, Sidecar::new(HUT).with_settings(&TextureSettings::new(TextureRole::Data)));
 }
 

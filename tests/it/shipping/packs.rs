@@ -112,7 +112,7 @@ fn the_old_pack_is_whole_at_every_step_of_writing_the_new() {
     let old = std::fs::read(studio.path("game.pack")).unwrap();
     studio.write("new.txt", "");
     let mut steps = Vec::new();
-    let watch = |progress: Progress| {
+    let watch = |progress: PackProgress| {
         assert!(std::fs::read(studio.path("game.pack")).unwrap() == old);
         steps.push((progress.done, progress.total));
     };

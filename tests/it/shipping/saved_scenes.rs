@@ -189,11 +189,30 @@ fn a_wrong_scene_is_refused_with_its_cause() {
     };
     assert_eq!(
         refusal(r#"{"parent": {"entity": 4}}"#),
-        "a.scene: entity 0: parent 4 is out of range (there are 1)"
+        "a.scene: the scene is damaged: entity 0: parent 4 is out of range (there are 1)"
     );
     assert!(refusal(r#"{"modle": "x.glb"}"#).contains("unknown field `modle`"));
     assert!(refusal(r#"{"model": "a.scene"}"#).contains("cycle"));
     assert!(refusal(r#"{"model": "a.scene", "settings": {"x": 1}}"#).contains("cycle"));
+}
+
+#[test]
+fn a_save_from_outside_the_sources_finds_their_models_and_is_checked_however_it_is_read() {
+    let studio = Studio::new();
+    let mut game = Game::over(studio.folder());
+    game.put_up("models/hut.gltf");
+    let slot = studio.path("saves/slot.scene");
+    save(&slot, &SavedScene::capture(&game.world, &game.assets).unwrap()).unwrap();
+
+    let mut game = Game::over(studio.pack("game.pack"));
+    let scene = SavedScene::from_bytes(std::fs::read(slot).unwrap()).unwrap();
+    let hut = scene.spawn(&mut game.world, &game.assets)[0];
+    game.settle();
+    assert_eq!(game.position(game.node(hut, "door")), [1.0, 2.0, 0.0]);
+
+    let orphan = json!({"entities": [{"parent": {"entity": 1}}]});
+    let error = serde_json::from_value::<SavedScene>(orphan).unwrap_err();
+    assert_eq!(error.to_string(), "entity 0: parent 1 is out of range (there are 1)");
 }
 
 #[test]
