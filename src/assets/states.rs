@@ -68,16 +68,15 @@ impl Assets {
 
     /// Loads the asset and its dependencies ahead of the queue, waits for them, and moves them into
     /// the arenas. The result is that of [`state_with_dependencies`](Self::state_with_dependencies).
-    /// A reserved handle has no load to wait for, and is an error.
+    /// A reserved handle has no load to wait for, and is an error. Reloads land together, so for an
+    /// asset that is reloading it waits for them all.
     pub fn block_on(&mut self, handle: impl AsRef<UntypedHandle>) -> Result<()> {
         let id = handle.as_ref().id();
         loop {
             let mut table = self.requester.0.table.lock();
             table.catch_up();
             table.cancel_if_unwanted(id);
-            let mut waiting = table.with_dependencies(id);
-            waiting
-                .retain(|&id| table.records.get(id).is_some_and(|record| record.flight.is_some()));
+            let waiting = table.loads_before(id);
             if waiting.is_empty() {
                 break;
             }

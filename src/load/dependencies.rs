@@ -71,6 +71,21 @@ impl Table {
         })
     }
 
+    /// The loads that must end before the arenas can have the newest of an asset and its dependencies.
+    pub fn loads_before(&self, id: UntypedId) -> Vec<UntypedId> {
+        let flight = |id| self.records.get(id).and_then(|record| record.flight.as_deref());
+        let all = self.with_dependencies(id);
+        let mut loads: Vec<_> = all.iter().copied().filter(|&id| flight(id).is_some()).collect();
+        if loads.is_empty() && self.reloading > 0 {
+            let all = FxHashSet::from_iter(all);
+            if self.landings.iter().any(|landing| landing.reload && all.contains(&landing.id)) {
+                let ids = self.tickets.values().map(|ticket| ticket.id);
+                loads.extend(ids.filter(|&id| flight(id).is_some_and(|flight| flight.reload)));
+            }
+        }
+        loads
+    }
+
     /// These assets and all that depend on them, each after its dependencies among them.
     pub fn with_dependents(
         &self,

@@ -30,17 +30,26 @@ impl Table {
         self.discarded.extend(old);
     }
 
-    /// Loads again the file that an asset's value came from, if there is one.
+    /// Loads again the file that an asset's value came from, if there is one. The asset has a load
+    /// of its own meanwhile, so that whoever waits for it gets the data.
     pub fn refill(&mut self, id: UntypedId) {
+        if self.record(id).flight.is_some() {
+            return;
+        }
         let source = |id: &UntypedId| {
-            let record = self.records.get(*id)?;
+            let record = self.records.get(*id).filter(|record| !record.files.is_empty())?;
             record.follows().or(record.part_of).filter(|&whole| self.records.get(whole).is_some())
         };
-        let whole = std::iter::successors(Some(id), source).last().unwrap_or(id);
-        let record = self.record(whole);
-        if record.flight.is_none() && !record.files.is_empty() && !record.pinned {
-            self.open_flight(whole, 0);
-            self.requeue(whole);
+        let chain: Vec<_> = std::iter::successors(Some(id), source).collect();
+        if chain.iter().any(|&id| self.record(id).pinned || self.record(id).files.is_empty()) {
+            return;
+        }
+        for id in chain.into_iter().rev() {
+            let record = self.record(id);
+            if record.flight.is_none() && record.key.is_some() {
+                self.open_flight(id, 0);
+                self.requeue(id);
+            }
         }
     }
 }

@@ -98,6 +98,9 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
                 format_args!("this label is a {found}, not a {wanted}"),
             ));
         }
+        if table.is_hollow(part) {
+            table.refill(part);
+        }
         table.hold(part).ok_or_else(Error::cancelled)?
     };
     if part.id() == load.ticket.id {

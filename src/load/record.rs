@@ -154,6 +154,11 @@ impl Record {
         self.owners > 0 || self.pinned
     }
 
+    /// Whether it was asked for, and has its value from a file.
+    pub fn is_worth_caching(&self) -> bool {
+        self.asked_for && self.value.is_some() && self.flight.is_none() && !self.files.is_empty()
+    }
+
     /// How soon it wants the loads that its loader requested. Whoever merely holds a loaded asset
     /// still needs all of it; only withdrawn requests do not.
     pub fn want_below(&self) -> Option<Want> {

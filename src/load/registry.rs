@@ -146,7 +146,8 @@ impl Registry {
         Some(self.finished(loader.makes()))
     }
 
-    fn finished(&self, made: AssetType) -> AssetType {
+    /// The type that is kept of what a loader has `made`.
+    pub fn finished(&self, made: AssetType) -> AssetType {
         self.guesses.iter().find(|guess| guess.0 == made.id).map_or(made, |guess| guess.1)
     }
 

@@ -17,8 +17,7 @@ impl Table {
             let Some(record) = self.records.get_mut(id) else { continue };
             if record.is_kept() {
                 self.cancel_if_unwanted(id);
-            } else if cache && record.asked_for && record.value.is_some() && record.flight.is_none()
-            {
+            } else if cache && record.is_worth_caching() {
                 if record.cached_at.is_none() {
                     self.serial += 1;
                     record.cached_at = Some(self.serial);

@@ -69,6 +69,10 @@ impl Table {
                 }
                 self.set_links(id, links);
                 self.set_value(id, value, reload);
+                if self.record(id).pinned {
+                    // An inserted value owes nothing to the file at its path.
+                    files.clear();
+                }
             }
             Err(error) => {
                 self.discarded.extend(parts.into_iter().map(|part| part.value));

@@ -26,6 +26,14 @@ use crate::scene::{SavedScene, SceneBundle, Texture, TextureRole, TextureSetting
 use crate::source::{Sidecar, bytes::Bytes};
 use crate::store::{Asset, UntypedHandle, Value, id::AssetType};
 
+/// The features without which a model may still import, but lacks some of its parts.
+const CODECS: [bool; 4] = [
+    cfg!(feature = "avif"),
+    cfg!(feature = "basisu"),
+    cfg!(feature = "draco"),
+    cfg!(feature = "oodle"),
+];
+
 /// How a processor is set up.
 #[derive(Default)]
 pub(super) struct Recipe {
@@ -141,8 +149,9 @@ impl Loader for ProcessLoader {
 
         // A build with other importers may make something else of the same file.
         let importers = context.pipeline().registry.read().extensions().join(" ");
-        let (ours, shared) = (env!("CARGO_PKG_VERSION"), &context.pipeline().config.settings);
-        let key = format!("{:?}", (name, ours, version, savers, importers, shared));
+        let build = (env!("CARGO_PKG_VERSION"), importers, CODECS);
+        let config = (&context.pipeline().config.settings, context.limits());
+        let key = format!("{:?}", (name, build, version, savers, config));
         if let Some((content, notes)) = cache.get(&key, context).await {
             return done(content, notes, Work::Reused);
         }

@@ -91,3 +91,12 @@ fn a_new_dependency_makes_an_asset_ready_once_more() {
     let expected = ["Changed a.note", "Added b.note", "Ready b.note", "Ready a.note"];
     assert_eq!(game.news(&mut reader), expected);
 }
+
+#[test]
+fn blocking_on_a_reload_gives_the_new_value_though_others_reload_with_it() {
+    let (mut game, _) = Game::gated(&[("a.note", "old"), ("b.note", "take a.note")]);
+    let (a, b) = (game.loaded::<Note>("a.note"), game.loaded::<Note>("b.note"));
+    save(&game, "a.note", "new");
+    game.assets.block_on(&a).unwrap();
+    assert_eq!([&a, &b].map(|note| &*game.assets[note].text), ["new", "new"]);
+}

@@ -183,3 +183,21 @@ fn the_dump_says_who_holds_what() {
     assert_eq!(column("held_by"), json!([["a.note"], [], []]));
     assert_eq!(column("handles")[1], json!({ format!("{}:{line}", file!()): 1 }));
 }
+
+#[test]
+fn the_cache_does_not_keep_a_removed_value_in_place_of_its_file() {
+    let (mut game, _) = Game::gated(&[("a.note", "file"), ("b.note", "file")]);
+    game.assets.set_cache_budget(Some(usize::MAX));
+    drop(game.assets.insert("a.note", Note::new("inserted")));
+    drop(game.assets.insert_with("b.note", async { Ok(Note::new("inserted")) }));
+    for path in ["a.note", "b.note"] {
+        let text = |game: &mut Game| {
+            let note = game.loaded::<Note>(path);
+            game.assets[&note].text.clone()
+        };
+        assert_eq!(text(&mut game), "inserted");
+        assert!(game.assets.remove::<Note>(path));
+        game.update();
+        assert_eq!(text(&mut game), "file");
+    }
+}

@@ -109,6 +109,21 @@ fn a_dropped_copy_frees_memory_and_comes_back_when_it_is_asked_for() {
     drop_copy(&mut game);
 }
 
+#[test]
+fn whoever_waits_for_a_dropped_copy_gets_its_data() {
+    let (mut game, _) = Game::with_models([("a.model", textured())]);
+    let _model = game.loaded::<Prefab>("a.model");
+    for label in ["Texture0", "Texture/paint", "Texture/paint"] {
+        game.assets.take_uploads(ALL);
+        let names: Vec<_> = game.assets.iter::<Texture>().map(|(id, _)| id).collect();
+        names.iter().for_each(|&id| _ = game.assets.drop_cpu_copy(id));
+        assert_eq!(game.assets[names[0]].levels.len(), 0);
+
+        let again = game.loaded::<Texture>(format!("a.model#{label}"));
+        assert_eq!(game.assets[&again], row_of(1000), "{label}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
 

@@ -277,3 +277,19 @@ fn a_type_with_no_saver_ships_as_it_is_with_what_it_loads() {
         std::fs::read(studio.asset("a.material")).unwrap()
     );
 }
+
+#[test]
+fn a_model_that_lost_an_image_to_a_limit_is_made_again_under_another() {
+    let studio = Studio::new();
+    let pack = |image_side| {
+        let mut limits = Limits::default();
+        limits.image_side = image_side;
+        let assets = studio.builder().limits(limits).build();
+        let mut processor = Processor::new(assets).with_cache(studio.path("cache"));
+        processor.pack(studio.path("game.pack"), &entries(&["models/hut.gltf"]), |_| {}).unwrap()
+    };
+    let cramped = pack(2).to_string();
+    assert!(cramped.starts_with("1 packed in "), "{cramped}");
+    assert!(cramped.contains("0 left out, 0 failed\nwarning: models/hut.gltf: "), "{cramped}");
+    assert_eq!(pack(4).packed, ["models/hut.gltf", "wood.png"]);
+}
