@@ -1,11 +1,14 @@
-//! Adding loaders, transformers and sources.
+//! Adding loaders, transformers and saved components.
+
+use hecs::Component;
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::Assets;
 use crate::load::{
     loader::{Loader, Transformer},
     registry::TransformerId,
 };
-use crate::source::Source;
+use crate::prefab::saved::SavedType;
 use crate::store::id::AssetType;
 
 impl Assets {
@@ -18,14 +21,17 @@ impl Assets {
     /// before keep their value until they are reloaded, and a logged warning names them.
     pub fn add_transformer<T: Transformer>(&self, transformer: T) -> TransformerId {
         let id = self.requester.0.registry.write().add_transformer(transformer);
-        let (asset_type, table) = (AssetType::of::<T::Asset>(), self.requester.0.table.lock());
+        let asset_type = AssetType::of::<T::Asset>();
+        let types = [asset_type.id, self.requester.0.registry.read().finished(asset_type).id];
+        let table = self.requester.0.table.lock();
         let loaded = table.records.iter().filter(|(id, record)| {
-            id.type_id == asset_type.id && record.value.is_some() && !record.files.is_empty()
+            types.contains(&id.type_id) && record.value.is_some() && !record.files.is_empty()
         });
         let mut missed: Vec<_> = loaded.filter_map(|(_, record)| record.path().cloned()).collect();
         drop(table);
         if !missed.is_empty() {
             missed.sort_unstable();
+            missed.dedup();
             log::warn!(
                 "a new transformer for {asset_type} missed what was loaded before it: {missed:?}"
             );
@@ -38,13 +44,9 @@ impl Assets {
         self.requester.0.registry.write().remove_transformer(id)
     }
 
-    /// Adds a source while running, as [`AssetsBuilder::source`](crate::AssetsBuilder::source)
-    /// does. What has loaded stays until it is reloaded.
-    pub fn mount(&self, name: &str, source: impl Source) {
-        self.requester.0.mounts.mount(name, source);
-        #[cfg(feature = "watch")]
-        if let Err(error) = self.watch_new_folders() {
-            log::error!("{error}");
-        }
+    /// Keeps the component `C` in [saved scenes](crate::scene::SavedScene), under `key`, on
+    /// placements and on their nodes. An `Entity` within it is not mapped.
+    pub fn add_saved_component<C: Component + Serialize + DeserializeOwned>(&self, key: &str) {
+        self.saved_types.write().insert(key.to_owned(), SavedType::of::<C>());
     }
 }

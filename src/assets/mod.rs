@@ -9,7 +9,7 @@ mod dump;
 mod extend;
 mod models;
 pub(crate) mod preload;
-mod shipping;
+mod sources;
 mod states;
 pub(crate) mod uploads;
 #[cfg(feature = "watch")]

@@ -11,7 +11,7 @@ use super::{
     pipeline::Pipeline,
     record::{AssetKey, Flight},
     request::Request,
-    settle::{Part, Yield},
+    settle::Yield,
     ticket::Ticket,
 };
 use crate::base::{
@@ -21,7 +21,7 @@ use crate::base::{
     settings::{Settings, SettingsSet},
 };
 use crate::source::{ReadContext, ReadObserver, bytes::Bytes};
-use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, downcast, id::AssetType};
+use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, id::AssetType};
 
 /// A [`Loader`](crate::Loader)'s way to its file, its settings and other assets. What is read
 /// through it is recorded, so the asset reloads when any of that changes. Cloning is cheap.
@@ -41,7 +41,7 @@ pub(super) struct Running {
     /// The settings of the file's sidecar, which is not looked for until they are needed.
     sidecar: OnceLock<Result<SettingsSet>>,
     pub made: Mutex<Yield>,
-    transformed_early: Mutex<FxHashSet<TypeId>>,
+    pub transformed_early: Mutex<FxHashSet<TypeId>>,
 }
 
 impl LoadContext {
@@ -190,64 +190,6 @@ impl LoadContext {
         handle
     }
 
-    /// Adds a sub-asset, which others can then request as `file#label`.
-    pub fn add<T: Asset>(&self, label: &str, value: T) -> Handle<T> {
-        self.add_part(label, Arc::new(value), Vec::new(), false)
-    }
-
-    /// Gives a sub-asset a further label, such as its name beside its index. A label that is taken
-    /// keeps its meaning.
-    pub fn add_label<T: Asset>(&self, label: &str, part: &Handle<T>) {
-        self.0.made.lock().links.labels.entry(label.to_owned()).or_insert(part.into());
-    }
-
-    /// Like [`add`](Self::add), for a value that others may share and that holds `dependencies`.
-    pub(crate) fn add_shared<T: Asset + Clone>(
-        &self,
-        label: &str,
-        value: Arc<T>,
-        dependencies: Vec<UntypedHandle>,
-    ) -> Handle<T> {
-        let type_id = TypeId::of::<T>();
-        let transformed =
-            self.0.transformed_early.lock().contains(&type_id) || !self.has_transformers(type_id);
-        let value = if transformed { value } else { Arc::new(Arc::unwrap_or_clone(value)) };
-        self.add_part(label, value, dependencies, transformed)
-    }
-
-    /// Unless it is `transformed` already, `value` must not be shared.
-    fn add_part<T: Asset>(
-        &self,
-        label: &str,
-        value: Arc<T>,
-        dependencies: Vec<UntypedHandle>,
-        transformed: bool,
-    ) -> Handle<T> {
-        let key = self.0.key.at(self.path().with_label(label));
-        let key = Some(key).filter(|key| key.path != *self.path());
-        let handle = Handle::new(self.0.pipeline.table.lock().reserve(AssetType::of::<T>(), key));
-        self.add_label(label, &handle);
-        self.0.made.lock().parts.push(Part {
-            handle: handle.clone().into(),
-            value,
-            dependencies,
-            transformed,
-        });
-        handle
-    }
-
-    /// Keeps an asset that exists as a dependency of this one.
-    pub(crate) fn hold(&self, handle: UntypedHandle) {
-        self.0.made.lock().links.parts.push(handle);
-    }
-
-    /// The value that the sub-asset `label` has from an earlier load.
-    pub(crate) fn previous<T: Asset>(&self, label: &str) -> Option<Arc<T>> {
-        let (key, table) =
-            (self.0.key.at(self.path().with_label(label)), self.0.pipeline.table.lock());
-        table.records.get(table.records.find(TypeId::of::<T>(), &key)?)?.value.clone().map(downcast)
-    }
-
     pub(crate) fn pipeline(&self) -> &Arc<Pipeline> {
         &self.0.pipeline
     }
@@ -269,36 +211,6 @@ impl LoadContext {
     /// long computation should call this now and then.
     pub fn check_cancelled(&self) -> Result<()> {
         if self.0.ticket.cancelled.load(Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
-    }
-
-    pub(super) async fn transform(&self, type_id: TypeId, mut value: Value) -> Result<Value> {
-        let transformers = self.0.pipeline.registry.read().transformers_for(type_id);
-        for transformer in transformers {
-            value = transformer.transform(value, self).await?;
-        }
-        Ok(value)
-    }
-
-    pub(crate) fn has_transformers(&self, type_id: TypeId) -> bool {
-        !self.0.pipeline.registry.read().transformers_for(type_id).is_empty()
-    }
-
-    /// Runs the transformers on a sub-asset to be, for a loader that needs their result. It must do
-    /// so for all of that type.
-    pub(crate) async fn transform_early<T: Asset>(&self, value: T) -> Result<Arc<T>> {
-        self.0.transformed_early.lock().insert(TypeId::of::<T>());
-        self.transform(TypeId::of::<T>(), Arc::new(value)).await.map(downcast)
-    }
-
-    pub(super) async fn transform_parts(&self) -> Result<()> {
-        let parts = std::mem::take(&mut self.0.made.lock().parts);
-        for mut part in parts {
-            if !part.transformed {
-                part.value = self.transform(part.handle.id().type_id, part.value).await?;
-            }
-            self.0.made.lock().parts.push(part);
-        }
-        Ok(())
     }
 
     pub(super) fn finish(&self, result: Result<Value>) {

@@ -8,6 +8,7 @@ mod identity;
 pub(crate) mod impostor;
 mod job;
 pub(crate) mod loader;
+mod parts;
 pub(crate) mod pipeline;
 mod queue;
 pub(crate) mod record;

@@ -27,6 +27,7 @@ mod settings;
 mod sidecars;
 mod textures;
 mod walk;
+mod zip_source;
 
 use std::path::Path;
 

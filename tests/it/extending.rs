@@ -134,6 +134,22 @@ fn a_late_transformer_warns_of_the_assets_that_it_missed() {
     let expected =
         r#"WARN a new transformer for Note missed what was loaded before it: ["early.note"]"#;
     assert!(WARNINGS.0.lock().unwrap().iter().any(|line| line == expected));
+
+    // A bundle is gone once its prefab is made.
+    struct Unchanged;
+    impl Transformer for Unchanged {
+        type Asset = SceneBundle;
+
+        async fn transform(&self, bundle: SceneBundle, _: &LoadContext) -> Result<SceneBundle> {
+            Ok(bundle)
+        }
+    }
+    let (mut game, _) = Game::with_models([("early.model", SceneBundle::default())]);
+    let _model = game.loaded::<Prefab>("early.model");
+    game.update();
+    game.assets.add_transformer(Unchanged);
+    let expected = r#"SceneBundle missed what was loaded before it: ["early.model"]"#;
+    assert!(WARNINGS.0.lock().unwrap().iter().any(|line| line.ends_with(expected)));
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -160,7 +176,8 @@ fn orc() -> Monster {
 #[test]
 fn text_json_and_ron_load_however_they_were_saved() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    let savers: [&dyn Fn(&str) -> Vec<u8>; 3] =
+    type Saver<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let savers: [Saver; 3] =
         [&|text| text.into(), &|text| format!("\u{feff}{text}").into(), &|text| {
             utf16(&format!("\u{feff}{text}"))
         }];
@@ -200,4 +217,35 @@ fn the_serde_loader_makes_the_users_type_and_says_where_a_file_is_wrong() {
     assert_eq!(game.failure_of::<Json>("cut.json").kind(), ErrorKind::Malformed);
     assert_eq!(game.failure_of::<Ron>("empty.ron").to_string(), "empty.ron: the file is empty");
     assert_eq!(game.failure_of::<Ron>("deep.ron").kind(), ErrorKind::Malformed);
+}
+
+#[test]
+fn spawned_work_runs_side_by_side_and_its_panic_fails_the_load() {
+    struct Relay;
+    impl Loader for Relay {
+        type Asset = String;
+
+        fn extensions(&self) -> &[&str] {
+            &["relay"]
+        }
+
+        async fn load(&self, context: &LoadContext) -> Result<String> {
+            let text = context.bytes().await?.text()?.into_owned();
+            // Neither end of this channel goes on without the other.
+            let (sender, receiver) = std::sync::mpsc::sync_channel(0);
+            let sending = context.spawn(move || sender.send(text).unwrap());
+            let receiving = context.spawn(move || {
+                let text = receiver.recv_timeout(crate::support::gate::DEADLINE).unwrap();
+                assert_eq!(text, "baton");
+                text
+            });
+            sending.await;
+            Ok(receiving.await)
+        }
+    }
+    let (mut game, _) = Game::gated_with_workers(&[("a.relay", "baton"), ("b.relay", "")], 2);
+    game.assets.add_loader(Relay);
+    let passed = game.loaded::<String>("a.relay");
+    assert_eq!(game.assets[&passed], "baton");
+    assert_eq!(game.failure_of::<String>("b.relay").kind(), ErrorKind::Panicked);
 }

@@ -1,23 +1,23 @@
-//! Sidecars, patches, and the components that saved scenes keep.
-
-use hecs::Component;
-use serde::{Serialize, de::DeserializeOwned};
+//! The sources of a running `Assets`, and what they say of their files.
 
 use super::Assets;
 use crate::base::{error::Result, path::AssetPath};
-use crate::prefab::saved::SavedType;
-use crate::source::Sidecar;
+use crate::source::{Sidecar, Source};
 
 impl Assets {
+    /// Adds a source while running, as [`AssetsBuilder::source`](crate::AssetsBuilder::source)
+    /// does. What has loaded stays until it is reloaded.
+    pub fn mount(&self, name: &str, source: impl Source) {
+        self.requester.0.mounts.mount(name, source);
+        #[cfg(feature = "watch")]
+        if let Err(error) = self.watch_new_folders() {
+            log::error!("{error}");
+        }
+    }
+
     /// The id and import settings of a file; empty if it has no sidecar. It is read at the call.
     pub fn sidecar(&self, file: impl Into<AssetPath>) -> Result<Sidecar> {
         self.requester.0.sidecar(&file.into())
-    }
-
-    /// Keeps the component `C` in [saved scenes](crate::scene::SavedScene), under `key`, on
-    /// placements and on their nodes. An `Entity` within it is not mapped.
-    pub fn add_saved_component<C: Component + Serialize + DeserializeOwned>(&self, key: &str) {
-        self.saved_types.write().insert(key.to_owned(), SavedType::of::<C>());
     }
 
     /// Applies a patch to the [`Pack`](crate::source::Pack) that is mounted as `name`, and reloads

@@ -1,0 +1,50 @@
+//! What the settings ask to be done to a texture.
+
+mod blocks;
+mod mips;
+
+use std::borrow::Cow;
+
+use super::{ProcessSettings, TextureEncoding};
+use crate::base::error::{Error, Result};
+use crate::scene::{Texture, TextureFormat};
+
+/// A step that does not apply to this texture is a warning.
+pub(super) fn process<'a>(
+    texture: &'a Texture,
+    settings: &ProcessSettings,
+    warn: &mut dyn FnMut(String),
+) -> Result<Cow<'a, Texture>> {
+    texture.check_levels()?;
+    let mut texture = Cow::Borrowed(texture);
+    if settings.mips && texture.levels.len() == 1 {
+        texture.to_mut().generate_mips().unwrap_or_else(|error| warn(error.to_string()));
+    }
+    let alpha = || texture.levels[0].iter().skip(3).step_by(4).any(|&alpha| alpha < u8::MAX);
+    let format = match settings.textures {
+        _ if texture.format.block_size() != [1, 1] => return Ok(texture),
+        TextureEncoding::Pixels | TextureEncoding::Source => return Ok(texture),
+        TextureEncoding::Bc1 if alpha() => TextureFormat::Bc3,
+        TextureEncoding::Bc1 => TextureFormat::Bc1,
+        TextureEncoding::Bc7 => TextureFormat::Bc7,
+    };
+    Ok(texture
+        .compressed(format)
+        .map_err(|error| warn(error.to_string()))
+        .map_or(texture, Cow::Owned))
+}
+
+impl Texture {
+    fn check_levels(&self) -> Result<()> {
+        let fits = |(level, bytes): (usize, &Vec<u8>)| {
+            let [width, height] = self.level_size(level);
+            bytes.len() as u64
+                == self.format.image_bytes(width, height).saturating_mul(self.layers.into())
+        };
+        let some = ![self.width, self.height, self.layers].contains(&0) && !self.levels.is_empty();
+        let valid = some && self.levels.iter().enumerate().all(fits);
+        valid
+            .then_some(())
+            .ok_or_else(|| Error::malformed("the texture's levels do not have its size"))
+    }
+}
