@@ -17,6 +17,7 @@ mod ktx;
 mod layering;
 mod live;
 mod loading_models;
+mod manual;
 mod model_settings;
 mod placing;
 mod preloading;

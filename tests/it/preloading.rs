@@ -165,3 +165,9 @@ fn a_batch_waits_for_uploads_while_the_next_level_loads() {
     assert!(shares.is_sorted_by(|a, b| a < b), "{shares:?}");
     assert_eq!(batch(&game, entity).report().unwrap().to_string(), "2 loaded, 0 failed");
 }
+
+#[test]
+fn what_is_awaited_prints_as_one_harmless_line() {
+    let batch = Preloader::new().with::<String>(PreloadLevel::High, "a\nb.txt");
+    assert_eq!(batch.waiting_for().next().unwrap().to_string(), r"loading a\nb.txt");
+}

@@ -56,7 +56,8 @@ fn each_way_of_saving_is_a_change_and_reading_is_none() {
     let mut watched = Watched::new(&[("a.txt", b"first")]);
     let (a, file) = (watched.game.loaded::<String>("a.txt"), watched.root.join("a.txt"));
     let mut reader = watched.game.assets.events();
-    let saves: [(&str, &dyn Fn(&str)); 3] = [
+    type Save<'a> = &'a dyn Fn(&str);
+    let saves: [(&str, Save); 3] = [
         ("in place", &|text| fs::write(&file, text).unwrap()),
         ("by rename", &|text| {
             fs::write(file.with_extension("tmp"), text).unwrap();

@@ -103,6 +103,18 @@ fn an_interrupted_cross_fade_keeps_a_whole_pose() {
 }
 
 #[test]
+fn a_clip_fades_out_to_the_rest_pose_and_then_goes() {
+    let (mut game, robot) = robot_playing(Playback::new("Right").once().at(2.0));
+    game.animator(robot).fade_out("Right", 1.0);
+    game.pass(0.5);
+    assert_eq!(game.spot(robot, "arm"), [4.0, 0.0, 0.5]);
+    assert!(!game.animator(robot).is_playing("Right"));
+    game.pass(0.5);
+    assert_eq!(game.spot(robot, "arm"), [0.0, 0.0, 1.0]);
+    assert_eq!(game.animator(robot).playbacks().len(), 0);
+}
+
+#[test]
 fn stopping_returns_what_the_clip_drove_to_rest_and_leaves_the_users_edits() {
     let (mut game, robot) = robot_playing("Right");
     game.local_pose(robot, "arm").scale.x = 3.0;

@@ -3,8 +3,11 @@ use std::sync::{Arc, Mutex};
 use super::*;
 use crate::support::server::Server;
 
+/// The file, and how many of its bytes have been sent.
+type Served = Arc<Mutex<(Vec<u8>, usize)>>;
+
 /// Serves ranges of whatever the returned bytes are, and adds up what it sends.
-fn serve(bytes: Vec<u8>) -> (Server, Arc<Mutex<(Vec<u8>, usize)>>) {
+fn serve(bytes: Vec<u8>) -> (Server, Served) {
     let state = Arc::new(Mutex::new((bytes, 0)));
     let served = state.clone();
     let server = Server::start(move |call| {

@@ -216,6 +216,22 @@ fn a_save_from_outside_the_sources_finds_their_models_and_is_checked_however_it_
 }
 
 #[test]
+fn a_chosen_entity_is_saved_without_its_parent_at_its_pose_in_the_world() {
+    let studio = Studio::new();
+    let mut game = Game::over(studio.folder());
+    let hut = game.put_up("models/hut.gltf");
+    let barn = game.world.spawn((SGMesh::new("models/barn.gltf"), Socket::new(hut, "door")));
+    game.settle();
+    let scene = SavedScene::capture_only(&game.world, &game.assets, [barn, barn]).unwrap();
+
+    let mut game = Game::over(studio.folder());
+    let spawned = scene.spawn(&mut game.world, &game.assets);
+    game.settle();
+    assert_eq!(spawned.len(), 1);
+    assert_eq!(game.position(game.node(spawned[0], "door")), [6.0, 4.0, 0.0]);
+}
+
+#[test]
 fn a_loaded_material_saves_as_text_and_loads_again() {
     let studio = Studio::new();
     let mut game = Game::over(studio.folder());
