@@ -30,7 +30,7 @@ impl Default for LodSettings {
 }
 
 /// A coarser list of triangles. It uses the geometry's own vertices, so skins and morphs apply.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Lod {
     /// Three for each triangle.

@@ -27,7 +27,7 @@ impl Default for MeshletSettings {
 }
 
 /// A list of triangles as meshlets, in three arrays that upload as they are.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Meshlets {
     /// Each names a range of the other two.
@@ -39,7 +39,7 @@ pub struct Meshlets {
 }
 
 /// One cluster. Its bounds are in the geometry's space, neither morphed nor skinned.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Meshlet {
     /// Of a sphere around its vertices.
