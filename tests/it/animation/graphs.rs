@@ -21,6 +21,8 @@ fn robot_following(file: &str, text: &str) -> (Game, Entity) {
     game.assets.add_loader(LibraryLoader);
     game.files.insert("moves/extra.library", "");
     game.files.insert(file, text.to_owned());
+    let alone = source::MemorySource::new().with(file, text.to_owned());
+    crate::support::seeds::keep_seed(&alone, file);
     let robot = game.spawn_robot(Animator::following(game.assets.load(file)));
     (game, robot)
 }

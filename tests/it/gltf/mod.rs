@@ -12,7 +12,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use hecs_assets::{scene::*, *};
 use serde_json::{Value, json};
 
-use crate::support::Game;
+use crate::support::{Game, seeds::keep_seed};
 
 const TRIANGLE: [[f32; 3]; 3] = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
 /// Counter-clockwise, seen from +Z.
@@ -119,6 +119,9 @@ impl Gltf {
     }
 
     fn glb(&self) -> Vec<u8> {
+        // As text, no chunk's length stands in the way of a change.
+        let apart = source::MemorySource::new().with("b", self.buffer.clone());
+        keep_seed(&apart.with("a.gltf", self.text(Some("b"))), "a.gltf");
         let chunk = |kind: &[u8], mut bytes: Vec<u8>, padding| {
             bytes.resize(bytes.len().next_multiple_of(4), padding);
             [&(bytes.len() as u32).to_le_bytes(), kind, &bytes].concat()
@@ -143,6 +146,8 @@ impl Gltf {
 }
 
 fn load(game: &mut Game, request: impl Into<Request>) -> Result<SceneBundle> {
+    let request = request.into();
+    keep_seed(&game.files, request.path().file());
     let bundle = game.assets.load::<SceneBundle>(request);
     game.assets.block_on(&bundle)?;
     Ok(game.assets[&bundle].clone())

@@ -13,7 +13,7 @@ use proptest::{
     test_runner::{Config, RngSeed, TestRunner},
 };
 
-use crate::support::Game;
+use crate::support::{Game, seeds::keep_seed};
 
 impl Game {
     fn with_file(self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
@@ -22,6 +22,7 @@ impl Game {
     }
 
     fn import(&mut self, name: &str) -> Result<SceneBundle> {
+        keep_seed(&self.files, name);
         let handle = self.assets.load::<SceneBundle>(name);
         self.assets.block_on(&handle)?;
         let bundle = self.assets[&handle].clone();
@@ -32,6 +33,7 @@ impl Game {
 
     /// Places a model, held `time` seconds into its first clip if a time is given.
     fn place_at(&mut self, name: &str, time: Option<f32>) -> Entity {
+        keep_seed(&self.files, name);
         let playback = time.map(|time| Playback::new(0).at(time).with_speed(0.0));
         let animator = playback.map_or(Animator::new(), Animator::playing);
         let placement = self.world.spawn((SGMesh::new(name), animator));

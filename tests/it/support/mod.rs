@@ -7,6 +7,7 @@ pub mod notes;
 pub mod one_file;
 #[cfg(any(feature = "godot", feature = "usd"))]
 pub mod scenes;
+pub mod seeds;
 #[cfg(feature = "http")]
 pub mod server;
 

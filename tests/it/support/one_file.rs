@@ -11,6 +11,7 @@ pub fn load_with<T: Asset + Clone>(
 ) -> Result<T> {
     let (files, request) = (MemorySource::new(), request.into());
     files.insert(request.path().file(), bytes.to_vec());
+    super::seeds::keep_seed(&files, request.path().file());
     let mut assets = builder.source("", files).workers(0).build();
     let handle = assets.load::<T>(request);
     assets.block_on(&handle).map(|()| assets[&handle].clone())

@@ -14,6 +14,8 @@ pub fn import_within(
 ) -> Result<SceneBundle> {
     let source = MemorySource::new();
     files.iter().for_each(|(name, bytes)| source.insert(name, bytes.to_vec()));
+    let request = request.into();
+    super::seeds::keep_seed(&source, request.path().file());
     let mut assets = Assets::builder().source("", source).workers(0).limits(limits).build();
     let bundle = assets.load::<SceneBundle>(request);
     assets.block_on(&bundle)?;

@@ -8,7 +8,10 @@ use hecs_assets::{scene::*, source::MemorySource, *};
 
 use self::{samples::*, writer::*};
 use crate::images::is_consistent;
-use crate::support::one_file::{damage, limited, load, load_with};
+use crate::support::{
+    one_file::{damage, limited, load, load_with},
+    seeds::keep_seed,
+};
 
 const MESH: &str = "Shooter/Content/Props/SM_Floor.uasset";
 
@@ -27,8 +30,10 @@ fn project(engine: Engine) -> MemorySource {
 }
 
 fn floor(files: &MemorySource, engine: Engine, material: &str) -> SceneBundle {
+    files.insert(MESH, mesh(&Writer::new(engine), material));
+    keep_seed(files, MESH);
     let builder = Assets::builder().source("", files.clone());
-    load_with(builder, MESH, &mesh(&Writer::new(engine), material)).unwrap()
+    load_with(builder, MESH, &files.remove(MESH).unwrap()).unwrap()
 }
 
 #[test]
