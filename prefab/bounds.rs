@@ -8,8 +8,8 @@ use crate::scene::{Geometry, deform::influences_on};
 /// Where one geometry's vertices can lie in its own space, with morph weights from 0 to 1.
 pub(crate) struct Extent {
     pub all: Option<Aabb>,
-    /// The vertices that each joint pulls on; empty if the geometry has no joints.
-    pub by_joint: Vec<Option<Aabb>>,
+    /// Each joint that pulls on any vertices, with those.
+    pub by_joint: Vec<(usize, Aabb)>,
     /// Those that no joint pulls on.
     pub unweighted: Option<Aabb>,
     pub skinnable: bool,
@@ -25,6 +25,7 @@ impl Extent {
         if sets.is_empty() && morphs.is_empty() {
             return Self { all: geometry.bounds(), ..extent };
         }
+        let mut by_joint = Vec::new();
         for (vertex, &position) in geometry.positions().iter().enumerate() {
             let (mut min, mut max) = (Vec3::from(position), Vec3::from(position));
             for offset in morphs.iter().map(|offsets| Vec3::from(offsets[vertex])) {
@@ -34,17 +35,18 @@ impl Extent {
             grow(&mut extent.all, reach);
             let mut weighted = false;
             for (joint, _) in influences_on(&sets, vertex) {
-                if joint >= extent.by_joint.len() {
-                    extent.by_joint.resize(joint + 1, None);
+                if joint >= by_joint.len() {
+                    by_joint.resize(joint + 1, None);
                 }
-                grow(&mut extent.by_joint[joint], reach);
+                grow(&mut by_joint[joint], reach);
                 weighted = true;
             }
             if !weighted {
                 grow(&mut extent.unweighted, reach);
             }
         }
-        extent
+        let pulling = by_joint.iter().enumerate().filter_map(|(joint, it)| Some((joint, (*it)?)));
+        Self { by_joint: pulling.collect(), ..extent }
     }
 }
 

@@ -40,6 +40,8 @@ pub(crate) struct Compiled {
     pub rest_bounds: Option<Aabb>,
     pub palette: Palette,
     pub warnings: Vec<String>,
+    /// The entities of the models that its nodes place, at any depth.
+    pub nested_entities: usize,
 }
 
 /// A slot that draws, and what.
@@ -107,6 +109,7 @@ pub(crate) fn compile(
         rest_bounds: None,
         palette: Palette::default(),
         warnings: model.warnings.clone(),
+        nested_entities: 0,
     };
     let shift = match selection {
         Selection::Subtree(root) => {
@@ -236,11 +239,9 @@ impl Compiled {
                 extent.all.into_iter().for_each(|all| grow(&mut by_slot[slot], all));
                 continue;
             };
-            for ((reach, &joint), bind) in
-                extent.by_joint.iter().zip(&skin.joints).zip(&skin.inverse_binds)
-            {
-                if let Some((reach, slot)) = reach.zip(self.tree.slot_of(joint)) {
-                    grow(&mut by_slot[slot], reach.transformed(&widen(bind)));
+            for &(joint, reach) in &extent.by_joint {
+                if let Some(slot) = self.tree.slot_of(skin.joints[joint]) {
+                    grow(&mut by_slot[slot], reach.transformed(&widen(&skin.inverse_binds[joint])));
                 }
             }
             extent.unweighted.into_iter().for_each(|rest| grow(&mut unposed, rest));

@@ -45,13 +45,25 @@ impl Loader for PrefabLoader {
             }
         };
         let rules = self.0.read().clone();
-        let prefab = compile(model, selection, &rules, context.limits())?;
+        let mut prefab = compile(model, selection, &rules, context.limits())?;
         // Nested models are dependencies: they load with this one, and a ring of them is an error.
-        for (_, nested) in prefab.0.columns.of::<SGMesh>() {
-            if let ModelRef::Key(key) = &nested.0 {
-                drop(context.load::<Prefab>(key.clone().into_request()));
+        let mut nested = Vec::new();
+        for (_, mesh) in prefab.0.columns.of::<SGMesh>() {
+            if let ModelRef::Key(key) = &mesh.0 {
+                nested.push(context.load::<Prefab>(key.clone().into_request()));
             }
         }
+        let mut entities = 0;
+        for model in nested {
+            // One that fails is its node's error, unless it is past a limit.
+            entities += match model.await {
+                Ok(model) => model.entity_count() + model.0.nested_entities,
+                Err(error) if error.kind() == ErrorKind::TooLarge => return Err(error),
+                Err(_) => 0,
+            };
+            context.limits().check_nodes(prefab.entity_count() + entities)?;
+        }
+        Arc::get_mut(&mut prefab.0).expect("it was just compiled").nested_entities = entities;
         for warning in prefab.warnings().iter().filter(|_| context.path().label().is_none()) {
             log::warn!("{}: {}", Printable(context.path().as_str()), Printable(warning));
         }

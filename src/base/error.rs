@@ -127,10 +127,22 @@ impl std::error::Error for Error {}
 /// Text from a file, shown so that it cannot steer a terminal or forge a line of a log.
 pub(crate) struct Printable<'a>(pub &'a str);
 
+/// A file can name one long text from many places, and each may become a message.
+const LONGEST_MESSAGE: usize = 4096;
+
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|c| {
-            if c.is_control() { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
+        let Self(text) = *self;
+        if text.len() > LONGEST_MESSAGE {
+            let start = &text[..text.floor_char_boundary(LONGEST_MESSAGE / 2)];
+            let end = &text[text.ceil_char_boundary(text.len() - LONGEST_MESSAGE / 2)..];
+            return write!(f, "{}…{}", Self(start), Self(end));
+        }
+        text.chars().try_for_each(|c| {
+            // Unicode's line breaks, and the marks that reorder a line.
+            let steers =
+                c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+            if steers { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
         })
     }
 }
@@ -150,5 +162,12 @@ mod tests {
     #[test]
     fn control_characters_are_escaped() {
         assert_eq!(Error::malformed("a\x1b[2J\nb").to_string(), "a\\u{1b}[2J\\nb");
+        assert_eq!(Error::malformed("é\u{202e}\u{9b}").to_string(), "é\\u{202e}\\u{9b}");
+    }
+
+    #[test]
+    fn a_long_message_loses_its_middle() {
+        let message = Error::malformed("not found").context("é".repeat(1 << 20)).to_string();
+        assert!(message.len() < 4100 && message.ends_with("éé: not found"));
     }
 }

@@ -6,11 +6,12 @@ use super::error::{Error, ErrorKind, Result};
 pub struct Limits {
     /// Bytes in one file. Default: 1 GiB.
     pub file_bytes: u64,
-    /// Bytes that one file may decode or expand to. Default: 1 GiB.
+    /// Bytes that one file may decode or expand to, with the images in it and the scenes that it
+    /// takes in. Default: 1 GiB.
     pub decoded_bytes: u64,
     /// Width or height of an image. Default: 16,384.
     pub image_side: u64,
-    /// Entities in one model, after instancing. Default: 2,000,000.
+    /// Entities in one model, after instancing. Default: 1,000,000.
     pub nodes: u64,
     /// Depth to which files may refer to further files. Default: 64.
     pub nesting: u64,
@@ -22,7 +23,7 @@ impl Default for Limits {
             file_bytes: 1 << 30,
             decoded_bytes: 1 << 30,
             image_side: 16_384,
-            nodes: 2_000_000,
+            nodes: 1_000_000,
             nesting: 64,
         }
     }

@@ -1,6 +1,7 @@
 //! What every other layer speaks in: paths, errors, limits and poses.
 
 pub(crate) mod bounds;
+pub(crate) mod budget;
 pub(crate) mod error;
 pub(crate) mod format;
 pub(crate) mod limits;

@@ -86,6 +86,12 @@ impl AssetPath {
         self.file().rsplit('/').next().unwrap_or_default()
     }
 
+    /// The file's name without its extension.
+    #[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
+    pub(crate) fn stem(&self) -> &str {
+        self.file_name().rsplit_once('.').map_or(self.file_name(), |(stem, _)| stem)
+    }
+
     /// Whether the file name ends in a dot and `extension`, in any letter case.
     pub fn has_extension(&self, extension: &str) -> bool {
         let name = self.file().as_bytes();

@@ -9,6 +9,7 @@ pub(crate) mod font;
 mod gltf;
 #[cfg(feature = "godot")]
 mod godot;
+mod growth;
 pub(crate) mod image;
 #[cfg(any(feature = "godot", feature = "unity", feature = "usd"))]
 mod omissions;
@@ -21,7 +22,7 @@ mod plain;
     feature = "usd"
 ))]
 mod polygons;
-#[cfg(any(feature = "godot", feature = "usd"))]
+#[cfg(any(feature = "godot", feature = "unreal", feature = "usd"))]
 mod reader;
 mod refine;
 #[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
@@ -42,7 +43,14 @@ mod unreal;
 #[cfg(feature = "usd")]
 pub(crate) mod usd;
 
+use glam::{DQuat, DVec4};
+
 use crate::load::registry::Registry;
+
+/// Files round their quaternions, and some write zeros for no rotation.
+fn unit_rotation(xyzw: [f64; 4]) -> DQuat {
+    DVec4::from(xyzw).try_normalize().map_or(DQuat::IDENTITY, DQuat::from_vec4)
+}
 
 /// Adds the loaders of this build. Between equals, the later one is chosen.
 pub(crate) fn register(registry: &mut Registry) {

@@ -4,6 +4,15 @@ use std::{collections::BTreeMap, fmt::Display};
 
 use rustc_hash::FxHashSet;
 
+#[cfg(any(feature = "godot", feature = "unity"))]
+use crate::base::error::{Error, ErrorKind};
+
+/// Whether the failure of a file that another refers to concerns the whole load, and is no warning.
+#[cfg(any(feature = "godot", feature = "unity"))]
+pub(super) fn is_fatal(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Cycle | ErrorKind::Cancelled)
+}
+
 /// How many parts one warning names.
 const NAMED: usize = 32;
 

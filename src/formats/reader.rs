@@ -1,5 +1,7 @@
 //! Little-endian fields of a file, each checked against its end.
 
+use bytemuck::Pod;
+
 use crate::base::error::{Error, Result};
 
 #[derive(Clone)]
@@ -14,8 +16,15 @@ impl<'a> Reader<'a> {
         Self { bytes, position }
     }
 
+    #[cfg(any(feature = "godot", feature = "usd"))]
     pub fn position(&self) -> u64 {
         self.position
+    }
+
+    /// What is not read yet.
+    #[cfg(feature = "unreal")]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.bytes[self.position.min(self.bytes.len() as u64) as usize..]
     }
 
     pub fn take(&mut self, count: u64) -> Result<&'a [u8]> {
@@ -28,15 +37,15 @@ impl<'a> Reader<'a> {
         Ok(&self.bytes[start as usize..end as usize])
     }
 
-    pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        Ok(self.take(N as u64)?.as_chunks().0[0])
+    pub fn read<T: Pod>(&mut self) -> Result<T> {
+        self.take(size_of::<T>() as u64).map(bytemuck::pod_read_unaligned)
     }
 
     pub fn u32(&mut self) -> Result<u32> {
-        self.array().map(u32::from_le_bytes)
+        self.read()
     }
 
     pub fn u64(&mut self) -> Result<u64> {
-        self.array().map(u64::from_le_bytes)
+        self.read()
     }
 }

@@ -1,10 +1,10 @@
-//! The last step of every importer: missing tangents, levels of detail and meshlets.
+//! The last step of every importer: the limits, missing tangents, levels of detail and meshlets.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::base::error::Result;
+use crate::base::{budget::Budget, error::Result};
 use crate::load::{context::LoadContext, loader::Transformer};
 use crate::scene::{Geometry, ModelSettings, SceneBundle};
 
@@ -18,6 +18,7 @@ impl Transformer for Refine {
         mut bundle: SceneBundle,
         context: &LoadContext,
     ) -> Result<SceneBundle> {
+        bundle.check_growth(context.budget())?;
         let ModelSettings { lods, meshlets } = context.settings()?;
         // Each geometry that has work, with the set to make tangents from and where it belongs.
         let (mut jobs, mut job_of) = (Vec::new(), FxHashMap::default());
@@ -40,6 +41,10 @@ impl Transformer for Refine {
                     });
                 jobs[job].2.push((m, p));
             }
+        }
+        let tangents = Budget::new(*context.limits());
+        for (geometry, ..) in jobs.iter().filter(|(_, uv_set, _)| uv_set.is_some()) {
+            tangents.spend(geometry.corners().len(), 16 * (1 + geometry.morph_targets.len()))?;
         }
         let tasks = jobs.into_iter().map(|(geometry, uv_set, places)| {
             let refine = move || -> Result<_> {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::textures::TextureSet;
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
 };
 use crate::load::context::LoadContext;
 use crate::scene::{
@@ -43,7 +43,7 @@ const FIRST_RECIPE: usize = usize::MAX / 2;
 /// A [`TextureSet`] that can also make textures out of its images' channels.
 pub(super) struct Repacker {
     set: TextureSet,
-    limits: Limits,
+    budget: Budget,
     recipes: Vec<(Recipe, TextureRole)>,
     known: FxHashMap<(Recipe, TextureRole), usize>,
 }
@@ -65,7 +65,7 @@ impl DerefMut for Repacker {
 impl Repacker {
     pub fn new(context: &LoadContext) -> Self {
         let (recipes, known) = Default::default();
-        Self { set: TextureSet::new(context), limits: *context.limits(), recipes, known }
+        Self { set: TextureSet::new(context), budget: context.budget().clone(), recipes, known }
     }
 
     /// The index, for a `Material<usize>`, of a texture for `slot` that follows `recipe`. An image
@@ -105,7 +105,7 @@ impl Repacker {
         self.set.finish(bundle).await;
         let stand_ins = bundle.materials.split_off(count);
 
-        let (mut made, mut bytes) = (Vec::new(), 0);
+        let mut made = Vec::new();
         for ((recipe, role), stand_ins) in self.recipes.iter().zip(stand_ins.chunks(4)) {
             let loaded = [0, 1, 2, 3].map(|channel| {
                 let entry = &bundle.textures[stand_ins[channel].textures.first()?.texture];
@@ -114,7 +114,7 @@ impl Repacker {
             let mut names: Vec<_> = loaded.iter().flatten().map(|(it, _)| &*it.name).collect();
             names.dedup();
             let name = names.join(" + ");
-            made.push(match combine(loaded, *role, &self.limits, &mut bytes) {
+            made.push(match combine(loaded, *role, &self.budget) {
                 Ok(texture) => texture.map(|texture| {
                     bundle.textures.push(SceneTexture::new(name, texture));
                     bundle.textures.len() - 1
@@ -138,8 +138,7 @@ impl Repacker {
 fn combine(
     sources: [Option<(&SceneTexture, Source)>; 4],
     role: TextureRole,
-    limits: &Limits,
-    bytes: &mut u64,
+    budget: &Budget,
 ) -> Result<Option<Texture>> {
     let images = sources.iter().flatten().map(|(entry, _)| &entry.texture);
     if images.clone().any(|image| image.format != TextureFormat::Rgba8) {
@@ -150,8 +149,8 @@ fn combine(
         return Ok(None);
     };
     let (columns, rows) = (width as usize, height as usize);
-    *bytes += 4 * u64::from(width) * u64::from(height);
-    limits.check_decoded_bytes(*bytes)?;
+    // One that does not fit is only left out, so it must not overdraw the budget.
+    budget.afford(columns * rows, 4).and_then(|()| budget.spend(columns * rows, 4))?;
     let mut pixels = vec![[u8::MAX; 4]; columns * rows];
     for (channel, source) in sources.into_iter().enumerate() {
         let Some((SceneTexture { texture, .. }, source)) = source else { continue };

@@ -1,7 +1,7 @@
 //! The shapes that formats name instead of storing: centred on the origin, their axis along Y,
 //! with normals and texture coordinates. Seen from outside, a texture is upright and not mirrored.
 
-#![allow(dead_code, reason = "each importer uses some of them")]
+#![cfg_attr(not(feature = "full"), allow(dead_code, reason = "each importer uses some of them"))]
 
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 

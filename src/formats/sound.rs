@@ -109,6 +109,11 @@ impl Sound {
             }
             decoded.copy_to_vec_interleaved(&mut part);
             self.limits.check_decoded_bytes(4 * (samples.len() + part.len()) as u64)?;
+            if samples.capacity() - samples.len() < part.len() {
+                // Doubles, but never to more than the limit.
+                let room = self.limits.decoded_bytes / 4 - samples.len() as u64;
+                samples.reserve_exact(room.min((samples.len() + part.len()) as u64) as usize);
+            }
             samples.extend_from_slice(&part);
         }
         // The length of an MP3 file may be a guess from its bit rate.

@@ -80,7 +80,7 @@ impl Loader for SvgLoader {
 }
 
 fn parse(text: &str, context: &LoadContext) -> Result<Tree> {
-    let (path, limits) = (Printable(context.path().as_str()), context.limits());
+    let (path, budget) = (Printable(context.path().as_str()), context.budget());
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     let xml = roxmltree::Document::parse_with_options(text, options).map_err(Error::malformed)?;
     if xml.descendants().any(|node| node.tag_name().name() == "text") {
@@ -95,7 +95,7 @@ fn parse(text: &str, context: &LoadContext) -> Result<Tree> {
         // The renderer's own decoders know no limits.
         resolve_data: Box::new(|mime, data, options, resolvers| {
             if mime != "image/svg+xml"
-                && let Err(error) = image::decode(&data, &TextureSettings::default(), limits)
+                && let Err(error) = image::decode(&data, &TextureSettings::default(), budget)
             {
                 log::warn!("{path}: an embedded image is left out: {error}");
                 return None;

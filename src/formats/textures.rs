@@ -1,10 +1,5 @@
 //! The images of one model, which decode side by side while its importer goes on.
-#![allow(dead_code, reason = "each importer is a feature, and needs only some of this")]
-
-use std::sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering::Relaxed},
-};
+#![cfg_attr(not(feature = "full"), allow(dead_code, reason = "each importer uses a part"))]
 
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use rustc_hash::FxHashMap;
@@ -26,33 +21,24 @@ pub(crate) struct TextureSet {
     entries: Vec<(String, BoxFuture<'static, Result<SceneTexture>>)>,
     embedded: FxHashMap<(String, usize, TextureRole), (Bytes, usize)>,
     external: FxHashMap<(Vec<AssetPath>, TextureRole), usize>,
-    /// Of the embedded images, which share one limit.
-    decoded_bytes: Arc<AtomicU64>,
 }
 
 impl TextureSet {
     pub fn new(context: &LoadContext) -> Self {
-        let (entries, embedded, external, decoded_bytes) = Default::default();
-        Self { context: context.clone(), entries, embedded, external, decoded_bytes }
+        let (entries, embedded, external) = Default::default();
+        Self { context: context.clone(), entries, embedded, external }
     }
 
     /// Adds an encoded image from inside the model's file.
     pub fn embedded(&mut self, name: &str, bytes: Bytes, role: TextureRole) -> usize {
         let key = (name.to_owned(), bytes.len(), role);
-        if let Some((_, index)) = self.embedded.get(&key).filter(|(known, _)| *known == bytes) {
+        let is_same = |known: &Bytes| known.as_ptr() == bytes.as_ptr() || *known == bytes;
+        if let Some((_, index)) = self.embedded.get(&key).filter(|(known, _)| is_same(known)) {
             return *index;
         }
         self.embedded.insert(key, (bytes.clone(), self.entries.len()));
-        let (settings, limits) = (self.context.settings(), *self.context.limits());
-        let spent = self.decoded_bytes.clone();
-        let decoding = self.context.spawn(move || {
-            limits.check_decoded_bytes(spent.load(Relaxed))?;
-            let texture = decode(&bytes, &TextureSettings { role, ..settings? }, &limits)?;
-            let size = texture.levels.iter().map(|level| level.len() as u64).sum();
-            limits.check_decoded_bytes(spent.fetch_add(size, Relaxed) + size).map(|()| texture)
-        });
-        let own_name = name.to_owned();
-        self.push(name, decoding.map_ok(|texture| SceneTexture::new(own_name, texture)))
+        let (settings, budget) = (self.context.settings(), self.context.budget().clone());
+        self.decoding(name, move || decode(&bytes, &TextureSettings { role, ..settings? }, &budget))
     }
 
     /// Adds an image that is a file of its own.

@@ -15,6 +15,7 @@ use super::{
     ticket::Ticket,
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
     limits::Limits,
     path::AssetPath,
@@ -40,6 +41,7 @@ pub(super) struct Running {
     pub bytes: OnceLock<Bytes>,
     /// The settings of the file's sidecar, which is not looked for until they are needed.
     sidecar: OnceLock<Result<SettingsSet>>,
+    budget: OnceLock<Budget>,
     pub made: Mutex<Yield>,
     pub transformed_early: Mutex<FxHashSet<TypeId>>,
 }
@@ -52,7 +54,7 @@ impl LoadContext {
         flight: &Flight,
     ) -> Self {
         let (ticket, depth) = (flight.ticket.clone(), flight.depth);
-        let (bytes, sidecar, made, transformed_early) = Default::default();
+        let (bytes, sidecar, budget, made, transformed_early) = Default::default();
         Self(Arc::new(Running {
             pipeline,
             asset_type,
@@ -61,6 +63,7 @@ impl LoadContext {
             depth,
             bytes,
             sidecar,
+            budget,
             made,
             transformed_early,
         }))
@@ -82,6 +85,11 @@ impl LoadContext {
     /// The sizes past which to refuse input.
     pub fn limits(&self) -> &Limits {
         &self.0.pipeline.config.limits
+    }
+
+    /// What this load has decoded so far.
+    pub(crate) fn budget(&self) -> &Budget {
+        self.0.budget.get_or_init(|| Budget::new(*self.limits()))
     }
 
     /// The file's content. It is read once, however often this is called.

@@ -1,9 +1,12 @@
 //! The rules that every bundle keeps, whoever made it. Code past this point indexes freely.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use super::{
-    Attribute, Channel, Geometry, Node, Property, SceneBundle, Semantic, Skin, Values,
+    Attribute, Channel, Geometry, Node, Primitive, Property, SceneBundle, Semantic, Skin, Values,
     deform::influences_on,
 };
 use crate::base::error::{Error, ErrorKind, Result};
@@ -31,18 +34,19 @@ impl SceneBundle {
             in_range("texture", textures, self.textures.len())
         })?;
         each("skin", &self.skins, |skin| self.validate_skin(skin))?;
+        let mut sound = HashSet::new();
         each("clip", &self.clips, |clip| {
             each("channel", &clip.channels, |channel| {
                 in_range("node", [channel.node], self.nodes.len())?;
-                channel.validate()
+                channel.validate_among(&mut sound)
             })
         })?;
         each("scene", &self.scenes, |scene| {
             in_range("node", scene.roots.iter().copied(), self.nodes.len())
         })?;
         in_range("default scene", [self.default_scene], self.scenes.len().max(1))?;
-        let mut bound = HashSet::new();
-        each("node", &self.nodes, |node| self.validate_node(node, &mut bound))?;
+        let mut joints = HashMap::new();
+        each("node", &self.nodes, |node| self.validate_node(node, &mut joints))?;
         refuse_cycles(&self.nodes)
     }
 
@@ -57,21 +61,24 @@ impl SceneBundle {
         require(finite, "an inverse bind matrix is not finite")
     }
 
-    /// `bound` holds the pairs of mesh and skin that are checked already.
-    fn validate_node(&self, node: &Node, bound: &mut HashSet<(usize, usize)>) -> Result<()> {
+    /// `highest` holds the highest joint of each geometry that has been met.
+    fn validate_node(
+        &self,
+        node: &Node,
+        highest: &mut HashMap<*const Geometry, Option<usize>>,
+    ) -> Result<()> {
         in_range("parent", node.parent, self.nodes.len())?;
         in_range("mesh", node.mesh, self.meshes.len())?;
         in_range("skin", node.skin, self.skins.len())?;
         require(node.local.to_affine().is_finite(), "its pose is not finite")?;
-        let Some((mesh, skin)) = node.mesh.zip(node.skin).filter(|pair| bound.insert(*pair)) else {
-            return Ok(());
-        };
-        self.meshes[mesh].primitives.iter().try_for_each(|primitive| {
-            let sets: Vec<_> = primitive.geometry.influences().collect();
-            let vertices = 0..primitive.geometry.positions().len();
-            let joints =
-                vertices.flat_map(|vertex| influences_on(&sets, vertex)).map(|(joint, _)| joint);
-            in_range("joint", joints, self.skins[skin].joints.len())
+        let Some((mesh, skin)) = node.mesh.zip(node.skin) else { return Ok(()) };
+        self.meshes[mesh].primitives.iter().try_for_each(|Primitive { geometry, .. }| {
+            let joint = highest.entry(Arc::as_ptr(geometry)).or_insert_with(|| {
+                let sets: Vec<_> = geometry.influences().collect();
+                let vertices = 0..geometry.positions().len();
+                vertices.flat_map(|vertex| influences_on(&sets, vertex)).map(|it| it.0).max()
+            });
+            in_range("joint", *joint, self.skins[skin].joints.len())
         })
     }
 }
@@ -134,10 +141,20 @@ impl Attribute {
 
 impl Channel {
     pub(crate) fn validate(&self) -> Result<()> {
+        self.validate_among(&mut HashSet::new())
+    }
+
+    /// Any number of channels can share a long array. `sound` holds those that are checked already,
+    /// each with whether it was as times.
+    pub(crate) fn validate_among(&self, sound: &mut HashSet<(*const f32, bool)>) -> Result<()> {
         let (keys, numbers) = (self.times.len(), self.values.len());
+        let mut is_known =
+            |array: &[f32], times| array.len() > 256 && !sound.insert((array.as_ptr(), times));
         require(keys > 0, "it has no keys")?;
-        require(all_finite(&self.times) && self.times.is_sorted(), "its key times do not rise")?;
-        require(all_finite(&self.values), "its values hold NaN or infinity")?;
+        let rise = is_known(&self.times, true) || all_finite(&self.times) && self.times.is_sorted();
+        require(rise, "its key times do not rise")?;
+        let finite = is_known(&self.values, false) || all_finite(&self.values);
+        require(finite, "its values hold NaN or infinity")?;
         let width = match self.property {
             Property::Translation | Property::Scale => 3,
             Property::Rotation => 4,

@@ -1,14 +1,13 @@
 //! The binary layout of stored assets and projects: a header, JSON, and a blob of arrays that the
 //! JSON points into. `docs/stored-formats.md` has the bytes.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Bytes;
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
     format::{check_version, damaged},
     limits::Limits,
@@ -46,9 +45,8 @@ pub(crate) struct Span(pub u64, pub u64, pub u64);
 /// The arrays of one file.
 pub(crate) struct Blob {
     bytes: Bytes,
-    limits: Limits,
     /// Spans may overlap, so the file's size does not bound what it decodes to.
-    decoded: AtomicU64,
+    pub budget: Budget,
 }
 
 /// Reads the header that starts `bytes`, whose first fields are a magic and a version.
@@ -91,18 +89,7 @@ pub(crate) fn open<T: DeserializeOwned>(
 
 impl Blob {
     pub fn new(bytes: Bytes, limits: &Limits) -> Self {
-        Self { bytes, limits: *limits, decoded: AtomicU64::new(0) }
-    }
-
-    pub fn limits(&self) -> &Limits {
-        &self.limits
-    }
-
-    /// Counts `bytes` towards what the file decodes to.
-    pub fn charge(&self, bytes: u64) -> Result<()> {
-        self.limits.check_decoded_bytes(bytes)?;
-        self.limits
-            .check_decoded_bytes(self.decoded.fetch_add(bytes, Relaxed).saturating_add(bytes))
+        Self { bytes, budget: Budget::new(*limits) }
     }
 
     fn stored(&self, Span(offset, stored, _): Span) -> Result<Bytes> {
@@ -118,7 +105,7 @@ impl Blob {
 
     pub fn array<T: Pod>(&self, span: Span) -> Result<Vec<T>> {
         let stored = self.stored(span)?;
-        self.charge(span.2)?;
+        self.budget.spend(span.2, 1)?;
         expand(&stored, span.2)
     }
 }

@@ -8,6 +8,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::{Bytes, MemorySource, ReadContext, Source};
 use crate::base::{
+    budget::Budget,
     error::{Error, Printable, Result},
     limits::Limits,
     path::AssetPath,
@@ -51,10 +52,19 @@ impl UnityPackageSource {
     /// Unpacks a package from a reader or a byte slice. All of it together must fit
     /// [`Limits::decoded_bytes`]. A file whose path leads out of the project is left out.
     pub fn new(package: impl Read, limits: &Limits) -> Result<Self> {
-        let allowed = limits.decoded_bytes.saturating_add(1);
+        Self::unpack(package, &Budget::new(*limits))
+    }
+
+    pub(crate) fn unpack(package: impl Read, budget: &Budget) -> Result<Self> {
+        let allowed = budget.left().saturating_add(1);
         let mut stream = MultiGzDecoder::new(package).take(allowed);
-        let folders = read_folders(&mut stream);
-        limits.check_decoded_bytes(allowed - stream.limit())?;
+        // An entry that will not fit is refused by its header.
+        let mut announced = 0;
+        let folders = read_folders(&mut stream, |end| {
+            announced = end;
+            end < allowed
+        });
+        budget.spend(announced.max(allowed - stream.limit()), 1)?;
         let folders = folders.map_err(|error| {
             Error::malformed(format_args!("not a whole Unity package (a gzipped tar): {error}"))
         })?;
@@ -97,10 +107,18 @@ impl UnityPackageSource {
     }
 }
 
-fn read_folders(stream: &mut impl Read) -> io::Result<BTreeMap<String, Folder>> {
+/// `fits` is told where in the stream each entry ends.
+fn read_folders(
+    stream: &mut impl Read,
+    mut fits: impl FnMut(u64) -> bool,
+) -> io::Result<BTreeMap<String, Folder>> {
     let mut folders = BTreeMap::<_, Folder>::new();
-    for entry in tar::Archive::new(&mut *stream).entries()? {
+    // Raw, or the tar reader would buffer extended headers of any size. No name here needs one.
+    for entry in tar::Archive::new(&mut *stream).entries()?.raw(true) {
         let mut entry = entry?;
+        if !fits(entry.raw_file_position().saturating_add(entry.size())) {
+            return Ok(folders);
+        }
         let path = String::from_utf8_lossy(&entry.path_bytes()).replace('\\', "/");
         let Some((guid, name)) = path.trim_start_matches("./").split_once('/') else { continue };
         // Links could name files outside, and sparse files expand past what the stream counts.
@@ -111,12 +129,14 @@ fn read_folders(stream: &mut impl Read) -> io::Result<BTreeMap<String, Folder>> 
         let slot = match name {
             "asset" => &mut folder.asset,
             "asset.meta" => &mut folder.meta,
+            "pathname" if entry.size() > 1 << 16 => {
+                return Err(io::Error::other("a path is too long"));
+            }
             "pathname" => &mut folder.pathname,
             _ => continue,
         };
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(entry.size() as usize);
         entry.read_to_end(&mut bytes)?;
-        bytes.shrink_to_fit();
         *slot = Some(bytes.into());
     }
     // The checksum comes last.

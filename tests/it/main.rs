@@ -15,6 +15,7 @@ mod images;
 mod imported;
 mod ktx;
 mod layering;
+mod limits;
 mod live;
 mod loading_models;
 mod manual;
@@ -33,6 +34,7 @@ mod store;
 mod streaming;
 mod support;
 mod svg;
+mod texts;
 mod unreal;
 mod uploads;
 #[cfg(feature = "usd")]

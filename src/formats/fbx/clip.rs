@@ -11,24 +11,23 @@ use super::{
     nodes::{index_of, rotation},
     parse,
 };
-use crate::base::{error::Result, limits::Limits};
+use crate::base::{budget::Budget, error::Result};
 use crate::scene::{Channel, Clip, Interpolation, Property};
-use crate::store::Asset;
 
 const BLEND_WEIGHT: &str = "DeformPercent";
 
 pub(super) fn convert_all(
     scene: &ufbx::Scene,
     metres: f64,
-    limits: &Limits,
+    budget: &Budget,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Clip>> {
-    let (mut clips, mut bytes, mut left_out) = (Vec::new(), 0, BTreeSet::new());
+    let (mut clips, mut left_out) = (Vec::new(), BTreeSet::new());
     for stack in &scene.anim_stacks {
         let name = &*stack.element.name;
         let options = ufbx::BakeOpts {
-            temp_allocator: parse::allocator(limits),
-            result_allocator: parse::allocator(limits),
+            temp_allocator: parse::allocator(budget.left() / 2),
+            result_allocator: parse::allocator(budget.left() / 2),
             key_reduction_enabled: true,
             ..Default::default()
         };
@@ -39,6 +38,12 @@ pub(super) fn convert_all(
             _ => Span { start: baked.key_time_min, end: baked.key_time_max },
         };
         let mut channels = poses(&baked, scene, span, metres);
+        for Channel { node_name, times, values, .. } in &channels {
+            budget.spend(
+                1,
+                size_of::<Channel>() + node_name.len() + 4 * (times.len() + values.len()),
+            )?;
+        }
         let mut blends = FxHashMap::default();
         for element in &baked.elements {
             for property in &element.props {
@@ -50,14 +55,11 @@ pub(super) fn convert_all(
             }
         }
         for node in scene.nodes.iter().filter(|_| !blends.is_empty()) {
-            channels.extend(weights(node, &blends, span, limits, &mut bytes)?);
+            channels.extend(weights(node, &blends, span, budget)?);
         }
         // Most tools write a take even where nothing moves.
         if !channels.is_empty() {
-            let clip = Clip::new(name, channels);
-            bytes += clip.byte_size() as u64;
-            limits.check_decoded_bytes(bytes)?;
-            clips.push(clip);
+            clips.push(Clip::new(name, channels));
         }
     }
     warnings.extend(left_out.iter().map(|name| format!("the animation of {name:?} is left out")));
@@ -117,8 +119,7 @@ fn weights(
     node: &ufbx::Node,
     blends: &FxHashMap<u32, &[BakedVec3]>,
     span: Span,
-    limits: &Limits,
-    bytes: &mut u64,
+    budget: &Budget,
 ) -> Result<Option<Channel>> {
     let Some((mesh, index)) = node.mesh.as_ref().zip(index_of(node)) else { return Ok(None) };
     let curves: Vec<_> = deformers::channels(mesh)
@@ -135,8 +136,9 @@ fn weights(
                 let share = (100.0 * shape.target_weight - a.value.x) / (b.value.x - a.value.x);
                 (0.0 < share && share < 1.0).then_some(a.time + (b.time - a.time) * share)
             }));
-            limits.check_decoded_bytes(8 * times.len() as u64)?;
+            budget.afford(times.len(), 8)?;
         }
+        budget.afford(times.len(), 8)?;
     }
     let targets = deformers::keyframes(mesh).count();
     if times.is_empty() || targets == 0 {
@@ -145,8 +147,7 @@ fn weights(
     times.sort_by(f64::total_cmp);
     times.dedup();
     let times = span.cut(times.into_iter());
-    *bytes += 4 * times.len() as u64 * targets as u64;
-    limits.check_decoded_bytes(*bytes)?;
+    budget.spend(times.len(), 4 * (1 + targets))?;
     let mut values = Vec::with_capacity(times.len() * targets);
     for &time in &times {
         for (channel, keys) in &curves {

@@ -17,6 +17,15 @@ fn bones(mesh: &ufbx::Mesh) -> impl Iterator<Item = (usize, &ufbx::SkinCluster)>
     clusters.filter_map(|cluster| Some((index_of(cluster.bone_node.as_ref()?)?, cluster)))
 }
 
+/// What [`influences`] and [`morphs`] take. One cluster or shape can be connected any number of times.
+pub(super) fn byte_size(mesh: &ufbx::Mesh) -> u64 {
+    let weights = bones(mesh).map(|(_, it)| it.vertices.len() * size_of::<Influence>());
+    let shapes = keyframes(mesh).map(|(channel, key)| {
+        size_of::<Morph>() + channel.element.name.len() + 24 * key.shape.position_offsets.len()
+    });
+    weights.chain(shapes).map(|bytes| bytes as u64).sum()
+}
+
 /// Also tells whether there are points that no bone pulls. Those follow a further, last joint.
 pub(super) fn influences(
     mesh: &ufbx::Mesh,

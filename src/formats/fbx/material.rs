@@ -213,10 +213,12 @@ impl Images<'_> {
     fn add(&mut self, file: &ufbx::Texture, role: TextureRole) -> usize {
         let name = &file_name(file);
         if !file.content.is_empty() {
-            return self.set.textures.embedded(name, file.content.to_vec().into(), role);
+            let content = self.set.embedded.entry(file.content.as_ptr().addr());
+            let content = content.or_insert_with(|| file.content.to_vec().into());
+            return self.set.textures.embedded(name, content.clone(), role);
         }
         // The path that the artist's machine had is of no use here, but its last part is.
-        let stem = self.model.file_name().rsplit_once('.').map_or("", |(stem, _)| stem);
+        let stem = self.model.stem();
         let folders = ["", "textures/", "Textures/", &format!("{stem}.fbm/")];
         let near = folders.into_iter().map(|folder| self.model.join(&format!("{folder}{name}")));
         let mut paths = Vec::new();

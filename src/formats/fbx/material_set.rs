@@ -1,12 +1,17 @@
 //! The materials of a model while their images decode.
 
+use rustc_hash::FxHashMap;
+
 use crate::formats::repack::Repacker;
 use crate::load::context::LoadContext;
 use crate::scene::{Material, SceneBundle, SceneTexture, TextureFormat, TextureRole, TextureSlot};
+use crate::source::bytes::Bytes;
 
 pub(crate) struct MaterialSet {
     pub textures: Repacker,
     pub warnings: Vec<String>,
+    /// One copy of each embedded image, by its address in a document that outlives this.
+    pub(super) embedded: FxHashMap<usize, Bytes>,
     materials: Vec<Material<usize>>,
     fallbacks: Vec<Material<usize>>,
     matte: Option<usize>,
@@ -14,8 +19,8 @@ pub(crate) struct MaterialSet {
 
 impl MaterialSet {
     pub fn new(context: &LoadContext) -> Self {
-        let (warnings, materials, fallbacks, matte) = Default::default();
-        Self { textures: Repacker::new(context), warnings, materials, fallbacks, matte }
+        let (warnings, embedded, materials, fallbacks, matte) = Default::default();
+        Self { textures: Repacker::new(context), warnings, embedded, materials, fallbacks, matte }
     }
 
     /// Returns the material's index. `fallback` has the values for the inputs whose textures turn

@@ -9,10 +9,9 @@ use super::{
     attributes::{self, scaled},
     deformers,
 };
-use crate::base::{error::Result, limits::Limits};
+use crate::base::{budget::Budget, error::Result};
 use crate::formats::polygons::{HOLE, Polygons, Shading};
 use crate::scene::{Geometry, Semantic, Topology};
-use crate::store::Asset;
 
 pub(super) struct Shape {
     pub groups: Vec<Group>,
@@ -30,10 +29,10 @@ pub(super) struct Group {
 pub(super) fn convert_all(
     document: &Document,
     metres: f64,
-    limits: &Limits,
+    budget: &Budget,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Shape>> {
-    let (mut smoothing, mut bytes) = (document.smoothing_groups.iter().copied(), 0);
+    let mut smoothing = document.smoothing_groups.iter().copied();
     let shapes = document.scene.meshes.iter().map(|mesh| {
         let shading = match document.smoothing_groups[..] {
             [] => shading(mesh),
@@ -46,12 +45,10 @@ pub(super) fn convert_all(
             ),
         };
         let (name, mut own) = (name_of(mesh), Vec::new());
-        let shape = convert(mesh, shading, document.splits_groups, metres, limits, &mut own)
+        let shape = convert(mesh, shading, document.splits_groups, metres, budget, &mut own)
             .map_err(|error| error.context(format_args!("mesh {name:?}")))?;
         warnings.extend(own.iter().map(|warning| format!("mesh {name:?}: {warning}")));
-        let parts = shape.groups.iter().flat_map(|group| &group.parts);
-        bytes += parts.map(|(_, geometry)| geometry.byte_size() as u64).sum::<u64>();
-        limits.check_decoded_bytes(bytes).map(|()| shape)
+        Ok(shape)
     });
     shapes.collect()
 }
@@ -77,13 +74,14 @@ fn convert(
     shading: Shading,
     splits_groups: bool,
     metres: f64,
-    limits: &Limits,
+    budget: &Budget,
     warnings: &mut Vec<String>,
 ) -> Result<Shape> {
     // Corners after the last whole face belong to none.
     let used = mesh.faces.iter().map(|face| face.num_indices as usize).sum();
     let corners = mesh.vertex_indices.get(..used).unwrap_or(&mesh.vertex_indices);
     let (keys, parts_of_faces) = parts_of_faces(mesh, splits_groups);
+    budget.afford(deformers::byte_size(mesh), 1)?;
     let (influences, has_loose_points) = deformers::influences(mesh, warnings)?;
     let mut polygons = Polygons {
         points: mesh.vertices.iter().map(|&point| scaled(point, metres)).collect(),
@@ -101,7 +99,7 @@ fn convert(
     }
 
     let thin = lines_and_points(mesh, &mut polygons);
-    let parts = polygons.build(limits, warnings)?.into_iter().chain(thin);
+    let parts = polygons.build(budget, warnings)?.into_iter().chain(thin);
     let (mut groups, mut places) = (Vec::<Group>::new(), FxHashMap::default());
     for (part, geometry) in parts {
         let (group, slot) = keys[part as usize];

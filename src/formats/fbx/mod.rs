@@ -21,7 +21,7 @@ pub(super) use parse::{Convention, HELPER_NAMES};
 
 use self::material::{Find, Images};
 use super::textures::TextureSet;
-use crate::base::{error::Result, limits::Limits, path::AssetPath};
+use crate::base::{budget::Budget, error::Result, path::AssetPath};
 use crate::load::context::LoadContext;
 use crate::scene::{Clip, SceneBundle};
 
@@ -43,18 +43,18 @@ impl Document {
 
     /// Everything but materials and clips, with lengths multiplied by `metres`. A primitive's
     /// material is an index for [`add_material`](Self::add_material).
-    pub fn shapes(&self, metres: f64, limits: &Limits) -> Result<SceneBundle> {
-        nodes::convert(self, metres, limits)
+    pub fn shapes(&self, metres: f64, budget: &Budget) -> Result<SceneBundle> {
+        nodes::convert(self, metres, budget)
     }
 
     /// The takes, for the nodes that [`shapes`](Self::shapes) makes.
     pub fn clips(
         &self,
         metres: f64,
-        limits: &Limits,
+        budget: &Budget,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Clip>> {
-        clip::convert_all(&self.scene, metres, limits, warnings)
+        clip::convert_all(&self.scene, metres, budget, warnings)
     }
 
     /// Each material's name, and the file name of its colour texture.
@@ -80,9 +80,9 @@ impl Document {
         for index in 0..self.scene.materials.len() {
             self.add_material(index, context.path(), &TextureSet::first_of, &mut materials);
         }
-        let mut bundle = self.shapes(self.metres(), context.limits())?;
+        let mut bundle = self.shapes(self.metres(), context.budget())?;
         context.check_cancelled()?;
-        let clips = self.clips(self.metres(), context.limits(), &mut bundle.warnings)?;
+        let clips = self.clips(self.metres(), context.budget(), &mut bundle.warnings)?;
         bundle.clips = clips.into_iter().map(Into::into).collect();
         drop(self);
         for primitive in bundle.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {

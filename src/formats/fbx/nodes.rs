@@ -9,10 +9,11 @@ use super::{
     Document, deformers,
     mesh::{self, Group},
 };
-use crate::base::{error::Result, limits::Limits, pose::LocalPose};
+use crate::base::{budget::Budget, error::Result, pose::LocalPose};
 use crate::scene::{
     Camera, Extras, Light, LightKind, Mesh, Node, Primitive, Projection, SceneBundle,
 };
+use crate::store::Asset;
 
 /// A node's index in the bundle. The parser's first node is a root of its own making.
 pub(super) fn index_of(node: &ufbx::Node) -> Option<usize> {
@@ -27,15 +28,15 @@ pub(super) fn rotation(q: ufbx::Quat) -> DQuat {
     DQuat::from_xyzw(q.x, q.y, q.z, q.w)
 }
 
-pub(super) fn convert(document: &Document, metres: f64, limits: &Limits) -> Result<SceneBundle> {
+pub(super) fn convert(document: &Document, metres: f64, budget: &Budget) -> Result<SceneBundle> {
     let scene = &*document.scene;
-    limits.check_nodes(scene.nodes.len().saturating_sub(1))?;
+    budget.limits.check_nodes(scene.nodes.len().saturating_sub(1))?;
     let mut bundle = SceneBundle { warnings: document.warnings.clone(), ..SceneBundle::default() };
     warn_of_the_rest(scene, &mut bundle.warnings);
     let nodes = || scene.nodes.iter().skip(1);
     bundle.nodes = nodes().map(|from| node(from, metres, &mut bundle.warnings)).collect();
     let coarse = coarse_levels(scene);
-    let shapes = mesh::convert_all(document, metres, limits, &mut bundle.warnings)?;
+    let shapes = mesh::convert_all(document, metres, budget, &mut bundle.warnings)?;
 
     // Instances share a mesh if they also have the same materials.
     let mut meshes = FxHashMap::default();
@@ -43,6 +44,9 @@ pub(super) fn convert(document: &Document, metres: f64, limits: &Limits) -> Resu
         let Some(source) = &from.mesh else { continue };
         let shape = &shapes[source.element.typed_id as usize];
         let materials = from.materials.iter().map(|material| material.element.typed_id as usize);
+        let parts = shape.groups.iter().map(|group| group.parts.len()).sum::<usize>();
+        budget.spend(parts, size_of::<Primitive>())?;
+        budget.spend(shape.groups.len(), 4 * deformers::keyframes(source).count())?;
         let key = (source.element.typed_id, materials.collect::<Vec<_>>());
         let first = *meshes.entry(key).or_insert_with_key(|(_, materials)| {
             let first = bundle.meshes.len();
@@ -52,6 +56,7 @@ pub(super) fn convert(document: &Document, metres: f64, limits: &Limits) -> Resu
         if let [_] = shape.groups[..] {
             bundle.nodes[index].mesh = Some(first);
             if let Some(skin) = deformers::skin(source, index, shape.has_loose_points, metres) {
+                budget.spend(1, skin.byte_size())?;
                 bundle.nodes[index].skin = Some(bundle.skins.len());
                 bundle.skins.push(skin.into());
             }
@@ -59,7 +64,7 @@ pub(super) fn convert(document: &Document, metres: f64, limits: &Limits) -> Resu
         }
         for (offset, group) in shape.groups.iter().enumerate() {
             let child = Node::new(&*group.name, Some(index), LocalPose::IDENTITY);
-            bundle.add_node(child.with_mesh(first + offset));
+            bundle.add_node_within(child.with_mesh(first + offset), budget)?;
         }
     }
     Ok(bundle)

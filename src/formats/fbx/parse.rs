@@ -6,10 +6,7 @@ use ufbx::{
 };
 
 use super::Document;
-use crate::base::{
-    error::{Error, ErrorKind, Result},
-    limits::Limits,
-};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::load::context::LoadContext;
 
 /// The nodes that the parser adds where a plain hierarchy cannot say what the file does.
@@ -26,14 +23,14 @@ pub(crate) enum Convention {
 }
 
 impl Convention {
-    fn options<'a>(self, format: FileFormat, limits: &Limits) -> LoadOpts<'a> {
+    fn options<'a>(self, format: FileFormat, memory: u64) -> LoadOpts<'a> {
         use CoordinateAxis::*;
         let unity = self == Self::Unity;
         let axes = |right, front| CoordinateAxes { right, up: PositiveY, front };
         let aim = || if unity { axes(NegativeX, NegativeZ) } else { axes(PositiveX, PositiveZ) };
         LoadOpts {
-            temp_allocator: allocator(limits),
-            result_allocator: allocator(limits),
+            temp_allocator: allocator(memory),
+            result_allocator: allocator(memory),
             file_format: format,
             // Turning the topmost nodes leaves every node's own axes as the artist set them.
             space_conversion: ufbx::SpaceConversion::AdjustTransforms,
@@ -61,9 +58,9 @@ impl Convention {
     }
 }
 
-pub(super) fn allocator(limits: &Limits) -> AllocatorOpts {
-    // The parser keeps numbers at twice the width that they end up with.
-    let memory_limit = usize::try_from(limits.decoded_bytes.saturating_mul(2));
+/// ufbx has two of these, for its work and for its result.
+pub(super) fn allocator(memory: u64) -> AllocatorOpts {
+    let memory_limit = usize::try_from(memory);
     AllocatorOpts { memory_limit: memory_limit.unwrap_or(usize::MAX).max(1), ..Default::default() }
 }
 
@@ -76,6 +73,10 @@ impl Document {
         convention: Convention,
         context: &LoadContext,
     ) -> Result<Self> {
+        // The parser's numbers are doubles, so it may take a few times what the file does, and only
+        // what is beyond that counts. A Unity model may itself have been unpacked from a few bytes.
+        let (paid, most) = (8 * data.len() as u64, context.budget().left() / 4 * 3);
+        let memory = if convention == Convention::Gltf { most.saturating_add(paid) } else { most };
         let mut report = |progress: &ufbx::Progress| {
             context.set_progress(0.7 * progress.bytes_read as f32 / data.len().max(1) as f32);
             context.check_cancelled().map_or(ProgressResult::Cancel, |()| ProgressResult::Continue)
@@ -84,18 +85,20 @@ impl Document {
             progress_cb: ufbx::ProgressCb::Mut(&mut report),
             progress_interval_hint: 1 << 20,
             obj_mtl_data: materials.as_bytes().into(),
-            ..convention.options(format, context.limits())
+            ..convention.options(format, memory)
         };
         let scene = ufbx::load_memory(data, options).map_err(|error| {
             // The parser gives no reason, but skipping the meshes shows whether the fault is theirs.
-            let lenient =
-                LoadOpts { ignore_geometry: true, ..convention.options(format, context.limits()) };
+            let lenient = LoadOpts { ignore_geometry: true, ..convention.options(format, memory) };
             let unexplained = format == FileFormat::Fbx && error.type_ == ErrorType::Unknown;
             match unexplained && ufbx::load_memory(data, lenient).is_ok() {
                 true => Error::malformed("a mesh has an index out of range, or a broken array"),
                 false => explain(&error),
             }
         })?;
+        context
+            .budget()
+            .spend((scene.metadata.result_memory_used as u64).saturating_sub(paid), 1)?;
         let warnings = scene.metadata.warnings.iter().filter_map(|warning| {
             // The OBJ importer names unknown statements, and absent indices are met in the meshes.
             let told = matches!(

@@ -5,11 +5,11 @@ use gltf::json::{
     validation::Checked,
 };
 
-use super::{
+use super::json::{self, Document, Int, item, within};
+use crate::base::{
     budget::Budget,
-    json::{self, Document, Int, item, within},
+    error::{Error, Result},
 };
-use crate::base::error::{Error, Result};
 use crate::source::bytes::Bytes;
 
 /// A document with the bytes of its buffer views.
@@ -108,7 +108,9 @@ impl File<'_> {
             self.elements(view, accessor.byte_offset, stride, count, layout)
         });
         let dense = dense.transpose()?;
-        self.budget.spend(count, 4 * layout.components())?;
+        // Zeros cost the file nothing, so the copy that most users make is counted too.
+        let copies = if dense.is_some() { 1 } else { 2 };
+        self.budget.spend(count, copies * 4 * layout.components())?;
         let sparse = accessor.sparse.as_ref().map(|sparse| self.sparse(sparse, count, layout));
         let sparse = sparse.transpose().map_err(|error| error.context("sparse"))?;
         Ok(Accessor { count, normalized: accessor.normalized, layout, dense, sparse })

@@ -3,12 +3,14 @@
 use futures::future::join_all;
 
 use super::{
-    budget::Budget,
     json::{Buffer, Document, Uri, View, item, within},
     meshopt::Compressed,
     uri::{Location, locate},
 };
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    budget::Budget,
+    error::{Error, ErrorKind, Result},
+};
 use crate::load::{context::LoadContext, impostor::refuse_impostor};
 use crate::source::bytes::Bytes;
 

@@ -4,10 +4,12 @@ use serde::Deserialize;
 
 use super::{
     accessor::Accessor,
-    budget::Budget,
     json::{Attributes, Int},
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    budget::Budget,
+    error::{Error, Result},
+};
 use crate::scene::Semantic;
 use crate::source::bytes::Bytes;
 
@@ -68,7 +70,7 @@ mod decoder {
         }
 
         fn mesh(&self, budget: &Budget) -> Result<Mesh> {
-            let bytes = budget.limits.decoded_bytes;
+            let bytes = budget.left();
             let limits = DecodeLimits::default()
                 .with_max_decoded_bytes(bytes)
                 .with_max_faces(bytes / BYTES_PER_FACE)

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use gltf::json::mesh;
 
-use super::{accessor::Accessor, budget::Budget, json::Int};
-use crate::base::error::{Error, Result};
+use super::{accessor::Accessor, json::Int};
+use crate::base::{
+    budget::Budget,
+    error::{Error, Result},
+};
 use crate::scene::{Geometry, MorphTarget, Topology};
 use crate::store::Asset;
 
@@ -112,7 +115,9 @@ impl Drawing {
         let is_list = matches!(self.mode, Mode::List(_));
         let corners = match &self.indices {
             Some(indices) => indices.integers(),
-            None if all.indices.is_some() => return Ok(all.indices.clone()),
+            None if let Some(indices) = &all.indices => {
+                return budget.spend(indices.len(), 4).map(|()| Some(indices.clone()));
+            }
             None if is_list && self.mode.usable(vertices) == vertices => return Ok(None),
             None => (0..vertices as u32).collect(),
         };
@@ -138,15 +143,11 @@ impl Drawing {
         let (corners, shapes) = (geometry.corners().len(), 1 + geometry.morph_targets.len());
         if geometry.normals().is_none() {
             // At worst each corner becomes a vertex.
-            budget.limits.check_decoded_bytes(
-                (corners as u64).saturating_mul((vertex_size + 12 * shapes) as u64),
-            )?;
+            budget.afford(corners, vertex_size + 12 * shapes)?;
             grow(&mut geometry, budget, Geometry::generate_flat_normals)?;
         }
         if let Some(set) = self.tangents.filter(|&set| geometry.lacks_tangents(set)) {
-            budget
-                .limits
-                .check_decoded_bytes((corners as u64).saturating_mul(16 * shapes as u64))?;
+            budget.afford(corners, 16 * shapes)?;
             grow(&mut geometry, budget, |geometry| geometry.generate_tangents(set))?;
         }
         Ok(Arc::new(geometry))

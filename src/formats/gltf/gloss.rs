@@ -8,11 +8,10 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{
-    budget::Budget,
     images::Images,
     json::{Color, TextureInfo},
 };
-use crate::base::error::Result;
+use crate::base::{budget::Budget, error::Result};
 use crate::load::context::LoadContext;
 use crate::scene::{
     Material, SRGB_TO_LINEAR, SceneBundle, SceneTexture, Texture, TextureBinding, TextureFormat,

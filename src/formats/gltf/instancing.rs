@@ -9,12 +9,12 @@ use super::{
     accessor::File,
     extensions::INSTANCING,
     json::{Attributes, each},
-    nodes::unit_rotation,
 };
 use crate::base::{
     error::{Error, Result},
     pose::LocalPose,
 };
+use crate::formats::unit_rotation;
 use crate::scene::{Extras, Node};
 
 #[derive(Deserialize)]

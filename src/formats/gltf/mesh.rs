@@ -161,7 +161,7 @@ impl<'a> Planner<'a> {
 
         let targets = primitive.targets.as_deref().unwrap_or_default();
         let target_names = &target_names[..targets.len().min(target_names.len())];
-        file.budget.spend(target_names.iter().map(String::len).sum(), 2)?;
+        file.budget.spend(target_names.iter().map(String::len).sum::<usize>(), 2)?;
         let key = GroupKey {
             attributes: &primitive.attributes,
             targets,

@@ -4,11 +4,13 @@ use meshopt::ffi;
 use serde::Deserialize;
 
 use super::{
-    budget::Budget,
     extensions::MESHOPT,
     json::{Int, View},
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    budget::Budget,
+    error::{Error, Result},
+};
 use crate::source::bytes::Bytes;
 
 #[derive(Clone, Copy, Deserialize)]

@@ -2,7 +2,6 @@
 
 mod accessor;
 mod animation;
-mod budget;
 mod buffers;
 mod container;
 mod draco;
@@ -22,7 +21,6 @@ mod vertices;
 use self::{
     accessor::File,
     animation::Clips,
-    budget::Budget,
     container::Container,
     images::Images,
     json::{Document, each},
@@ -31,6 +29,11 @@ use self::{
 use crate::base::error::{Error, Result};
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::scene::SceneBundle;
+
+/// About the most that one object of the JSON, which may be two bytes, takes once it is parsed.
+const OBJECT_BYTES: usize = 512;
+/// A material in the bundle, in the arena, and its record as an asset.
+const MATERIAL_BYTES: usize = 2048;
 
 pub(super) struct GltfLoader;
 
@@ -48,15 +51,17 @@ impl Loader for GltfLoader {
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
         let Container { json, binary } = Container::open(context.bytes().await?)?;
         let text = json.text().map_err(|error: Error| error.context("neither GLB nor JSON"))?;
+        let budget = context.budget().clone();
+        budget.afford(memchr::memchr_iter(b'{', text.as_bytes()).count(), OBJECT_BYTES)?;
         let document = &Document::parse(&text)?;
-        context.limits().check_nodes(document.nodes.len())?;
+        budget.limits.check_nodes(document.nodes.len())?;
+        budget.spend(document.materials.len(), MATERIAL_BYTES)?;
         let mut bundle = SceneBundle {
             warnings: extensions::check(document)?,
             variants: mesh::variant_names(document)?,
             extras: document.extensions.with_extras(document.extras),
             ..SceneBundle::default()
         };
-        let budget = Budget::new(*context.limits());
         let views = buffers::views(document, binary, &budget, context).await?;
         let file = &File { document, views, budget };
 

@@ -15,6 +15,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     pose::LocalPose,
 };
+use crate::formats::unit_rotation;
 use crate::scene::{Camera, Light, LightKind, Node, Projection, Scene, Skin};
 
 pub(super) fn nodes(document: &Document) -> Result<Vec<Node>> {
@@ -53,11 +54,6 @@ fn pose(node: &json::Node) -> LocalPose {
             node.scale.unwrap_or([1.0; 3]),
         ),
     }
-}
-
-/// Files round their quaternions, and some write zeros for no rotation.
-pub(super) fn unit_rotation(rotation: [f64; 4]) -> DQuat {
-    glam::DVec4::from(rotation).try_normalize().map_or(DQuat::IDENTITY, DQuat::from_vec4)
 }
 
 fn children<'a>(node: &'a json::Node) -> impl Iterator<Item = usize> + 'a {

@@ -5,11 +5,13 @@ use gltf::json::accessor::ComponentType;
 
 use super::{
     accessor::{Accessor, File},
-    budget::Budget,
     draco,
     json::{Attributes, each, item},
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    budget::Budget,
+    error::{Error, Result},
+};
 use crate::scene::{Attribute, Geometry, MorphTarget, Semantic, Topology, Values};
 
 /// What has yet to be decoded of one set of vertices.
@@ -60,7 +62,7 @@ impl Vertices {
         let decode = |attributes: Vec<(Semantic, Accessor)>, offsets| {
             let attributes = attributes.into_iter();
             attributes
-                .map(|(name, accessor)| attribute(name, accessor, offsets))
+                .map(|(name, accessor)| attribute(name, accessor, offsets, budget))
                 .collect::<Result<_>>()
         };
         let morph_targets = each("morph target", self.targets, |_, (name, attributes)| {
@@ -96,7 +98,12 @@ fn semantic(name: &str) -> Semantic {
 }
 
 /// `offsets` tells that it belongs to a morph target.
-fn attribute(semantic: Semantic, accessor: Accessor, offsets: bool) -> Result<Attribute> {
+fn attribute(
+    semantic: Semantic,
+    accessor: Accessor,
+    offsets: bool,
+    budget: &Budget,
+) -> Result<Attribute> {
     let found = accessor.layout.components();
     // The widths that files have, the one that geometry has, and what fills the difference.
     let one = if offsets { 0.0 } else { 1.0 };
@@ -112,6 +119,7 @@ fn attribute(semantic: Semantic, accessor: Accessor, offsets: bool) -> Result<At
     if !accepted.contains(&found) {
         return Err(Error::malformed(format_args!("{semantic:?} cannot have {found} components")));
     }
+    budget.spend(accessor.count, 4 * components.saturating_sub(found))?;
     let quantized = accessor.layout.component != ComponentType::F32;
     let values = match semantic {
         Semantic::Joints(_) => {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::{
     compressed,
-    document::{Document, External, MAX_DEPTH, Properties, Resource, Value},
+    document::{Document, External, Fields, MAX_DEPTH, Properties, Resource, VALUE_BYTES, Value},
     older_version, packed_scene,
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
     path::AssetPath,
 };
 use crate::formats::reader::Reader;
@@ -25,9 +25,9 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
     bytes.starts_with(b"RSRC") || bytes.starts_with(b"RSCC")
 }
 
-pub(super) fn parse(bytes: &Bytes, path: AssetPath, limits: &Limits) -> Result<Document> {
-    let (bytes, start) = plain(bytes, limits)?;
-    let mut parser = Parser::new(&bytes, start, limits)?;
+pub(super) fn parse(bytes: &Bytes, path: AssetPath, budget: &Budget) -> Result<Document> {
+    let (bytes, start) = plain(bytes, budget)?;
+    let mut parser = Parser::new(&bytes, start, budget)?;
     let mut document = Document::new(path);
     for _ in 0..parser.at.u32()? {
         let name = parser.string()?;
@@ -47,22 +47,27 @@ pub(super) fn parse(bytes: &Bytes, path: AssetPath, limits: &Limits) -> Result<D
     }
     match document.resources.last() {
         None => return Err(Error::malformed("it holds no resource")),
-        Some(main) if &*main.class == "PackedScene" => document.nodes = packed_scene::nodes(main)?,
+        Some(main) if &*main.class == "PackedScene" => {
+            // Two integers make a property, and seven a node.
+            let bundled = main.properties.get("_bundled").unwrap_or(&Value::Nil);
+            budget.spend(bundled.numbers("nodes").len(), VALUE_BYTES / 2)?;
+            document.nodes = packed_scene::nodes(main)?;
+        }
         Some(_) => {}
     }
     Ok(document)
 }
 
 /// The id that other files may know this one by.
-pub(super) fn uid(bytes: &Bytes, limits: &Limits) -> Result<u64> {
-    let (bytes, start) = plain(bytes, limits)?;
-    Ok(Parser::new(&bytes, start, limits)?.uid)
+pub(super) fn uid(bytes: &Bytes, budget: &Budget) -> Result<u64> {
+    let (bytes, start) = plain(bytes, budget)?;
+    Ok(Parser::new(&bytes, start, budget)?.uid)
 }
 
 /// The bytes that offsets count, and where the header starts in them.
-fn plain(bytes: &Bytes, limits: &Limits) -> Result<(Bytes, u64)> {
+fn plain(bytes: &Bytes, budget: &Budget) -> Result<(Bytes, u64)> {
     match bytes.starts_with(b"RSCC") {
-        true => Ok((compressed::decompress(bytes, limits)?.into(), 0)),
+        true => Ok((compressed::decompress(bytes, budget)?.into(), 0)),
         false => Ok((bytes.clone(), 4)),
     }
 }
@@ -70,12 +75,10 @@ fn plain(bytes: &Bytes, limits: &Limits) -> Result<(Bytes, u64)> {
 struct Parser<'a> {
     bytes: &'a Bytes,
     at: Reader<'a>,
-    limits: &'a Limits,
+    budget: &'a Budget,
     flags: u32,
     uid: u64,
     names: Vec<Arc<str>>,
-    /// The size of the values so far. Four bytes can stand for a whole value, or a long name.
-    decoded: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -88,10 +91,9 @@ enum Number {
 
 impl<'a> Parser<'a> {
     /// Reads the header.
-    fn new(bytes: &'a Bytes, start: u64, limits: &'a Limits) -> Result<Self> {
+    fn new(bytes: &'a Bytes, start: u64, budget: &'a Budget) -> Result<Self> {
         let at = Reader::at(bytes, start);
-        let mut parser =
-            Self { bytes, at, limits, flags: 0, uid: 0, names: Vec::new(), decoded: 0 };
+        let mut parser = Self { bytes, at, budget, flags: 0, uid: 0, names: Vec::new() };
         let [big_endian, _, major, _, format] = [(); 5].map(|()| parser.at.u32());
         match (big_endian?, major?, format?) {
             (1.., _, _) => return Err(Error::unsupported("a big-endian resource")),
@@ -113,18 +115,14 @@ impl<'a> Parser<'a> {
         Ok(parser)
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.decoded += bytes as u64;
-        self.limits.check_decoded_bytes(self.decoded)
-    }
-
     fn repeat<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         (0..self.at.u32()? & !TOP_BIT).map(|_| item(self)).collect()
     }
 
     fn text(&mut self, length: u32) -> Result<Arc<str>> {
-        self.spend(32)?;
-        Ok(String::from_utf8_lossy(self.at.take(length.into())?).trim_end_matches('\0').into())
+        let bytes = self.at.take(length.into())?;
+        self.budget.spend(1, 32 + bytes.len())?;
+        Ok(String::from_utf8_lossy(bytes).trim_end_matches('\0').into())
     }
 
     fn string(&mut self) -> Result<Arc<str>> {
@@ -140,7 +138,8 @@ impl<'a> Parser<'a> {
         let name = self.names.get(number as usize).cloned();
         let name =
             name.ok_or_else(|| Error::malformed(format_args!("there is no name {number}")))?;
-        self.spend(name.len())?;
+        // Four bytes can stand for a long name, or for a whole value.
+        self.budget.spend(1, name.len())?;
         Ok(name)
     }
 
@@ -155,17 +154,19 @@ impl<'a> Parser<'a> {
 
     fn numbers(&mut self, kind: Number, count: u64) -> Result<Arc<[f64]>> {
         fn all<const N: usize>(
-            at: &mut Reader,
+            parser: &mut Parser,
             count: u64,
             read: fn([u8; N]) -> f64,
         ) -> Result<Arc<[f64]>> {
-            Ok(at.take(count * N as u64)?.as_chunks().0.iter().map(|&bytes| read(bytes)).collect())
+            let numbers = parser.at.take(count * N as u64)?.as_chunks().0;
+            parser.budget.spend(count, size_of::<f64>())?;
+            Ok(numbers.iter().map(|&bytes| read(bytes)).collect())
         }
         match kind {
-            Number::I32 => all(&mut self.at, count, |bytes| i32::from_le_bytes(bytes).into()),
-            Number::I64 => all(&mut self.at, count, |bytes| i64::from_le_bytes(bytes) as f64),
-            Number::F32 => all(&mut self.at, count, |bytes| f32::from_le_bytes(bytes).into()),
-            Number::F64 => all(&mut self.at, count, f64::from_le_bytes),
+            Number::I32 => all(self, count, |bytes| i32::from_le_bytes(bytes).into()),
+            Number::I64 => all(self, count, |bytes| i64::from_le_bytes(bytes) as f64),
+            Number::F32 => all(self, count, |bytes| f32::from_le_bytes(bytes).into()),
+            Number::F64 => all(self, count, f64::from_le_bytes),
         }
     }
 
@@ -173,7 +174,7 @@ impl<'a> Parser<'a> {
         if depth > MAX_DEPTH {
             return Err(Error::malformed("values are nested too deep"));
         }
-        self.spend(size_of::<Value>())?;
+        self.budget.spend(1, VALUE_BYTES)?;
         let real = if self.flags & REALS_ARE_DOUBLE != 0 { Number::F64 } else { Number::F32 };
         let tag = self.at.u32()?;
         if let Some((kind, width, is_packed)) = numeric(tag, real) {

@@ -5,26 +5,26 @@ use std::io::Read;
 use ruzstd::decoding::StreamingDecoder;
 
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
 };
 use crate::formats::reader::Reader;
 
 const ZSTANDARD: u32 = 2;
 
 /// The resource, which lacks the four bytes of its signature.
-pub(super) fn decompress(bytes: &[u8], limits: &Limits) -> Result<Vec<u8>> {
+pub(super) fn decompress(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
     let mut sizes = Reader::at(bytes, 4);
     let (method, block_size, total) = (sizes.u32()?, sizes.u32()?, sizes.u32()?);
     if method != ZSTANDARD {
         return Err(Error::unsupported(format_args!("compression method {method}")));
     }
-    limits.check_decoded_bytes(total.into())?;
+    budget.spend(total, 1)?;
     let whole =
         total.checked_div(block_size).ok_or_else(|| Error::malformed("the block size is 0"))?;
     let mut blocks = sizes.clone();
     blocks.take(4 * (u64::from(whole) + 1))?;
-    let mut output = Vec::new();
+    let mut output = Vec::with_capacity(total as usize);
     while output.len() < total as usize {
         let (start, block) = (output.len(), blocks.take(sizes.u32()?.into())?);
         let wanted = (block_size as usize).min(total as usize - start);

@@ -12,6 +12,9 @@ use crate::source::bytes::Bytes;
 /// Of values within values. Both parsers recurse.
 pub(super) const MAX_DEPTH: usize = 64;
 
+/// A value, with its share of the list or the map that holds it.
+pub(super) const VALUE_BYTES: usize = 2 * size_of::<Value>();
+
 /// Cloning is cheap.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) enum Value {

@@ -7,12 +7,13 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Importer,
-    document::{Document, Fields, Value},
+    document::{Document, Fields, VALUE_BYTES, Value},
     files::Found,
     optics,
     tree::{Item, Origin, Tree},
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
     pose::LocalPose,
 };
@@ -39,6 +40,12 @@ pub(super) struct Placed<'a> {
     pub bones: FxHashMap<usize, Vec<usize>>,
 }
 
+#[derive(Default)]
+struct Clips {
+    all: Vec<Clip>,
+    by_name: FxHashMap<String, usize>,
+}
+
 impl Placed<'_> {
     /// The bundle's node for the node `node` of the model that `item` belongs to.
     pub fn model_node(&self, item: usize, origin: &Origin, node: usize) -> Option<usize> {
@@ -63,7 +70,7 @@ impl Importer<'_> {
             }
             class if class.ends_with("Mesh") && class != "NavigationMesh" => {
                 let shape = self.own_shape(&found).await?;
-                let mesh = self.mesh(&shape, &[]);
+                let mesh = self.mesh(&shape, &[])?;
                 self.add_node(Node { mesh, ..node }).map(drop)
             }
             class if class.contains("Material") => self.material(Some(found)).await.map(drop),
@@ -74,8 +81,7 @@ impl Importer<'_> {
     }
 
     pub fn add_node(&mut self, node: Node) -> Result<usize> {
-        self.context.limits().check_nodes(self.bundle.nodes.len() + 1)?;
-        Ok(self.bundle.add_node(node))
+        self.bundle.add_node_within(node, self.context.budget())
     }
 
     async fn emit(&mut self, tree: &Tree) -> Result<()> {
@@ -104,12 +110,12 @@ impl Importer<'_> {
             }
             let parent =
                 above.filter(|_| !item.flag("top_level", false)).and_then(|it| placed.nodes[it]);
-            let node =
-                Node { extras: metadata(item), ..Node::new(&*item.name, parent, local_pose(item)) };
+            let extras = metadata(item, self.context.budget())?;
+            let node = Node { extras, ..Node::new(&*item.name, parent, local_pose(item)) };
             placed.nodes.push(Some(self.add_node(node)?));
             self.add_bones(&mut placed, index)?;
         }
-        let mut clips = Vec::new();
+        let mut clips = Clips::default();
         for (index, item) in tree.items.iter().enumerate() {
             self.context.check_cancelled()?;
             let Some(node) = placed.nodes[index] else { continue };
@@ -120,7 +126,7 @@ impl Importer<'_> {
                 self.add_clips(&placed, index, origin, &mut clips)?;
             }
         }
-        self.bundle.clips = clips.into_iter().map(Arc::new).collect();
+        self.bundle.clips = clips.all.into_iter().map(Arc::new).collect();
         Ok(())
     }
 
@@ -186,24 +192,27 @@ impl Importer<'_> {
         placed: &Placed,
         item: usize,
         origin: &Origin,
-        clips: &mut Vec<Clip>,
+        clips: &mut Clips,
     ) -> Result<()> {
         for clip in &origin.model.bundle.clips {
-            self.spend(size_of_val(&*clip.channels))?;
-            let channels = clip.channels.iter().filter_map(|channel| {
-                let node = placed.model_node(item, origin, channel.node)?;
-                Some(Channel {
-                    node,
-                    node_name: (*self.bundle.nodes[node].name).into(),
-                    ..channel.clone()
-                })
-            });
-            match clips.iter_mut().find(|known| known.name == clip.name && !clip.name.is_empty()) {
-                Some(known) => {
-                    known.channels.extend(channels);
+            self.context.budget().spend(1, size_of::<Clip>() + clip.name.len())?;
+            let mut channels = Vec::with_capacity(clip.channels.len());
+            for channel in &clip.channels {
+                let Some(node) = placed.model_node(item, origin, channel.node) else { continue };
+                let name = &*self.bundle.nodes[node].name;
+                self.context.budget().spend(1, size_of::<Channel>() + name.len())?;
+                channels.push(Channel { node, node_name: name.into(), ..channel.clone() });
+            }
+            match clips.by_name.get(&clip.name).filter(|_| !clip.name.is_empty()) {
+                Some(&known) => {
+                    let known = &mut clips.all[known];
+                    known.channels.append(&mut channels);
                     known.duration = known.duration.max(clip.duration);
                 }
-                None => clips.push(Clip::new(&clip.name, channels.collect())),
+                None => {
+                    clips.by_name.insert(clip.name.clone(), clips.all.len());
+                    clips.all.push(Clip::new(&clip.name, channels));
+                }
             }
         }
         Ok(())
@@ -224,25 +233,37 @@ fn local_pose(item: &Item) -> LocalPose {
 }
 
 /// The `metadata/…` properties that are not the editor's own.
-fn metadata(item: &Item) -> Extras {
+fn metadata(item: &Item, budget: &Budget) -> Result<Extras> {
+    budget.spend(item.layers().map(|(_, properties)| properties.len()).sum::<usize>(), 8)?;
     let properties = item.layers().flat_map(|(_, properties)| properties);
     let named = properties.filter_map(|(key, value)| Some((key.strip_prefix("metadata/")?, value)));
-    let own = named.filter(|(key, _)| !key.starts_with('_'));
-    let all: serde_json::Map<_, _> =
-        own.map(|(key, value)| (key.to_owned(), json(value))).collect();
+    let all = object(named.filter(|(key, _)| !key.starts_with('_')), budget)?;
     let text = (!all.is_empty()).then(|| serde_json::Value::from(all).to_string());
-    Extras::new(text.as_deref(), None)
+    Ok(Extras::new(text.as_deref(), None))
 }
 
-fn json(value: &Value) -> serde_json::Value {
-    match value {
+fn object<'a>(
+    entries: impl Iterator<Item = (&'a str, &'a Value)>,
+    budget: &Budget,
+) -> Result<serde_json::Map<String, serde_json::Value>> {
+    let entry = |(key, value): (&str, _)| {
+        budget.spend(1, key.len())?;
+        Ok((key.to_owned(), json(value, budget)?))
+    };
+    entries.map(entry).collect()
+}
+
+/// In a binary scene, any number of properties can share one value.
+fn json(value: &Value, budget: &Budget) -> Result<serde_json::Value> {
+    budget.spend(1, VALUE_BYTES)?;
+    Ok(match value {
         Value::Bool(flag) => (*flag).into(),
         Value::Int(number) => (*number).into(),
         Value::Float(number) => (*number).into(),
-        Value::Text(text) => (**text).into(),
-        Value::Numbers(numbers) => (**numbers).into(),
-        Value::List(items) => items.iter().map(json).collect(),
-        Value::Map(entries) => entries.iter().map(|(key, value)| (&**key, json(value))).collect(),
+        Value::Text(text) => budget.spend(text.len(), 1).map(|()| (**text).into())?,
+        Value::Numbers(all) => budget.spend(all.len(), VALUE_BYTES).map(|()| (**all).into())?,
+        Value::List(items) => items.iter().map(|item| json(item, budget)).collect::<Result<_>>()?,
+        Value::Map(entries) => object(entries.iter().map(|(key, it)| (&**key, it)), budget)?.into(),
         _ => serde_json::Value::Null,
-    }
+    })
 }

@@ -13,6 +13,7 @@ use crate::base::{
     error::{ErrorKind, Result},
     path::AssetPath,
 };
+use crate::formats::omissions::is_fatal;
 use crate::load::context::LoadContext;
 
 pub(super) struct Files {
@@ -61,7 +62,7 @@ impl Found {
         let is_main =
             self.document.nodes.is_empty() && self.index + 1 == self.document.resources.len();
         let own = self.text("resource_name").filter(|name| !name.is_empty());
-        own.unwrap_or(if is_main { stem(&self.document.path) } else { "" })
+        own.unwrap_or(if is_main { self.document.path.stem() } else { "" })
     }
 
     pub fn key(&self) -> (AssetPath, usize) {
@@ -83,10 +84,6 @@ impl Fields for Found {
     fn field(&self, key: &str) -> Option<&Value> {
         self.resource().properties.get(key)
     }
-}
-
-pub(super) fn stem(path: &AssetPath) -> &str {
-    path.file_name().rsplit_once('.').map_or(path.file_name(), |(stem, _)| stem)
 }
 
 /// What a reference leads to.
@@ -196,7 +193,7 @@ impl Importer<'_> {
         };
         let error = error.in_file(file);
         match error.kind() {
-            ErrorKind::TooLarge | ErrorKind::Cycle | ErrorKind::Cancelled => return Err(error),
+            _ if is_fatal(&error) => return Err(error),
             ErrorKind::NotFound if error.to_string() == format!("{file}: not found") => {
                 self.left_out.add("missing files", file);
             }

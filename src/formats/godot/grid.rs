@@ -29,7 +29,9 @@ impl Importer<'_> {
         let scale = f64::from(grid.float("cell_scale", 1.0));
         let mut tiles = FxHashMap::default();
         // Each cell is three 16-bit coordinates in two integers, then its item and orientation.
-        for cell in grid.field("data").unwrap_or(&Value::Nil).numbers("cells").as_chunks().0 {
+        let cells = grid.field("data").unwrap_or(&Value::Nil).numbers("cells").as_chunks().0;
+        self.context.budget().spend(1, size_of_val(cells))?;
+        for cell in cells {
             let [low, high, content] = cell.map(|integer| integer as i64);
             let id = content as u16;
             if !tiles.contains_key(&id) {
@@ -69,7 +71,7 @@ impl Importer<'_> {
         let local =
             LocalPose::from_affine(library.transform(&key("mesh_transform")).unwrap_or_default());
         let node = Node::new(library.text(&key("name")).unwrap_or_default(), None, local);
-        Ok(Some(Node { mesh: self.mesh(&shape, &[]), ..node }))
+        Ok(Some(Node { mesh: self.mesh(&shape, &[])?, ..node }))
     }
 
     pub async fn multi_mesh(
@@ -81,7 +83,7 @@ impl Importer<'_> {
         let Some(found) = found else { return Ok(()) };
         let Some(shape) = self.shape(found.link("mesh")).await? else { return Ok(()) };
         let (mesh, name) = (
-            self.mesh(&shape, &vec![paint; shape.parts.len()]),
+            self.mesh(&shape, &vec![paint; shape.parts.len()])?,
             self.bundle.nodes[node].name.clone(),
         );
         let extra =

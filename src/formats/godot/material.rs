@@ -8,8 +8,8 @@ use super::{
     files::{Found, Target},
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
     path::AssetPath,
 };
 use crate::formats::repack::Source;
@@ -192,7 +192,7 @@ impl Importer<'_> {
         let Some(image) = self.resource(texture.link("image")).await? else { return Ok(None) };
         let add = || {
             let decoded =
-                pixels(image.field("data").unwrap_or(&Value::Nil), role, self.context.limits());
+                pixels(image.field("data").unwrap_or(&Value::Nil), role, self.context.budget());
             self.textures.decoded(texture.name(), decoded)
         };
         Ok(Some(*self.materials.images.entry((image.key(), role)).or_insert_with(add)))
@@ -234,7 +234,7 @@ fn binding(material: &Found, slot: TextureSlot, texture: usize) -> TextureBindin
 }
 
 /// The largest level of an image that is stored in a scene or a resource.
-fn pixels(image: &Value, role: TextureRole, limits: &Limits) -> Result<Texture> {
+fn pixels(image: &Value, role: TextureRole, budget: &Budget) -> Result<Texture> {
     let (size, widen): (usize, fn(&[u8]) -> [u8; 4]) =
         match image.text("format").unwrap_or_default() {
             "Lum8" => (1, |it| [it[0], it[0], it[0], 255]),
@@ -247,7 +247,7 @@ fn pixels(image: &Value, role: TextureRole, limits: &Limits) -> Result<Texture> 
         };
     let [width, height] =
         ["width", "height"].map(|key| image.int(key, 0).clamp(0, u32::MAX.into()) as u32);
-    limits.check_image(width, height)?;
+    budget.limits.check_image(width, height)?;
     let (texels, count) =
         (image.bytes("data").chunks_exact(size), width as usize * height as usize);
     if count == 0 || texels.len() < count {
@@ -256,6 +256,7 @@ fn pixels(image: &Value, role: TextureRole, limits: &Limits) -> Result<Texture> 
             texels.len()
         )));
     }
+    budget.spend(count, 4)?;
     Ok(Texture::new(
         width,
         height,

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Importer,
     document::{Fields, Link},
-    files::{Found, Target, stem},
+    files::{Found, Target},
     material::Paint,
     primitives, surface,
     tree::Item,
@@ -60,7 +60,14 @@ impl Part {
 
 impl Importer<'_> {
     /// The bundle's mesh for `shape`, with `overrides` in place of its parts' own materials.
-    pub fn mesh(&mut self, shape: &Arc<Shape>, overrides: &[Option<Paint>]) -> Option<usize> {
+    pub fn mesh(
+        &mut self,
+        shape: &Arc<Shape>,
+        overrides: &[Option<Paint>],
+    ) -> Result<Option<usize>> {
+        self.drawn += shape.parts.len();
+        self.context.limits().check_nodes(self.drawn)?;
+        self.context.budget().spend(1, shape.name.len() + size_of_val(&*shape.weights))?;
         let chosen =
             |(index, part): (usize, &Part)| overrides.get(index).copied().flatten().or(part.paint);
         let paints: Vec<_> = shape.parts.iter().enumerate().map(chosen).collect();
@@ -80,7 +87,7 @@ impl Importer<'_> {
             });
             (shape.clone(), self.bundle.meshes.len() - 1)
         };
-        (!paints.is_empty()).then(|| self.meshes.indices.entry(key).or_insert_with(add).1)
+        Ok((!paints.is_empty()).then(|| self.meshes.indices.entry(key).or_insert_with(add).1))
     }
 
     pub async fn mesh_instance(
@@ -107,6 +114,9 @@ impl Importer<'_> {
         let given =
             imported.map(|it| &it.weights).filter(|it| !it.is_empty()).unwrap_or(&shape.weights);
         let targets = shape.parts.iter().take(1).flat_map(|part| &part.geometry.morph_targets);
+        self.context
+            .budget()
+            .spend(targets.clone().map(|it| 32 + it.name.len()).sum::<usize>(), 1)?;
         let weights = targets.enumerate().map(|(index, target)| {
             item.float(
                 &format!("blend_shapes/{}", target.name),
@@ -114,7 +124,7 @@ impl Importer<'_> {
             )
         });
         self.bundle.nodes[node].weights = weights.collect();
-        self.bundle.nodes[node].mesh = self.mesh(&shape, &overrides);
+        self.bundle.nodes[node].mesh = self.mesh(&shape, &overrides)?;
         Ok(())
     }
 
@@ -144,20 +154,20 @@ impl Importer<'_> {
     }
 
     pub async fn own_shape(&mut self, mesh: &Found) -> Result<Arc<Shape>> {
-        let (mut parts, limits) = (Vec::new(), self.context.limits());
+        let (mut parts, budget) = (Vec::new(), self.context.budget());
         if mesh.class() == "ArrayMesh" {
             for (index, fields) in mesh.list("_surfaces").iter().enumerate() {
-                let geometry = surface::decode(fields, mesh, limits, &mut self.left_out);
+                let geometry = surface::decode(fields, mesh, budget, &mut self.left_out);
                 let geometry =
                     geometry.map_err(|error| error.context(format_args!("surface {index}")))?;
-                self.spend(geometry.byte_size())?;
+                budget.spend(1, geometry.byte_size())?;
                 parts.push(Part::new(
                     geometry.into(),
                     self.linked_material(mesh.link_in(fields, "material")).await?,
                 ));
             }
-        } else if let Some(geometry) = primitives::build(mesh, limits)? {
-            self.spend(geometry.byte_size())?;
+        } else if let Some(geometry) = primitives::build(mesh, budget)? {
+            budget.spend(1, geometry.byte_size())?;
             parts.push(Part::new(
                 geometry.into(),
                 self.linked_material(mesh.link("material")).await?,
@@ -174,6 +184,9 @@ impl Importer<'_> {
         let settings = self.import_settings(path).await?;
         let place = Affine3A::from_translation(settings.vector("offset_mesh", [0.0; 3]).into())
             * Affine3A::from_scale(settings.vector("scale_mesh", [1.0; 3]).into());
+        if place != Affine3A::IDENTITY {
+            self.spend_on_copy(&bundle)?;
+        }
         let meshes = self.adopt(&bundle, path, &settings).await?;
         let parts = meshes.iter().flat_map(|mesh| &mesh.parts).map(|part| {
             match place == Affine3A::IDENTITY {
@@ -184,6 +197,10 @@ impl Importer<'_> {
                 ),
             }
         });
-        Ok(Arc::new(Shape { name: stem(path).into(), parts: parts.collect(), weights: Vec::new() }))
+        Ok(Arc::new(Shape {
+            name: path.stem().into(),
+            parts: parts.collect(),
+            weights: Vec::new(),
+        }))
     }
 }

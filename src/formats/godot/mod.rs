@@ -9,6 +9,7 @@ mod document;
 mod emit;
 mod files;
 mod grid;
+mod layout;
 mod material;
 mod mesh;
 mod model;
@@ -61,7 +62,7 @@ impl Loader for GodotLoader {
             scenes: Default::default(),
             meshes: Default::default(),
             materials: Default::default(),
-            spent: 0,
+            drawn: 0,
         };
         let document = parse(&context.bytes().await?, context.path().clone(), context)?;
         importer.import(document.into()).await?;
@@ -82,22 +83,15 @@ struct Importer<'a> {
     scenes: tree::Scenes,
     meshes: mesh::Meshes,
     materials: material::Materials,
-    spent: u64,
-}
-
-impl Importer<'_> {
-    /// Counts `bytes` of the result against the limit.
-    fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.spent += bytes as u64;
-        self.context.limits().check_decoded_bytes(self.spent)
-    }
+    /// How many primitives the nodes draw, each of which becomes an entity.
+    drawn: usize,
 }
 
 fn parse(bytes: &Bytes, path: AssetPath, context: &LoadContext) -> Result<Document> {
     if binary::recognizes(bytes) {
-        return binary::parse(bytes, path, context.limits());
+        return binary::parse(bytes, path, context.budget());
     }
-    text::parse(&bytes.text()?, path)
+    text::parse(&bytes.text()?, path, context.budget())
 }
 
 fn older_version() -> Error {

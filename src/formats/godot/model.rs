@@ -1,15 +1,14 @@
-//! glTF, FBX and OBJ files as Godot imports them. Scenes change their nodes by path and their bones
-//! by number, so the names, the added nodes and the order must be Godot's.
+//! glTF, FBX and OBJ files as Godot imports them, following their `.import` files.
 
 use std::sync::Arc;
 
 use glam::DVec3;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
     Importer,
     document::{External, Fields, Properties, Value},
-    files::stem,
+    layout::lay_out,
     mesh::{Part, Shape},
     project::parse_uid,
     text,
@@ -17,7 +16,7 @@ use super::{
 };
 use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
 use crate::formats::polygons::Space;
-use crate::scene::{Node, Property, SceneBundle};
+use crate::scene::{Property, SceneBundle};
 use crate::store::Asset;
 
 /// Numbers of items count from the model's root.
@@ -33,26 +32,13 @@ pub(super) struct Model {
     pub bones: FxHashMap<usize, Vec<usize>>,
 }
 
-/// What a name may end in to tell Godot what to make of the node, and whether its mesh stays.
-const HINTS: [(&str, bool); 10] = [
-    ("colonly", false),
-    ("convcolonly", false),
-    ("navmesh", false),
-    ("occonly", false),
-    ("noimp", false),
-    ("col", true),
-    ("convcol", true),
-    ("occ", true),
-    ("rigid", true),
-    ("wheel", true),
-];
-
 impl Importer<'_> {
     /// The options in the `.import` file beside `path`.
     pub async fn import_settings(&mut self, path: &AssetPath) -> Result<Properties> {
         let file = path.with_file(&format!("{}.import", path.file()));
         let Ok(bytes) = self.context.read(&file).await else { return Ok(Properties::default()) };
-        let settings = bytes.text().and_then(|text| text::parse_settings(&text));
+        let settings =
+            bytes.text().and_then(|text| text::parse_settings(&text, self.context.budget()));
         Ok(self.tolerate(settings, &file)?.unwrap_or_default())
     }
 
@@ -64,6 +50,7 @@ impl Importer<'_> {
         if !settings.flag("nodes/apply_root_scale", true) {
             root.scale = DVec3::splat(scale);
         } else if scale != 1.0 {
+            self.spend_on_copy(&bundle)?;
             bundle = Arc::new(scaled(&bundle, scale));
         }
         if settings.text("import_script/path").is_some_and(|script| !script.is_empty()) {
@@ -74,7 +61,7 @@ impl Importer<'_> {
         let mut model =
             Model { bundle, meshes, items, nodes: Default::default(), bones: Default::default() };
         let mut tree = Tree::default();
-        tree.add(Item::new(stem(path).into(), "Node3D", None, root));
+        tree.add(Item::new(path.stem().into(), "Node3D", None, root));
         lay_out(&mut model, &mut tree, &settings);
         // If Godot wrote the file, it takes the only top node for the root, and paths skip that.
         if tree.items.iter().filter(|item| item.parent == Some(0)).count() == 1 {
@@ -89,6 +76,15 @@ impl Importer<'_> {
         Ok(tree)
     }
 
+    /// Counts a copy of all that a model has but its textures.
+    pub fn spend_on_copy(&self, bundle: &SceneBundle) -> Result<()> {
+        let primitives = bundle.meshes.iter().flat_map(|mesh| &mesh.primitives);
+        let channels = bundle.clips.iter().flat_map(|clip| &clip.channels);
+        let geometry = primitives.map(|primitive| primitive.geometry.byte_size());
+        let mut sizes = geometry.chain(channels.map(|channel| size_of_val(&*channel.values)));
+        sizes.try_for_each(|size| self.context.budget().spend(1, size))
+    }
+
     /// Takes over a model's textures, materials and warnings, and returns its meshes.
     pub async fn adopt(
         &mut self,
@@ -97,7 +93,10 @@ impl Importer<'_> {
         settings: &Properties,
     ) -> Result<Vec<Arc<Shape>>> {
         bundle.validate()?;
-        self.spend(bundle.byte_size())?;
+        // Geometry and images are shared with the model, whose own load has counted them.
+        self.context
+            .budget()
+            .spend(1, size_of_val(&*bundle.materials) + size_of_val(&*bundle.nodes))?;
         self.bundle
             .warnings
             .extend(bundle.warnings.iter().map(|warning| format!("{path}: {warning}")));
@@ -136,7 +135,7 @@ impl Importer<'_> {
 }
 
 /// The import options of one of a model's nodes or materials.
-fn options<'a>(settings: &'a Properties, group: &str, name: &str) -> &'a Value {
+pub(super) fn options<'a>(settings: &'a Properties, group: &str, name: &str) -> &'a Value {
     let options = settings.field("_subresources").and_then(|all| all.field(group)?.field(name));
     options.unwrap_or(&Value::Nil)
 }
@@ -158,146 +157,4 @@ fn scaled(bundle: &SceneBundle, scale: f64) -> SceneBundle {
         channel.values = channel.values.iter().map(|value| value * scale as f32).collect();
     }
     bundle
-}
-
-/// Godot's name for each node: without the marks that paths use, and numbered from 2 if taken.
-fn unique_names(bundle: &SceneBundle, is_bone: &[bool], reserved: &str) -> Vec<String> {
-    let mut taken = FxHashSet::from_iter([reserved.to_owned()]);
-    let mut numbers = FxHashMap::<String, usize>::default();
-    let name = |(node, &is_bone): (&Node, &bool)| {
-        let plain = match (&*node.name, node.mesh, node.camera) {
-            (name, ..) if is_bone => return name.replace([':', '/'], "_"),
-            ("", Some(_), _) => "Mesh".into(),
-            ("", _, Some(_)) => "Camera3D".into(),
-            ("", ..) => "Node".into(),
-            (name, ..) => name.replace(['.', ':', '@', '/', '"', '%'], "_"),
-        };
-        let (number, mut name) = (numbers.entry(plain.clone()).or_insert(1), plain.clone());
-        while !taken.insert(name.clone()) {
-            *number += 1;
-            name = format!("{plain}{number}");
-        }
-        name
-    };
-    bundle.nodes.iter().zip(is_bone).map(name).collect()
-}
-
-/// The name without its hint, and that hint.
-fn split_hint(name: &str) -> (String, Option<(&'static str, bool)>) {
-    let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == ' ');
-    let hinted = bare.rsplit_once(['-', '_']).and_then(|(stem, last)| {
-        Some((stem, *HINTS.iter().find(|(hint, _)| last.eq_ignore_ascii_case(hint))?))
-    });
-    match hinted {
-        Some((stem, hint)) => (format!("{stem}{}", &name[bare.len()..]), Some(hint)),
-        None => (name.to_owned(), None),
-    }
-}
-
-/// The joints, and the nodes between two of them.
-fn bones(bundle: &SceneBundle, order: &[usize]) -> Vec<bool> {
-    let mut is_joint = vec![false; bundle.nodes.len()];
-    bundle.skins.iter().flat_map(|skin| &skin.joints).for_each(|&joint| is_joint[joint] = true);
-    let (mut below, mut above) = (is_joint.clone(), is_joint);
-    let links = order.iter().filter_map(|&node| Some((node, bundle.nodes[node].parent?)));
-    links.clone().for_each(|(node, parent)| below[node] |= below[parent]);
-    links.rev().for_each(|(node, parent)| above[parent] |= above[node]);
-    below.into_iter().zip(above).map(|(below, above)| below && above).collect()
-}
-
-/// The placed nodes, depth first, siblings by their index.
-fn depth_first(bundle: &SceneBundle) -> Vec<usize> {
-    let mut children = vec![Vec::new(); bundle.nodes.len()];
-    let mut pending = Vec::new();
-    for (index, node) in bundle.nodes.iter().enumerate().rev() {
-        node.parent.map_or(&mut pending, |parent| &mut children[parent]).push(index);
-    }
-    if let Some(scene) = bundle.scenes.get(bundle.default_scene) {
-        let roots: FxHashSet<_> = scene.roots.iter().collect();
-        pending.retain(|root| roots.contains(root));
-    }
-    let mut order = Vec::new();
-    while let Some(node) = pending.pop() {
-        order.push(node);
-        pending.append(&mut children[node]);
-    }
-    order
-}
-
-/// Adds the model's nodes below the root of `tree`.
-fn lay_out(model: &mut Model, tree: &mut Tree, settings: &Properties) {
-    let bundle = model.bundle.clone();
-    let order = depth_first(&bundle);
-    let is_bone = bones(&bundle, &order);
-    // In the first naming scheme, the scene's own name is taken before any node's.
-    let is_first_scheme = !settings.is_empty() && settings.int("gltf/naming_version", 0) == 0;
-    let scene = bundle.scenes.get(bundle.default_scene).map(|scene| &*scene.name);
-    let scene = scene.filter(|name| !name.is_empty() && !name.starts_with("Scene"));
-    let reserved = if is_first_scheme { scene.unwrap_or(&tree.items[0].name) } else { "" };
-    let names = unique_names(&bundle, &is_bone, reserved);
-    let takes_hints = settings.flag("nodes/use_node_type_suffixes", true);
-    let parents: FxHashSet<_> = bundle.nodes.iter().filter_map(|node| node.parent).collect();
-    // A skinned mesh moves below its skeleton, which must be there by then.
-    let moves = |node: &usize| {
-        bundle.nodes[*node].skin.is_some() && !parents.contains(node) && !is_bone[*node]
-    };
-    let (moved, staying): (Vec<_>, Vec<_>) = order.into_iter().partition(moves);
-    let (mut skeleton_of, mut paths) = (FxHashMap::default(), vec![String::new()]);
-    let has_options =
-        settings.field("_subresources").is_some_and(|all| all.field("nodes").is_some());
-    for index in staying.into_iter().chain(moved) {
-        let node = &bundle.nodes[index];
-        let Some(mut parent) = node.parent.map_or(Some(0), |parent| model.items[parent]) else {
-            continue;
-        };
-        let mut local = node.local;
-        let first_joint =
-            node.skin.and_then(|skin| model.items[*bundle.skins[skin].joints.first()?]);
-        if let Some(&skeleton) =
-            first_joint.filter(|_| moves(&index)).and_then(|it| skeleton_of.get(&it))
-        {
-            (parent, local) = (skeleton, LocalPose::IDENTITY);
-        }
-        let (name, hint) = match takes_hints && !is_bone[index] {
-            true => split_hint(&names[index]),
-            false => (names[index].clone(), None),
-        };
-        let skeleton = is_bone[index].then(|| {
-            let known =
-                skeleton_of.get(&parent).copied().or_else(|| tree.find(parent, "Skeleton3D"));
-            known.unwrap_or_else(|| {
-                paths.push(if has_options {
-                    format!("{}Skeleton3D/", paths[parent])
-                } else {
-                    String::new()
-                });
-                tree.add(Item::new(
-                    "Skeleton3D".into(),
-                    "Skeleton3D",
-                    Some(parent),
-                    LocalPose::IDENTITY,
-                ))
-            })
-        });
-        let path = if has_options {
-            format!("{}{}/", paths[skeleton.unwrap_or(parent)], names[index])
-        } else {
-            String::new()
-        };
-        let skipped = options(settings, "nodes", &format!("PATH:{}", path.trim_end_matches('/')));
-        if skipped.flag("import/skip_import", false) || hint.is_some_and(|hint| hint.0 == "noimp") {
-            continue;
-        }
-        let parent = skeleton.filter(|_| !skeleton_of.contains_key(&parent)).unwrap_or(parent);
-        let item = tree.add(Item::new(name.into(), "Node3D", Some(parent), local));
-        paths.push(path);
-        if let Some(skeleton) = skeleton {
-            // What hangs from a bone is addressed through an attachment of the bone's name.
-            tree.children.insert((skeleton, names[index].replace('.', "_").into()), item);
-            model.bones.entry(skeleton).or_default().push(item);
-            skeleton_of.insert(item, skeleton);
-        }
-        model.items[index] = Some(item);
-        model.nodes.insert(item, (index, hint.is_none_or(|hint| hint.1)));
-    }
 }

@@ -5,7 +5,7 @@ use std::f32::consts::{FRAC_PI_2, PI, TAU};
 use glam::{Affine3A, Mat3, Vec2, Vec3};
 
 use super::{document::Fields, files::Found};
-use crate::base::{error::Result, limits::Limits};
+use crate::base::{budget::Budget, error::Result};
 use crate::formats::{
     polygons::flip_winding,
     shapes::{self, Ring, Shape},
@@ -13,10 +13,10 @@ use crate::formats::{
 use crate::scene::{Attribute, Geometry, Semantic, Topology};
 
 /// The bytes of a vertex and of its share of the indices, times the six faces of a box.
-const CELL_BYTES: u64 = 6 * 56;
+const CELL_BYTES: usize = 6 * 56;
 
 /// `None` if `mesh` is of no class that is known here.
-pub(super) fn build(mesh: &Found, limits: &Limits) -> Result<Option<Geometry>> {
+pub(super) fn build(mesh: &Found, budget: &Budget) -> Result<Option<Geometry>> {
     let count = |key, default| mesh.int(key, default).clamp(0, 1 << 24) as u32;
     let cells =
         ["subdivide_width", "subdivide_height", "subdivide_depth"].map(|key| count(key, 0) + 1);
@@ -29,7 +29,7 @@ pub(super) fn build(mesh: &Found, limits: &Limits) -> Result<Option<Geometry>> {
     for [a, b] in
         [[cells[0], cells[1]], [cells[1], cells[2]], [cells[0], cells[2]], [segments, rings]]
     {
-        limits.check_decoded_bytes(u64::from(a + 3) * u64::from(b + 3) * CELL_BYTES)?;
+        budget.afford(u64::from(a + 3) * u64::from(b + 3), CELL_BYTES)?;
     }
     let mut geometry = match mesh.class() {
         "BoxMesh" => cuboid(mesh.vector("size", [1.0; 3]).into(), cells, None),

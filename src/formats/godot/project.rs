@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{binary, document::Fields, text};
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{budget::Budget, error::Result, path::AssetPath};
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::store::Asset;
 
@@ -69,12 +69,14 @@ async fn identify(context: &LoadContext, file: AssetPath) -> Option<(u64, AssetP
     let declaring = ["import", "tscn", "tres", "scn", "res", "mesh", "meshlib", "material"];
     declaring.iter().find(|extension| file.has_extension(extension))?;
     let bytes = context.read(&file).await.ok()?;
+    // Each file is dropped before the next.
+    let budget = &Budget::new(*context.limits());
     if binary::recognizes(&bytes) {
-        return Some((binary::uid(&bytes, context.limits()).ok()?, file));
+        return Some((binary::uid(&bytes, budget).ok()?, file));
     }
     let (fields, owner) = match file.file().strip_suffix(".import") {
-        Some(owner) => (text::parse_settings(&bytes.text().ok()?), file.with_file(owner)),
-        None => (text::parse_heading(&bytes.text().ok()?), file),
+        Some(owner) => (text::parse_settings(&bytes.text().ok()?, budget), file.with_file(owner)),
+        None => (text::parse_heading(&bytes.text().ok()?, budget), file),
     };
     Some((parse_uid(fields.ok()?.text("uid")?)?, owner))
 }

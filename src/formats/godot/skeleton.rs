@@ -87,7 +87,7 @@ impl Importer<'_> {
             self.left_out.add("meshes whose bones are not found are not posed", &item.name);
             return Ok(());
         };
-        self.spend(size_of_val(&*skin.inverse_binds))?;
+        self.context.budget().spend(1, size_of_val(&*skin.inverse_binds))?;
         if self.bundle.skins.last().is_none_or(|last| **last != skin) {
             self.bundle.skins.push(Arc::new(skin));
         }

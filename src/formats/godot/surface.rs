@@ -6,8 +6,8 @@ use glam::{Quat, Vec2, Vec3};
 
 use super::document::{Fields, Value};
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
 };
 use crate::formats::{omissions::Omissions, polygons::flip_winding};
 use crate::scene::{Attribute, Geometry, MorphTarget, Semantic, Topology};
@@ -72,7 +72,7 @@ struct Frames {
 pub(super) fn decode(
     fields: &Value,
     mesh: &impl Fields,
-    limits: &Limits,
+    budget: &Budget,
     left_out: &mut Omissions,
 ) -> Result<Geometry> {
     let count = usize::try_from(fields.int("vertex_count", 0)).unwrap_or(0);
@@ -80,8 +80,10 @@ pub(super) fn decode(
     if count == 0 {
         return Err(Error::malformed("it has no vertices"));
     }
-    let Frames { positions, normals, tangents } =
-        surface.frames(surface.buffer("vertex_data", surface.vertex_size())?.bytes);
+    let vertices = surface.buffer("vertex_data", surface.vertex_size())?.bytes;
+    // Compressed vertices grow fivefold, and the 16-bit indices of a strip eightfold.
+    budget.afford(5 * vertices.len() + 8 * fields.bytes("index_data").len(), 1)?;
+    let Frames { positions, normals, tangents } = surface.frames(vertices);
     let mut geometry = Geometry::new(Topology::Triangles, positions);
     if !normals.is_empty() {
         geometry.set_attribute(Attribute::new(Semantic::Normal, normals));
@@ -97,7 +99,7 @@ pub(super) fn decode(
     if surface.has(BONES) {
         geometry = surface.with_weights(geometry)?;
     }
-    surface.add_blend_shapes(&mut geometry, mesh, limits)?;
+    surface.add_blend_shapes(&mut geometry, mesh, budget)?;
     surface.add_indices(&mut geometry)?;
     geometry.validate()?;
     // Godot's front faces are clockwise.
@@ -225,14 +227,14 @@ impl<'a> Surface<'a> {
         &self,
         geometry: &mut Geometry,
         mesh: &impl Fields,
-        limits: &Limits,
+        budget: &Budget,
     ) -> Result<()> {
         let (names, bytes) = (mesh.list("_blend_shape_names"), self.fields.bytes("blend_shapes"));
         let shapes = bytes.chunks_exact(self.vertex_size() * self.count);
         if shapes.len() < names.len() {
             return Err(Error::malformed("its blend shapes are cut short"));
         }
-        limits.check_decoded_bytes(24 * self.count as u64 * names.len() as u64)?;
+        budget.afford(names.len(), 64 * self.count)?;
         // A normalised shape holds whole vertices; a relative one, offsets.
         let is_whole = mesh.int("blend_shape_mode", 1) == 0;
         for (name, bytes) in names.iter().zip(shapes) {

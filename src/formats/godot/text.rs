@@ -7,24 +7,26 @@ use rustc_hash::FxHashMap;
 
 use super::{
     document::{
-        Document, External, Fields, MAX_DEPTH, NodeEntry, Parent, Properties, Resource, Value,
+        Document, External, Fields, MAX_DEPTH, NodeEntry, Parent, Properties, Resource,
+        VALUE_BYTES, Value,
     },
     older_version,
     project::parse_uid,
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
     path::AssetPath,
 };
 
-pub(super) fn parse(text: &str, path: AssetPath) -> Result<Document> {
-    let mut parser = Parser::new(text);
+pub(super) fn parse(text: &str, path: AssetPath, budget: &Budget) -> Result<Document> {
+    let mut parser = Parser::new(text, budget);
     parser.document(path).map_err(|error| parser.locate(error))
 }
 
 /// The assignments of all the sections of a settings file.
-pub(super) fn parse_settings(text: &str) -> Result<Properties> {
-    let (mut parser, mut all) = (Parser::new(text), Properties::default());
+pub(super) fn parse_settings(text: &str, budget: &Budget) -> Result<Properties> {
+    let (mut parser, mut all) = (Parser::new(text, budget), Properties::default());
     while parser.peek().is_some() {
         let section = parser.heading().and_then(|_| parser.assignments());
         all.extend(section.map_err(|error| parser.locate(error))?);
@@ -33,13 +35,14 @@ pub(super) fn parse_settings(text: &str) -> Result<Properties> {
 }
 
 /// The attributes of the first heading.
-pub(super) fn parse_heading(text: &str) -> Result<Properties> {
-    Ok(Parser::new(text).heading()?.1)
+pub(super) fn parse_heading(text: &str, budget: &Budget) -> Result<Properties> {
+    Ok(Parser::new(text, budget).heading()?.1)
 }
 
 struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
+    budget: &'a Budget,
     /// The index of each id that is declared so far.
     externals: FxHashMap<Arc<str>, usize>,
     internals: FxHashMap<Arc<str>, usize>,
@@ -54,8 +57,14 @@ fn id(value: Option<&Value>) -> Arc<str> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { text, rest: text, externals: FxHashMap::default(), internals: FxHashMap::default() }
+    fn new(text: &'a str, budget: &'a Budget) -> Self {
+        Self {
+            text,
+            rest: text,
+            budget,
+            externals: FxHashMap::default(),
+            internals: FxHashMap::default(),
+        }
     }
 
     fn locate(&self, error: Error) -> Error {
@@ -163,6 +172,7 @@ impl<'a> Parser<'a> {
 
     fn heading(&mut self) -> Result<(&'a str, Properties)> {
         self.expect(b'[')?;
+        self.budget.spend(2, size_of::<NodeEntry>())?;
         let (tag, mut attributes) = (self.word(), Properties::default());
         while !self.eat(b']') {
             let key = self.word();
@@ -192,7 +202,8 @@ impl<'a> Parser<'a> {
         self.expect(b'"')?;
         let mut text = String::new();
         loop {
-            text.push_str(self.until(|byte| matches!(byte, b'"' | b'\\')));
+            let mut lines = self.until(|byte| matches!(byte, b'"' | b'\\')).split("\r\n");
+            text.extend(lines.next().into_iter().chain(lines.flat_map(|line| ["\n", line])));
             let mut rest = self.rest.chars();
             if rest.next() != Some('\\') {
                 return self.expect(b'"').map(|()| text.into());
@@ -242,6 +253,11 @@ impl<'a> Parser<'a> {
     }
 
     fn numbers<T>(&mut self, convert: fn(f64) -> T) -> Result<Vec<T>> {
+        let length = self.rest.find(')').unwrap_or(self.rest.len());
+        self.budget.spend(
+            memchr::memchr_iter(b',', &self.rest.as_bytes()[..length]).count(),
+            size_of::<T>(),
+        )?;
         self.items(b')', |parser| {
             let word = parser.word();
             parser.number(word).map(convert)
@@ -252,6 +268,7 @@ impl<'a> Parser<'a> {
         if depth > MAX_DEPTH {
             return Err(Error::malformed("values are nested too deep"));
         }
+        self.budget.spend(1, VALUE_BYTES)?;
         if self.eat(b'&') || self.eat(b'^') || self.peek() == Some(b'"') {
             return Ok(Value::Text(self.string()?));
         }

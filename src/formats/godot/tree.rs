@@ -92,6 +92,11 @@ impl Tree {
         })
     }
 
+    fn byte_size(&self) -> usize {
+        let entries = self.items.iter().map(|item| size_of_val(&*item.entries)).sum::<usize>();
+        size_of_val(&*self.items) + entries + self.children.len() * 64
+    }
+
     /// Adds a copy of `other`, whose root gets this name and parent.
     fn graft(&mut self, other: &Self, name: Arc<str>, parent: Option<usize>) -> usize {
         let root = self.add(Item { name, parent, ..other.items[0].clone() });
@@ -169,7 +174,9 @@ impl Importer<'_> {
         };
         let added = instanced.as_ref().map_or(1, |other| other.items.len());
         self.context.limits().check_nodes(tree.items.len() + added)?;
-        self.spend(added * size_of::<Item>())?;
+        self.context
+            .budget()
+            .spend(1, instanced.as_ref().map_or(size_of::<Item>(), |it| it.byte_size()))?;
         Ok(Some(match instanced {
             Some(other) => tree.graft(&other, name, parent),
             None => {

@@ -4,17 +4,18 @@ use avif_parse::AV1Metadata;
 
 use super::av1::{self, Frame};
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
 };
 use crate::scene::{Texture, TextureFormat, TextureRole};
 
-pub(super) fn decode(mut bytes: &[u8], role: TextureRole, limits: &Limits) -> Result<Texture> {
+pub(super) fn decode(mut bytes: &[u8], role: TextureRole, budget: &Budget) -> Result<Texture> {
     let file = avif_parse::read_avif(&mut bytes).map_err(explain)?;
-    let color = frame(&file.primary_item, limits)?;
+    let color = frame(&file.primary_item, budget)?;
+    budget.spend(color.width * color.height, 4)?;
     let mut pixels = to_rgba(&color)?;
     if let Some(stream) = &file.alpha_item {
-        let alpha = frame(stream, limits).map_err(|error| error.context("alpha"))?;
+        let alpha = frame(stream, budget).map_err(|error| error.context("alpha"))?;
         if (alpha.width, alpha.height) != (color.width, color.height) {
             return Err(Error::malformed("the alpha image has another size than the colours"));
         }
@@ -31,11 +32,12 @@ pub(super) fn decode(mut bytes: &[u8], role: TextureRole, limits: &Limits) -> Re
     Ok(Texture::new(width, height, TextureFormat::Rgba8, role, pixels.into_flattened()))
 }
 
-fn frame(stream: &[u8], limits: &Limits) -> Result<Frame> {
+fn frame(stream: &[u8], budget: &Budget) -> Result<Frame> {
     let header = AV1Metadata::parse_av1_bitstream(stream).map_err(explain)?;
     let (width, height) = (header.max_frame_width.get(), header.max_frame_height.get());
-    limits.check_image(width, height)?;
-    limits.check_decoded_bytes(TextureFormat::Rgba8.image_bytes(width, height))?;
+    budget.limits.check_image(width, height)?;
+    // The decoder's planes and our copy of them, of up to six bytes a pixel each.
+    budget.afford(u64::from(width) * u64::from(height), 12)?;
     av1::decode(stream, width.saturating_mul(height))
 }
 

@@ -5,8 +5,8 @@ use ktx2::{ColorModel, Header, LevelIndex};
 
 use super::ktx::{File, inflate, level_bytes};
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
 };
 use crate::scene::{Texture, TextureFormat, TextureRole, TextureSettings};
 
@@ -27,7 +27,7 @@ const RGBA: Target = (TextureFormat::Rgba8, TargetFormat::Rgba32);
 pub(super) fn transcode(
     file: &File,
     settings: &TextureSettings,
-    limits: &Limits,
+    budget: &Budget,
     shape: impl Fn(TextureFormat) -> Result<Texture>,
 ) -> Result<Texture> {
     let inflated;
@@ -45,8 +45,8 @@ pub(super) fn transcode(
     }
     let (format, target) = choose(file, &transcoder, settings);
     let mut texture = shape(format)?;
-    if target == TargetFormat::Rgba32 {
-        limits.check_decoded_bytes(level_bytes(&texture, TextureFormat::Rgba8, 0))?;
+    if format == TextureFormat::Rg8 {
+        budget.afford(level_bytes(&texture, TextureFormat::Rgba8, 0), 1)?;
     }
     let faces = file.header().face_count;
     for (level, pixels) in (0..).zip(&mut texture.levels) {

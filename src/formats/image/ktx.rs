@@ -5,8 +5,8 @@ use std::io::Read;
 use ktx2::{ColorModel, Format, Header, Level, SupercompressionScheme, TransferFunction};
 
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
 };
 use crate::scene::{ColorSpace, Texture, TextureFormat, TextureSettings};
 
@@ -14,14 +14,14 @@ pub(super) const SIGNATURE: &[u8] = b"\xABKTX 20\xBB\r\n\x1A\n";
 
 pub(super) type File<'a> = ktx2::Reader<&'a [u8]>;
 
-pub(super) fn decode(bytes: &[u8], settings: &TextureSettings, limits: &Limits) -> Result<Texture> {
+pub(super) fn decode(bytes: &[u8], settings: &TextureSettings, budget: &Budget) -> Result<Texture> {
     let file = File::new(bytes).map_err(|error| match error {
         ktx2::ParseError::UnexpectedEnd => Error::malformed("the KTX2 file is cut short"),
         error => Error::malformed(error).context("KTX2 header"),
     })?;
     let header = file.header();
     let (width, height) = (header.pixel_width, header.pixel_height.max(1));
-    limits.check_image(width, height)?;
+    budget.limits.check_image(width, height)?;
     let layers = count_layers(&header)?;
     let shape = |format| {
         let plain = Texture::new(width, height, format, settings.role, Vec::new());
@@ -31,12 +31,12 @@ pub(super) fn decode(bytes: &[u8], settings: &TextureSettings, limits: &Limits) 
         let cube = header.face_count == 6;
         let texture = Texture { layers, cube, color_space, levels, ..plain };
         let sizes = (0..texture.levels.len()).map(|level| level_bytes(&texture, format, level));
-        limits.check_decoded_bytes(sizes.fold(0, u64::saturating_add)).map(|()| texture)
+        budget.spend(sizes.fold(0, u64::saturating_add), 1).map(|()| texture)
     };
     match (header.format, file.color_model()) {
         #[cfg(feature = "basisu")]
         (None, Some(ColorModel::ETC1S | ColorModel::UASTC)) => {
-            super::basis::transcode(&file, settings, limits, shape)
+            super::basis::transcode(&file, settings, budget, shape)
         }
         #[cfg(not(feature = "basisu"))]
         (None, Some(ColorModel::ETC1S | ColorModel::UASTC)) => {
@@ -94,9 +94,9 @@ pub(super) fn inflate(file: &File, index: usize, level: &Level, size: u64) -> Re
         None => level.data.to_vec(),
         Some(SupercompressionScheme::Zstandard) => {
             let stream = ruzstd::decoding::StreamingDecoder::new(level.data);
-            let (stream, mut bytes) = (stream.map_err(|error| damaged(&error))?, Vec::new());
-            stream.take(size + 1).read_to_end(&mut bytes).map_err(|error| damaged(&error))?;
-            bytes.shrink_to_fit();
+            let mut stream = stream.map_err(|error| damaged(&error))?.take(size + 1);
+            let mut bytes = Vec::with_capacity(size as usize + 1);
+            stream.read_to_end(&mut bytes).map_err(|error| damaged(&error))?;
             bytes
         }
         Some(SupercompressionScheme::ZLIB) => {

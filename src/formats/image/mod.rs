@@ -12,8 +12,8 @@ mod raster;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::base::{
+    budget::Budget,
     error::{Error, ErrorKind, Result},
-    limits::Limits,
 };
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::scene::{Texture, TextureSettings};
@@ -32,22 +32,22 @@ impl Loader for ImageLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<Texture> {
-        decode(&context.bytes().await?, &context.settings()?, context.limits())
+        decode(&context.bytes().await?, &context.settings()?, context.budget())
     }
 }
 
 /// Decodes an image in any format of this build. A codec's panic is an error.
-pub(crate) fn decode(bytes: &[u8], settings: &TextureSettings, limits: &Limits) -> Result<Texture> {
+pub(crate) fn decode(bytes: &[u8], settings: &TextureSettings, budget: &Budget) -> Result<Texture> {
     guarded(|| {
         if bytes.starts_with(ktx::SIGNATURE) {
-            ktx::decode(bytes, settings, limits)
+            ktx::decode(bytes, settings, budget)
         } else if is_avif(bytes) {
             #[cfg(feature = "avif")]
-            return avif::decode(bytes, settings.role, limits);
+            return avif::decode(bytes, settings.role, budget);
             #[cfg(not(feature = "avif"))]
             Err(Error::unsupported("AVIF images need the cargo feature `avif`"))
         } else {
-            raster::decode(bytes, settings.role, limits)
+            raster::decode(bytes, settings.role, budget)
         }
     })
 }

@@ -5,8 +5,8 @@ use std::io::Cursor;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use crate::base::{
+    budget::Budget,
     error::{Error, ErrorKind, Result},
-    limits::Limits,
 };
 use crate::scene::{Texture, TextureFormat, TextureRole};
 
@@ -16,14 +16,14 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
         .is_ok_and(|format| format.reading_enabled() && format != ImageFormat::Bmp)
 }
 
-pub(super) fn decode(bytes: &[u8], role: TextureRole, limits: &Limits) -> Result<Texture> {
+pub(super) fn decode(bytes: &[u8], role: TextureRole, budget: &Budget) -> Result<Texture> {
     let codec = codec(bytes)?;
     if codec == ImageFormat::Jpeg && !jpeg_is_whole(bytes) {
         return Err(cut_short());
     }
     let mut reader = ImageReader::with_format(Cursor::new(bytes), codec);
     let mut allowed = image::Limits::no_limits();
-    allowed.max_alloc = Some(limits.decoded_bytes);
+    allowed.max_alloc = Some(budget.limits.decoded_bytes);
     reader.limits(allowed);
     let decoder = reader.into_decoder().map_err(explain)?;
 
@@ -33,8 +33,8 @@ pub(super) fn decode(bytes: &[u8], role: TextureRole, limits: &Limits) -> Result
     if width == 0 || height == 0 {
         return Err(Error::malformed("the image has no pixels"));
     }
-    limits.check_image(width, height)?;
-    limits.check_decoded_bytes(format.image_bytes(width, height).max(decoder.total_bytes()))?;
+    budget.limits.check_image(width, height)?;
+    budget.spend(format.image_bytes(width, height).max(decoder.total_bytes()), 1)?;
 
     let image = DynamicImage::from_decoder(decoder).map_err(explain)?;
     let pixels =

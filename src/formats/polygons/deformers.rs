@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Polygons, weld::Vertex};
-use crate::base::{error::Result, limits::Limits};
+use crate::base::{budget::Budget, error::Result};
 use crate::scene::{Attribute, Geometry, MorphTarget, Semantic};
 
 /// The pull of one joint on one point.
@@ -30,7 +30,7 @@ pub(super) fn add_influences(
     mesh: &Polygons,
     parts: &mut [(u32, Geometry)],
     vertices: &[Vec<Vertex>],
-    limits: &Limits,
+    budget: &Budget,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     if mesh.influences.is_empty() {
@@ -60,11 +60,9 @@ pub(super) fn add_influences(
     }
 
     let on = |at: &Vertex| &sorted[starts[at.point as usize]..starts[at.point as usize + 1]];
-    let mut bytes = 0;
     for ((_, geometry), vertices) in parts.iter_mut().zip(vertices) {
         let sets = vertices.iter().map(|at| on(at).len().div_ceil(4)).fold(1, usize::max);
-        bytes += 24 * sets as u64 * vertices.len() as u64;
-        limits.check_decoded_bytes(bytes)?;
+        budget.spend(vertices.len(), 24 * sets)?;
         for set in 0..sets {
             let rows = vertices.iter().map(|at| {
                 let pulls = on(at);
@@ -83,14 +81,15 @@ pub(super) fn add_morphs(
     mesh: &Polygons,
     parts: &mut [(u32, Geometry)],
     vertices: &[Vec<Vertex>],
-    limits: &Limits,
+    budget: &Budget,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     let rows = vertices.iter().map(Vec::len).sum::<usize>().max(mesh.points.len());
     let arrays = mesh.morphs.iter().map(|morph| 1 + u64::from(!morph.normal_offsets.is_empty()));
-    limits.check_decoded_bytes(arrays.sum::<u64>().saturating_mul(12 * rows as u64))?;
+    budget.spend(arrays.sum::<u64>(), 12 * rows + parts.len() * size_of::<Attribute>())?;
     let mut dense = Vec::new();
     for morph in &mesh.morphs {
+        budget.spend(parts.len(), size_of::<MorphTarget>() + morph.name.len())?;
         let mut targets = vec![MorphTarget::new(&*morph.name, Vec::new()); parts.len()];
         let normals = Some((Semantic::Normal, &morph.normal_offsets)).filter(|n| !n.1.is_empty());
         for (semantic, offsets) in [(Semantic::Position, &morph.offsets)].into_iter().chain(normals)

@@ -4,7 +4,7 @@
 //! converts the geometry and its poses with one [`Space`].
 
 // Each importer uses a part of this, and any of them may be built alone.
-#![allow(dead_code, unused_imports)]
+#![cfg_attr(not(feature = "full"), allow(dead_code, unused_imports))]
 
 mod deformers;
 mod layer;
@@ -23,10 +23,10 @@ pub(crate) use normals::{Shading, area_normal};
 pub(crate) use space::{Space, flip_winding, uv_transform};
 
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
 };
-use crate::scene::{Geometry, Semantic, Topology};
+use crate::scene::{Attribute, Geometry, Semantic, Topology};
 
 /// In [`Polygons::materials`], a face that is not drawn.
 pub(crate) const HOLE: u32 = u32::MAX;
@@ -72,12 +72,15 @@ impl Polygons<'_> {
     /// A face of `n` corners gives `n - 2` triangles. Points that no face uses are left out.
     ///
     /// Faces that do not fit the points are an error; layers, influences and morph offsets that do
-    /// not fit are left out with a warning.
+    /// not fit are left out with a warning. The result is counted in `budget`.
     pub fn build(
         &self,
-        limits: &Limits,
+        budget: &Budget,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<(u32, Geometry)>> {
+        // The lists of faces, normals, vertices and indices that are kept while it works.
+        budget
+            .afford(self.corners.len() + self.face_sizes.as_ref().map_or(0, |it| it.len()), 24)?;
         let mut faces = self.faces()?;
         let mut layers: Vec<&Layer> = Vec::new();
         for layer in &self.layers {
@@ -103,12 +106,11 @@ impl Polygons<'_> {
         let mut welder = weld::Welder::new(self, &layers);
         let mut triangulator = triangulate::Triangulator::default();
         let (mut parts, mut part_points) = (Vec::new(), Vec::new());
-        let mut bytes = 0;
         for faces in faces.chunk_by(|a, b| material(a) == material(b)) {
             let (indices, vertices) = welder.weld(faces, &mut triangulator);
             let floats = 3 + layers.iter().map(|layer| layer.components).sum::<usize>();
-            bytes += 4 * (indices.len() as u64 + vertices.len() as u64 * floats as u64);
-            limits.check_decoded_bytes(bytes)?;
+            budget.spend(indices.len() + vertices.len() * floats, 4)?;
+            budget.spend(1, size_of::<Geometry>() + (1 + layers.len()) * size_of::<Attribute>())?;
             let positions = vertices.iter().map(|at| self.points[at.point as usize]).collect();
             let mut geometry = Geometry::new(Topology::Triangles, positions).with_indices(indices);
             layers.iter().for_each(|layer| geometry.set_attribute(layer.gather(&vertices)));
@@ -119,8 +121,8 @@ impl Polygons<'_> {
             let count = triangulator.given_up;
             warnings.push(format!("{count} faces are too intricate to be triangulated exactly"));
         }
-        deformers::add_influences(self, &mut parts, &part_points, limits, warnings)?;
-        deformers::add_morphs(self, &mut parts, &part_points, limits, warnings)?;
+        deformers::add_influences(self, &mut parts, &part_points, budget, warnings)?;
+        deformers::add_morphs(self, &mut parts, &part_points, budget, warnings)?;
         Ok(parts)
     }
 

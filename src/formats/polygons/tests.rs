@@ -25,7 +25,7 @@ fn fold() -> Polygons<'static> {
 
 fn built(mesh: &Polygons) -> Geometry {
     let mut warnings = Vec::new();
-    let mut parts = mesh.build(&Limits::default(), &mut warnings).unwrap();
+    let mut parts = mesh.build(&Budget::default(), &mut warnings).unwrap();
     assert_eq!((parts.len(), warnings), (1, vec![]));
     parts[0].1.validate().unwrap();
     parts.remove(0).1
@@ -65,7 +65,7 @@ fn a_saw_of_thousands_of_teeth_is_covered_exactly() {
 #[test]
 fn faces_without_area_or_finite_points_still_end() {
     for outline in [[[1.0, 1.0]; 7], [[f32::NAN, 0.0]; 7]] {
-        let parts = face(&outline).build(&Limits::default(), &mut Vec::new()).unwrap();
+        let parts = face(&outline).build(&Budget::default(), &mut Vec::new()).unwrap();
         assert_eq!(parts[0].1.triangles().count(), 5);
     }
 }
@@ -93,7 +93,7 @@ fn clockwise_faces_are_turned_over() {
 fn materials_split_the_mesh_and_holes_vanish() {
     let split = |materials: [u32; 2]| {
         let mesh = Polygons { materials: materials.to_vec().into(), ..fold() };
-        let parts = mesh.build(&Limits::default(), &mut Vec::new()).unwrap();
+        let parts = mesh.build(&Budget::default(), &mut Vec::new()).unwrap();
         parts.iter().map(|(material, part)| (*material, part.positions()[0])).collect::<Vec<_>>()
     };
     assert_eq!(split([7, 3]), [(3, [1.0, 0.0, 0.0]), (7, [0.0; 3])]);
@@ -121,10 +121,10 @@ fn a_short_layer_is_a_warning_and_a_stray_corner_an_error() {
     let mut mesh = fold();
     mesh.layers.push(Layer::new(Semantic::TexCoord(0), Rate::Corner, vec![[0.0; 2]; 7]));
     let mut warnings = Vec::new();
-    mesh.build(&Limits::default(), &mut warnings).unwrap();
+    mesh.build(&Budget::default(), &mut warnings).unwrap();
     assert_eq!(warnings, ["TexCoord(0) is left out: it has 7 values for 8 corners"]);
     mesh.corners.to_mut()[3] = 6;
-    let error = mesh.build(&Limits::default(), &mut warnings).unwrap_err();
+    let error = mesh.build(&Budget::default(), &mut warnings).unwrap_err();
     assert_eq!(error.to_string(), "point index 6 is out of range (there are 6)");
 }
 

@@ -1,6 +1,6 @@
 //! Clips and skins.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
 use glam::Affine3A;
@@ -54,7 +54,7 @@ impl ClipsJson {
         let short = || Error::malformed("the clips count more than their arrays hold");
         let (floats, rows) = (blob.array::<f32>(self.floats)?, blob.array(self.channels)?);
         let lengths = blob.array::<u32>(self.runs)?;
-        blob.charge((rows.len() * size_of::<Channel>() + lengths.len() * 32) as u64)?;
+        blob.budget.spend(rows.len() * size_of::<Channel>() + lengths.len() * 32, 1)?;
         let (mut floats, mut rows): (_, &[ChannelRow]) = (&*floats, &rows);
         let runs = lengths.iter().map(|&length| floats.split_off(..length as usize).map(Arc::from));
         let runs: Vec<Arc<[f32]>> = runs.collect::<Option<_>>().ok_or_else(short)?;
@@ -86,7 +86,8 @@ impl Stored for Clip {
 
     async fn read(json: ClipsJson, blob: Blob, _: &LoadContext) -> Result<Self> {
         let clip = json.read(&blob)?.pop().ok_or_else(|| Error::malformed("it holds no clip"))?;
-        clip.channels.iter().try_for_each(Channel::validate).map(|()| clip)
+        let mut sound = HashSet::new();
+        clip.channels.iter().try_for_each(|it| it.validate_among(&mut sound)).map(|()| clip)
     }
 }
 

@@ -76,7 +76,7 @@ impl Indices {
     pub fn read(self, blob: &Blob) -> Result<Vec<u32>> {
         match self {
             Self::U16(span) => {
-                blob.charge(span.2)?;
+                blob.budget.spend(span.2, 1)?;
                 Ok(blob.array::<u16>(span)?.into_iter().map(u32::from).collect())
             }
             Self::U32(span) => blob.array(span),
@@ -94,6 +94,13 @@ impl MeshletsJson {
 impl AttributeJson {
     fn read(self, blob: &Blob) -> Result<Attribute> {
         let Self { semantic, components, encoding, data } = self;
+        // What the floats take beyond the codes.
+        let growth = match encoding {
+            Encoding::F32 | Encoding::U16 => 0,
+            Encoding::Box2(_) | Encoding::Box3(_) => 1,
+            Encoding::Octahedral => 5,
+        };
+        blob.budget.spend(data.2, growth)?;
         let floats = match (encoding, components) {
             (Encoding::U16, _) => {
                 return Ok(Attribute {
@@ -121,7 +128,6 @@ impl AttributeJson {
             }
             _ => return Err(Error::malformed("an attribute's encoding does not fit its width")),
         };
-        blob.charge(size_of_val(&*floats) as u64 - data.2)?;
         Ok(Attribute { semantic, components, values: Values::F32(floats) })
     }
 }

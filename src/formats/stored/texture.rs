@@ -39,7 +39,7 @@ pub(crate) fn name_in_role(file: &str, role: TextureRole) -> String {
 impl TextureJson {
     pub fn read(&self, blob: &Blob) -> Result<Texture> {
         let &Self { width, height, layers, cube, format, role, color_space, .. } = self;
-        blob.limits().check_image(width, height)?;
+        blob.budget.limits.check_image(width, height)?;
         if [width, height, layers].contains(&0) || self.levels.is_empty() {
             return Err(Error::malformed("the texture has no pixels"));
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::hash_map::Entry, sync::Arc};
 
-use glam::{DQuat, DVec4};
+use glam::DQuat;
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -15,6 +15,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     pose::LocalPose,
 };
+use crate::formats::unit_rotation;
 use crate::scene::{Mesh, Node, Primitive, SceneBundle, Skin};
 
 /// Unity's cameras and lights look along +Z, and glTF's along -Z.
@@ -68,10 +69,11 @@ impl Import {
         let (mut bundle, mut places) = (SceneBundle::default(), vec![None; objects.len()]);
         for visit in &visits {
             let Object { name, parent, local, extras, .. } = &objects[visit.object];
-            let rotation = DQuat::from_vec4(DVec4::from(local.rotation).normalize_or(DVec4::W));
+            let rotation = unit_rotation(local.rotation.to_array());
             let local = SPACE.pose(LocalPose { rotation, ..*local });
             let node = Node::new(name, parent.and_then(|parent| places[parent]), local);
-            places[visit.object] = Some(bundle.add_node(Node { extras: extras.clone(), ..node }));
+            let node = Node { extras: extras.clone(), ..node };
+            places[visit.object] = Some(bundle.add_node_within(node, self.budget())?);
         }
         let mut meshes = FxHashMap::default();
         for (node, visit) in visits.iter().enumerate() {
@@ -107,7 +109,7 @@ impl Import {
 
     async fn dress(&mut self, data: &MeshData, materials: &[Option<Reference>]) -> Result<Mesh> {
         let mut mesh = Mesh { name: data.name.clone(), ..Mesh::default() };
-        self.spend(data.parts.len() * size_of::<Primitive>())?;
+        self.budget().spend(1, data.name.len() + data.parts.len() * size_of::<Primitive>())?;
         for (slot, geometry) in &data.parts {
             let material = self.material(materials.get(*slot).and_then(Option::as_ref)).await?;
             mesh.primitives.push(Primitive::new(geometry.clone(), Some(material)));
@@ -124,6 +126,7 @@ impl Import {
         places: &[Option<usize>],
     ) -> Result<()> {
         let targets = data.parts.first().map_or(0, |(_, geometry)| geometry.morph_targets.len());
+        self.budget().spend(targets, 4)?;
         let weights =
             (0..targets).map(|target| renderer.weights.get(target).copied().unwrap_or(0.0));
         bundle.nodes[node].weights = weights.collect();
@@ -131,7 +134,7 @@ impl Import {
         if data.joints.is_empty() || bones.iter().all(Option::is_none) {
             return Ok(());
         }
-        self.spend(data.joints.len() * size_of::<glam::Affine3A>())?;
+        self.budget().spend(data.joints.len(), size_of::<glam::Affine3A>())?;
         let (name_of, mut lost) = (|bone: usize| &bundle.nodes[bone].name, false);
         let by_name: FxHashMap<_, _> =
             bones.iter().flatten().map(|&it| (name_of(it), it)).collect();

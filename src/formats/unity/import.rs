@@ -5,18 +5,23 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
+    file::File,
     mesh::MeshData,
     model::Model,
     object::Reference,
     project::{Guid, Project},
     template::Template,
-    yaml::{File, Yaml},
+    yaml::Yaml,
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
-use crate::formats::{fbx::MaterialSet, omissions::Omissions};
+use crate::formats::{
+    fbx::MaterialSet,
+    omissions::{Omissions, is_fatal},
+};
 use crate::source::bytes::Bytes;
 
 pub(super) struct Import {
@@ -34,12 +39,11 @@ pub(super) struct Import {
     unparsed: FxHashMap<AssetPath, Bytes>,
     files: FxHashMap<AssetPath, Result<Arc<File>>>,
     warned: FxHashSet<String>,
-    bytes: u64,
 }
 
 impl Import {
     pub fn new(project: Project) -> Self {
-        let (templates, open, models, meshes, materials, located, unparsed, files, warned, bytes) =
+        let (templates, open, models, meshes, materials, located, unparsed, files, warned) =
             Default::default();
         let material_set = MaterialSet::new(&project.context);
         Self {
@@ -55,7 +59,6 @@ impl Import {
             unparsed,
             files,
             warned,
-            bytes,
         }
     }
 
@@ -67,9 +70,8 @@ impl Import {
 
     /// Turns the failure of something that the file refers to into a warning.
     pub fn or_warn<T>(&mut self, what: &str, result: Result<T>) -> Result<Option<T>> {
-        use ErrorKind::{Cancelled, Cycle, TooLarge};
         match result {
-            Err(error) if !matches!(error.kind(), Cancelled | Cycle | TooLarge) => {
+            Err(error) if !is_fatal(&error) => {
                 self.warn(format!("{what} is left out: {error}"));
                 Ok(None)
             }
@@ -77,10 +79,8 @@ impl Import {
         }
     }
 
-    /// Counts memory against the limit for the whole load.
-    pub fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.bytes += bytes as u64;
-        self.project.context.limits().check_decoded_bytes(self.bytes)
+    pub fn budget(&self) -> &Budget {
+        self.project.context.budget()
     }
 
     /// The file that a reference leads to, and the id in it.
@@ -109,7 +109,8 @@ impl Import {
 
     pub async fn file(&mut self, path: &AssetPath) -> Result<Arc<File>> {
         if !self.files.contains_key(path) {
-            let file = self.read(path).await.and_then(|bytes| match File::parse(&bytes) {
+            let file = self.read(path).await;
+            let file = file.and_then(|bytes| match File::parse(&bytes, self.budget()) {
                 Err(_) if !is_native(path) => {
                     Err(Error::unsupported("only FBX and OBJ models are read"))
                 }
@@ -126,7 +127,7 @@ impl Import {
         let entry = file.entry(id).filter(|entry| entry.class == class);
         let absent =
             || Error::new(ErrorKind::NotFound, format_args!("it has no such object ({id})"));
-        file.fields(entry.ok_or_else(absent)?)
+        file.fields(entry.ok_or_else(absent)?, self.budget())
     }
 }
 

@@ -290,7 +290,8 @@ impl Import {
             return Err(Error::unsupported("the texture is no image file"));
         };
         let (path, meta) = self.project.open(guid, true).await?;
-        let meta = Yaml::parse(&meta.text()?, 1).map_err(|error| error.in_file(&meta_of(&path)))?;
+        let meta = Yaml::parse(&meta.text()?, 1, self.budget())
+            .map_err(|error| error.in_file(&meta_of(&path)))?;
         let textures = &mut self.material_set.textures;
         let index = self.project.image(textures, path.file(), vec![path.clone()], slot.role());
         let sampler = sampler(&meta["TextureImporter"]["textureSettings"]);

@@ -13,17 +13,18 @@ use super::{
     yaml::Yaml,
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, ErrorKind, Result},
-    limits::Limits,
 };
 use crate::formats::{
     polygons::{Morph, Polygons, Shading},
     shapes::{self, Shape},
 };
 use crate::scene::Geometry;
-use crate::store::Asset;
 
 pub(super) const CLASS: u32 = 43;
+/// A vertex with every channel, as floats. Channels can overlap in a single byte.
+const VERTEX_BYTES: usize = 200;
 
 /// In glTF's space.
 #[derive(Default)]
@@ -70,8 +71,7 @@ impl Import {
                 return Ok(model.meshes[*index.ok_or_else(absent)?].clone());
             }
             let (fields, mut warnings) = (self.fields(&path, id, CLASS).await?, Vec::new());
-            let mesh = parse(&fields, self.project.context.limits(), &mut warnings)?;
-            self.spend(mesh.parts.iter().map(|(_, geometry)| geometry.byte_size()).sum())?;
+            let mesh = parse(&fields, self.budget(), &mut warnings)?;
             for warning in warnings {
                 self.warn(format!("{}: mesh {:?}: {warning}", path.file(), mesh.name));
             }
@@ -98,7 +98,7 @@ fn built_in(id: i64) -> Result<MeshData> {
     Ok(MeshData { name: name.into(), parts: vec![(0, geometry.into())], joints: Vec::new() })
 }
 
-fn parse(fields: &Yaml, limits: &Limits, warnings: &mut Vec<String>) -> Result<MeshData> {
+fn parse(fields: &Yaml, budget: &Budget, warnings: &mut Vec<String>) -> Result<MeshData> {
     if fields["m_CompressedMesh"]["m_Vertices"]["m_NumItems"].flag() == Some(true) {
         return Err(Error::unsupported("the mesh is compressed; turn Mesh Compression off"));
     }
@@ -106,6 +106,7 @@ fn parse(fields: &Yaml, limits: &Limits, warnings: &mut Vec<String>) -> Result<M
         return Err(Error::unsupported("the mesh's vertices are streamed from another file"));
     }
     let vertices = VertexData::parse(fields)?;
+    budget.afford(vertices.count, VERTEX_BYTES)?;
     if fields["m_Shapes"]["shapes"].items().len() > fields["m_Shapes"]["channels"].items().len() {
         warnings.push("the in-between frames of its blend shapes are left out".into());
     }
@@ -115,11 +116,11 @@ fn parse(fields: &Yaml, limits: &Limits, warnings: &mut Vec<String>) -> Result<M
         layers: vertices.layers(),
         shading: Shading::Smooth,
         influences: vertices.influences(fields, joints.len())?,
-        morphs: morphs(&fields["m_Shapes"], limits)?,
+        morphs: morphs(&fields["m_Shapes"], budget)?,
         ..Polygons::default()
     };
-    add_faces(&mut polygons, fields, limits, warnings)?;
-    let parts = polygons.build(limits, warnings)?.into_iter().map(|(slot, mut geometry)| {
+    add_faces(&mut polygons, fields, budget, warnings)?;
+    let parts = polygons.build(budget, warnings)?.into_iter().map(|(slot, mut geometry)| {
         SPACE.geometry(&mut geometry);
         geometry.validate().map(|()| (slot as usize, Arc::new(geometry)))
     });
@@ -139,7 +140,7 @@ fn joint(matrix: &Yaml) -> Joint {
 fn add_faces(
     polygons: &mut Polygons,
     fields: &Yaml,
-    limits: &Limits,
+    budget: &Budget,
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     let buffer =
@@ -162,7 +163,7 @@ fn add_faces(
         let bytes = bytes.and_then(|rest| rest.get(..faces.checked_mul(size as usize * width)?));
         let short = || Error::malformed(format_args!("submesh {slot} runs past m_IndexBuffer"));
         let (indices, base) = (bytes.ok_or_else(short)?.chunks_exact(width), number("baseVertex"));
-        limits.check_decoded_bytes(8 * (corners.len() + indices.len()) as u64)?;
+        budget.afford(corners.len() + indices.len(), 16)?;
         corners.extend(indices.map(|index| vertex_data::unsigned(index).saturating_add(base)));
         sizes.to_mut().extend(std::iter::repeat_n(size, faces));
         polygons.materials.to_mut().extend(std::iter::repeat_n(slot, faces));
@@ -171,8 +172,7 @@ fn add_faces(
 }
 
 /// The last frame of each blend shape, which is the one at full weight.
-fn morphs(shapes: &Yaml, limits: &Limits) -> Result<Vec<Morph<'static>>> {
-    let mut bytes = 0;
+fn morphs(shapes: &Yaml, budget: &Budget) -> Result<Vec<Morph<'static>>> {
     let morphs = shapes["channels"].items().iter().map(|channel| {
         let name = channel["name"].text();
         let range = |of: &Yaml, start: &str, count: &str| {
@@ -186,8 +186,7 @@ fn morphs(shapes: &Yaml, limits: &Limits) -> Result<Vec<Morph<'static>>> {
         };
         let bad = || Error::malformed(format_args!("blend shape {name:?} is out of range"));
         let vertices = vertices().ok_or_else(bad)?;
-        bytes += 28 * vertices.len() as u64;
-        limits.check_decoded_bytes(bytes)?;
+        budget.spend(vertices.len(), 28)?;
         let offsets =
             |key: &str| vertices.iter().map(|it| it[key].floats(["x", "y", "z"], 0.0)).collect();
         let points = vertices.iter().map(|it| it["index"].integer().unwrap_or(u32::MAX)).collect();

@@ -4,12 +4,14 @@
 //! instantiates are expanded; that is then assembled with the meshes and materials it refers to.
 
 mod assemble;
+mod file;
 mod import;
 mod material;
 mod mesh;
 mod model;
 mod model_ids;
 mod object;
+mod optics;
 mod project;
 mod template;
 mod vertex_data;
@@ -18,11 +20,11 @@ mod yaml;
 use std::sync::Arc;
 
 use self::{
+    file::File,
     import::Import,
     object::{Object, Part, Reference, Renderer},
     project::{Index, Project, meta_of},
     template::Template,
-    yaml::File,
 };
 use super::{
     fbx::{FbxLoader, obj::ObjLoader},
@@ -127,7 +129,7 @@ impl<L: Loader<Asset = SceneBundle>> Loader for ModelLoader<L> {
         let model = import.model(path).await?;
         let clips = model.document.clips(
             model.metres,
-            context.limits(),
+            context.budget(),
             &mut import.material_set.warnings,
         )?;
         let mut assembly = import.assemble(&model.template.objects, !clips.is_empty()).await?;
@@ -157,7 +159,7 @@ impl Loader for PackageLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
-        let mut package = UnityPackageSource::new(&*context.bytes().await?, context.limits())?;
+        let mut package = UnityPackageSource::unpack(&*context.bytes().await?, context.budget())?;
         let files = package.files.iter().map(|file| AssetPath::from_parts(None, file, None));
         let with =
             |extension| files.clone().filter(move |it: &AssetPath| it.has_extension(extension));

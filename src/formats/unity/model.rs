@@ -10,7 +10,8 @@ use super::{
     material,
     mesh::{self, Joint, MeshData},
     model_ids::{asset_ids, id_table, is_helper, with_ids},
-    object::{Lamp, Lens, Object, Reference, Renderer},
+    object::{Object, Reference, Renderer},
+    optics::{Lamp, Lens},
     project::meta_of,
     template::Template,
     yaml::Yaml,
@@ -18,7 +19,6 @@ use super::{
 use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
 use crate::formats::fbx::{Convention, Document};
 use crate::scene::{Mesh, Node, SceneBundle};
-use crate::store::Asset;
 
 pub(super) struct Model {
     pub document: Document,
@@ -38,10 +38,6 @@ pub(super) fn is_model(path: &AssetPath) -> bool {
     path.has_extension("fbx") || path.has_extension("obj")
 }
 
-pub(super) fn stem(name: &str) -> &str {
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
-}
-
 impl Import {
     pub async fn model(&mut self, path: &AssetPath) -> Result<Arc<Model>> {
         if !self.models.contains_key(path) {
@@ -53,7 +49,8 @@ impl Import {
 
     async fn import_model(&mut self, path: &AssetPath) -> Result<Model> {
         let (bytes, meta) = (self.read(path).await?, meta_of(path));
-        let settings = Yaml::parse(&self.project.read(meta.clone()).await?.text()?, 1);
+        let settings = self.project.read(meta.clone()).await?;
+        let settings = Yaml::parse(&settings.text()?, 1, self.budget());
         let settings = settings.map_err(|error| error.in_file(&meta))?;
         let (settings, context) = (&settings["ModelImporter"], self.project.context.clone());
         let is_obj = path.has_extension("obj");
@@ -67,8 +64,7 @@ impl Import {
         let flag = |key: &str, default| settings["meshes"][key].flag().unwrap_or(default);
         let unit = if flag("useFileScale", true) { document.metres() } else { 1.0 };
         let metres = unit * settings["meshes"]["globalScale"].number().unwrap_or(1.0);
-        let mut shapes = document.shapes(metres, context.limits())?;
-        self.spend(shapes.byte_size())?;
+        let mut shapes = document.shapes(metres, context.budget())?;
         if flag("bakeAxisConversion", false) {
             shapes.warnings.push("Bake Axis Conversion is not applied".into());
         }
@@ -100,9 +96,10 @@ impl Import {
                 renderer.disabled = hidden && flag("importVisibility", false);
                 renderer.coarse = has_levels && coarse(node);
             }
+            self.budget().spend(1, object.byte_size())?;
             objects.push(object);
         }
-        objects[0].name = stem(path.file_name()).to_owned();
+        objects[0].name = path.stem().to_owned();
         let meshes = meshes(&shapes);
         let mesh_ids = asset_ids("Mesh", mesh::CLASS, meshes.iter().map(|it| &*it.name), &table);
         let names = document.materials().map(|(name, _)| name);
@@ -142,8 +139,8 @@ impl Import {
         let external = imports.is_some() && settings["materialLocation"].flag() != Some(true);
         let materials = document.materials().enumerate().map(|(index, (name, texture))| {
             let file = match (settings["materialName"].integer(), &texture) {
-                (Some(0), Some(texture)) => format!("{}.mat", stem(texture)),
-                (Some(2), _) => format!("{}-{name}.mat", stem(path.file_name())),
+                (Some(0), Some(texture)) => format!("{}.mat", path.with_file(texture).stem()),
+                (Some(2), _) => format!("{}-{name}.mat", path.stem()),
                 _ => format!("{name}.mat"),
             };
             let file = self.project.named(&file).filter(|_| external);

@@ -1,7 +1,9 @@
 //! The ids by which scenes and prefabs refer to the parts of a model.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
-use twox_hash::XxHash64;
+use xxhash_rust::xxh64::xxh64;
 
 use super::{
     object::{CLASSES, Object, Part},
@@ -35,7 +37,7 @@ pub(super) fn id_table(settings: &Yaml) -> Vec<Row<'_>> {
 }
 
 fn hashed_id(class: &str, name: &str, repeat: usize) -> i64 {
-    XxHash64::oneshot(0, format!("Type:{class}->{name}{repeat}").as_bytes()) as i64
+    xxh64(format!("Type:{class}->{name}{repeat}").as_bytes(), 0) as i64
 }
 
 /// The listed ids with their classes, each with the index of its name. Where a name repeats, rows
@@ -79,13 +81,13 @@ pub(super) fn asset_ids<'a>(
 pub(super) fn with_ids(objects: Vec<Object>, table: &[Row]) -> Template {
     // Keeps the memory linear in a chain of any depth.
     const LONGEST_PATH: usize = 4096;
-    let (mut ids, mut paths) = (FxHashMap::default(), Vec::<String>::new());
+    let (mut ids, mut paths) = (FxHashMap::default(), Vec::<Rc<str>>::new());
     let (mut taken, mut repeats) = (FxHashSet::default(), FxHashMap::default());
     // Each object's index, or that of the helper node that draws for it.
     let mut drawers: Vec<_> = (0..objects.len()).collect();
     for (index, Object { name, parent, renderer, .. }) in objects.iter().enumerate() {
         let path = match parent.and_then(|parent| Some((parent, paths.get(parent)?))) {
-            None => "//RootNode/root".to_owned(),
+            None => "//RootNode/root".into(),
             Some((parent, path)) if is_helper(name) || path.len() > LONGEST_PATH => {
                 drawers[parent] = renderer.as_ref().map_or(drawers[parent], |_| index);
                 path.clone()
@@ -93,8 +95,8 @@ pub(super) fn with_ids(objects: Vec<Object>, table: &[Row]) -> Template {
             // Siblings of one name get numbers.
             Some((parent, path)) => {
                 match repeats.entry((parent, name)).and_modify(|it| *it += 1).or_insert(0) {
-                    0 => format!("{path}/{name}"),
-                    repeat => format!("{path}/{name} {repeat}"),
+                    0 => format!("{path}/{name}").into(),
+                    repeat => format!("{path}/{name} {repeat}").into(),
                 }
             }
         };
@@ -106,7 +108,8 @@ pub(super) fn with_ids(objects: Vec<Object>, table: &[Row]) -> Template {
     };
     for (index, path) in paths.iter().enumerate().filter(|(_, path)| taken.insert(*path)) {
         for (_, class, part) in CLASSES {
-            let name = if part == Part::Object { path.clone() } else { format!("{path}/{class}") };
+            let name =
+                if part == Part::Object { path.to_string() } else { format!("{path}/{class}") };
             let (object, _) = target(index, part);
             let exists = match part {
                 Part::Object | Part::Transform => class != "RectTransform",

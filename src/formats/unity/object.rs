@@ -5,11 +5,12 @@ use glam::DQuat;
 use rustc_hash::FxHashMap;
 
 use super::{
+    optics::{Lamp, Lens},
     project::{Guid, parse_guid},
     yaml::Yaml,
 };
 use crate::base::{path::AssetPath, pose::LocalPose};
-use crate::scene::{Camera, Extras, Light, LightKind, Projection, srgb_to_linear};
+use crate::scene::Extras;
 
 /// The most items that an override may grow a list to.
 const MAX_ITEMS: usize = 4096;
@@ -112,7 +113,7 @@ pub(super) struct Setting<'a> {
 }
 
 impl Setting<'_> {
-    fn numbers<const N: usize>(&self, keys: [&str; N], old: impl Into<[f64; N]>) -> [f64; N] {
+    pub fn numbers<const N: usize>(&self, keys: [&str; N], old: impl Into<[f64; N]>) -> [f64; N] {
         let old = old.into();
         std::array::from_fn(|i| {
             let value = if self.rest == keys[i] { self.value } else { &self.value[keys[i]] };
@@ -133,11 +134,11 @@ impl Setting<'_> {
         }
     }
 
-    fn number(&self, number: &mut f32) {
+    pub fn number(&self, number: &mut f32) {
         *number = self.value.float(*number);
     }
 
-    fn is_off(&self) -> bool {
+    pub fn is_off(&self) -> bool {
         self.value.flag() == Some(false)
     }
 }
@@ -199,102 +200,5 @@ impl Renderer {
             "m_BlendShapeWeights" => setting.list(&mut self.weights, |it| it.float(0.0) / 100.0),
             _ => {}
         }
-    }
-}
-
-/// A `Light` component.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Lamp {
-    pub disabled: bool,
-    /// What a model's file gave, which counts unless `kind` is set.
-    pub imported: Option<Light>,
-    kind: Option<u8>,
-    color: [f64; 3],
-    intensity: f32,
-    range: f32,
-    /// Across the whole cone, in degrees: inner and outer.
-    angles: [f32; 2],
-}
-
-impl Lamp {
-    pub fn imported(light: Light) -> Self {
-        Self { imported: Some(light), ..Self::default() }
-    }
-
-    fn set(&mut self, setting: &Setting) {
-        match setting.field {
-            "m_Enabled" => self.disabled = setting.is_off(),
-            "m_Type" => self.kind = setting.value.integer(),
-            "m_Color" => self.color = setting.numbers(["r", "g", "b"], self.color),
-            "m_Intensity" => setting.number(&mut self.intensity),
-            "m_Range" => setting.number(&mut self.range),
-            "m_InnerSpotAngle" => setting.number(&mut self.angles[0]),
-            "m_SpotAngle" => setting.number(&mut self.angles[1]),
-            _ => {}
-        }
-    }
-
-    /// `None` for an area light.
-    pub fn light(&self) -> Option<Light> {
-        let [inner, outer_angle] = self.angles.map(|degrees| degrees.to_radians() / 2.0);
-        let kind = match self.kind {
-            Some(0) => LightKind::Spot { inner_angle: inner.min(outer_angle), outer_angle },
-            Some(1) => LightKind::Directional,
-            Some(2) => LightKind::Point,
-            _ => return self.imported,
-        };
-        Some(Light {
-            kind,
-            color: self.color.map(|channel| srgb_to_linear(channel as f32)),
-            // At 1, Unity shows a white surface as white, which takes π lux.
-            intensity: self.intensity * std::f32::consts::PI,
-            range: Some(self.range).filter(|&range| kind != LightKind::Directional && range > 0.0),
-        })
-    }
-}
-
-/// A `Camera` component.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Lens {
-    pub disabled: bool,
-    orthographic: bool,
-    degrees: f32,
-    half_height: f32,
-    near: f32,
-    far: f32,
-}
-
-impl Lens {
-    pub fn imported(camera: Camera) -> Self {
-        let lens = Self { near: camera.near, far: camera.far.unwrap_or(0.0), ..Self::default() };
-        match camera.projection {
-            Projection::Perspective { fov_y, .. } => Self { degrees: fov_y.to_degrees(), ..lens },
-            Projection::Orthographic { half_height, .. } => {
-                Self { orthographic: true, half_height, ..lens }
-            }
-        }
-    }
-
-    fn set(&mut self, setting: &Setting) {
-        match setting.field {
-            "m_Enabled" => self.disabled = setting.is_off(),
-            "orthographic" => self.orthographic = !setting.is_off(),
-            "orthographic size" => setting.number(&mut self.half_height),
-            "field of view" => setting.number(&mut self.degrees),
-            "near clip plane" => setting.number(&mut self.near),
-            "far clip plane" => setting.number(&mut self.far),
-            _ => {}
-        }
-    }
-
-    pub fn camera(&self) -> Camera {
-        let Self { half_height, .. } = *self;
-        let projection = if self.orthographic {
-            // Unity takes the width from the screen.
-            Projection::Orthographic { half_width: half_height * 16.0 / 9.0, half_height }
-        } else {
-            Projection::Perspective { fov_y: self.degrees.to_radians(), aspect: None }
-        };
-        Camera::new(projection, self.near, Some(self.far).filter(|&far| far > 0.0))
     }
 }

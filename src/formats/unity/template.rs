@@ -6,12 +6,14 @@ use futures::{FutureExt, future::BoxFuture};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
+    file::Entry,
     import::Import,
     model,
     object::{Ids, Object, Part, Reference, Setting},
-    yaml::{Entry, Yaml},
+    yaml::Yaml,
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
@@ -88,7 +90,7 @@ impl Import {
             match (Part::of_class(entry.class), entry.class) {
                 (Some(_), _) | (_, INSTANCE | LOD_GROUP | SCENE_ROOTS) => {
                     self.project.context.check_cancelled()?;
-                    parsed.push((entry, file.fields(entry)?));
+                    parsed.push((entry, file.fields(entry, self.budget())?));
                 }
                 // Meshes and materials are read when something refers to them.
                 (_, OCCLUSION_SETTINGS | super::mesh::CLASS | super::material::CLASS) => {}
@@ -106,6 +108,8 @@ impl Import {
         let mut template = Template::default();
         for (entry, _) in own().filter(|it| Part::of_class(it.0.class) == Some(Part::Object)) {
             template.ids.insert(entry.id, (template.objects.len(), Part::Object));
+            self.budget().limits.check_nodes(template.objects.len() + 1)?;
+            self.budget().spend(1, size_of::<Object>())?;
             template.objects.push(Object::default());
         }
         // Before Unity 2018.3 a prefab's own objects, and before Unity 5 an instance's, are all
@@ -128,9 +132,9 @@ impl Import {
             let source = self.or_warn("a prefab instance", source)?;
             let source = source.unwrap_or_else(|| Arc::new(stand_in(changes)));
             let bytes = source.objects.iter().map(Object::byte_size).sum::<usize>();
-            self.spend(bytes + 32 * source.ids.len())?;
             let first = template.objects.len();
-            self.project.context.limits().check_nodes(first + source.objects.len())?;
+            self.budget().limits.check_nodes(first + source.objects.len())?;
+            self.budget().spend(1, bytes + 48 * source.ids.len())?;
             template.append(&source, Some(entry.id));
             places.insert(entry.id, instances.len());
             instances.push(Instance { changes, source, first });
@@ -153,7 +157,7 @@ impl Import {
         }
 
         for instance in &instances {
-            if template.change(instance, path) {
+            if template.change(instance, path, self.budget())? {
                 self.warn(format!(
                     "{}: overrides of objects that are gone are left out",
                     path.file()
@@ -221,7 +225,7 @@ impl Template {
     }
 
     /// Applies an instance's overrides, and tells whether any that matter found no object.
-    fn change(&mut self, instance: &Instance, file: &AssetPath) -> bool {
+    fn change(&mut self, instance: &Instance, file: &AssetPath, budget: &Budget) -> Result<bool> {
         let (changes, mut lost) = (instance.changes, false);
         if let Some(root) = instance.root() {
             self.objects[root].parent = self.object(&changes["m_TransformParent"]);
@@ -237,14 +241,17 @@ impl Template {
                 reference if reference.id() != 0 => reference,
                 _ => &change["value"],
             };
-            self.objects[index].set(part, &Setting { field, rest, value, file, ids: &self.ids });
+            let (object, ids) = (&mut self.objects[index], &self.ids);
+            let before = object.byte_size();
+            object.set(part, &Setting { field, rest, value, file, ids });
+            budget.spend(1, object.byte_size().saturating_sub(before))?;
         }
         let removed =
             ["m_RemovedComponents", "m_RemovedGameObjects"].map(|key| changes[key].items());
         for (index, part) in removed.into_iter().flatten().filter_map(|it| instance.find(it)) {
             self.objects[index].remove(part);
         }
-        lost
+        Ok(lost)
     }
 
     fn mark_coarse_levels(&mut self, group: &Yaml) {

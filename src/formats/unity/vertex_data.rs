@@ -26,7 +26,7 @@ struct Channel {
 }
 
 pub(super) struct VertexData {
-    count: usize,
+    pub count: usize,
     bytes: Vec<u8>,
     /// In today's order: position, normal, tangent, colour, eight sets of texture coordinates,
     /// weights and bones.

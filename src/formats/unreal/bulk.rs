@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::{cursor::Cursor, package::Package, version::UNREAL_5};
+use super::{package::Package, version::UNREAL_5};
 use crate::base::error::{Error, Result};
+use crate::formats::reader::Reader;
 use crate::load::context::LoadContext;
 
 /// Reads the record at `record`, and returns the data that it describes, decompressed.
 pub(super) fn read<'a>(
     package: &'a Package,
-    record: &mut Cursor<'a>,
+    record: &mut Reader<'a>,
     context: &LoadContext,
 ) -> Result<Cow<'a, [u8]>> {
     let data = if package.version < UNREAL_5 {
@@ -22,29 +23,30 @@ pub(super) fn read<'a>(
 
 fn read_unreal_4<'a>(
     package: &'a Package,
-    record: &mut Cursor<'a>,
+    record: &mut Reader<'a>,
     context: &LoadContext,
 ) -> Result<Cow<'a, [u8]>> {
     let flags = record.u32()?;
     let [at_end, zlib, separate, wide, absolute] =
         [0x1, 0x2, 0x100, 0x2000, 0x1_0000].map(|bit| flags & bit != 0);
-    let (_size, stored, offset) = (record.size(wide)?, record.size(wide)?, record.read::<u64>()?);
+    let (_size, stored, offset) = (record.size(wide)?, record.size(wide)?, record.u64()?);
     if separate {
         return Err(Error::unsupported("it lies in a separate file, as in a cooked asset"));
     }
     let start = if absolute { offset } else { offset.wrapping_add(package.bulk_start) };
     let stored =
-        if at_end { Cursor::at(&package.bytes, start)?.take(stored) } else { record.take(stored) }?;
+        if at_end { Reader::at(&package.bytes, start).take(stored) } else { record.take(stored) }?;
     if !zlib {
         return Ok(stored.into());
     }
-    let mut chunks = Cursor(stored);
+    let mut chunks = Reader::new(stored);
     let [_signature, chunk_size, _stored, size]: [u64; 4] = chunks.read()?;
-    context.limits().check_decoded_bytes(size)?;
-    let mut sizes = Cursor(chunks.take(size.div_ceil(chunk_size.max(1)).saturating_mul(16))?);
-    let mut data = Vec::new();
+    context.budget().spend(size, 1)?;
+    let mut sizes = Reader::new(chunks.take(size.div_ceil(chunk_size.max(1)).saturating_mul(16))?);
+    let mut data = Vec::with_capacity(size as usize);
     while let Ok([stored, inflated]) = sizes.read::<[u64; 2]>() {
         let most = inflated.min(size - data.len() as u64) as usize;
+        context.budget().afford(most, 1)?;
         let chunk =
             miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(chunks.take(stored)?, most);
         data.extend_from_slice(&chunk.map_err(Error::malformed)?);
@@ -53,36 +55,36 @@ fn read_unreal_4<'a>(
 }
 
 /// Finds the compressed buffer of an Unreal 5 record.
-fn locate<'a>(package: &'a Package, record: &mut Cursor) -> Result<Cursor<'a>> {
+fn locate<'a>(package: &'a Package, record: &mut Reader) -> Result<Reader<'a>> {
     let (flags, _guid, hash) = (record.u32()?, record.take(16)?, record.take(20)?);
     let [virtualized, sidecar, in_trailer] = [0x1, 0x2, 0x200].map(|bit| flags & bit != 0);
     let elsewhere =
         || Error::unsupported("it is virtualized or in a side file; rehydrate the asset");
-    if record.read::<u64>()? == 0 {
+    if record.u64()? == 0 {
         return Err(Error::malformed("it is empty"));
     } else if virtualized || sidecar {
         return Err(elsewhere());
     } else if !in_trailer {
-        return Cursor::at(&package.bytes, record.read()?);
+        return Ok(Reader::at(&package.bytes, record.read()?));
     }
     // The file ends with the trailer's length and the package signature.
     let end = package.bytes.len() as u64;
-    let length: u64 = Cursor::at(&package.bytes, end.saturating_sub(12))?.read()?;
-    let trailer = Cursor::at(&package.bytes, end.wrapping_sub(length))?;
+    let length: u64 = Reader::at(&package.bytes, end.saturating_sub(12)).read()?;
+    let trailer = Reader::at(&package.bytes, end.wrapping_sub(length));
     let mut header = trailer.clone();
     let [_tag, _, _version, header_size, _payload_size, _, count]: [u32; 7] = header.read()?;
     for _ in 0..count {
-        let mut entry = Cursor(header.take((header_size.saturating_sub(28) / count).into())?);
+        let mut entry = Reader::new(header.take((header_size.saturating_sub(28) / count).into())?);
         if entry.take(20)? == hash {
             let offset = u64::try_from(entry.read::<i64>()?).map_err(|_| elsewhere())?;
-            return Cursor::at(trailer.0, u64::from(header_size) + offset);
+            return Ok(Reader::at(trailer.rest(), u64::from(header_size) + offset));
         }
     }
     Err(Error::malformed("it is not in the package's trailer"))
 }
 
 /// A compressed buffer: a big-endian header, the sizes of its blocks, and the blocks.
-fn decompress<'a>(mut buffer: Cursor<'a>, context: &LoadContext) -> Result<Cow<'a, [u8]>> {
+fn decompress<'a>(mut buffer: Reader<'a>, context: &LoadContext) -> Result<Cow<'a, [u8]>> {
     if buffer.read::<[u8; 4]>()? != [0xB7, 0x75, 0x63, 0x62] {
         return Err(Error::malformed("it is not a compressed buffer"));
     }
@@ -92,7 +94,7 @@ fn decompress<'a>(mut buffer: Cursor<'a>, context: &LoadContext) -> Result<Cow<'
     let _stored_size_and_hash = buffer.take(8 + 32)?;
     match method {
         0 => return buffer.take(size).map(Cow::from),
-        3 => context.limits().check_decoded_bytes(size)?,
+        3 => context.budget().spend(size, 1)?,
         _ => return Err(Error::unsupported(format_args!("compression method {method}"))),
     }
     if exponent > 30 || size.div_ceil(1 << exponent) != u64::from(blocks) {

@@ -4,9 +4,12 @@ use std::borrow::Cow;
 
 use bytemuck::Pod;
 
-use super::cursor::Cursor;
-use crate::base::error::{Error, Result};
+use crate::base::{
+    budget::Budget,
+    error::{Error, Result},
+};
 use crate::formats::polygons::{Layer, Polygons, Rate, Shading};
+use crate::formats::reader::Reader;
 use crate::scene::Semantic;
 
 /// The engine's bound on sets of texture coordinates.
@@ -20,7 +23,7 @@ pub(super) struct Source {
 }
 
 /// Up to 4.21: triangles, with one array for each attribute of their corners.
-pub(super) fn raw_mesh(mut data: Cursor) -> Result<Source> {
+pub(super) fn raw_mesh(mut data: Reader) -> Result<Source> {
     let _versions: [u32; 2] = data.read()?;
     let mut polygons = Polygons {
         materials: data.array()?.into(),
@@ -40,11 +43,12 @@ pub(super) fn raw_mesh(mut data: Cursor) -> Result<Source> {
 }
 
 /// From 4.22: sparse arrays that hold the topology, and then their attributes.
-pub(super) fn description_4(mut data: Cursor) -> Result<Source> {
+pub(super) fn description_4(mut data: Reader, budget: &Budget) -> Result<Source> {
     let data = &mut data;
     let _vertices = live_elements(data)?;
     let mut vertex_of = Vec::new();
     for instance in live_elements(data)? {
+        budget.afford(instance, 8)?;
         vertex_of.resize(instance, u32::MAX);
         vertex_of.push(data.u32()?);
     }
@@ -57,6 +61,7 @@ pub(super) fn description_4(mut data: Cursor) -> Result<Source> {
         sizes.push(corners.len() as u32);
         instances.extend(corners);
         groups.push(group);
+        budget.afford(polygon, 8)?;
         group_of.resize(polygon, 0);
         group_of.push(group);
     }
@@ -65,7 +70,7 @@ pub(super) fn description_4(mut data: Cursor) -> Result<Source> {
     let (of_vertices, of_instances, _of_edges) = (read()?, read()?, read()?);
     let (_of_polygons, of_groups) = (read()?, read()?);
     // From 4.24 the triangles follow, and a polygon that is one has no corners of its own.
-    let has_triangles = !data.0.is_empty();
+    let has_triangles = !data.rest().is_empty();
     if has_triangles {
         (instances, groups) = Default::default();
         for _ in live_elements(data)? {
@@ -73,14 +78,15 @@ pub(super) fn description_4(mut data: Cursor) -> Result<Source> {
             groups.push(element(&group_of, data.u32()?, "polygon")?);
         }
     }
-    let mut source = assemble([&of_vertices, &of_instances, &of_groups], &vertex_of, instances)?;
+    let mut source =
+        assemble([&of_vertices, &of_instances, &of_groups], &vertex_of, instances, budget)?;
     source.polygons.materials = groups.into();
     source.polygons.face_sizes = (!has_triangles).then_some(sizes.into());
     Ok(source)
 }
 
 /// From 5.0: named kinds of elements, whose topology is attributes too.
-pub(super) fn description_5(mut data: Cursor) -> Result<Source> {
+pub(super) fn description_5(mut data: Reader, budget: &Budget) -> Result<Source> {
     const NEEDED: [&str; 4] = ["Vertices", "VertexInstances", "PolygonGroups", "Triangles"];
     let mut found = [const { None }; 4];
     for _ in 0..data.u32()? {
@@ -106,7 +112,7 @@ pub(super) fn description_5(mut data: Cursor) -> Result<Source> {
         materials.push(element(&group_of, triangle as u32, "triangle")?);
     }
     let vertex_of = instances.required("VertexIndex")?;
-    let mut source = assemble([&vertices, &instances, &groups], &vertex_of, corners)?;
+    let mut source = assemble([&vertices, &instances, &groups], &vertex_of, corners, budget)?;
     source.polygons.materials = materials.into();
     Ok(source)
 }
@@ -116,7 +122,11 @@ fn assemble(
     [of_vertices, of_instances, of_groups]: [&Attributes; 3],
     vertex_of: &[u32],
     instances: Vec<u32>,
+    budget: &Budget,
 ) -> Result<Source> {
+    // Each layer has a copy of the instances.
+    let uv_sets = of_instances.channels("TextureCoordinate").len().min(UV_SETS as usize);
+    budget.afford(instances.len(), 4 * (4 + uv_sets))?;
     let corners = instances.iter().map(|&at| element(vertex_of, at, "vertex instance"));
     let corners = corners.collect::<Result<Vec<_>>>()?;
     let mut layers = Vec::new();
@@ -132,7 +142,8 @@ fn assemble(
     add("Color", 4, Semantic::Color, 1);
 
     let names = of_groups.channels("ImportedMaterialSlotName").first();
-    let names = names.map(|names| Cursor(names).list(|names| Ok(names.string()?.into_owned())));
+    let names =
+        names.map(|names| Reader::new(names).list(|names| Ok(names.string()?.into_owned())));
     let polygons = Polygons {
         // The space is part of the name.
         points: of_vertices.required("Position ")?.into(),
@@ -150,7 +161,7 @@ fn element<T: Copy>(elements: &[T], index: u32, kind: &str) -> Result<T> {
 }
 
 /// Reads which places of a sparse array are in use.
-fn live_elements<'a>(data: &mut Cursor<'a>) -> Result<impl Iterator<Item = usize> + use<'a>> {
+fn live_elements<'a>(data: &mut Reader<'a>) -> Result<impl Iterator<Item = usize> + use<'a>> {
     let count = data.u32()?;
     let bits = data.take(u64::from(count.div_ceil(32)) * 4)?;
     Ok((0..count as usize).filter(move |index| bits[index / 8] >> (index % 8) & 1 != 0))
@@ -160,11 +171,11 @@ fn live_elements<'a>(data: &mut Cursor<'a>) -> Result<impl Iterator<Item = usize
 struct Attributes<'a>(Vec<(Cow<'a, str>, Vec<&'a [u8]>)>);
 
 impl<'a> Attributes<'a> {
-    fn read(data: &mut Cursor<'a>, has_extents: bool) -> Result<Self> {
+    fn read(data: &mut Reader<'a>, has_extents: bool) -> Result<Self> {
         // Of four, three, two and one floats, an integer and a boolean. Names come next.
         const DEFAULT_SIZES: [u64; 6] = [16, 12, 8, 4, 4, 4];
         let _elements = data.u32()?;
-        let attribute = |data: &mut Cursor<'a>| {
+        let attribute = |data: &mut Reader<'a>| {
             let (name, kind) = (data.string()?, data.u32()? as usize);
             if (has_extents && data.u32()? == 0) || kind > DEFAULT_SIZES.len() {
                 return Err(Error::unsupported(format_args!("the type of attribute {name:?}")));
@@ -176,9 +187,9 @@ impl<'a> Attributes<'a> {
                     let size = data.u32()?;
                     return data.counted(size);
                 }
-                let names = data.0;
+                let names = data.rest();
                 data.list(|data| data.string().map(drop))?;
-                Ok(&names[..names.len() - data.0.len()])
+                Ok(&names[..names.len() - data.rest().len()])
             })?;
             match default_size {
                 Some(&size) => _ = data.take(size)?,

@@ -237,9 +237,9 @@ impl Look {
 fn typed_in(pins: &Properties, name: &str) -> Option<Term> {
     // The expression, its output, the input's name and five words of mask.
     const WIRE: usize = 36;
-    let mut input = pins.value(name).filter(|input| input.0.len() > WIRE)?;
+    let mut input = pins.value(name).filter(|input| input.rest().len() > WIRE)?;
     input.take(WIRE as u64).ok()?;
-    let value = match (input.bool().ok()?, input.0.len()) {
+    let value = match (input.bool().ok()?, input.rest().len()) {
         (true, 16) => input.read::<[f32; 4]>().ok()?.into(),
         (true, 4) if name.ends_with("Color") => super::linear_color(input.read().ok()?).into(),
         (true, 4) => Vec4::splat(input.read().ok()?),

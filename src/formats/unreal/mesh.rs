@@ -5,14 +5,17 @@ use rustc_hash::FxHashMap;
 
 use super::{
     bulk,
-    cursor::Cursor,
     description::{self, Source},
     package::{ObjectIndex, Package},
     properties::{Object, Properties},
     version::{EDITOR_MESH_DESCRIPTION, UNREAL_5},
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    budget::Budget,
+    error::{Error, Result},
+};
 use crate::formats::polygons::{HOLE, Layer, Polygons, Space};
+use crate::formats::reader::Reader;
 use crate::load::context::LoadContext;
 use crate::scene::{Geometry, LodSettings, Semantic};
 
@@ -50,7 +53,7 @@ pub(super) fn sections(
     let assigned =
         assigned_slots(package, mesh).map_err(|error| error.context("SectionInfoMap"))?;
 
-    let mut parts = polygons.build(context.limits(), warnings)?;
+    let mut parts = polygons.build(context.budget(), warnings)?;
     let share = level.nested("ReductionSettings")?.get::<f32>("PercentTriangles");
     if let Some(share) = share.filter(|share| (0.0..1.0).contains(share)) {
         parts.iter_mut().try_for_each(|(_, geometry)| reduce(geometry, share))?;
@@ -72,7 +75,7 @@ fn source(
     context: &LoadContext,
 ) -> Result<Source> {
     let absent = || Error::malformed("the mesh's first level has no source data");
-    let (mut record, parse): (_, fn(Cursor) -> _) = if package.version >= UNREAL_5 {
+    let (mut record, parse): (_, fn(Reader, &Budget) -> _) = if package.version >= UNREAL_5 {
         let holder = level.get("StaticMeshDescriptionBulkData").ok_or_else(absent)?;
         (Object::read(package, holder)?.rest, description::description_5)
     } else {
@@ -81,7 +84,7 @@ fn source(
         let (_high_res_name, _its_checksum_and_a_guid) = (rest.string()?, rest.take(4 + 16)?);
         let _sockets = rest.counted(4)?;
         if package.editor_version < EDITOR_MESH_DESCRIPTION {
-            (rest, description::raw_mesh)
+            (rest, |data, _| description::raw_mesh(data))
         } else if rest.bool()? {
             (rest, description::description_4)
         } else {
@@ -89,7 +92,9 @@ fn source(
         }
     };
     let data = bulk::read(package, &mut record, context)?;
-    parse(Cursor(&data)).map_err(|error| error.context("source mesh"))
+    // Its arrays are copied out, and colours grow fourfold.
+    context.budget().afford(data.len(), 4)?;
+    parse(Reader::new(&data), context.budget()).map_err(|error| error.context("source mesh"))
 }
 
 /// For each section, the slot that the editor gave it. Those of the first level count from 0.

@@ -2,8 +2,8 @@
 
 mod bulk;
 mod content;
-mod cursor;
 mod description;
+mod fields;
 mod graph;
 mod material;
 mod mesh;

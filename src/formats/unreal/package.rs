@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{cursor::Cursor, version::*};
+use super::version::*;
 use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
+use crate::formats::reader::Reader;
 use crate::source::bytes::Bytes;
 
 pub(super) const SIGNATURE: [u8; 4] = [0xC1, 0x83, 0x2A, 0x9E];
@@ -54,7 +55,7 @@ impl Package {
         let file = bytes.clone();
         let mut package =
             Self { path, bytes, version, editor_version, bulk_start, names, imports, exports };
-        let mut header = Cursor(&file);
+        let mut header = Reader::new(&file);
         let layout = package.read_versions(&mut header)?;
         package
             .read_tables(&mut header, layout, &file)
@@ -63,7 +64,7 @@ impl Package {
     }
 
     /// Returns the number of the header's layout, which counts down.
-    fn read_versions(&mut self, header: &mut Cursor) -> Result<i32> {
+    fn read_versions(&mut self, header: &mut Reader) -> Result<i32> {
         let cooked = || {
             Error::unsupported("this asset is cooked; use the one in the project's Content folder")
         };
@@ -93,7 +94,7 @@ impl Package {
         if header.u32()? & COOKED != 0 { Err(cooked()) } else { Ok(layout) }
     }
 
-    fn read_tables(&mut self, header: &mut Cursor, layout: i32, file: &[u8]) -> Result<()> {
+    fn read_tables(&mut self, header: &mut Reader, layout: i32, file: &[u8]) -> Result<()> {
         let version = self.version;
         let [name_count, names]: [u32; 2] = header.read()?;
         header.skip_if(version >= SOFT_PATH_LIST, 8)?;
@@ -108,7 +109,7 @@ impl Package {
             self.bulk_start = bulk_start(header, version, layout)?;
         }
 
-        let mut table = Cursor::at(file, names.into())?;
+        let mut table = Reader::at(file, names.into());
         for _ in 0..name_count {
             let (name, _hashes) = (table.string()?, table.u32()?);
             if name.chars().count() > LONGEST_NAME {
@@ -116,7 +117,7 @@ impl Package {
             }
             self.names.push(name.into_owned());
         }
-        let mut table = Cursor::at(file, imports.into())?;
+        let mut table = Reader::at(file, imports.into());
         for _ in 0..import_count {
             let _class: [NameId; 2] = table.read()?;
             self.imports.push(Import { outer: table.read()?, name: table.read()? });
@@ -124,10 +125,10 @@ impl Package {
             table.skip_if(version >= OPTIONAL_IMPORTS, 4)?;
         }
         // The end of an entry changes with most releases, and holds nothing that is needed here.
-        let mut table = Cursor::at(file, exports.into())?;
+        let mut table = Reader::at(file, exports.into());
         for _ in 0..export_count {
             let stride = after_exports.saturating_sub(exports) / export_count;
-            let mut entry = Cursor(table.take(stride.into())?);
+            let mut entry = Reader::new(table.take(stride.into())?);
             let [class, _parent_class] = entry.read()?;
             entry.skip_if(version >= EXPORT_TEMPLATES, 4)?;
             let (outer, name, _flags) = (entry.read()?, entry.read()?, entry.u32()?);
@@ -143,8 +144,8 @@ impl Package {
     }
 
     /// Reads a name, with its suffix.
-    pub fn name(&self, cursor: &mut Cursor) -> Result<Cow<'_, str>> {
-        self.spell(cursor.read()?)
+    pub fn name(&self, reader: &mut Reader) -> Result<Cow<'_, str>> {
+        self.spell(reader.read()?)
     }
 
     fn spell(&self, [index, suffix]: NameId) -> Result<Cow<'_, str>> {
@@ -159,13 +160,13 @@ impl Package {
     }
 
     /// The class, the name and the bytes of an export.
-    pub fn export(&self, object: ObjectIndex) -> Result<(Cow<'_, str>, Cow<'_, str>, Cursor<'_>)> {
+    pub fn export(&self, object: ObjectIndex) -> Result<(Cow<'_, str>, Cow<'_, str>, Reader<'_>)> {
         let export = self.exports.get((object as usize).wrapping_sub(1));
         let export =
             export.ok_or_else(|| Error::malformed(format_args!("there is no export {object}")))?;
         let class = self.import(export.class).map_or(Ok("".into()), |it| self.spell(it.name))?;
-        let bytes = Cursor::at(&self.bytes, export.offset)?.take(export.size)?;
-        Ok((class, self.spell(export.name)?, Cursor(bytes)))
+        let bytes = Reader::at(&self.bytes, export.offset).take(export.size)?;
+        Ok((class, self.spell(export.name)?, Reader::new(bytes)))
     }
 
     /// The export that the package is there for: one with no outer, by preference of its own name.
@@ -174,7 +175,7 @@ impl Package {
         let outermost = (1..).zip(&self.exports).filter(|(_, export)| export.outer == 0);
         let ranked = outermost.min_by_key(|&(object, _)| {
             let (class, name, _) =
-                self.export(object).unwrap_or(("".into(), "".into(), Cursor(&[])));
+                self.export(object).unwrap_or(("".into(), "".into(), Reader::new(&[])));
             (class == "MetaData", !name.eq_ignore_ascii_case(stem), class == "ObjectRedirector")
         });
         ranked.map(|(object, _)| object).ok_or_else(|| Error::malformed("the package is empty"))
@@ -188,7 +189,7 @@ impl Package {
 }
 
 /// Reads the rest of an Unreal 4 header, as far as the offset of its bulk data.
-fn bulk_start(header: &mut Cursor, version: u32, layout: i32) -> Result<u64> {
+fn bulk_start(header: &mut Reader, version: u32, layout: i32) -> Result<u64> {
     let _soft_references: [u32; 2] = header.read()?;
     header.skip_if(version >= SEARCHABLE_NAMES, 4)?;
     let _thumbnails_and_guid = header.take(4 + 16)?;

@@ -6,11 +6,11 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 
 use super::{
-    cursor::Cursor,
     package::{ObjectIndex, Package},
     version::*,
 };
 use crate::base::error::{Error, Result};
+use crate::formats::reader::Reader;
 
 /// An export of a package.
 pub(super) struct Object<'a> {
@@ -18,7 +18,7 @@ pub(super) struct Object<'a> {
     pub name: Cow<'a, str>,
     pub properties: Properties<'a>,
     /// What the class writes after its properties.
-    pub rest: Cursor<'a>,
+    pub rest: Reader<'a>,
 }
 
 impl<'a> Object<'a> {
@@ -52,15 +52,15 @@ struct Property<'a> {
 }
 
 impl<'a> Properties<'a> {
-    pub fn read(package: &'a Package, cursor: &mut Cursor<'a>) -> Result<Self> {
+    pub fn read(package: &'a Package, reader: &mut Reader<'a>) -> Result<Self> {
         let mut list = Vec::new();
         loop {
-            let name = package.name(cursor)?;
+            let name = package.name(reader)?;
             if name == "None" {
                 return Ok(Self { package, list });
             }
-            let (size, inner, truth) = read_tag(package, cursor)?;
-            list.push(Property { name, inner, truth, value: cursor.take(size.into())? });
+            let (size, inner, truth) = read_tag(package, reader)?;
+            list.push(Property { name, inner, truth, value: reader.take(size.into())? });
         }
     }
 
@@ -68,8 +68,8 @@ impl<'a> Properties<'a> {
         self.list.iter().find(|property| property.name.eq_ignore_ascii_case(name))
     }
 
-    pub fn value(&self, name: &str) -> Option<Cursor<'a>> {
-        self.find(name).map(|property| Cursor(property.value))
+    pub fn value(&self, name: &str) -> Option<Reader<'a>> {
+        self.find(name).map(|property| Reader::new(property.value))
     }
 
     /// The start of a value as plain data: a number, an object's index, a colour.
@@ -114,14 +114,14 @@ impl<'a> Properties<'a> {
     }
 
     /// The values of the properties that are a struct of this name.
-    pub fn of_struct(&self, inner: &str) -> impl Iterator<Item = Cursor<'a>> {
+    pub fn of_struct(&self, inner: &str) -> impl Iterator<Item = Reader<'a>> {
         let matching = self.list.iter().filter(move |property| property.inner == inner);
-        matching.map(|property| Cursor(property.value))
+        matching.map(|property| Reader::new(property.value))
     }
 }
 
 /// What follows a property's name: its size, its first type argument and its truth.
-fn read_tag<'a>(package: &'a Package, tag: &mut Cursor) -> Result<(u32, Cow<'a, str>, bool)> {
+fn read_tag<'a>(package: &'a Package, tag: &mut Reader) -> Result<(u32, Cow<'a, str>, bool)> {
     let (kind, mut inner) = (package.name(tag)?, Cow::from(""));
     if package.version >= COMPLETE_TYPE_NAMES {
         // A tree of names in prefix order, each with the number of its arguments.
@@ -164,7 +164,7 @@ fn read_tag<'a>(package: &'a Package, tag: &mut Cursor) -> Result<(u32, Cow<'a, 
 }
 
 /// A byte of flags, of which one announces `length` bytes on overriding.
-fn skip_extension(cursor: &mut Cursor, length: u64) -> Result<()> {
-    let flags: u8 = cursor.read()?;
-    cursor.skip_if(flags & 2 != 0, length)
+fn skip_extension(reader: &mut Reader, length: u64) -> Result<()> {
+    let flags: u8 = reader.read()?;
+    reader.skip_if(flags & 2 != 0, length)
 }

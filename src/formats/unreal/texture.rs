@@ -33,11 +33,11 @@ fn pixels(
     role: TextureRole,
     context: &LoadContext,
 ) -> Result<Texture> {
-    let (source, limits) = (object.properties.nested("Source")?, context.limits());
+    let (source, budget) = (object.properties.nested("Source")?, context.budget());
     let (Some(width @ 1..), Some(height @ 1..)) = (source.get("SizeX"), source.get("SizeY")) else {
         return Err(Error::malformed("the texture has no source image"));
     };
-    limits.check_image(width, height)?;
+    budget.limits.check_image(width, height)?;
     if source.get::<u32>("NumSlices") > Some(1) || source.get::<u32>("Blocks") > Some(0) {
         return Err(Error::unsupported("textures of several slices or UDIM tiles"));
     }
@@ -52,7 +52,7 @@ fn pixels(
         "TSF_RGBA32F" => (16, TextureFormat::Rgba32Float),
         _ => return Err(Error::unsupported(format_args!("the source format {stored:?}"))),
     };
-    limits.check_decoded_bytes(format.image_bytes(width, height))?;
+    budget.afford(format.image_bytes(width, height), 1)?;
 
     let mut record = object.rest.clone();
     let _strip_flags = record.take(2)?;
@@ -63,7 +63,7 @@ fn pixels(
     let compression = source.name("CompressionFormat").unwrap_or(before_5.into());
     let mut bytes = match &*compression {
         "TSCF_PNG" | "TSCF_JPEG" => {
-            let mut image = image::decode(&data, &TextureSettings::new(role), limits)?;
+            let mut image = image::decode(&data, &TextureSettings::new(role), budget)?;
             if (image.width, image.height, image.format) != (width, height, TextureFormat::Rgba8) {
                 return Err(Error::malformed("the source image has another size than stated"));
             }

@@ -28,7 +28,7 @@ impl Importer<'_> {
     ) -> Result<()> {
         let mut keys = Vec::new();
         for time in ops.key_times() {
-            self.spend(size_of::<(f64, LocalPose)>())?;
+            self.context.budget().spend(1, size_of::<(f64, LocalPose)>())?;
             keys.push((time, pose(place(ops.at(time)))));
         }
         let times = self.seconds(&keys);
@@ -60,7 +60,7 @@ impl Importer<'_> {
                 continue;
             }
             let times = self.seconds(&samples);
-            self.spend(16 * times.len() * nodes.len())?;
+            self.context.budget().spend(nodes.len(), 16 * times.len())?;
             for (element, node) in elements.clone() {
                 let local = self.bundle.nodes[node].local;
                 let poses =

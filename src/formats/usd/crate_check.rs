@@ -4,10 +4,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::walk::MAX_DEPTH;
+use super::{arcs::KEYWORDS, text_check::check_expression, walk::MAX_DEPTH};
 use crate::base::{
+    budget::Budget,
     error::{Error, ErrorKind, Result},
-    limits::Limits,
 };
 use crate::formats::reader::Reader;
 use crate::source::bytes::Bytes;
@@ -17,11 +17,14 @@ const INLINE: u64 = 1 << 62;
 const COMPRESSED: u64 = 1 << 61;
 /// No LZ4 block grows by more than this.
 const LZ4_RATIO: usize = 255;
+/// About what openusd keeps for each entry of a table.
+const ENTRY_BYTES: usize = 64;
 
 struct Crate<'a> {
     bytes: &'a [u8],
-    limits: &'a Limits,
+    budget: &'a Budget,
     minor_version: u8,
+    has_arcs: bool,
     /// The length of each token.
     tokens: Vec<usize>,
     /// The length of each string.
@@ -34,22 +37,24 @@ struct Crate<'a> {
     patches: Vec<(u64, u64)>,
 }
 
-/// Returns the bytes for openusd to read.
-pub(super) fn check(bytes: &Bytes, limits: &Limits) -> Result<Bytes> {
+/// Returns the bytes for openusd to read, and whether they may have arcs.
+pub(super) fn check(bytes: &Bytes, budget: &Budget) -> Result<(Bytes, bool)> {
     let mut header = Reader::at(bytes, 8);
-    let [major, minor_version, patch, ..] = header.array::<8>()?;
+    let [major, minor_version, patch, ..] = header.read::<[u8; 8]>()?;
     if major != 0 || !(4..=12).contains(&minor_version) {
         let cause =
             format_args!("crate version {major}.{minor_version}.{patch} (0.4 to 0.12 are read)");
         return Err(Error::unsupported(cause));
     }
-    let (tokens, strings, paths, sizes, patches) = Default::default();
-    let mut file = Crate { bytes, limits, minor_version, tokens, strings, paths, sizes, patches };
+    let (has_arcs, tokens, strings, paths, sizes, patches) = Default::default();
+    let mut file =
+        Crate { bytes, budget, minor_version, has_arcs, tokens, strings, paths, sizes, patches };
     let contents = Reader::at(bytes, header.u64()?);
     let section = |name: &str| {
         let mut contents = contents.clone();
         for _ in 0..contents.u64()? {
-            let (found, start, _) = (contents.array::<16>()?, contents.u64()?, contents.u64()?);
+            let (found, start, _) =
+                (contents.read::<[u8; 16]>()?, contents.u64()?, contents.u64()?);
             if found.strip_prefix(name.as_bytes()).is_some_and(|rest| rest[0] == 0) {
                 return Ok(Reader::at(bytes, start));
             }
@@ -70,13 +75,13 @@ pub(super) fn check(bytes: &Bytes, limits: &Limits) -> Result<Bytes> {
         checked.map_err(|error| error.context(format_args!("crate section {name}")))
     })?;
     if file.patches.is_empty() {
-        return Ok(bytes.clone());
+        return Ok((bytes.clone(), file.has_arcs));
     }
     let mut patched = bytes.to_vec();
     for (position, word) in file.patches {
         patched[position as usize..][..8].copy_from_slice(&word.to_le_bytes());
     }
-    Ok(patched.into())
+    Ok((patched.into(), file.has_arcs))
 }
 
 fn lookup(table: &[usize], index: u64) -> Result<usize> {
@@ -94,8 +99,12 @@ impl Crate<'_> {
     fn tokens(&mut self, mut at: Reader) -> Result<()> {
         let (_, size) = (at.u64()?, at.u64()?);
         let text = self.decompress(&mut at, size, size)?;
-        self.limits.check_decoded_bytes(24 * text.iter().filter(|&&c| c == 0).count() as u64)?;
-        self.tokens = text.split(|&byte| byte == 0).map(<[u8]>::len).collect();
+        self.budget.spend(text.len() + ENTRY_BYTES * memchr::memchr_iter(0, &text).count(), 1)?;
+        for token in text.split(|&byte| byte == 0) {
+            check_expression(token)?;
+            self.has_arcs |= KEYWORDS.iter().any(|keyword| keyword.as_bytes() == token);
+            self.tokens.push(token.len());
+        }
         self.tokens.pop();
         Ok(())
     }
@@ -110,6 +119,7 @@ impl Crate<'_> {
     /// The paths are a tree in depth-first order, with a jump from each entry to its sibling.
     fn paths(&mut self, mut at: Reader) -> Result<()> {
         let (paths, count) = (at.u64()?, at.u64()?);
+        self.budget.spend(count, ENTRY_BYTES)?;
         let [slots, names, jumps] = [(); 3].map(|()| self.integers(&mut at, count));
         let (slots, names, jumps) = (slots?, names?, jumps?);
         // Besides the entries, there may be the empty path.
@@ -139,11 +149,12 @@ impl Crate<'_> {
                 pending.push((entry + 1, length, depth + 1));
             }
         }
-        self.limits.check_decoded_bytes(bytes)
+        self.budget.spend(bytes, 2)
     }
 
     fn fields(&mut self, mut at: Reader) -> Result<()> {
         let count = at.u64()?;
+        self.budget.spend(count, ENTRY_BYTES)?;
         self.integers(&mut at, count)?;
         let values = self.decompress(&mut at, 8 * count, 8 * count)?;
         let mut values = values.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value));
@@ -153,6 +164,7 @@ impl Crate<'_> {
     /// Lists of one length, whose entries openusd checks itself.
     fn columns(&mut self, mut at: Reader, columns: usize) -> Result<()> {
         let count = at.u64()?;
+        self.budget.spend(count, if columns > 1 { 2 * ENTRY_BYTES } else { ENTRY_BYTES / 4 })?;
         (0..columns).try_for_each(|_| self.coded(&mut at, count, 4).map(drop))
     }
 
@@ -169,7 +181,7 @@ impl Crate<'_> {
         if least > possible {
             return Err(too_short());
         }
-        self.limits.check_decoded_bytes(most)?;
+        self.budget.afford(most, 2)?;
         let mut output = vec![0; most.min(possible) as usize];
         let size = lz4_flex::decompress_into(block, &mut output).map_err(Error::malformed)?;
         output.truncate(size);
@@ -193,9 +205,9 @@ impl Crate<'_> {
         let integers = (0..count as usize).map(|i| {
             value = value.wrapping_add(match codes[i / 4] >> (i % 4 * 2) & 3 {
                 0 => common,
-                1 => i8::from_le_bytes(steps.array()?).into(),
-                2 => i16::from_le_bytes(steps.array()?).into(),
-                _ => i32::from_le_bytes(steps.array()?),
+                1 => steps.read::<i8>()?.into(),
+                2 => steps.read::<i16>()?.into(),
+                _ => steps.read()?,
             });
             Ok(value)
         });
@@ -238,7 +250,7 @@ impl Crate<'_> {
             }
             31 if value & INLINE == 0 => self.dictionary(&mut at, depth)?,
             32..=39 | 54 | 55 => {
-                let lists = (at.array::<1>()?[0] & 0x7e).count_ones();
+                let lists = (at.read::<u8>()? & 0x7e).count_ones();
                 (0..lists).try_fold(0, |sum, _| self.list(kind, &mut at, depth).map(|n| sum + n))?
             }
             40 | 41 | 45 | 49 | 50 | 58 => self.list(kind, &mut at, depth)?,
@@ -246,7 +258,9 @@ impl Crate<'_> {
             47 => self.arc(&mut at, false, depth)?,
             _ => return Ok(0),
         };
-        self.limits.check_decoded_bytes(size)?;
+        // A value is decoded only when it is asked for, and then copied and widened.
+        let copies = if size > self.bytes.len() as u64 { 4 } else { 1 };
+        self.budget.limits.check_decoded_bytes(size.saturating_mul(copies))?;
         self.sizes.insert(value, size);
         Ok(size)
     }
@@ -281,7 +295,7 @@ impl Crate<'_> {
             }
             _ if !packed => drop(at.take(size)?),
             3..=6 => drop(self.coded(&mut at, count, width)?),
-            _ if at.array()? != *b"t" => drop(self.coded(&mut at, count, 4)?),
+            _ if at.read::<u8>()? != b't' => drop(self.coded(&mut at, count, 4)?),
             _ => {
                 let entries = at.u32()?;
                 at.take(u64::from(entries) * width)?;

@@ -2,7 +2,8 @@
 
 use std::{
     borrow::Cow,
-    cell::{Cell, RefCell},
+    cell::RefCell,
+    collections::BTreeSet,
     io::{self, Cursor, Read, Seek, SeekFrom},
     rc::Rc,
     time::SystemTime,
@@ -12,13 +13,13 @@ use openusd::{
     ar::{self, ResolvedPath},
     pcp,
     usd::Stage,
-    usda::parser::Parser,
-    usdc,
+    usda::{self, parser::Parser},
+    usdc::{self, CrateData},
 };
 use rustc_hash::FxHashMap;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
-use super::{crate_check, stage_error, text_check};
+use super::{arcs::Outlines, crate_check, stage_error, text_check};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
@@ -68,7 +69,9 @@ struct Shared {
     layers: RefCell<FxHashMap<String, Result<Layer>>>,
     /// The length of the chain of files that first led to each.
     depths: RefCell<FxHashMap<String, usize>>,
-    unpacked: Cell<u64>,
+    outlines: RefCell<Outlines>,
+    /// Why the load cannot go on. To openusd, that was one layer that did not open.
+    refusal: RefCell<Option<Error>>,
 }
 
 #[derive(Clone)]
@@ -76,13 +79,22 @@ struct Layer {
     /// The identifier of what was read: for a package, of its root layer.
     home: String,
     bytes: Bytes,
+    has_arcs: bool,
 }
 
 impl Files {
     pub fn new(context: &LoadContext, root: Bytes) -> Self {
-        let (contents, packages, layers, depths, unpacked) = Default::default();
+        let (contents, packages, layers, depths, outlines, refusal) = Default::default();
         let context = context.clone();
-        let files = Self(Rc::new(Shared { context, contents, packages, layers, depths, unpacked }));
+        let files = Self(Rc::new(Shared {
+            context,
+            contents,
+            packages,
+            layers,
+            depths,
+            outlines,
+            refusal,
+        }));
         files.0.contents.borrow_mut().insert(files.root(), Ok(root));
         files
     }
@@ -126,9 +138,8 @@ impl Files {
             let stored = whole.slice(start as usize..start.saturating_add(size) as usize);
             return stored.ok_or_else(|| Error::malformed("the package is cut short"));
         }
-        self.0.unpacked.set(self.0.unpacked.get().saturating_add(size));
-        self.0.context.limits().check_decoded_bytes(self.0.unpacked.get())?;
-        let mut bytes = Vec::new();
+        self.0.context.budget().spend(size, 1)?;
+        let mut bytes = Vec::with_capacity(size as usize);
         entry.take(size).read_to_end(&mut bytes).map_err(Error::malformed)?;
         Ok(bytes.into())
     }
@@ -137,14 +148,57 @@ impl Files {
         if let Some(known) = self.0.layers.borrow().get(identifier) {
             return known.clone();
         }
-        let layer = self.check_layer(identifier);
+        let layer = self.check().and_then(|()| self.check_layer(identifier));
         self.0.layers.borrow_mut().insert(identifier.to_owned(), layer.clone());
+        let layer = layer.and_then(|layer| self.check_arcs(identifier, &layer).map(|()| layer));
+        if let Err(error) = &layer {
+            self.0.layers.borrow_mut().insert(identifier.to_owned(), Err(error.clone()));
+            if matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Cancelled) {
+                let named = || error.clone().context(readable(identifier));
+                self.0.refusal.borrow_mut().get_or_insert_with(named);
+            }
+        }
         layer
     }
 
-    fn check_layer(&self, identifier: &str) -> Result<Layer> {
+    /// An error once a layer has been past a limit.
+    pub fn check(&self) -> Result<()> {
+        self.0.refusal.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    /// Whether any layer has arcs.
+    pub fn compose(&self) -> bool {
+        !self.0.outlines.borrow().is_empty()
+    }
+
+    /// Weighs the stage with one more layer, before openusd sees it.
+    fn check_arcs(&self, identifier: &str, Layer { bytes, has_arcs, .. }: &Layer) -> Result<()> {
+        if !has_arcs && !self.compose() {
+            return Ok(());
+        }
+        let mut outlines = self.0.outlines.borrow_mut();
+        let identify = |asset: &str| self.identify(asset, identifier);
+        // openusd will say what is wrong with a layer that does not parse.
+        if bytes.starts_with(usdc::MAGIC) {
+            let Ok(data) = CrateData::open(Cursor::new(&**bytes), true) else { return Ok(()) };
+            outlines.insert(identifier, &data, identify)?;
+        } else {
+            let text = text_check::without_numbers(&bytes.text()?);
+            let Ok(data) = usda::parse(&text) else { return Ok(()) };
+            outlines.insert(identifier, &data, identify)?;
+        }
+        // An arc whose asset path is an expression does not lead from the root to this layer.
         let limits = self.0.context.limits();
-        limits.check_nesting(self.0.depths.borrow().get(identifier).copied().unwrap_or(0))?;
+        BTreeSet::from([identifier, &self.root()])
+            .iter()
+            .try_for_each(|it| outlines.check(it, limits))
+    }
+
+    fn check_layer(&self, identifier: &str) -> Result<Layer> {
+        let budget = self.0.context.budget();
+        budget
+            .limits
+            .check_nesting(self.0.depths.borrow().get(identifier).copied().unwrap_or(0))?;
         let (mut home, mut bytes) = (identifier.to_owned(), self.read(identifier)?);
         if bytes.starts_with(ZIP) {
             let mut archive = self.package(identifier)?;
@@ -157,16 +211,18 @@ impl Files {
             bytes = self.read(&home).map_err(|error| error.context(root))?;
         }
         if bytes.starts_with(usdc::MAGIC) {
-            return Ok(Layer { home, bytes: crate_check::check(&bytes, limits)? });
+            let (bytes, has_arcs) = crate_check::check(&bytes, budget)?;
+            return Ok(Layer { home, bytes, has_arcs });
         }
         let foreign = |_| Error::malformed("not USD text, a crate file or a usdz package");
         let text =
             bytes.text().map_err(|error| if recognizes(&bytes) { error } else { foreign(()) })?;
-        let bytes = match text_check::check(&text)? {
+        let (text, has_arcs) = text_check::check(&text, budget)?;
+        let bytes = match text {
             Cow::Borrowed(text) if text.as_ptr() == bytes.as_ptr() => bytes.clone(),
             text => text.into_owned().into(),
         };
-        Ok(Layer { home, bytes })
+        Ok(Layer { home, bytes, has_arcs })
     }
 
     /// Why the stage did not open, given what openusd says.
@@ -196,13 +252,7 @@ impl Files {
 
     /// What did not compose. A layer that is past a limit fails the load instead.
     pub fn warnings(&self, stage: &Stage) -> Result<Vec<String>> {
-        for (identifier, layer) in self.0.layers.borrow().iter() {
-            if let Err(error) = layer.as_ref().map_err(Error::clone)
-                && matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Cancelled)
-            {
-                return Err(error.context(readable(identifier)));
-            }
-        }
+        self.check()?;
         let describe = |error: &pcp::Error| match error {
             pcp::Error::MalformedLayer { asset_path, reason, .. }
             | pcp::Error::MalformedSublayer { asset_path, reason, .. } => {
@@ -246,6 +296,9 @@ impl Files {
 
     /// The identifier of what `asset` means in the layer `anchor`.
     fn identify(&self, asset: &str, anchor: &str) -> String {
+        if asset.starts_with(STEP) {
+            return asset.to_owned();
+        }
         let layers = self.0.layers.borrow();
         let home = layers.get(anchor).and_then(|layer| Some(&layer.as_ref().ok()?.home));
         let (package, layer) = split(home.map_or(anchor, String::as_str));

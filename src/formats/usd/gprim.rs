@@ -58,6 +58,8 @@ impl Importer<'_> {
             },
         };
         let double_sided = prim.number("doubleSided")?.is_some_and(|flag| flag != 0.0);
+        self.drawn += built.parts.len();
+        self.context.limits().check_nodes(self.drawn)?;
         let mut materials = Vec::new();
         for (subset, geometry) in &built.parts {
             let surface = &surfaces[*subset];
@@ -112,8 +114,8 @@ impl Importer<'_> {
         let source =
             mesh::Source { prim, subsets, colors: &key.1, skin: skinned.then_some(inherited) };
         let mut built = match kind {
-            "Points" => source.points()?,
-            _ => source.polygons(self.context.limits(), &mut warnings)?,
+            "Points" => source.points(self.context.budget())?,
+            _ => source.polygons(self.context.budget(), &mut warnings)?,
         };
         if prim.varies("points")? {
             warnings.push("points are not animated".into());
@@ -121,7 +123,6 @@ impl Importer<'_> {
         warnings.iter().for_each(|warning| self.left_out.add(warning, prim.path()));
         for (_, geometry) in &mut built.parts {
             self.space.geometry(Arc::make_mut(geometry));
-            self.spend(geometry.byte_size())?;
         }
         Ok(self.meshes.geometry.entry(key).or_insert(Rc::new(built)).clone())
     }
@@ -170,7 +171,7 @@ impl Importer<'_> {
             Affine3A::from_cols_array(&Affine3A::from_quat(turn).to_cols_array().map(f32::round));
         let mut shape = shapes::transformed(shape, exact);
         self.space.geometry(&mut shape);
-        self.spend(shape.byte_size())?;
+        self.context.budget().spend(1, shape.byte_size())?;
         let built = Built { parts: vec![(0, Arc::new(shape))], uv_sets: vec!["st".into()] };
         Ok(Some(self.meshes.shapes.entry(key).or_insert(Rc::new(built)).clone()))
     }

@@ -52,6 +52,7 @@ impl Importer<'_> {
         // Nodes that wait for a skeleton outside, or have one, are not the same in each instance.
         if self.bind_skins(first)? && has_room {
             let nodes = self.bundle.nodes[first..].to_vec();
+            self.context.budget().spend(nodes.iter().map(Node::byte_size).sum::<usize>(), 1)?;
             let template =
                 Template { first, nodes, channels: self.channels[first_channel..].to_vec() };
             self.instances
@@ -89,6 +90,7 @@ impl Importer<'_> {
         let masked: FxHashSet<_> = masked.map(|id| id as i64).collect();
         let (ids, mut nodes) = (prim.numbers("ids")?, Vec::new());
         let choices = prim.indices("protoIndices")?;
+        self.context.budget().afford(choices.len(), 32)?;
         let rotations = if prim.has("orientationsf") { "orientationsf" } else { "orientations" };
         let arrays = ["positions", rotations, "scales"];
         let moves =
@@ -136,6 +138,7 @@ impl Importer<'_> {
     fn prototype(&mut self, path: &Path, place: Place, inherited: &Inherited) -> Result<Template> {
         let (first, first_channel) = (self.bundle.nodes.len(), self.channels.len());
         if !path.is_property_path() && self.stage.prim(path).is_valid().map_err(stage_error)? {
+            self.count(&self.stage.prim(path))?;
             self.visit(path, place, inherited)?;
         }
         self.bind_skins(first)?;
@@ -153,13 +156,13 @@ impl Importer<'_> {
             if let Some(skin) = &mut copy.skin {
                 let mut own = Skin::clone(&self.bundle.skins[*skin]);
                 own.joints.iter_mut().for_each(|joint| *joint = moved(*joint).unwrap_or(*joint));
-                self.spend(size_of_val(&*own.inverse_binds))?;
+                self.context.budget().spend(1, size_of_val(&*own.inverse_binds))?;
                 *skin = self.bundle.skins.len();
                 self.bundle.skins.push(Arc::new(own));
             }
             self.add_node(copy)?;
         }
-        self.spend(size_of_val(&*template.channels))?;
+        self.context.budget().spend(1, size_of_val(&*template.channels))?;
         let channels = template.channels.iter();
         self.channels.extend(
             channels.filter_map(|it| Some(Channel { node: moved(it.node)?, ..it.clone() })),

@@ -10,8 +10,8 @@ use super::{
     walk::Inherited,
 };
 use crate::base::{
+    budget::Budget,
     error::{Error, Result},
-    limits::Limits,
 };
 use crate::formats::polygons::{HOLE, Influence, Layer, Morph, Polygons, Rate, Shading};
 use crate::scene::{Geometry, Semantic, Topology};
@@ -79,9 +79,10 @@ pub(super) struct Source<'a> {
 }
 
 impl Source<'_> {
-    pub fn points(&self) -> Result<Built> {
+    pub fn points(&self, budget: &Budget) -> Result<Built> {
         let mut geometry = Geometry::new(Topology::Points, self.prim.rows("points")?);
         let count = geometry.positions().len();
+        budget.spend(count, 12 + 16)?;
         let name = self.colors[0].as_deref().unwrap_or_default();
         if let Some(colors) = Primvar::read(self.prim, name)?.filter(|it| it.rate != Rate::Constant)
         {
@@ -92,7 +93,7 @@ impl Source<'_> {
         Ok(Built { parts, uv_sets: Vec::new() })
     }
 
-    pub fn polygons(&self, limits: &Limits, warnings: &mut Vec<String>) -> Result<Built> {
+    pub fn polygons(&self, budget: &Budget, warnings: &mut Vec<String>) -> Result<Built> {
         let prim = self.prim;
         let scheme = prim.text("subdivisionScheme")?;
         if matches!(scheme.as_deref(), Some("catmullClark" | "loop")) {
@@ -121,13 +122,14 @@ impl Source<'_> {
             }
             normals.into_layer(Semantic::Normal)
         }));
-        let uv_sets = self.add_uv_sets(&mut mesh, warnings)?;
+        let uv_sets = self.add_uv_sets(&mut mesh, budget, warnings)?;
+        budget.afford(mesh.corners.len().max(mesh.points.len()), 16)?;
         self.add_colors(&mut mesh)?;
         if let Some(inherited) = self.skin {
-            mesh.influences = self.influences(inherited, mesh.points.len(), limits)?;
+            mesh.influences = self.influences(inherited, mesh.points.len(), budget)?;
         }
-        mesh.morphs = self.blend_shapes(warnings)?;
-        let parts = mesh.build(limits, warnings)?.into_iter().map(|(subset, mut geometry)| {
+        mesh.morphs = self.blend_shapes(budget, warnings)?;
+        let parts = mesh.build(budget, warnings)?.into_iter().map(|(subset, mut geometry)| {
             // Vertex colours multiply any material, so they stay only where it asks for them.
             if self.colors[subset as usize].is_none() {
                 geometry.attributes.retain(|attribute| attribute.semantic != Semantic::Color(0));
@@ -153,7 +155,12 @@ impl Source<'_> {
         Ok(numbers)
     }
 
-    fn add_uv_sets(&self, mesh: &mut Polygons, warnings: &mut Vec<String>) -> Result<Vec<String>> {
+    fn add_uv_sets(
+        &self,
+        mesh: &mut Polygons,
+        budget: &Budget,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<String>> {
         let mut names: Vec<_> =
             self.prim.properties().filter(|it| it.starts_with("primvars:")).collect();
         names.sort_by_key(|&name| (name != "primvars:st", name));
@@ -175,6 +182,7 @@ impl Source<'_> {
                 warnings.push(format!("the primvar {short} is left out"));
             } else if let Some(mut uvs) = Primvar::read(self.prim, name)?.filter(|it| it.width == 2)
             {
+                budget.spend(uvs.values.len() + uvs.indices.as_ref().map_or(0, Vec::len), 4)?;
                 uvs.values.as_chunks_mut().0.iter_mut().for_each(|[_, v]| *v = 1.0 - *v);
                 mesh.layers.push(uvs.into_layer(Semantic::TexCoord(sets.len() as u32)));
                 sets.push(short.to_owned());
@@ -225,7 +233,7 @@ impl Source<'_> {
         &self,
         inherited: &Inherited,
         points: usize,
-        limits: &Limits,
+        budget: &Budget,
     ) -> Result<Vec<Influence>> {
         let (indices, weights) = ("primvars:skel:jointIndices", "primvars:skel:jointWeights");
         let holder = inherited.holder(self.prim, indices)?;
@@ -237,7 +245,7 @@ impl Source<'_> {
         let weights =
             weights.ok_or_else(|| Error::malformed("it has joint indices but no weights"))?;
         let (joints, weights) = (Primvar { width, ..joints }, Primvar { width, ..weights });
-        limits.check_decoded_bytes(points as u64 * width as u64 * size_of::<Influence>() as u64)?;
+        budget.afford(points, 2 * width * size_of::<Influence>())?;
         let mut influences = Vec::with_capacity(points * width);
         for point in 0..points {
             let (joints, weights) = (joints.row(point), weights.row(point));
@@ -257,7 +265,11 @@ impl Source<'_> {
     }
 
     /// One for each name, so that weights keep their places even if a shape is missing.
-    fn blend_shapes(&self, warnings: &mut Vec<String>) -> Result<Vec<Morph<'static>>> {
+    fn blend_shapes(
+        &self,
+        budget: &Budget,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Morph<'static>>> {
         let mut targets = self.prim.targets("skel:blendShapeTargets")?.into_iter();
         let morphs = self.prim.texts("skel:blendShapes")?.into_iter().map(|name| {
             let shape =
@@ -270,11 +282,13 @@ impl Source<'_> {
                 warnings.push("in-between blend shapes are left out".into());
             }
             let (points, offsets) = (shape.indices("pointIndices")?, shape.rows("offsets")?);
+            let normal_offsets = shape.rows("normalOffsets")?;
+            budget.spend(points.len() + 3 * (offsets.len() + normal_offsets.len()), 4)?;
             Ok(Morph {
                 name,
                 points: (!points.is_empty() || offsets.is_empty()).then(|| points.into()),
                 offsets: offsets.into(),
-                normal_offsets: shape.rows("normalOffsets")?.into(),
+                normal_offsets: normal_offsets.into(),
             })
         });
         morphs.collect()

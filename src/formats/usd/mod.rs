@@ -1,6 +1,7 @@
 //! USD text, crate and usdz files. openusd parses and composes; this maps the stage to a bundle.
 
 mod animation;
+mod arcs;
 mod binding;
 mod crate_check;
 mod files;
@@ -59,6 +60,7 @@ fn import(context: &LoadContext, bytes: Bytes, textures: &mut Repacker) -> Resul
     let files = Files::new(context, bytes);
     let builder = Stage::builder().resolver(files.clone()).variant_fallbacks(settings.fallbacks());
     let stage = builder.open(&files.root()).map_err(|error| files.root_error(error))?;
+    files.check()?;
     let unselected = settings.select(&stage, context)?;
     let mut bundle = walk::Importer::new(context, &stage, &files, textures)?.run()?;
     bundle.warnings.extend(unselected);

@@ -13,6 +13,7 @@ use openusd::{
 
 use super::stage_error;
 use crate::base::error::{Error, Result};
+use crate::formats::unit_rotation;
 
 /// A prim with the names of its properties, so that one that it lacks costs no query.
 #[derive(Clone)]
@@ -168,8 +169,7 @@ pub(super) fn affine(matrix: &[f64; 16]) -> DAffine3 {
 
 /// The real part comes first.
 pub(super) fn quaternion(&[w, x, y, z]: &[f64; 4]) -> DQuat {
-    let unit = glam::DVec4::new(x, y, z, w).try_normalize();
-    unit.map_or(DQuat::IDENTITY, DQuat::from_vec4)
+    unit_rotation([x, y, z, w])
 }
 
 /// All the components of a numeric value. Single precision arrays are not copied.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{
     prim::{Prim, floats},
     transform::pose,
-    walk::{Importer, Inherited},
+    walk::{Importer, Inherited, MAX_DEPTH},
 };
 use crate::base::error::{Error, Result};
 use crate::scene::{Node, Property, Skin};
@@ -47,11 +47,14 @@ impl Importer<'_> {
         if !has_binds && rests.len() < names.len() {
             return Err(Error::malformed("its joints have neither bind nor rest transforms"));
         }
+        self.context.budget().spend(names.len(), size_of::<DAffine3>())?;
         binds.resize(names.len(), DAffine3::IDENTITY);
         let mut joints = FxHashMap::<String, usize>::default();
         for (index, path) in names.into_iter().enumerate() {
-            let parent =
-                path.rmatch_indices('/').find_map(|(at, _)| joints.get(&path[..at]).copied());
+            let parent = path
+                .rmatch_indices('/')
+                .take(MAX_DEPTH)
+                .find_map(|(at, _)| joints.get(&path[..at]).copied());
             let above = parent.map_or(DAffine3::IDENTITY, |parent| binds[parent]);
             let rest = rests.get(index).copied().unwrap_or_else(|| above.inverse() * binds[index]);
             if !has_binds {
@@ -145,7 +148,7 @@ impl Importer<'_> {
                     self.space.affine(skeleton.binds[joint].inverse() * bound.geometry_bind);
                 (skeleton.node + 1 + joint, inverse.as_affine3a())
             }));
-            self.spend(size_of_val(&*skin.inverse_binds))?;
+            self.context.budget().spend(1, size_of_val(&*skin.inverse_binds))?;
             let skin = Skin { name: self.bundle.nodes[skeleton.node].name.clone(), ..skin };
             if self.bundle.skins.last().is_none_or(|last| **last != skin) {
                 self.bundle.skins.push(Arc::new(skin));
@@ -171,7 +174,7 @@ impl Importer<'_> {
         self.bundle.nodes[bound.node].weights = own(rest).collect();
         let samples = animation.samples("blendShapeWeights")?;
         if !samples.is_empty() && places.iter().any(Option::is_some) {
-            self.spend(4 * samples.len() * places.len())?;
+            self.context.budget().spend(samples.len(), 4 * places.len())?;
             let times = self.seconds(&samples);
             let values = samples.into_iter().flat_map(|(_, all)| own(floats(all))).collect();
             self.add_channel(bound.node, Property::Weights, times, values);

@@ -1,9 +1,17 @@
-//! What must hold before openusd parses a text layer: its parser recurses without a limit.
+//! What must hold before openusd parses a text layer: it recurses and allocates without a limit.
 
 use std::borrow::Cow;
 
-use super::walk::MAX_DEPTH;
-use crate::base::error::{Error, ErrorKind, Result};
+use super::{arcs::KEYWORDS, walk::MAX_DEPTH};
+use crate::base::{
+    budget::Budget,
+    error::{Error, ErrorKind, Result},
+};
+
+/// About what the parser keeps for each word, apart from the path of the prim that it stands in.
+const WORD_BYTES: usize = 160;
+/// The same for each item of a list.
+const ITEM_BYTES: usize = 8;
 
 /// What opens and closes the tokens in which brackets mean nothing, the longest first.
 const QUOTED: [(&str, &str); 9] = [
@@ -18,8 +26,8 @@ const QUOTED: [(&str, &str); 9] = [
     ("#", "\n"),
 ];
 
-/// Returns the text for openusd to parse.
-pub(super) fn check(text: &str) -> Result<Cow<'_, str>> {
+/// Returns the text for openusd to parse, and whether it may have arcs.
+pub(super) fn check<'a>(text: &'a str, budget: &Budget) -> Result<(Cow<'a, str>, bool)> {
     let Some(header) = text.strip_prefix("#usda ") else {
         return Err(Error::malformed("not a USD layer: it does not start with \"#usda\""));
     };
@@ -27,25 +35,73 @@ pub(super) fn check(text: &str) -> Result<Cow<'_, str>> {
     if !version.starts_with("1.0") {
         return Err(Error::unsupported(format_args!("USD text version {version:.16}")));
     }
-    let (bytes, mut at, mut depth) = (text.as_bytes(), 0, 0_usize);
-    while let Some(&byte) = bytes.get(at) {
-        at += 1;
-        match byte {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            b'"' | b'\'' | b'@' | b'/' | b'<' | b'#' => at += quoted_length(&bytes[at - 1..]) - 1,
-            _ => continue,
-        }
-        if depth > MAX_DEPTH {
-            let cause = format_args!("brackets are nested more than {MAX_DEPTH} deep");
-            return Err(Error::new(ErrorKind::TooLarge, cause));
-        }
-    }
+    let has_arcs = scan(text.as_bytes(), budget)?;
     // openusd takes a header with anything after it on its line for a comment.
-    Ok(match header.strip_prefix(version).filter(|rest| rest.starts_with([' ', '\t'])) {
+    let text = match header.strip_prefix(version).filter(|rest| rest.starts_with([' ', '\t'])) {
         Some(rest) => format!("#usda {version}\r#{rest}").into(),
         None => text.into(),
-    })
+    };
+    Ok((text, has_arcs))
+}
+
+fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
+    // For each open bracket, the lengths of the path and of the last name that were before it.
+    let (mut open, mut path, mut name) = (Vec::new(), 0, 0);
+    let (mut at, mut size, mut has_arcs) = (0, 0_usize, false);
+    while let Some(&byte) = bytes.get(at) {
+        let rest = &bytes[at..];
+        at += 1;
+        match byte {
+            b',' => size = size.saturating_add(ITEM_BYTES),
+            b'(' | b'[' | b'{' if open.len() >= MAX_DEPTH => return Err(too_deep()),
+            b'(' | b'[' | b'{' => {
+                open.push((path, name));
+                path += if byte == b'{' { name } else { 0 };
+            }
+            b')' | b']' | b'}' => (path, name) = open.pop().unwrap_or_default(),
+            b'"' | b'\'' | b'@' | b'/' | b'<' | b'#' => {
+                let token = &rest[..quoted_length(rest).min(rest.len())];
+                at += token.len() - 1;
+                if !matches!(byte, b'#' | b'/') {
+                    check_expression(&token[token.iter().take_while(|&&it| it == byte).count()..])?;
+                    (name, size) = (token.len(), size.saturating_add(WORD_BYTES + path));
+                }
+            }
+            // Not the exponent of a number.
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.. if !bytes[at - 2].is_ascii_digit() => {
+                let is_part =
+                    |it: &&u8| it.is_ascii_alphanumeric() || b"_:".contains(it) || **it > 0x7f;
+                let word = &rest[..rest.iter().take_while(is_part).count()];
+                has_arcs |= KEYWORDS.iter().any(|keyword| keyword.as_bytes() == word);
+                (at, size) = (at + word.len() - 1, size.saturating_add(WORD_BYTES + path));
+            }
+            _ => {}
+        }
+    }
+    budget.spend(size, 1).map(|()| has_arcs)
+}
+
+fn too_deep() -> Error {
+    Error::new(ErrorKind::TooLarge, format_args!("brackets are nested more than {MAX_DEPTH} deep"))
+}
+
+/// A text that starts with a backquote is an expression, whose parser recurses too.
+pub(super) fn check_expression(text: &[u8]) -> Result<()> {
+    let brackets = || text.iter().filter(|byte| b"([".contains(byte)).count();
+    if text.starts_with(b"`") && brackets() > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
+}
+
+/// `text` with its long arrays of numbers emptied, which is quick to parse for its structure.
+pub(super) fn without_numbers(text: &str) -> String {
+    let mut parts = text.split('[');
+    let mut kept = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let is_number = |byte| matches!(byte, b'0'..=b'9' | b'('..=b'.' | b'e' | ..=b' ');
+        let numbers = part.bytes().take_while(|&byte| is_number(byte)).count();
+        let is_array = numbers > 64 && part[numbers..].starts_with(']');
+        kept.extend(["[", &part[if is_array { numbers } else { 0 }..]]);
+    }
+    kept
 }
 
 fn quoted_length(rest: &[u8]) -> usize {

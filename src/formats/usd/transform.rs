@@ -6,13 +6,16 @@ use glam::{DAffine3, DQuat, DVec3};
 
 use super::prim::{Prim, Samples, affine, numbers, quaternion};
 use crate::base::{
-    error::{Error, Result},
+    budget::Budget,
+    error::{Error, ErrorKind, Result},
     pose::LocalPose,
 };
 
 /// A clip has only poses to interpolate, so a turn gets a key after this many degrees.
 const DEGREES_PER_KEY: f64 = 4.0;
 const MOST_KEYS_PER_INTERVAL: f64 = 4096.0;
+/// Each key takes every op, so the time is their product. Tools write a dozen.
+const MOST_OPS: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Ops {
@@ -31,15 +34,21 @@ struct Op {
 }
 
 impl Ops {
-    pub fn read(prim: &Prim) -> Result<Self> {
+    pub fn read(prim: &Prim, budget: &Budget) -> Result<Self> {
         let mut stack = Self::default();
-        for entry in prim.texts("xformOpOrder")? {
+        let order = prim.texts("xformOpOrder")?;
+        if order.len() > MOST_OPS {
+            let cause = format_args!("it has more than {MOST_OPS} transform ops");
+            return Err(Error::new(ErrorKind::TooLarge, cause));
+        }
+        for entry in order {
             if entry == "!resetXformStack!" {
                 stack = Self { resets: true, ..Self::default() };
                 continue;
             }
             let name = entry.trim_start_matches("!invert!");
             let samples = prim.samples(name)?.into_iter();
+            budget.afford(samples.len(), 64 * (1 + stack.ops.len()))?;
             let op = Op {
                 kind: name.split(':').nth(1).unwrap_or_default().to_owned(),
                 inverted: name.len() < entry.len(),

@@ -28,6 +28,10 @@ use crate::scene::{Channel, Clip, Node, SceneBundle};
 /// Of prims, and of brackets in text: both openusd and this walk recurse.
 pub(super) const MAX_DEPTH: usize = 128;
 
+/// About what openusd keeps for each prim that it has composed, and for each arc behind one.
+pub(super) const PRIM_BYTES: usize = 2048;
+const ARC_BYTES: usize = 512;
+
 pub(super) fn check_depth(depth: usize) -> Result<()> {
     let cause = format_args!("prims are nested more than {MAX_DEPTH} deep");
     if depth > MAX_DEPTH { Err(Error::new(ErrorKind::TooLarge, cause)) } else { Ok(()) }
@@ -51,7 +55,8 @@ pub(super) struct Importer<'a> {
     pub materials: Materials,
     pub skeletons: Skeletons,
     pub instances: Instances,
-    spent: u64,
+    /// How many primitives the prims draw, each of which becomes an entity.
+    pub drawn: usize,
 }
 
 /// What a prim takes from those above it.
@@ -151,7 +156,7 @@ impl<'a> Importer<'a> {
             materials,
             skeletons,
             instances,
-            spent: 0,
+            drawn: 0,
         })
     }
 
@@ -160,23 +165,15 @@ impl<'a> Importer<'a> {
         self.bind_skins(0)?;
         self.give_up_skins(0);
         if !self.channels.is_empty() {
-            let file = self.context.path().file_name();
-            let name = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+            let name = self.context.path().stem();
             self.bundle.clips.push(Arc::new(Clip::new(name, self.channels)));
         }
         self.bundle.warnings.extend(self.left_out.into_warnings());
         Ok(self.bundle)
     }
 
-    /// Counts `bytes` of the result against the limit.
-    pub fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.spent += bytes as u64;
-        self.context.limits().check_decoded_bytes(self.spent)
-    }
-
     pub fn add_node(&mut self, node: Node) -> Result<usize> {
-        self.context.limits().check_nodes(self.bundle.nodes.len() + 1)?;
-        Ok(self.bundle.add_node(node))
+        self.bundle.add_node_within(node, self.context.budget())
     }
 
     pub fn children(
@@ -186,11 +183,21 @@ impl<'a> Importer<'a> {
         inherited: &Inherited,
     ) -> Result<()> {
         for child in prim.children().map_err(stage_error)? {
+            self.count(&child)?;
             if child.specifier().map_err(stage_error)? == Some(Specifier::Def) {
                 self.visit(child.path(), place, inherited)?;
             }
         }
         Ok(())
+    }
+
+    /// Has openusd compose `prim`, and counts the memory of that.
+    pub fn count(&self, prim: &openusd::usd::Prim) -> Result<()> {
+        let index = self.files.compose().then(|| prim.prim_index().graph());
+        let arcs = index.transpose().map_err(stage_error)?.map_or(0, |it| it.all_nodes().count());
+        self.files.check()?;
+        let path = prim.path().as_str().len();
+        self.context.budget().spend(1, PRIM_BYTES + arcs * (ARC_BYTES + path))
     }
 
     /// Adds the nodes of a prim and of all below it. Its own comes first.
@@ -229,7 +236,8 @@ impl<'a> Importer<'a> {
         place: Place,
         inherited: &Inherited,
     ) -> Result<Place> {
-        let ops = if kind == "Scope" { Ops::default() } else { Ops::read(prim)? };
+        let ops =
+            if kind == "Scope" { Ops::default() } else { Ops::read(prim, self.context.budget())? };
         let place =
             if ops.resets { Place { depth: place.depth, ..Place::default() } } else { place };
         // Changing axes turns each node's own too, but cameras and lights must look along -Z.

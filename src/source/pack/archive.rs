@@ -147,11 +147,16 @@ impl Archive {
 
     /// Checks every byte.
     pub fn verify(&self) -> Result<()> {
-        let mut checked = FxHashSet::default();
+        let (mut checked, mut total) = (FxHashSet::default(), 0_u64);
         for (name, record) in self.records()? {
             if record.deleted == 0
                 && checked.insert((record.offset, record.stored_bytes, record.hash))
             {
+                // Entries share all of their bytes or none, so each byte is hashed once.
+                total = total.saturating_add(record.stored_bytes);
+                if total > self.header.file_bytes {
+                    return Err(damaged("pack", "its entries overlap"));
+                }
                 self.stored(&record, None).map_err(|error| error.context(name))?;
             }
         }

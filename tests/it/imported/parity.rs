@@ -54,24 +54,55 @@ fn gltf() -> (String, Vec<u8>) {
     (document.to_string(), buffer)
 }
 
+const USD: &str = r#"#usda 1.0
+(metersPerUnit = 0.01; upAxis = "Z"; timeCodesPerSecond = 24)
+def SkelRoot "Flag" {
+    rel skel:skeleton = </Flag/Bones>
+    rel skel:animationSource = </Flag/Wave>
+    def Skeleton "Bones" {
+        uniform token[] joints = ["Pole", "Tip"]
+        uniform matrix4d[] bindTransforms = [
+            ((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)),
+            ((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (100, 0, 0, 1))
+        ]
+    }
+    def SkelAnimation "Wave" {
+        uniform token[] joints = ["Tip"]
+        quatf[] rotations.timeSamples = { 0: [(1, 0, 0, 0)], 48: [(0.5, 0, 0, 0.8660254)] }
+    }
+    def Mesh "Cloth" {
+        int[] faceVertexCounts = [3]
+        int[] faceVertexIndices = [0, 1, 2]
+        point3f[] points = [(0, 0, 0), (200, 0, 0), (0, 50, 100)]
+        int[] primvars:skel:jointIndices = [0, 1, 0] (interpolation = "vertex")
+        float[] primvars:skel:jointWeights = [1, 1, 1] (interpolation = "vertex")
+    }
+}"#;
+
+/// Those of this build that can move.
+fn rigged() -> impl Iterator<Item = &'static str> {
+    ["flag.gltf", "flag.fbx"].into_iter().chain(cfg!(feature = "usd").then_some("flag.usda"))
+}
+
 fn triangles(name: &str, time: Option<f32>) -> Vec<[[i32; 3]; 3]> {
     let (gltf, buffer) = gltf();
     let game = Game::new().with_file("flag.gltf", gltf).with_file("flag.bin", buffer);
-    let mut game = game.with_file("flag.fbx", fbx()).with_file("flag.obj", OBJ);
+    let mut game =
+        game.with_file("flag.fbx", fbx()).with_file("flag.obj", OBJ).with_file("flag.usda", USD);
     let placement = game.place_at(name, time);
     game.triangles_of(placement)
 }
 
 #[test]
 fn every_format_gives_the_same_placement() {
-    for name in ["flag.gltf", "flag.fbx", "flag.obj"] {
+    for name in rigged().chain(["flag.obj"]) {
         assert_eq!(triangles(name, None), [[[0; 3], [2000, 0, 0], [0, 1000, -500]]], "{name}");
     }
 }
 
 #[test]
 fn every_format_gives_the_same_pose_in_mid_clip() {
-    for name in ["flag.gltf", "flag.fbx"] {
+    for name in rigged() {
         assert_eq!(
             triangles(name, Some(1.0)),
             [[[0; 3], [1500, 0, -866], [0, 1000, -500]]],

@@ -56,6 +56,7 @@ impl Document {
         let outline = Outline::of(&text)?;
         let mut warnings = outline.warnings();
         let materials = libraries(&outline, path, read, &mut warnings).await?;
+        context.budget().afford(outline.completed_bytes(&text), 1)?;
         let complete = outline.completed(&text);
         let parse = |text: &str| {
             Self::parse(text.as_bytes(), ufbx::FileFormat::Obj, &materials, convention, context)
@@ -97,7 +98,7 @@ async fn libraries<F: Future<Output = Result<Bytes>>>(
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     let (mut all, mut seen) = (String::new(), rustc_hash::FxHashSet::default());
-    let stem = model.file_name().rsplit_once('.').map_or("", |(stem, _)| stem);
+    let stem = model.stem();
     for name in outline.libraries.iter().flat_map(|line| outline::library_names(line)) {
         // A library that has moved, or was renamed with its model, lies beside the model.
         let given = model.join(name);

@@ -94,6 +94,12 @@ impl<'a> Outline<'a> {
         skipped.collect()
     }
 
+    /// At most what [`completed`](Self::completed) allocates.
+    pub fn completed_bytes(&self, text: &str) -> usize {
+        let points = if self.draws { 0 } else { self.vertices };
+        if self.terse || points > 0 { 2 * text.len() + 12 * points } else { 0 }
+    }
+
     /// The text as the parser needs it: texture coordinates have a V, and vertices that nothing
     /// joins are points.
     pub fn completed(&self, text: &'a str) -> Cow<'a, str> {

@@ -1,0 +1,167 @@
+//! The tree that Godot makes of a model. Scenes change its nodes by path and its bones by number, so
+//! the names, the added nodes and the order must be Godot's.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    document::{Fields, Properties},
+    model::{Model, options},
+    tree::{Item, Tree},
+};
+use crate::base::pose::LocalPose;
+use crate::scene::{Node, SceneBundle};
+
+/// Of the paths that import options are looked up by. It keeps the memory linear in a deep chain.
+const LONGEST_PATH: usize = 1024;
+
+/// What a name may end in to tell Godot what to make of the node, and whether its mesh stays.
+const HINTS: [(&str, bool); 10] = [
+    ("colonly", false),
+    ("convcolonly", false),
+    ("navmesh", false),
+    ("occonly", false),
+    ("noimp", false),
+    ("col", true),
+    ("convcol", true),
+    ("occ", true),
+    ("rigid", true),
+    ("wheel", true),
+];
+
+/// Godot's name for each node: without the marks that paths use, and numbered from 2 if taken.
+fn unique_names(bundle: &SceneBundle, is_bone: &[bool], reserved: &str) -> Vec<String> {
+    let mut taken = FxHashSet::from_iter([reserved.to_owned()]);
+    let mut numbers = FxHashMap::<String, usize>::default();
+    let name = |(node, &is_bone): (&Node, &bool)| {
+        let plain = match (&*node.name, node.mesh, node.camera) {
+            (name, ..) if is_bone => return name.replace([':', '/'], "_"),
+            ("", Some(_), _) => "Mesh".into(),
+            ("", _, Some(_)) => "Camera3D".into(),
+            ("", ..) => "Node".into(),
+            (name, ..) => name.replace(['.', ':', '@', '/', '"', '%'], "_"),
+        };
+        let (number, mut name) = (numbers.entry(plain.clone()).or_insert(1), plain.clone());
+        while !taken.insert(name.clone()) {
+            *number += 1;
+            name = format!("{plain}{number}");
+        }
+        name
+    };
+    bundle.nodes.iter().zip(is_bone).map(name).collect()
+}
+
+/// The name without its hint, and that hint.
+fn split_hint(name: &str) -> (String, Option<(&'static str, bool)>) {
+    let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_' || c == ' ');
+    let hinted = bare.rsplit_once(['-', '_']).and_then(|(stem, last)| {
+        Some((stem, *HINTS.iter().find(|(hint, _)| last.eq_ignore_ascii_case(hint))?))
+    });
+    match hinted {
+        Some((stem, hint)) => (format!("{stem}{}", &name[bare.len()..]), Some(hint)),
+        None => (name.to_owned(), None),
+    }
+}
+
+/// The joints, and the nodes between two of them.
+fn bones(bundle: &SceneBundle, order: &[usize]) -> Vec<bool> {
+    let mut is_joint = vec![false; bundle.nodes.len()];
+    bundle.skins.iter().flat_map(|skin| &skin.joints).for_each(|&joint| is_joint[joint] = true);
+    let (mut below, mut above) = (is_joint.clone(), is_joint);
+    let links = order.iter().filter_map(|&node| Some((node, bundle.nodes[node].parent?)));
+    links.clone().for_each(|(node, parent)| below[node] |= below[parent]);
+    links.rev().for_each(|(node, parent)| above[parent] |= above[node]);
+    below.into_iter().zip(above).map(|(below, above)| below && above).collect()
+}
+
+/// The placed nodes, depth first, siblings by their index.
+fn depth_first(bundle: &SceneBundle) -> Vec<usize> {
+    let mut children = vec![Vec::new(); bundle.nodes.len()];
+    let mut pending = Vec::new();
+    for (index, node) in bundle.nodes.iter().enumerate().rev() {
+        node.parent.map_or(&mut pending, |parent| &mut children[parent]).push(index);
+    }
+    if let Some(scene) = bundle.scenes.get(bundle.default_scene) {
+        let roots: FxHashSet<_> = scene.roots.iter().collect();
+        pending.retain(|root| roots.contains(root));
+    }
+    let mut order = Vec::new();
+    while let Some(node) = pending.pop() {
+        order.push(node);
+        pending.append(&mut children[node]);
+    }
+    order
+}
+
+/// Adds the model's nodes below the root of `tree`.
+pub(super) fn lay_out(model: &mut Model, tree: &mut Tree, settings: &Properties) {
+    let bundle = model.bundle.clone();
+    let order = depth_first(&bundle);
+    let is_bone = bones(&bundle, &order);
+    // In the first naming scheme, the scene's own name is taken before any node's.
+    let is_first_scheme = !settings.is_empty() && settings.int("gltf/naming_version", 0) == 0;
+    let scene = bundle.scenes.get(bundle.default_scene).map(|scene| &*scene.name);
+    let scene = scene.filter(|name| !name.is_empty() && !name.starts_with("Scene"));
+    let reserved = if is_first_scheme { scene.unwrap_or(&tree.items[0].name) } else { "" };
+    let names = unique_names(&bundle, &is_bone, reserved);
+    let takes_hints = settings.flag("nodes/use_node_type_suffixes", true);
+    let parents: FxHashSet<_> = bundle.nodes.iter().filter_map(|node| node.parent).collect();
+    // A skinned mesh moves below its skeleton, which must be there by then.
+    let moves = |node: &usize| {
+        bundle.nodes[*node].skin.is_some() && !parents.contains(node) && !is_bone[*node]
+    };
+    let (moved, staying): (Vec<_>, Vec<_>) = order.into_iter().partition(moves);
+    let (mut skeleton_of, mut paths) = (FxHashMap::default(), vec![String::new()]);
+    let has_options =
+        settings.field("_subresources").is_some_and(|all| all.field("nodes").is_some());
+    let below = |path: &str, name: &str| match has_options {
+        true => format!("{:.LONGEST_PATH$}", format!("{path}{name}/")),
+        false => String::new(),
+    };
+    for index in staying.into_iter().chain(moved) {
+        let node = &bundle.nodes[index];
+        let Some(mut parent) = node.parent.map_or(Some(0), |parent| model.items[parent]) else {
+            continue;
+        };
+        let mut local = node.local;
+        let first_joint =
+            node.skin.and_then(|skin| model.items[*bundle.skins[skin].joints.first()?]);
+        if let Some(&skeleton) =
+            first_joint.filter(|_| moves(&index)).and_then(|it| skeleton_of.get(&it))
+        {
+            (parent, local) = (skeleton, LocalPose::IDENTITY);
+        }
+        let (name, hint) = match takes_hints && !is_bone[index] {
+            true => split_hint(&names[index]),
+            false => (names[index].clone(), None),
+        };
+        let skeleton = is_bone[index].then(|| {
+            let known =
+                skeleton_of.get(&parent).copied().or_else(|| tree.find(parent, "Skeleton3D"));
+            known.unwrap_or_else(|| {
+                paths.push(below(&paths[parent], "Skeleton3D"));
+                tree.add(Item::new(
+                    "Skeleton3D".into(),
+                    "Skeleton3D",
+                    Some(parent),
+                    LocalPose::IDENTITY,
+                ))
+            })
+        });
+        let path = below(&paths[skeleton.unwrap_or(parent)], &names[index]);
+        let skipped = options(settings, "nodes", &format!("PATH:{}", path.trim_end_matches('/')));
+        if skipped.flag("import/skip_import", false) || hint.is_some_and(|hint| hint.0 == "noimp") {
+            continue;
+        }
+        let parent = skeleton.filter(|_| !skeleton_of.contains_key(&parent)).unwrap_or(parent);
+        let item = tree.add(Item::new(name.into(), "Node3D", Some(parent), local));
+        paths.push(path);
+        if let Some(skeleton) = skeleton {
+            // What hangs from a bone is addressed through an attachment of the bone's name.
+            tree.children.insert((skeleton, names[index].replace('.', "_").into()), item);
+            model.bones.entry(skeleton).or_default().push(item);
+            skeleton_of.insert(item, skeleton);
+        }
+        model.items[index] = Some(item);
+        model.nodes.insert(item, (index, hint.is_none_or(|hint| hint.1)));
+    }
+}

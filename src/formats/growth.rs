@@ -1,0 +1,43 @@
+//! The limits on what a model grows to, where that is a product of counts that are each harmless.
+
+use crate::base::{budget::Budget, error::Result};
+use crate::scene::SceneBundle;
+
+impl SceneBundle {
+    /// For importers that copy nodes: appends `node` if it is within the limits.
+    #[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
+    pub(super) fn add_node_within(
+        &mut self,
+        node: crate::scene::Node,
+        budget: &Budget,
+    ) -> Result<usize> {
+        budget.limits.check_nodes(self.nodes.len() + 1)?;
+        budget.spend(1, node.byte_size())?;
+        Ok(self.add_node(node))
+    }
+
+    /// Refuses a bundle whose load is overdrawn, or that would grow past the limits as a prefab.
+    /// Its indices need not be valid.
+    pub(super) fn check_growth(&self, budget: &Budget) -> Result<()> {
+        budget.afford(0, 0)?;
+        budget.limits.check_nodes(self.nodes.len())?;
+        let prefab = Budget::new(budget.limits);
+        let mut targets = Vec::with_capacity(self.meshes.len());
+        for mesh in &self.meshes {
+            // Each primitive has a label with the mesh's name.
+            prefab.spend(mesh.primitives.len(), mesh.name.len())?;
+            let counts = mesh.primitives.iter().map(|it| it.geometry.morph_targets.len());
+            targets.push(counts.max().unwrap_or(0));
+        }
+        for node in &self.nodes {
+            let Some(mesh) = node.mesh.filter(|&mesh| mesh < targets.len()) else { continue };
+            let skin = node.skin.and_then(|skin| self.skins.get(skin));
+            // Each node has its own weights, and each primitive a box for each of its joints.
+            let each = 4 * targets[mesh] + skin.map_or(0, |skin| 64 + 24 * skin.joints.len());
+            if each > 0 {
+                prefab.spend(self.meshes[mesh].primitives.len(), each)?;
+            }
+        }
+        Ok(())
+    }
+}
