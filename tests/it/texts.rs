@@ -35,7 +35,7 @@ fn our_own_formats_load_the_same_however_they_are_saved() {
     assert_same::<SavedScene>("a.scene", SCENE);
     assert_same::<AnimationGraph>("a.animgraph", GRAPH);
     for saved in as_editors_save(SIDECAR) {
-        assert_eq!(Sidecar::from_bytes(&saved.into()), Sidecar::from_bytes(&SIDECAR.into()));
+        assert_eq!(Sidecar::from_bytes(saved), Sidecar::from_bytes(SIDECAR));
     }
     let color = |bytes: &[u8]| load::<Material>("a.material", bytes).unwrap().base_color;
     assert_eq!(as_editors_save(MATERIAL).map(|it| color(&it)), [color(MATERIAL.as_bytes()); 4]);

@@ -88,7 +88,7 @@ pub fn small(input: &[u8]) {
         "animgraph" | "json" => drop(load::<AnimationGraph>(&mut assets(), path.clone())),
         "ktx2" => drop(load::<Texture>(&mut assets(), path.clone())),
         "hecs" => {
-            let Ok(sidecar) = Sidecar::from_bytes(&bytes.to_vec().into()) else { return };
+            let Ok(sidecar) = Sidecar::from_bytes(bytes.to_vec()) else { return };
             drop((sidecar.settings::<ModelSettings>(), sidecar.settings::<TextureSettings>()));
         }
         _ => paths(&String::from_utf8_lossy(bytes)),
