@@ -2,7 +2,7 @@ use std::{fmt, sync::Arc};
 
 use hecs::Entity;
 
-use super::link::Link;
+use super::{link::Link, shared::Shared};
 use crate::base::pose::LocalPose;
 
 /// An entity's parent, and its pose relative to it. Each node has one; give one to an entity of
@@ -31,7 +31,7 @@ pub struct TransformAttachment(Repr);
 
 #[derive(Clone)]
 enum Repr {
-    Rest(u32, Arc<Link>),
+    Rest(u32, Shared<Link>),
     Own(Box<Own>),
 }
 
@@ -39,7 +39,7 @@ enum Repr {
 struct Own {
     parent: Entity,
     local: LocalPose,
-    node: Option<(u32, Arc<Link>)>,
+    node: Option<(u32, Shared<Link>)>,
     /// Whether the placement has been told of an edit that it has not yet looked at.
     posted: bool,
 }
@@ -92,14 +92,14 @@ impl TransformAttachment {
 
     #[inline]
     pub(crate) fn at_rest(slot: u32, link: &Arc<Link>) -> Self {
-        Self(Repr::Rest(slot, link.clone()))
+        Self(Repr::Rest(slot, Shared::new(link)))
     }
 
     #[inline]
     pub(crate) fn node(&self) -> Option<(usize, &Arc<Link>)> {
         match &self.0 {
             Repr::Rest(slot, link) => Some((*slot as usize, link)),
-            Repr::Own(own) => own.node.as_ref().map(|(slot, link)| (*slot as usize, link)),
+            Repr::Own(own) => own.node.as_ref().map(|(slot, link)| (*slot as usize, &**link)),
         }
     }
 
@@ -107,7 +107,7 @@ impl TransformAttachment {
     /// Returns whether it has a parent and pose of its own.
     pub(crate) fn bind(&mut self, slot: usize, link: &Arc<Link>) -> bool {
         if !self.node().is_some_and(|(own_slot, own)| own_slot == slot && Arc::ptr_eq(own, link)) {
-            self.own().node = Some((slot as u32, link.clone()));
+            self.own().node = Some((slot as u32, Shared::new(link)));
         }
         let Repr::Own(own) = &mut self.0 else { return false };
         own.posted = false;

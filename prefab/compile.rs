@@ -12,7 +12,6 @@ use super::{
     columns::{Columns, Group},
     components::{MeshSkin, MorphWeights, ShadedGeometry},
     model::{Model, ModelPrimitive, padded},
-    name::Name,
     rules::Rules,
     sg_mesh::SGMesh,
     tree::{NO_SLOT, Tree},
@@ -101,7 +100,7 @@ pub(crate) fn compile(
 
     let mut prefab = Compiled {
         model: model.clone(),
-        tree: Tree::new(nodes.len()),
+        tree: Tree::new(nodes.len(), model.names.clone()),
         columns: Columns::default(),
         groups: Vec::new(),
         drawn: Vec::new(),
@@ -130,7 +129,7 @@ pub(crate) fn compile(
             (NO_SLOT, Some(_)) => LocalPose::from_affine(shift * model_pose(nodes, index)),
             _ => node.local,
         };
-        let slot = prefab.add_slot(index, parent, Name::new(&node.name), local);
+        let slot = prefab.add_slot(index, parent, local);
         if roles[index] == Role::Selected {
             prefab.furnish(&model, index, slot, rules);
         }
@@ -179,9 +178,9 @@ fn model_pose(nodes: &[Node], node: usize) -> DAffine3 {
 }
 
 impl Compiled {
-    fn add_slot(&mut self, node: usize, parent: u32, name: Name, local: LocalPose) -> u32 {
-        let slot = self.tree.push(node, parent, name.clone(), local);
-        self.columns.put(slot, name);
+    fn add_slot(&mut self, node: usize, parent: u32, local: LocalPose) -> u32 {
+        let slot = self.tree.push(node, parent, local);
+        self.columns.put(slot, self.tree.names.get(node));
         slot
     }
 
@@ -204,12 +203,7 @@ impl Compiled {
         for (i, primitive) in mesh.primitives.iter().enumerate() {
             let slot = match mesh.primitives.len() {
                 1 => slot,
-                _ => self.add_slot(
-                    index,
-                    slot,
-                    self.tree.names[slot as usize].clone(),
-                    LocalPose::IDENTITY,
-                ),
+                _ => self.add_slot(index, slot, LocalPose::IDENTITY),
             };
             self.columns.put(
                 slot,

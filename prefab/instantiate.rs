@@ -13,6 +13,7 @@ use super::{
     instance::PrefabInstance,
     link::{Link, NodeMark},
     name::Name,
+    shared::with_shares,
     site::site,
 };
 use crate::base::pose::Transform64;
@@ -105,15 +106,19 @@ fn write_batch(
         }
         let mut attachments = batch.writer::<TransformAttachment>().expect(TYPED);
         for link in links {
-            for &slot in &group.slots {
-                let _ = attachments.push(TransformAttachment::at_rest(slot, link));
-            }
+            with_shares(link, group.slots.len(), || {
+                for &slot in &group.slots {
+                    let _ = attachments.push(TransformAttachment::at_rest(slot, link));
+                }
+            });
         }
         let mut marks = batch.writer::<NodeMark>().expect(TYPED);
         while marks.push(NodeMark).is_ok() {}
     }
-    for (column, rows) in &group.columns {
-        compiled.columns.get(*column).write(rows, placements, &batch);
-    }
+    with_shares(&compiled.tree.names, rows, || {
+        for (column, rows) in &group.columns {
+            compiled.columns.get(*column).write(rows, placements, &batch);
+        }
+    });
     batch.build().expect("every column is written in full")
 }

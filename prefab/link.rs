@@ -7,7 +7,13 @@ use std::sync::{
 
 use hecs::Entity;
 
-use super::{Prefab, journal::Happening, site::Inbox, tree::Tree};
+use super::{
+    Prefab,
+    journal::Happening,
+    shared::{Shares, shareable},
+    site::Inbox,
+    tree::Tree,
+};
 
 /// Tells a placement's entities from those that the user attached, by archetype.
 #[derive(Clone, Copy)]
@@ -23,12 +29,22 @@ pub(crate) struct Link {
     entities: OnceLock<Box<[Entity]>>,
     /// Whether its nodes are on their way out, so that nothing about them is worth posting.
     retired: AtomicBool,
+    shares: Shares,
 }
+
+shareable!(Link);
 
 impl Link {
     pub fn new(root: Entity, prefab: &Prefab, inbox: &Arc<Inbox>) -> Arc<Self> {
-        let (entities, retired) = Default::default();
-        Arc::new(Self { root, prefab: prefab.clone(), inbox: inbox.clone(), entities, retired })
+        let (entities, retired, shares) = Default::default();
+        Arc::new(Self {
+            root,
+            prefab: prefab.clone(),
+            inbox: inbox.clone(),
+            entities,
+            retired,
+            shares,
+        })
     }
 
     pub fn set_entities(&self, entities: Box<[Entity]>) {

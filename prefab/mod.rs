@@ -21,6 +21,7 @@ pub(crate) mod replace;
 pub(crate) mod rules;
 pub(crate) mod saved;
 pub(crate) mod sg_mesh;
+mod shared;
 pub(crate) mod site;
 pub(crate) mod socket;
 pub(crate) mod tree;

@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{bounds::Extent, components::AnimationClips, name::Name};
+use super::{
+    bounds::Extent,
+    components::AnimationClips,
+    name::{Name, Names},
+};
 use crate::base::error::Result;
 use crate::load::{context::LoadContext, request::Request, requester::Requester};
 use crate::scene::{
@@ -14,6 +18,8 @@ use crate::store::{Asset, Handle, UntypedHandle};
 
 pub(crate) struct Model {
     pub nodes: Vec<Node>,
+    /// Of the nodes.
+    pub names: Arc<Names>,
     pub scenes: Vec<Scene>,
     pub default_scene: usize,
     pub meshes: Vec<ModelMesh>,
@@ -134,6 +140,7 @@ impl Model {
         });
         Ok(Self {
             nodes: bundle.nodes.clone(),
+            names: Names::new(bundle.nodes.iter().map(|node| &*node.name)),
             scenes: bundle.scenes.clone(),
             default_scene: bundle.default_scene,
             meshes: bundle.meshes.iter().enumerate().map(|(i, mesh)| meshes.add(i, mesh)).collect(),
@@ -164,7 +171,9 @@ impl Model {
 
     pub fn byte_size(&self) -> usize {
         let primitives = self.meshes.iter().map(|mesh| size_of_val(&*mesh.primitives));
-        size_of::<Self>() + self.nodes.iter().map(Node::byte_size).chain(primitives).sum::<usize>()
+        size_of::<Self>()
+            + self.names.byte_size()
+            + self.nodes.iter().map(Node::byte_size).chain(primitives).sum::<usize>()
     }
 }
 

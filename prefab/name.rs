@@ -1,22 +1,62 @@
-use std::{fmt, ops::Deref};
+use std::{
+    cmp::Ordering,
+    fmt,
+    hash::{Hash, Hasher},
+    ops::Deref,
+    sync::Arc,
+};
 
-use arcstr::ArcStr;
+use super::shared::{Shared, Shares, shareable};
 
-/// A node's name, as the file gives it; empty if it gives none. One shared pointer, so placing
-/// copies no text. It derefs to, prints as and compares with a `str`.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Name(ArcStr);
+/// The texts of a model's names, under one count.
+#[derive(Default)]
+pub(crate) struct Names {
+    texts: Vec<Box<str>>,
+    shares: Shares,
+}
+
+impl Names {
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Arc<Self> {
+        Arc::new(Self { texts: texts.into_iter().map(Into::into).collect(), ..Self::default() })
+    }
+
+    pub fn get(self: &Arc<Self>, index: usize) -> Name {
+        Name(Shared::new(self), index)
+    }
+
+    #[inline]
+    pub fn text(&self, index: usize) -> &str {
+        &self.texts[index]
+    }
+
+    pub fn byte_size(&self) -> usize {
+        self.texts.iter().map(|text| size_of_val(text) + text.len()).sum()
+    }
+}
+
+shareable!(Names);
+
+/// A node's name, as the file gives it; empty if it gives none. It points into its model's list
+/// of names, so placing copies no text. It derefs to, prints as and compares with a `str`.
+#[derive(Clone)]
+pub struct Name(Shared<Names>, usize);
 
 impl Name {
     /// Copies `name`.
     pub fn new(name: &str) -> Self {
-        Self(name.into())
+        Names::new([name]).get(0)
     }
 
     /// The text.
     #[inline]
     pub fn as_str(&self) -> &str {
-        &self.0
+        self.0.text(self.1)
+    }
+}
+
+impl Default for Name {
+    fn default() -> Self {
+        Self::new("")
     }
 }
 
@@ -25,13 +65,39 @@ impl Deref for Name {
 
     #[inline]
     fn deref(&self) -> &str {
-        &self.0
+        self.as_str()
     }
 }
 
 impl std::borrow::Borrow<str> for Name {
     fn borrow(&self) -> &str {
         self
+    }
+}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_str().hash(state);
+    }
+}
+
+impl Ord for Name {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_str().cmp(other)
+    }
+}
+
+impl PartialOrd for Name {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Eq for Name {}
+
+impl PartialEq for Name {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str()
     }
 }
 

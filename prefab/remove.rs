@@ -8,6 +8,7 @@ use super::{
     instance::PrefabInstance,
     instantiate::instantiate,
     link::Link,
+    shared::with_shares,
     site::{site, with_state},
 };
 use crate::base::pose::Transform64;
@@ -62,11 +63,14 @@ pub(crate) fn remove_now(world: &mut World, instance: PrefabInstance) {
     }
 }
 
-fn despawn_nodes(world: &mut World, link: &Link) -> usize {
-    for &entity in link.entities().iter().rev() {
-        // The user may have been first.
-        let _ = world.despawn(entity);
-    }
+fn despawn_nodes(world: &mut World, link: &Arc<Link>) -> usize {
+    let despawn = || {
+        for &entity in link.entities().iter().rev() {
+            // The user may have been first.
+            let _ = world.despawn(entity);
+        }
+    };
+    with_shares(&link.tree().names, 0, || with_shares(link, 0, despawn));
     link.entities().len()
 }
 

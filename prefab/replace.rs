@@ -20,7 +20,7 @@ use crate::base::pose::{LocalPose, Transform64};
 /// pair up in order.
 pub(crate) fn match_slots(old: &Prefab, new: &Prefab) -> Vec<Option<usize>> {
     fn identity(tree: &Tree, slot: usize) -> (&str, bool) {
-        (&tree.names[slot], tree.is_node(slot))
+        (tree.name(slot), tree.is_node(slot))
     }
     let (old, new) = (&old.0.tree, &new.0.tree);
     let mut unmatched = FxHashMap::<_, VecDeque<usize>>::default();

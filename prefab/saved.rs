@@ -116,7 +116,7 @@ pub(crate) fn children(world: &World, entity: Entity, at: Option<&Place>) -> Vec
 }
 
 pub(crate) fn name_at((link, slot): &Place) -> &str {
-    &link.tree().names[*slot]
+    link.tree().name(*slot)
 }
 
 impl Target {

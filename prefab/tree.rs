@@ -1,12 +1,12 @@
 //! A prefab's hierarchy as flat arrays. Each entity of a placement has a slot, and slots are in
 //! depth-first order: parents come first, and a subtree is a range.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use glam::DAffine3;
 use rustc_hash::FxHashMap;
 
-use super::name::Name;
+use super::name::{Name, Names};
 use crate::base::{error::Result, near::not_among, pose::LocalPose};
 
 /// In place of a slot: the placing entity as a parent, or a node that is not placed.
@@ -20,7 +20,8 @@ pub(crate) struct Tree {
     pub locals: Vec<LocalPose>,
     /// The rest poses in the placement's space.
     pub rests: Vec<DAffine3>,
-    pub names: Vec<Name>,
+    /// By the file's node.
+    pub names: Arc<Names>,
     /// The file's node; a primitive's entity has its parent's.
     pub nodes: Vec<u32>,
     /// By the file's node.
@@ -29,18 +30,17 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub fn new(file_nodes: usize) -> Self {
-        Self { slots: vec![NO_SLOT; file_nodes], ..Self::default() }
+    pub fn new(file_nodes: usize, names: Arc<Names>) -> Self {
+        Self { slots: vec![NO_SLOT; file_nodes], names, ..Self::default() }
     }
 
     /// Appends a slot, the first for `node` or else a primitive of it. Call [`close`](Self::close) last.
-    pub fn push(&mut self, node: usize, parent: u32, name: Name, local: LocalPose) -> u32 {
+    pub fn push(&mut self, node: usize, parent: u32, local: LocalPose) -> u32 {
         let (slot, matrix) = (self.len() as u32, local.to_affine());
         self.rests.push(self.rests.get(parent as usize).map_or(matrix, |above| *above * matrix));
         self.parents.push(parent);
         self.ends.push(slot + 1);
         self.locals.push(local);
-        self.names.push(name);
         self.nodes.push(node as u32);
         self.slots[node] = self.slots[node].min(slot);
         slot
@@ -62,6 +62,10 @@ impl Tree {
     #[inline]
     pub fn parent(&self, slot: usize) -> Option<usize> {
         Some(self.parents[slot]).filter(|&parent| parent != NO_SLOT).map(|parent| parent as usize)
+    }
+
+    pub fn name(&self, slot: usize) -> &str {
+        self.names.text(self.nodes[slot] as usize)
     }
 
     #[inline]
@@ -89,7 +93,10 @@ impl Tree {
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name = FxHashMap::<_, Vec<_>>::default();
             for slot in (0..self.len()).filter(|&slot| self.is_node(slot)) {
-                by_name.entry(self.names[slot].clone()).or_default().push(slot as u32);
+                by_name
+                    .entry(self.names.get(self.nodes[slot] as usize))
+                    .or_default()
+                    .push(slot as u32);
             }
             by_name
         });
@@ -101,21 +108,19 @@ impl Tree {
                     std::iter::successors(self.parent(slot), |&slot| self.parent(slot));
                 above
                     .rsplit('/')
-                    .all(|name| ancestors.next().is_some_and(|slot| self.names[slot] == name))
+                    .all(|name| ancestors.next().is_some_and(|slot| self.name(slot) == name))
             })
         })
     }
 
     /// Like [`find`](Self::find), with an error that lists the nearest names.
     pub fn require(&self, name_or_path: &str) -> Result<usize> {
-        let names = self.names.iter().map(Name::as_str);
+        let names = (0..self.len()).map(|slot| self.name(slot));
         self.find(name_or_path).ok_or_else(|| not_among("node", name_or_path, names))
     }
 
     pub fn byte_size(&self) -> usize {
-        let per_slot = 3 * size_of::<u32>() + size_of::<(LocalPose, DAffine3, Name)>();
-        self.len() * per_slot
-            + size_of_val(&*self.slots)
-            + self.names.iter().map(|name| name.len()).sum::<usize>()
+        let per_slot = 3 * size_of::<u32>() + size_of::<(LocalPose, DAffine3)>();
+        self.len() * per_slot + size_of_val(&*self.slots)
     }
 }
