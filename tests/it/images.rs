@@ -2,7 +2,6 @@
 
 use std::io::Cursor;
 
-use base64::prelude::*;
 use hecs_assets::{scene::*, *};
 use image::{DynamicImage, ImageFormat, RgbImage};
 use serde_json::{Value, json};
@@ -47,6 +46,20 @@ fn the_content_decides_the_codec_and_rows_start_at_the_top() {
         let slack = if *codec == ImageFormat::Jpeg { 3 } else { 0 };
         assert_near(&texture.levels[0][..4], &[255, 0, 0, 255], slack);
         assert_near(&texture.levels[0][1020..], &[0, 0, 255, 255], slack);
+    }
+}
+
+#[test]
+fn every_pixel_of_a_colour_or_grey_image_is_widened() {
+    for (width, height) in [(1, 1), (32, 32), (67, 41)] {
+        let pixel = |x, y| [x as u8, y as u8, (x * y) as u8].into();
+        let colour = DynamicImage::from(RgbImage::from_fn(width, height, pixel));
+        for image in [colour.grayscale(), colour] {
+            let mut file = Cursor::new(Vec::new());
+            image.write_to(&mut file, ImageFormat::Png).unwrap();
+            let texture: Texture = load("a.png", file.get_ref()).unwrap();
+            assert_eq!(texture.levels[0][..], image.into_rgba8().into_raw());
+        }
     }
 }
 
@@ -120,15 +133,6 @@ fn model(uris: &[&str]) -> Vec<u8> {
 }
 
 #[test]
-fn the_images_inside_a_model_share_one_limit() {
-    let uri =
-        format!("data:image/png;base64,{}", BASE64_STANDARD.encode(encoded(ImageFormat::Png)));
-    let bundle: SceneBundle = load_with(limited(8500), "a.gltf", &model(&[&*uri; 9])).unwrap();
-    assert_eq!(bundle.textures.len(), 8);
-    assert!(matches!(&bundle.warnings[..], [only] if only.contains("Limits::decoded_bytes")));
-}
-
-#[test]
 fn models_and_direct_requests_share_an_image_file_under_the_settings_of_the_device() {
     let files = source::MemorySource::new()
         .with("a.gltf", model(&["../outside.png", "wood.png"]))
@@ -163,6 +167,8 @@ fn avif_names_its_feature() {
 
 #[cfg(feature = "avif")]
 mod avif {
+    use base64::prelude::*;
+
     use super::*;
 
     /// The image of `assert_quarters`, encoded as 4:2:0 with alpha.

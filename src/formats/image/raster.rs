@@ -2,7 +2,9 @@
 
 use std::io::Cursor;
 
-use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
+use image::{
+    ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult,
+};
 
 use crate::base::{
     budget::Budget,
@@ -36,22 +38,35 @@ pub(super) fn decode(bytes: &[u8], role: TextureRole, budget: &Budget) -> Result
     budget.limits.check_image(width, height)?;
     budget.spend(format.image_bytes(width, height).max(decoder.total_bytes()), 1)?;
 
-    let image = DynamicImage::from_decoder(decoder).map_err(explain)?;
-    let pixels =
-        if floats { bytemuck::cast_slice(&image.into_rgba32f()).to_vec() } else { rgba8(image) };
-    Ok(Texture::new(width, height, format, role, pixels))
+    let pixels = match decoder.color_type() {
+        _ if floats => DynamicImage::from_decoder(decoder)
+            .map(|image| bytemuck::cast_slice(&image.into_rgba32f()).to_vec()),
+        ColorType::Rgb8 => widened(decoder, |[r, g, b]| [r, g, b, 255]),
+        ColorType::L8 => widened(decoder, |[grey]| [grey, grey, grey, 255]),
+        _ => DynamicImage::from_decoder(decoder).map(|image| image.into_rgba8().into_raw()),
+    };
+    Ok(Texture::new(width, height, format, role, pixels.map_err(explain)?))
 }
 
-/// The two commonest layouts are widened here: `image` takes several times as long over them.
-fn rgba8(image: DynamicImage) -> Vec<u8> {
-    let pixels: Vec<[u8; 4]> = match image {
-        DynamicImage::ImageRgb8(rgb) => {
-            rgb.as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 255]).collect()
+/// Decodes into the end of an RGBA buffer, and widens from its start. A second buffer, as `image`
+/// would use, takes about as long to map as a plain texture does to decode.
+fn widened<const N: usize>(
+    decoder: impl ImageDecoder,
+    widen: impl Fn([u8; N]) -> [u8; 4],
+) -> ImageResult<Vec<u8>> {
+    const RUN: usize = 1024;
+    let count = decoder.total_bytes() as usize / N;
+    let (mut pixels, start) = (vec![0; count * 4], count * (4 - N));
+    decoder.read_image(&mut pixels[start..])?;
+    let mut narrow = [[0; N]; RUN];
+    for first in (0..count).step_by(RUN) {
+        let narrow = &mut narrow[..RUN.min(count - first)];
+        narrow.copy_from_slice(&pixels[start..].as_chunks().0[first..][..narrow.len()]);
+        for (wide, &pixel) in pixels.as_chunks_mut().0[first..].iter_mut().zip(&*narrow) {
+            *wide = widen(pixel);
         }
-        DynamicImage::ImageLuma8(grey) => grey.iter().map(|&v| [v, v, v, 255]).collect(),
-        other => return other.into_rgba8().into_raw(),
-    };
-    pixels.into_flattened()
+    }
+    Ok(pixels)
 }
 
 fn codec(bytes: &[u8]) -> Result<ImageFormat> {
