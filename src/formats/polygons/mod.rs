@@ -95,7 +95,7 @@ impl Polygons<'_> {
             warnings.push(format!("{thin} faces with fewer than three corners are left out"));
         }
         let has_normals = layers.iter().any(|layer| layer.semantic == Semantic::Normal);
-        let normals = if has_normals { None } else { normals::generate(self, &faces) };
+        let normals = (!has_normals).then(|| normals::generate(self, &faces));
         layers.splice(0..0, &normals);
 
         faces.retain(|face| face.size >= 3 && material(face) != HOLE);

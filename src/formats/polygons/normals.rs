@@ -18,8 +18,6 @@ pub(crate) enum Shading<'a> {
     Smooth,
     /// Those with the same number here, one a face. Faces with 0, or with none, are flat.
     Groups(Cow<'a, [u32]>),
-    /// The geometry gets no normals.
-    Without,
 }
 
 /// The face's normal, as long as twice its area. In `f64`, where no `f32` face under- or overflows.
@@ -30,7 +28,7 @@ pub(crate) fn area_normal(points: &[[f32; 3]], face: &[u32]) -> DVec3 {
     rest.windows(2).map(|edge| (point(edge[0]) - origin).cross(point(edge[1]) - origin)).sum()
 }
 
-pub(super) fn generate(mesh: &Polygons, faces: &[Face]) -> Option<Layer<'static>> {
+pub(super) fn generate(mesh: &Polygons, faces: &[Face]) -> Layer<'static> {
     let sign = if mesh.clockwise { -1.0 } else { 1.0 };
     let of_faces = faces.iter().map(|&face| {
         let points = &mesh.corners[face.corners()];
@@ -40,8 +38,7 @@ pub(super) fn generate(mesh: &Polygons, faces: &[Face]) -> Option<Layer<'static>
         let units = sums.iter().map(|sum| sum.normalize_or(DVec3::Y).as_vec3().to_array());
         Layer::new(Semantic::Normal, rate, units.collect::<Vec<_>>())
     };
-    Some(match &mesh.shading {
-        Shading::Without => return None,
+    match &mesh.shading {
         Shading::Flat => layer(Rate::Face, of_faces.map(|(_, _, normal)| normal).collect()),
         Shading::Smooth => {
             let mut sums = vec![DVec3::ZERO; mesh.points.len()];
@@ -81,5 +78,5 @@ pub(super) fn generate(mesh: &Polygons, faces: &[Face]) -> Option<Layer<'static>
             }
             layer(Rate::Corner, sums).indexed(indices)
         }
-    })
+    }
 }

@@ -186,11 +186,11 @@ fn limits_count_instances_and_accessors_that_overlap() {
     assert_eq!(refusal(&gltf, |limits| limits.nodes = 4), None);
     assert_refused(refusal(&gltf, |limits| limits.nodes = 3).unwrap(), TooLarge, "Limits::nodes");
 
-    assert_eq!(refusal(&gltf, |limits| limits.decoded_bytes = 1000), None);
-    for set in 0..30 {
+    assert_eq!(refusal(&gltf, |limits| limits.decoded_bytes = 10_000), None);
+    for set in 0..300 {
         gltf.primitive()["attributes"][format!("COLOR_{set}")] = json!(0);
     }
-    let error = refusal(&gltf, |limits| limits.decoded_bytes = 1000).unwrap();
+    let error = refusal(&gltf, |limits| limits.decoded_bytes = 10_000).unwrap();
     assert_refused(error, TooLarge, "Limits::decoded_bytes");
 }
 

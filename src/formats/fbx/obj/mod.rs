@@ -79,8 +79,10 @@ impl Document {
             document.smoothing_groups = outline.smoothing_groups;
         }
         let materials_in_use = document.scene.materials.iter().filter(|_| !materials.is_empty());
-        for material in materials_in_use.filter(|material| material.element.props.props.is_empty())
-        {
+        let is_bare = |it: &&ufbx::Ref<ufbx::Material>| {
+            it.element.props.props.is_empty() && it.textures.is_empty()
+        };
+        for material in materials_in_use.filter(is_bare) {
             warnings
                 .push(format!("material {:?} is in no material library", material.element.name));
         }
