@@ -1,4 +1,4 @@
-//! Nanoseconds a node to place a loaded 64-node model, beside two ways of doing it in plain hecs.
+//! Nanoseconds a node to place a loaded 64-node model, beside three ways of doing it in plain hecs.
 //!
 //! `cargo bench --bench instancing` prints a table; with `-- --json`, a line for each figure at
 //! 1,000 placements. Each round is a new process, since a fresh world's cost is mostly page faults,
@@ -9,7 +9,7 @@ mod subjects;
 
 use std::{process::Command, time::Instant};
 
-const SUBJECTS: [&str; 3] = ["ours", "hecs_naive", "hecs_floor"];
+const SUBJECTS: [&str; 4] = ["ours", "hecs_naive", "hecs_floor", "hecs_bare"];
 const SCENARIOS: [&str; 2] = ["spawn_fresh", "spawn_warm"];
 const ROUNDS: usize = 11;
 
@@ -40,7 +40,7 @@ fn round(subject: &str, placements: usize) {
 }
 
 /// By scenario, then by subject.
-fn measure(placements: usize) -> [[f64; 3]; 2] {
+fn measure(placements: usize) -> [[f64; 4]; 2] {
     let run = |subject| {
         let mut command = Command::new(std::env::current_exe().unwrap());
         let output = command.args(["--round", subject, &placements.to_string()]).output().unwrap();
@@ -53,7 +53,7 @@ fn measure(placements: usize) -> [[f64; 3]; 2] {
     };
     let rounds: Vec<_> = (0..ROUNDS).map(|_| SUBJECTS.map(run)).collect();
     [0, 1].map(|scenario| {
-        [0, 1, 2].map(|subject| median(rounds.iter().map(|round| round[subject][scenario])))
+        [0, 1, 2, 3].map(|subject| median(rounds.iter().map(|round| round[subject][scenario])))
     })
 }
 
@@ -75,12 +75,15 @@ fn print_json() {
 
 fn print_table() {
     println!("ns a node, median of {ROUNDS} rounds");
-    println!("placements  scenario         ours  hecs_naive  hecs_floor  naive/ours  ours/floor");
+    println!(
+        "placements  scenario         ours  hecs_naive  hecs_floor   hecs_bare  naive/ours  ours/floor"
+    );
     for placements in [1, 16, 128, 1000, 4096, 16_384] {
-        for (scenario, [ours, naive, floor]) in SCENARIOS.into_iter().zip(measure(placements)) {
+        for (scenario, [ours, naive, floor, bare]) in SCENARIOS.into_iter().zip(measure(placements))
+        {
             let (lead, overhead) = (naive / ours, ours / floor);
             println!(
-                "{placements:>10}  {scenario:<11}{ours:>10.1}{naive:>12.1}{floor:>12.1}{lead:>12.2}{overhead:>12.2}"
+                "{placements:>10}  {scenario:<11}{ours:>10.1}{naive:>12.1}{floor:>12.1}{bare:>12.1}{lead:>12.2}{overhead:>12.2}"
             );
         }
     }

@@ -1,4 +1,4 @@
-//! Three ways to get a model's nodes into a hecs world.
+//! Ways to get a model's nodes into a hecs world.
 
 use hecs_assets::{
     glam::DAffine3,
@@ -21,6 +21,7 @@ pub fn subject(name: &str) -> Box<dyn Subject> {
         "ours" => Box::new(Ours::new(binary_tree(NODES))),
         "hecs_naive" => Box::new(Naive::new()),
         "hecs_floor" => Box::new(Floor::new()),
+        "hecs_bare" => Box::new(Floor::new().with_plain_data()),
         _ => panic!("no subject is called {name}"),
     }
 }
@@ -131,27 +132,34 @@ impl Subject for Naive {
 
 /// Column batches of our components, cloned from one placement: no pose is computed, no parent is
 /// set, and there is no placing entity.
-struct Floor {
+struct Floor<N = Name, A = TransformAttachment> {
     world: World,
     model: SceneBundle,
-    plain: Ready,
-    drawing: Ready,
+    plain: Ready<N, A>,
+    drawing: Ready<N, A>,
     warm: bool,
 }
 
-#[derive(Default)]
-struct Ready {
+struct Ready<N, A> {
     poses: Vec<Transform64>,
-    names: Vec<Name>,
-    attachments: Vec<TransformAttachment>,
+    names: Vec<N>,
+    attachments: Vec<A>,
     drawn: Vec<ShadedGeometry>,
 }
+
+type PlainName = [usize; size_of::<Name>() / size_of::<usize>()];
+type PlainAttachment = [isize; size_of::<TransformAttachment>() / size_of::<isize>()];
 
 impl Floor {
     fn new() -> Self {
         let Ours { mut world, assets, model, loaded, .. } = Ours::new(binary_tree(NODES));
         assets[&loaded].place(&mut world, Transform64::IDENTITY);
-        let (mut plain, mut drawing) = (Ready::default(), Ready::default());
+        let [mut plain, mut drawing] = [(); 2].map(|()| Ready {
+            poses: vec![],
+            names: vec![],
+            attachments: vec![],
+            drawn: vec![],
+        });
         for (pose, name, attachment, drawn) in
             world
                 .query_mut::<(&Transform64, &Name, &TransformAttachment, Option<&ShadedGeometry>)>()
@@ -164,6 +172,17 @@ impl Floor {
         }
         Self { world: World::new(), model, plain, drawing, warm: false }
     }
+
+    /// With numbers in place of the two counted pointers, which leaves hecs's own work alone.
+    fn with_plain_data(self) -> Floor<PlainName, PlainAttachment> {
+        let [plain, drawing] = [self.plain, self.drawing].map(|Ready { poses, drawn, .. }| Ready {
+            names: vec![PlainName::default(); poses.len()],
+            attachments: vec![PlainAttachment::default(); poses.len()],
+            poses,
+            drawn,
+        });
+        Floor { world: self.world, model: self.model, plain, drawing, warm: false }
+    }
 }
 
 fn write<C: Component + Clone>(batch: &ColumnBatchBuilder, values: &[C], times: usize) {
@@ -173,13 +192,13 @@ fn write<C: Component + Clone>(batch: &ColumnBatchBuilder, values: &[C], times: 
     }
 }
 
-impl Subject for Floor {
+impl<N: Component + Clone, A: Component + Clone> Subject for Floor<N, A> {
     fn spawn(&mut self, placements: usize) {
         // A new archetype adopts one whole batch; one that exists copies, so those stay in cache.
         let step = if self.warm { 16 } else { placements };
         for ready in [&self.plain, &self.drawing] {
             let mut types = ColumnBatchType::new();
-            types.add_bundle::<(Transform64, Name, TransformAttachment)>();
+            types.add_bundle::<(Transform64, N, A)>();
             if !ready.drawn.is_empty() {
                 types.add::<ShadedGeometry>();
             }
@@ -199,7 +218,7 @@ impl Subject for Floor {
         check(
             &self.model,
             std::iter::repeat_n(Transform64::IDENTITY, placements),
-            positions::<Name>(&self.world),
+            positions::<N>(&self.world),
         );
     }
 

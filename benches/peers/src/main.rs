@@ -28,7 +28,7 @@ use report::Figure;
 const ROUNDS: usize = 5;
 
 const SUITES: &[(&str, &[&str])] = &[
-    ("tree", &["ours", "bevy", "bevy_by_hand", "hecs_floor"]),
+    ("tree", &["ours", "bevy", "bevy_by_hand", "hecs_floor", "hecs_bare"]),
     ("props", &["ours", "bevy"]),
     ("distinct", &["ours", "bevy"]),
     ("skinned", &["ours", "bevy"]),

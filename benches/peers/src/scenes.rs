@@ -109,8 +109,8 @@ fn resident_bytes() -> f64 {
 }
 
 pub fn round(suite: &str, subject: &str) {
-    if subject == "hecs_floor" {
-        return floor_round();
+    if subject.starts_with("hecs_") {
+        return floor_round(subject);
     }
     let placements = suite.strip_prefix("scale_").map_or(1000, |count| count.parse().unwrap());
     let (model, prefabs) = match suite {
@@ -177,8 +177,8 @@ pub fn round(suite: &str, subject: &str) {
     }
 }
 
-fn floor_round() {
-    let mut floor = subjects::subject("hecs_floor");
+fn floor_round(subject: &str) {
+    let mut floor = subjects::subject(subject);
     let mut timed = || {
         let time = cpu_time(|| floor.spawn(1000));
         floor.check(1000);
