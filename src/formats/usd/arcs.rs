@@ -101,7 +101,9 @@ impl Outlines {
             outline.sublayers = sublayers.iter().map(|asset| identify(asset)).collect();
         }
         let default_prim = field(&root, FieldKey::DefaultPrim).and_then(super::prim::text);
-        outline.default_prim = names(&default_prim.unwrap_or_default());
+        let default_prim = default_prim.unwrap_or_default();
+        super::text_check::check_path(default_prim.as_bytes())?;
+        outline.default_prim = names(&default_prim);
         for path in data.spec_paths() {
             if !matches!(data.spec_type(&path), Some(SpecType::Prim | SpecType::Variant)) {
                 continue;

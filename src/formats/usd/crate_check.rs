@@ -4,7 +4,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{arcs::KEYWORDS, text_check::check_expression, walk::MAX_DEPTH};
+use super::{
+    arcs::KEYWORDS,
+    text_check::{check_expression, check_path},
+    walk::MAX_DEPTH,
+};
 use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
@@ -27,6 +31,8 @@ struct Crate<'a> {
     has_arcs: bool,
     /// The length of each token.
     tokens: Vec<usize>,
+    /// Why a token cannot be a name in a path, for the few that cannot.
+    bad_names: FxHashMap<u64, Error>,
     /// The length of each string.
     strings: Vec<usize>,
     /// The length of each path.
@@ -46,9 +52,19 @@ pub(super) fn check(bytes: &Bytes, budget: &Budget) -> Result<(Bytes, bool)> {
             format_args!("crate version {major}.{minor_version}.{patch} (0.4 to 0.12 are read)");
         return Err(Error::unsupported(cause));
     }
-    let (has_arcs, tokens, strings, paths, sizes, patches) = Default::default();
-    let mut file =
-        Crate { bytes, budget, minor_version, has_arcs, tokens, strings, paths, sizes, patches };
+    let (has_arcs, tokens, bad_names, strings, paths, sizes, patches) = Default::default();
+    let mut file = Crate {
+        bytes,
+        budget,
+        minor_version,
+        has_arcs,
+        tokens,
+        bad_names,
+        strings,
+        paths,
+        sizes,
+        patches,
+    };
     let contents = Reader::at(bytes, header.u64()?);
     let section = |name: &str| {
         let mut contents = contents.clone();
@@ -103,6 +119,7 @@ impl Crate<'_> {
         for token in text.split(|&byte| byte == 0) {
             check_expression(token)?;
             self.has_arcs |= KEYWORDS.iter().any(|keyword| keyword.as_bytes() == token);
+            self.bad_names.extend(check_path(token).err().map(|it| (self.tokens.len() as u64, it)));
             self.tokens.push(token.len());
         }
         self.tokens.pop();
@@ -138,6 +155,9 @@ impl Crate<'_> {
                 return Err(Error::new(ErrorKind::TooLarge, cause));
             }
             let name = names[entry].unsigned_abs().into();
+            if let Some(error) = self.bad_names.get(&name).filter(|_| depth > 0) {
+                return Err(error.clone());
+            }
             let length = if depth == 0 { 1 } else { above + 1 + lookup(&self.tokens, name)? };
             lookup(&self.paths, slots[entry] as u64)?;
             self.paths[slots[entry] as usize] = length;

@@ -48,10 +48,12 @@ fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
     // For each open bracket, the lengths of the path and of the last name that were before it.
     let (mut open, mut path, mut name) = (Vec::new(), 0, 0);
     let (mut at, mut size, mut has_arcs) = (0, 0_usize, false);
+    let mut names_prim = false;
     while let Some(&byte) = bytes.get(at) {
         let rest = &bytes[at..];
         at += 1;
         match byte {
+            b'=' => names_prim = false,
             b',' => size = size.saturating_add(ITEM_BYTES),
             b'(' | b'[' | b'{' if open.len() >= MAX_DEPTH => return Err(too_deep()),
             b'(' | b'[' | b'{' => {
@@ -64,6 +66,9 @@ fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
                 at += token.len() - 1;
                 if !matches!(byte, b'#' | b'/') {
                     check_expression(&token[token.iter().take_while(|&&it| it == byte).count()..])?;
+                    if std::mem::take(&mut names_prim) || byte == b'<' {
+                        check_path(token)?;
+                    }
                     (name, size) = (token.len(), size.saturating_add(WORD_BYTES + path));
                 }
             }
@@ -72,6 +77,7 @@ fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
                 let is_part =
                     |it: &&u8| it.is_ascii_alphanumeric() || b"_:".contains(it) || **it > 0x7f;
                 let word = &rest[..rest.iter().take_while(is_part).count()];
+                names_prim |= matches!(word, b"def" | b"over" | b"class");
                 has_arcs |= KEYWORDS.iter().any(|keyword| keyword.as_bytes() == word);
                 (at, size) = (at + word.len() - 1, size.saturating_add(WORD_BYTES + path));
             }
@@ -89,6 +95,20 @@ fn too_deep() -> Error {
 pub(super) fn check_expression(text: &[u8]) -> Result<()> {
     let brackets = || text.iter().filter(|byte| b"([".contains(byte)).count();
     if text.starts_with(b"`") && brackets() > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
+}
+
+/// Checks a path or a name in one. openusd takes any text for a path, and recurses over its
+/// ancestors: without end if a brace closes that was never opened.
+pub(super) fn check_path(path: &[u8]) -> Result<()> {
+    let shown = || format!("{:.64}", String::from_utf8_lossy(path));
+    if path.iter().find(|byte| b"{}".contains(byte)) == Some(&b'}') {
+        return Err(Error::malformed(format_args!("{} is not a valid path", shown())));
+    }
+    if path.iter().filter(|byte| b"/.{".contains(byte)).count() > 2 * MAX_DEPTH {
+        let cause = format_args!("the path {} has more than {} parts", shown(), 2 * MAX_DEPTH);
+        return Err(Error::new(ErrorKind::TooLarge, cause));
+    }
+    Ok(())
 }
 
 /// `text` with its long arrays of numbers emptied, which is quick to parse for its structure.

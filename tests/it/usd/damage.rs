@@ -31,6 +31,25 @@ fn deep_nesting_is_refused_before_it_is_parsed() {
 }
 
 #[test]
+fn paths_that_would_recurse_too_far_are_refused() {
+    let target = |path: &str| format!(r#"def Cube "C" {{ rel material:binding = <{path}> }}"#);
+    let long = "/a".repeat(20_000);
+    assert_eq!(refusal(&layer("", &target(&long))).0, ErrorKind::TooLarge);
+    assert_eq!(refusal(&layer("", &format!(r#"def "a{long}" {{}}"#))).0, ErrorKind::TooLarge);
+    let named = layer("", r#"def Cube "a}b" {}"#);
+    // openusd's writer would recurse too.
+    let mut binary = as_crate(&layer("", r#"def Cube "aQb" {}"#));
+    let name = binary.windows(3).position(|bytes| bytes == b"aQb").unwrap();
+    binary[name + 1] = b'}';
+    let default = layer(r#"defaultPrim = "a}b""#, r#"def "A" (references = @a.usd@) {}"#);
+    for bytes in [layer("", &target("/a}/b")), binary, named, default] {
+        let (kind, message) = refusal(&bytes);
+        assert!(kind == ErrorKind::Malformed && message.contains("not a valid path"), "{message}");
+    }
+    assert_eq!(stage("", r#"def Cube "C" { string class = "}" }"#).drawn(), ["C"]);
+}
+
+#[test]
 fn an_instancer_of_itself_is_a_cycle() {
     let text = layer("", r#"def PointInstancer "P" { rel prototypes = </P> }"#);
     assert_eq!(refusal(&text).0, ErrorKind::Cycle);
