@@ -48,25 +48,32 @@ fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
     // For each open bracket, the lengths of the path and of the last name that were before it.
     let (mut open, mut path, mut name) = (Vec::new(), 0, 0);
     let (mut at, mut size, mut has_arcs) = (0, 0_usize, false);
-    let mut names_prim = false;
+    // Whether a name is due, and the depths at which every text names a variant.
+    let (mut name_is_due, mut variant_depths) = (false, Vec::new());
     while let Some(&byte) = bytes.get(at) {
         let rest = &bytes[at..];
         at += 1;
         match byte {
-            b'=' => names_prim = false,
+            b'=' => name_is_due = false,
             b',' => size = size.saturating_add(ITEM_BYTES),
             b'(' | b'[' | b'{' if open.len() >= MAX_DEPTH => return Err(too_deep()),
             b'(' | b'[' | b'{' => {
                 open.push((path, name));
                 path += if byte == b'{' { name } else { 0 };
             }
-            b')' | b']' | b'}' => (path, name) = open.pop().unwrap_or_default(),
+            b')' | b']' | b'}' => {
+                variant_depths.pop_if(|depth| *depth == open.len());
+                (path, name) = open.pop().unwrap_or_default();
+            }
             b'"' | b'\'' | b'@' | b'/' | b'<' | b'#' => {
                 let token = &rest[..quoted_length(rest).min(rest.len())];
                 at += token.len() - 1;
                 if !matches!(byte, b'#' | b'/') {
                     check_expression(&token[token.iter().take_while(|&&it| it == byte).count()..])?;
-                    if std::mem::take(&mut names_prim) || byte == b'<' {
+                    let names_variant = variant_depths.last() == Some(&open.len());
+                    if std::mem::take(&mut name_is_due) || names_variant {
+                        check_name(token)?;
+                    } else if byte == b'<' {
                         check_path(token)?;
                     }
                     (name, size) = (token.len(), size.saturating_add(WORD_BYTES + path));
@@ -77,7 +84,10 @@ fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
                 let is_part =
                     |it: &&u8| it.is_ascii_alphanumeric() || b"_:".contains(it) || **it > 0x7f;
                 let word = &rest[..rest.iter().take_while(is_part).count()];
-                names_prim |= matches!(word, b"def" | b"over" | b"class");
+                name_is_due |= matches!(word, b"def" | b"over" | b"class" | b"variantSet");
+                if word == b"variantSet" && starts_with_quote(&rest[word.len()..]) {
+                    variant_depths.push(open.len() + 1);
+                }
                 has_arcs |= KEYWORDS.iter().any(|keyword| keyword.as_bytes() == word);
                 (at, size) = (at + word.len() - 1, size.saturating_add(WORD_BYTES + path));
             }
@@ -97,15 +107,31 @@ pub(super) fn check_expression(text: &[u8]) -> Result<()> {
     if text.starts_with(b"`") && brackets() > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
 }
 
-/// Checks a path or a name in one. openusd takes any text for a path, and recurses over its
-/// ancestors: without end if a brace closes that was never opened.
+fn starts_with_quote(text: &[u8]) -> bool {
+    matches!(text.trim_ascii_start(), [b'"' | b'\'', ..])
+}
+
+fn invalid(path: &[u8]) -> Error {
+    Error::malformed(format_args!("{:.64} is not a valid path", String::from_utf8_lossy(path)))
+}
+
+/// Of a prim, a variant or a set of variants.
+fn check_name(name: &[u8]) -> Result<()> {
+    if name.iter().any(|byte| b"/{}".contains(byte)) { Err(invalid(name)) } else { Ok(()) }
+}
+
+/// openusd takes any text for a path, and recurses over its ancestors: without end if a brace is
+/// left over once the variant selections are stripped.
 pub(super) fn check_path(path: &[u8]) -> Result<()> {
-    let shown = || format!("{:.64}", String::from_utf8_lossy(path));
-    if path.iter().find(|byte| b"{}".contains(byte)) == Some(&b'}') {
-        return Err(Error::malformed(format_args!("{} is not a valid path", shown())));
+    let in_braces = path.iter().try_fold(false, |inside, byte| match (byte, inside) {
+        (b'{' | b'/', true) | (b'}', false) => None,
+        _ => Some(inside != b"{}".contains(byte)),
+    });
+    if in_braces != Some(false) {
+        return Err(invalid(path));
     }
     if path.iter().filter(|byte| b"/.{".contains(byte)).count() > 2 * MAX_DEPTH {
-        let cause = format_args!("the path {} has more than {} parts", shown(), 2 * MAX_DEPTH);
+        let cause = format_args!("a path has more than {} parts", 2 * MAX_DEPTH);
         return Err(Error::new(ErrorKind::TooLarge, cause));
     }
     Ok(())

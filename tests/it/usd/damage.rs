@@ -35,14 +35,15 @@ fn paths_that_would_recurse_too_far_are_refused() {
     let target = |path: &str| format!(r#"def Cube "C" {{ rel material:binding = <{path}> }}"#);
     let long = "/a".repeat(20_000);
     assert_eq!(refusal(&layer("", &target(&long))).0, ErrorKind::TooLarge);
-    assert_eq!(refusal(&layer("", &format!(r#"def "a{long}" {{}}"#))).0, ErrorKind::TooLarge);
     let named = layer("", r#"def Cube "a}b" {}"#);
     // openusd's writer would recurse too.
     let mut binary = as_crate(&layer("", r#"def Cube "aQb" {}"#));
     let name = binary.windows(3).position(|bytes| bytes == b"aQb").unwrap();
     binary[name + 1] = b'}';
     let default = layer(r#"defaultPrim = "a}b""#, r#"def "A" (references = @a.usd@) {}"#);
-    for bytes in [layer("", &target("/a}/b")), binary, named, default] {
+    let variant = layer("", r#"def "A" { variantSet "v" = { "a" {} "b}}" {} } }"#);
+    let targets = ["/a}/b", "/a{x=y}}b", "/a{/../x}b"].map(|path| layer("", &target(path)));
+    for bytes in [binary, named, default, variant].into_iter().chain(targets) {
         let (kind, message) = refusal(&bytes);
         assert!(kind == ErrorKind::Malformed && message.contains("not a valid path"), "{message}");
     }
