@@ -15,11 +15,21 @@ use serde::{Deserialize, Serialize};
 /// assert_eq!(path.label(), Some("Scene1"));
 /// assert_eq!(path.join("../wood.png").as_str(), "dlc://wood.png");
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Eq, Hash, PartialOrd, Ord)]
+#[allow(clippy::derived_hash_with_manual_eq)]
 pub struct AssetPath {
     text: Arc<str>,
     file_start: u32,
     file_end: u32,
+}
+
+/// As if derived, but clones compare by address: each placement's path is compared in each frame.
+impl PartialEq for AssetPath {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        (self.file_start, self.file_end) == (other.file_start, other.file_end)
+            && (Arc::ptr_eq(&self.text, &other.text) || self.text == other.text)
+    }
 }
 
 const SOURCE_MARK: &str = "://";

@@ -27,6 +27,7 @@ impl Stale {
     }
 
     /// Marks the listings that show `path`.
+    #[cfg(any(feature = "pack", feature = "watch"))]
     pub fn add_listings(&mut self, path: &AssetPath) {
         self.exact.extend(folders_above(&path.with_label("")).map(str::to_owned));
     }

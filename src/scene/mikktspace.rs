@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use glam::{Vec2, Vec3A};
+use glam::{Mat3A, Vec2, Vec3A, Vec3Swizzles};
 use rustc_hash::FxBuildHasher;
 
 /// A tangent for each corner of `triangles`, whose indices must be in range, in glTF's convention.
@@ -38,33 +38,65 @@ pub(super) fn tangents(
         let along_u = along_u.try_normalize().filter(|_| area != 0.0)?;
         // V points down, so an upright texture turns the other way round than its triangle.
         let side = usize::from(area > 0.0);
-        for (i, vertex) in corners.into_iter().enumerate() {
-            let normal = Vec3A::from(normals[vertex]);
-            let flat = |direction: Vec3A| direction.reject_from_normalized(normal);
-            let angle = flat(points[(i + 1) % 3] - points[i])
-                .angle_between(flat(points[(i + 2) % 3] - points[i]));
-            if angle.is_finite() {
-                sums[vertex][side] += flat(along_u).normalize_or_zero() * angle;
-            }
+        let normals = corners.map(|vertex| Vec3A::from(normals[vertex]));
+        for (vertex, share) in corners.into_iter().zip(shares(points, normals, along_u)) {
+            sums[vertex][side] += share;
         }
         Some(side as u8)
     });
     let sides: Vec<_> = sides.collect();
 
+    sums.as_flattened_mut().iter_mut().for_each(|sum| *sum = sum.normalize_or_zero());
     let mut tangents = Vec::with_capacity(3 * triangles.len());
     for (triangle, side) in triangles.iter().zip(sides) {
-        tangents.extend(triangle.map(|vertex| {
-            let vertex = welded[vertex as usize] as usize;
+        for vertex in triangle.map(|vertex| welded[vertex as usize] as usize) {
             // A triangle with no area in the texture goes with its neighbours.
             let only_mirrored = || sums[vertex][0] == Vec3A::ZERO && sums[vertex][1] != Vec3A::ZERO;
             let side = side.map_or_else(|| only_mirrored().into(), usize::from);
-            let any =
-                || Vec3A::from(normals[vertex]).normalize_or(Vec3A::Z).any_orthonormal_vector();
-            let tangent = sums[vertex][side].try_normalize().unwrap_or_else(any);
-            tangent.extend([1.0, -1.0][side]).to_array()
-        }));
+            let mut tangent = sums[vertex][side];
+            if tangent == Vec3A::ZERO {
+                tangent =
+                    Vec3A::from(normals[vertex]).normalize_or(Vec3A::Z).any_orthonormal_vector();
+            }
+            tangents.push(tangent.extend([1.0, -1.0][side]).to_array());
+        }
     }
     tangents
+}
+
+/// For each corner, `along_u` as a direction across its normal, times the corner's angle there.
+/// The three are computed at once: each `Vec3A` in between holds one coordinate of them all.
+#[inline]
+fn shares(points: [Vec3A; 3], normals: [Vec3A; 3], along_u: Vec3A) -> [Vec3A; 3] {
+    type Lanes = [Vec3A; 3];
+    let transposed = |[a, b, c]: Lanes| {
+        let rows = Mat3A::from_cols(a, b, c).transpose();
+        [rows.x_axis, rows.y_axis, rows.z_axis]
+    };
+    let ([x, y, z], normal) = (transposed(points), transposed(normals));
+    let dot = |a: Lanes, b: Lanes| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+    let flat = |all @ [x, y, z]: Lanes| {
+        let out = dot(all, normal);
+        [x - normal[0] * out, y - normal[1] * out, z - normal[2] * out]
+    };
+    let next = flat([x.yzx() - x, y.yzx() - y, z.yzx() - z]);
+    let last = flat([x.zxy() - x, y.zxy() - y, z.zxy() - z]);
+    let along = flat([along_u.xxx(), along_u.yyy(), along_u.zzz()]);
+    let cosine = dot(next, last) / (dot(next, next).sqrt() * dot(last, last).sqrt());
+    let weight = arc_cosine(cosine) / dot(along, along).sqrt();
+    let sound = cosine.is_finite_mask() & weight.is_finite_mask();
+    let [x, y, z] = along;
+    let scaled = |lanes: Vec3A| Vec3A::select(sound, lanes * weight, Vec3A::ZERO);
+    transposed([scaled(x), scaled(y), scaled(z)])
+}
+
+/// Within 0.0001 (Abramowitz and Stegun, formula 4.4.45).
+#[inline]
+fn arc_cosine(cosine: Vec3A) -> Vec3A {
+    let x = cosine.abs().min(Vec3A::ONE);
+    let acute =
+        (1.0 - x).sqrt() * (1.570_728_8 + x * (-0.212_114_4 + x * (0.074_261 - x * 0.018_729_3)));
+    Vec3A::select(cosine.cmplt(Vec3A::ZERO), std::f32::consts::PI - acute, acute)
 }
 
 #[cfg(test)]

@@ -46,5 +46,7 @@ pub use quantize::{CodeRange, Quantized, decode_octahedral, encode_octahedral};
 pub use rig::bone_map::BoneMap;
 pub use saved::SavedScene;
 pub use skin::Skin;
+pub(crate) use texture::SRGB_TO_LINEAR;
+#[cfg(any(feature = "fbx", feature = "godot", feature = "obj"))]
+pub(crate) use texture::srgb_to_linear;
 pub use texture::{ColorSpace, Texture, TextureFormat, TextureRole, TextureSettings};
-pub(crate) use texture::{SRGB_TO_LINEAR, srgb_to_linear};

@@ -67,6 +67,22 @@ fn count<C: bevy_ecs::component::Component>(app: &mut App) -> usize {
     app.world_mut().query::<&C>().iter(app.world()).len()
 }
 
+/// How many images the materials use, apart from their extensions.
+fn core_images(document: &gltf::Document) -> usize {
+    let textures = document.materials().flat_map(|material| {
+        let pbr = material.pbr_metallic_roughness();
+        let plain = [
+            pbr.base_color_texture(),
+            pbr.metallic_roughness_texture(),
+            material.emissive_texture(),
+        ];
+        let normal = material.normal_texture().map(|info| info.texture());
+        let occlusion = material.occlusion_texture().map(|info| info.texture());
+        plain.into_iter().flatten().map(|info| info.texture()).chain(normal).chain(occlusion)
+    });
+    textures.map(|texture| texture.source().index()).collect::<std::collections::HashSet<_>>().len()
+}
+
 pub fn load_round(subject: &str, folder: &Path) {
     let mut total = 0.0;
     for (label, name) in [("knight", "Knight.glb"), ("toy_car", "ToyCar.gltf")] {
@@ -87,9 +103,12 @@ pub fn load_round(subject: &str, folder: &Path) {
                 time
             }
             "bevy" => {
+                // Bevy drops the images of extensions that it lacks, and then never reports the
+                // file as loaded with its dependencies.
+                let core_images = core_images(&document);
                 let mut app = gltf_app(root);
                 let server = app.world().resource::<AssetServer>().clone();
-                let time = wall_time(|| {
+                wall_time(|| {
                     // The whole file, since without the renderer a scene holds no materials.
                     let whole = server.load::<bevy_gltf::Gltf>(name);
                     let mut spawned = false;
@@ -105,11 +124,11 @@ pub fn load_round(subject: &str, folder: &Path) {
                         }
                         app.update();
                         assert!(!server.recursive_dependency_load_state(&whole).is_failed());
-                        spawned && server.is_loaded_with_dependencies(&whole)
+                        let images =
+                            app.world().resource::<bevy_asset::Assets<bevy_image::Image>>();
+                        images.len() >= core_images && count::<Mesh3d>(&mut app) == primitives
                     });
-                });
-                assert_eq!(count::<Mesh3d>(&mut app), primitives);
-                time
+                })
             }
             _ => {
                 let mut imported = None;
