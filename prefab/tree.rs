@@ -90,6 +90,7 @@ impl Tree {
 
     /// The first node with this name, or else at the end of this path of names.
     pub fn find(&self, name_or_path: &str) -> Option<usize> {
+        #[allow(clippy::mutable_key_type, reason = "a name's count changes, and its text does not")]
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name = FxHashMap::<_, Vec<_>>::default();
             for slot in (0..self.len()).filter(|&slot| self.is_node(slot)) {

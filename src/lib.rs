@@ -95,6 +95,8 @@ mod manual {
     mod hot_reload {}
     #[doc = include_str!("../docs/loading.md")]
     mod loading {}
+    #[doc = include_str!("../docs/limits.md")]
+    mod limits {}
     #[doc = include_str!("../docs/placing.md")]
     mod placing {}
     #[doc = include_str!("../docs/rendering.md")]
