@@ -188,7 +188,8 @@ mod tests {
             });
             assert_eq!([counts(&a), counts(&b)], [(3, 2), (1, 2)]);
             with_shares(&a, 0, || {
-                (of_a.clear(), drop(of_b));
+                of_a.clear();
+                drop(of_b);
                 assert_eq!([counts(&a), counts(&b)], [(3, 2), (0, 1)]);
             });
             assert_eq!(counts(&a), (0, 1));

@@ -103,8 +103,9 @@ fn parse(text: &str, context: &LoadContext) -> Result<Tree> {
             embedded(mime, data, options, resolvers)
         }),
     };
-    let mut resolvers = Resolvers::default();
-    resolvers.image_href = image_href;
+    // It has more fields where another crate turns on resvg's `text`.
+    #[allow(clippy::needless_update)]
+    let resolvers = Resolvers { image_href, ..Resolvers::default() };
     // Drawing recurses, and with no workers it does so on the caller's stack.
     let options = Options { max_depth: 128, ..Options::default() };
     Tree::from_xmltree(&xml, &options, &resolvers).map_err(Error::malformed)

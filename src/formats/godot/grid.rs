@@ -34,8 +34,8 @@ impl Importer<'_> {
         for cell in cells {
             let [low, high, content] = cell.map(|integer| integer as i64);
             let id = content as u16;
-            if !tiles.contains_key(&id) {
-                tiles.insert(id, self.tile(&library, id).await?);
+            if let std::collections::hash_map::Entry::Vacant(new) = tiles.entry(id) {
+                new.insert(self.tile(&library, id).await?);
             }
             let Some(tile) = &tiles[&id] else { continue };
             let at = DVec3::from_array([low, low >> 16, high].map(|it| f64::from(it as i16)));

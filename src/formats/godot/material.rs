@@ -235,16 +235,16 @@ fn binding(material: &Found, slot: TextureSlot, texture: usize) -> TextureBindin
 
 /// The largest level of an image that is stored in a scene or a resource.
 fn pixels(image: &Value, role: TextureRole, budget: &Budget) -> Result<Texture> {
-    let (size, widen): (usize, fn(&[u8]) -> [u8; 4]) =
-        match image.text("format").unwrap_or_default() {
-            "Lum8" => (1, |it| [it[0], it[0], it[0], 255]),
-            "LumAlpha8" => (2, |it| [it[0], it[0], it[0], it[1]]),
-            "Red8" => (1, |it| [it[0], 0, 0, 255]),
-            "RedGreen" => (2, |it| [it[0], it[1], 0, 255]),
-            "RGB8" => (3, |it| [it[0], it[1], it[2], 255]),
-            "RGBA8" => (4, |it| [it[0], it[1], it[2], it[3]]),
-            format => return Err(Error::unsupported(format_args!("pixel format {format:?}"))),
-        };
+    type Widen = fn(&[u8]) -> [u8; 4];
+    let (size, widen): (usize, Widen) = match image.text("format").unwrap_or_default() {
+        "Lum8" => (1, |it| [it[0], it[0], it[0], 255]),
+        "LumAlpha8" => (2, |it| [it[0], it[0], it[0], it[1]]),
+        "Red8" => (1, |it| [it[0], 0, 0, 255]),
+        "RedGreen" => (2, |it| [it[0], it[1], 0, 255]),
+        "RGB8" => (3, |it| [it[0], it[1], it[2], 255]),
+        "RGBA8" => (4, |it| [it[0], it[1], it[2], it[3]]),
+        format => return Err(Error::unsupported(format_args!("pixel format {format:?}"))),
+    };
     let [width, height] =
         ["width", "height"].map(|key| image.int(key, 0).clamp(0, u32::MAX.into()) as u32);
     budget.limits.check_image(width, height)?;

@@ -20,9 +20,11 @@ use crate::scene::{Channel, Node, Skin};
 /// How many settings of one prototype are remembered. Others share only its geometry.
 const SETTINGS_KEPT: usize = 16;
 
+type Setting = (Rc<Inherited>, Rc<Template>);
+
 #[derive(Default)]
 pub(super) struct Instances {
-    templates: FxHashMap<Path, Vec<(Rc<Inherited>, Rc<Template>)>>,
+    templates: FxHashMap<Path, Vec<Setting>>,
     /// The point instancers that are being expanded.
     open: Vec<Path>,
 }

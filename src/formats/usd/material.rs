@@ -19,11 +19,13 @@ use crate::scene::{
 /// The longest chain of connections that is followed; a ring of them ends here too.
 const MOST_CONNECTIONS: usize = 32;
 
+/// The surface's address, the sets that its textures use, the colour's bits and two flags.
+type MaterialKey = (*const Surface, Vec<u32>, [u32; 4], [bool; 2]);
+
 #[derive(Default)]
 pub(super) struct Materials {
     surfaces: FxHashMap<Option<Path>, Rc<Surface>>,
-    /// By the surface's address, the sets that its textures use, the colour's bits and two flags.
-    indices: FxHashMap<(*const Surface, Vec<u32>, [u32; 4], [bool; 2]), usize>,
+    indices: FxHashMap<MaterialKey, usize>,
 }
 
 /// A material before it meets a mesh.
