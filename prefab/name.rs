@@ -21,7 +21,7 @@ impl Names {
     }
 
     pub fn get(self: &Arc<Self>, index: usize) -> Name {
-        Name(Shared::new(self), index)
+        Name { names: Shared::new(self), index }
     }
 
     #[inline]
@@ -39,7 +39,10 @@ shareable!(Names);
 /// A node's name, as the file gives it; empty if it gives none. It points into its model's list
 /// of names, so placing copies no text. It derefs to, prints as and compares with a `str`.
 #[derive(Clone)]
-pub struct Name(Shared<Names>, usize);
+pub struct Name {
+    names: Shared<Names>,
+    index: usize,
+}
 
 impl Name {
     /// Copies `name`.
@@ -50,7 +53,7 @@ impl Name {
     /// The text.
     #[inline]
     pub fn as_str(&self) -> &str {
-        self.0.text(self.1)
+        self.names.text(self.index)
     }
 }
 
