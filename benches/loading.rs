@@ -6,7 +6,11 @@
 use std::{fs, hint::black_box, path::Path, time::Duration};
 
 use cpu_time::ProcessTime;
-use hecs_assets::{hecs::World, source::MemorySource, *};
+use hecs_assets::{
+    hecs::World,
+    source::{FolderSource, MemorySource},
+    *,
+};
 
 const FILES: usize = 10_000;
 const FILE_BYTES: usize = 1024;
@@ -22,10 +26,11 @@ fn main() {
     for name in &names {
         fs::write(root.path().join(name), [7; FILE_BYTES]).unwrap();
     }
-    let readers: [(&str, Reader); 4] = [
+    let readers: [(&str, Reader); 5] = [
         ("std::fs::read", with_std),
         ("handles, Assets::update", with_handles),
         ("handles, systems::update", with_systems),
+        ("the same, with one worker", with_one_worker),
         ("one Folder, block_on", with_folder),
     ];
     // In turns, so that all of them meet the same noise.
@@ -60,17 +65,23 @@ fn with_std(root: &Path, names: &[String]) -> f64 {
 }
 
 fn with_handles(root: &Path, names: &[String]) -> f64 {
-    in_frames(root, names, Assets::update)
+    in_frames(Assets::new(root), names, Assets::update)
 }
 
 /// Each load is an entity as well.
 fn with_systems(root: &Path, names: &[String]) -> f64 {
     let mut world = World::new();
-    in_frames(root, names, |assets| systems::update(&mut world, assets))
+    in_frames(Assets::new(root), names, |assets| systems::update(&mut world, assets))
 }
 
-fn in_frames(root: &Path, names: &[String], mut update: impl FnMut(&mut Assets)) -> f64 {
-    let mut assets = Assets::new(root);
+/// No cache line moves between workers, in the crate or in the kernel.
+fn with_one_worker(root: &Path, names: &[String]) -> f64 {
+    let assets = Assets::builder().source("", FolderSource::new(root)).workers(1).build();
+    let mut world = World::new();
+    in_frames(assets, names, |assets| systems::update(&mut world, assets))
+}
+
+fn in_frames(mut assets: Assets, names: &[String], mut update: impl FnMut(&mut Assets)) -> f64 {
     let start = ProcessTime::now();
     let handles: Vec<_> = names.iter().map(|name| assets.load::<Bytes>(name)).collect();
     update(&mut assets);

@@ -1,5 +1,6 @@
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Extras;
@@ -30,7 +31,7 @@ impl Clip {
 
 impl Asset for Clip {
     fn byte_size(&self) -> usize {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::with_capacity_and_hasher(2 * self.channels.len(), FxBuildHasher);
         let arrays = self.channels.iter().flat_map(|channel| [&channel.times, &channel.values]);
         let keys = arrays.filter(|array| seen.insert(array.as_ptr())).map(|array| array.len() * 4);
         size_of::<Self>() + self.name.len() + size_of_val(&*self.channels) + keys.sum::<usize>()

@@ -1,4 +1,4 @@
-use glam::Vec3;
+use glam::Vec3A;
 use serde::{Deserialize, Serialize};
 
 use super::{Lod, Meshlets};
@@ -273,7 +273,7 @@ impl Geometry {
 
     /// The box around the positions, neither morphed nor skinned. Reads them all.
     pub fn bounds(&self) -> Option<Aabb> {
-        let points = self.positions().iter().map(|&point| (Vec3::from(point), Vec3::from(point)));
+        let points = self.positions().iter().map(|&point| (Vec3A::from(point), Vec3A::from(point)));
         let (min, max) = points.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
         Some(Aabb { min: min.as_dvec3(), max: max.as_dvec3() })
     }

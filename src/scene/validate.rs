@@ -93,8 +93,8 @@ impl Geometry {
         each("morph target", &self.morph_targets, |target| {
             target.attributes.iter().try_for_each(|attribute| attribute.validate(vertices, 3))
         })?;
-        let highest = self.indices.iter().flatten().max();
-        in_range("vertex", highest.map(|&index| index as usize), vertices)?;
+        let highest = self.indices.as_deref().unwrap_or_default().iter().copied().reduce(u32::max);
+        in_range("vertex", highest.map(|index| index as usize), vertices)?;
         each("level of detail", &self.lods, |lod| {
             in_range("vertex", lod.indices.iter().max().map(|&index| index as usize), vertices)?;
             require(lod.indices.len() % 3 == 0, "its indices make no whole triangles")

@@ -121,8 +121,11 @@ pub(crate) fn expand<T: Pod>(stored: &[u8], size: u64) -> Result<Vec<T>> {
         return Ok(aligned.unwrap_or_else(|_| bytemuck::pod_collect_to_vec(stored)));
     }
     let mut array = bytemuck::zeroed_vec(size as usize / size_of::<T>());
-    match lz4_flex::decompress_into(stored, bytemuck::cast_slice_mut(&mut array)) {
-        Ok(written) if written as u64 == size => Ok(array),
+    let output = bytemuck::cast_slice_mut(&mut array);
+    // The library counts in `i32`, and a block is never longer than that or than what it holds.
+    let length = i32::try_from(size).ok().filter(|_| (stored.len() as u64) < size);
+    match length.map(|length| lz4::block::decompress_to_buffer(stored, Some(length), output)) {
+        Some(Ok(written)) if written as u64 == size => Ok(array),
         _ => Err(Error::malformed("compressed data does not decode to its size")),
     }
 }

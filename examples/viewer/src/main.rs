@@ -18,7 +18,10 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
     let run = || match Options::parse()? {
-        None => Ok(print!("{}", options::USAGE)),
+        None => {
+            print!("{}", options::USAGE);
+            Ok(())
+        }
         Some(options) => match &options.screenshot {
             Some(file) => screenshot::save(&options, file),
             None => window::run(options),

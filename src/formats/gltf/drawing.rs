@@ -121,7 +121,9 @@ impl Drawing {
             None if is_list && self.mode.usable(vertices) == vertices => return Ok(None),
             None => (0..vertices as u32).collect(),
         };
-        if let Some(index) = corners.iter().max().filter(|&&index| index as usize >= vertices) {
+        if let Some(index) =
+            corners.iter().copied().reduce(u32::max).filter(|&index| index as usize >= vertices)
+        {
             return Err(Error::malformed(format_args!(
                 "vertex index {index} is out of range (there are {vertices})"
             )));

@@ -128,7 +128,9 @@ impl Polygons<'_> {
 
     fn faces(&self) -> Result<Vec<Face>> {
         let (points, corners) = (self.points.len(), self.corners.len());
-        if let Some(point) = self.corners.iter().max().filter(|&&point| point as usize >= points) {
+        if let Some(point) =
+            self.corners.iter().copied().reduce(u32::max).filter(|&point| point as usize >= points)
+        {
             let cause = format_args!("point index {point} is out of range (there are {points})");
             return Err(Error::malformed(cause));
         }

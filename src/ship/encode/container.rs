@@ -19,7 +19,8 @@ const ALIGNMENT: usize = 16;
 
 /// `bytes` as an LZ4 block if that saves a quarter, which is worth the slower reading.
 pub(crate) fn compress(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let block = (bytes.len() >= 64).then(|| lz4_flex::compress(bytes));
+    let block =
+        (bytes.len() >= 64).then(|| lz4::block::compress(bytes, None, false).ok()).flatten();
     block.filter(|block| block.len() <= bytes.len() / 4 * 3).map_or(bytes.into(), Cow::Owned)
 }
 
