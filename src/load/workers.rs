@@ -1,6 +1,14 @@
-use std::{sync::Arc, thread::JoinHandle};
+use std::{
+    sync::Arc,
+    thread::JoinHandle,
+    time::{Duration, Instant},
+};
 
-use smol::channel::{Sender, bounded};
+use smol::{
+    Executor,
+    channel::{Receiver, Sender, bounded},
+    future::FutureExt,
+};
 
 use super::pipeline::Pipeline;
 
@@ -23,10 +31,8 @@ impl Workers {
             let thread = std::thread::Builder::new()
                 .name(format!("asset worker {number}"))
                 .stack_size(STACK_BYTES);
-            let run =
-                move || smol::future::block_on(pipeline.executor.run(stopped.recv())).unwrap_or(());
             thread
-                .spawn(run)
+                .spawn(move || work(&pipeline.executor, &stopped, number > 0))
                 .inspect_err(|error| log::warn!("cannot start an asset worker: {error}"))
                 .ok()
         };
@@ -44,6 +50,33 @@ impl Workers {
             smol::future::block_on(self.pipeline.executor.run(future))
         } else {
             smol::future::block_on(future)
+        }
+    }
+}
+
+/// Runs tasks until `stopped` closes. Tasks as brief as a small read from the page cache spend more
+/// on sharing locks and cache lines than they gain from a second core, so while those are all that
+/// comes, a `helper` leaves them to the first worker and only looks in now and then.
+fn work(executor: &Executor, stopped: &Receiver<()>, helper: bool) {
+    const BRIEF: Duration = Duration::from_micros(60);
+    const STREAK: u32 = 32;
+    const PAUSE: Duration = Duration::from_millis(1);
+
+    let mut streak = 0_u32;
+    while !stopped.is_closed() {
+        let start = Instant::now();
+        if !executor.try_tick() {
+            streak = 0;
+            smol::future::block_on(
+                executor.tick().or(async { stopped.recv().await.unwrap_or(()) }),
+            );
+        } else if start.elapsed() > BRIEF {
+            streak /= 2;
+        } else if streak < 2 * STREAK {
+            streak += 1;
+        }
+        if helper && streak > STREAK {
+            std::thread::sleep(PAUSE);
         }
     }
 }

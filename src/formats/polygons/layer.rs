@@ -54,8 +54,8 @@ impl<'a> Layer<'a> {
         if found < wanted {
             return Err(format!("it has {found} values for {wanted} {unit}"));
         }
-        match self.indices.as_ref().and_then(|indices| indices.iter().max()) {
-            Some(&index) if index as usize >= rows => {
+        match self.indices.as_ref().and_then(|indices| indices.iter().copied().reduce(u32::max)) {
+            Some(index) if index as usize >= rows => {
                 Err(format!("index {index} is out of range (there are {rows})"))
             }
             _ => Ok(()),

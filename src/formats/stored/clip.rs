@@ -52,11 +52,15 @@ impl ClipsJson {
     /// The result is not validated.
     pub fn read(self, blob: &Blob) -> Result<Vec<Clip>> {
         let short = || Error::malformed("the clips count more than their arrays hold");
-        let (floats, rows) = (blob.array::<f32>(self.floats)?, blob.array(self.channels)?);
+        let (floats, rows) = (blob.bytes(self.floats)?, blob.array(self.channels)?);
         let lengths = blob.array::<u32>(self.runs)?;
         blob.budget.spend(rows.len() * size_of::<Channel>() + lengths.len() * 32, 1)?;
-        let (mut floats, mut rows): (_, &[ChannelRow]) = (&*floats, &rows);
-        let runs = lengths.iter().map(|&length| floats.split_off(..length as usize).map(Arc::from));
+        blob.budget.spend(floats.len(), 1)?;
+        let (mut floats, mut rows): (_, &[ChannelRow]) = (floats.as_chunks().0, &rows);
+        let runs = lengths.iter().map(|&length| {
+            let run = floats.split_off(..length as usize)?;
+            Some(run.iter().copied().map(f32::from_le_bytes).collect())
+        });
         let runs: Vec<Arc<[f32]>> = runs.collect::<Option<_>>().ok_or_else(short)?;
         let mut clips = Vec::with_capacity(self.clips.len());
         for ClipJson { name, duration, channels: count, extras } in self.clips {

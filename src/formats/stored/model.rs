@@ -152,6 +152,10 @@ impl Stored for SceneBundle {
             binding.texture = *pick("texture", &places, binding.texture)?;
         }
 
+        let clips = context.spawn({
+            let (blob, animation) = (blob.clone(), json.animation);
+            move || animation.read(&blob)
+        });
         let poses = blob.array::<[f64; 13]>(json.poses)?;
         if poses.len() != json.nodes.len() {
             return Err(Error::malformed("each node needs one pose"));
@@ -177,7 +181,7 @@ impl Stored for SceneBundle {
             materials,
             textures: Vec::new(),
             skins: skins.collect::<Result<_>>()?,
-            clips: json.animation.read(&blob)?.into_iter().map(Arc::new).collect(),
+            clips: clips.await?.into_iter().map(Arc::new).collect(),
             variants: json.variants,
             extras: json.extras,
             warnings: json.warnings,
