@@ -1,9 +1,8 @@
 //! The rules that every bundle keeps, whoever made it. Code past this point indexes freely.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Attribute, Channel, Geometry, Node, Primitive, Property, SceneBundle, Semantic, Skin, Values,
@@ -15,7 +14,7 @@ impl SceneBundle {
     /// Checks that every index is in range, every array has its length, every pose and position is
     /// finite, and no node is its own ancestor. Compiling does this first.
     pub fn validate(&self) -> Result<()> {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         each("mesh", &self.meshes, |mesh| {
             each("primitive", &mesh.primitives, |primitive| {
                 in_range("material", primitive.material, self.materials.len())?;
@@ -34,7 +33,7 @@ impl SceneBundle {
             in_range("texture", textures, self.textures.len())
         })?;
         each("skin", &self.skins, |skin| self.validate_skin(skin))?;
-        let mut sound = HashSet::new();
+        let mut sound = FxHashSet::default();
         each("clip", &self.clips, |clip| {
             each("channel", &clip.channels, |channel| {
                 in_range("node", [channel.node], self.nodes.len())?;
@@ -45,7 +44,7 @@ impl SceneBundle {
             in_range("node", scene.roots.iter().copied(), self.nodes.len())
         })?;
         in_range("default scene", [self.default_scene], self.scenes.len().max(1))?;
-        let mut joints = HashMap::new();
+        let mut joints = FxHashMap::default();
         each("node", &self.nodes, |node| self.validate_node(node, &mut joints))?;
         refuse_cycles(&self.nodes)
     }
@@ -65,7 +64,7 @@ impl SceneBundle {
     fn validate_node(
         &self,
         node: &Node,
-        highest: &mut HashMap<*const Geometry, Option<usize>>,
+        highest: &mut FxHashMap<*const Geometry, Option<usize>>,
     ) -> Result<()> {
         in_range("parent", node.parent, self.nodes.len())?;
         in_range("mesh", node.mesh, self.meshes.len())?;
@@ -141,17 +140,17 @@ impl Attribute {
 
 impl Channel {
     pub(crate) fn validate(&self) -> Result<()> {
-        self.validate_among(&mut HashSet::new())
+        self.validate_among(&mut FxHashSet::default())
     }
 
-    /// Any number of channels can share a long array. `sound` holds those that are checked already,
+    /// Any number of channels can share an array. `sound` holds those that are checked already,
     /// each with whether it was as times.
-    pub(crate) fn validate_among(&self, sound: &mut HashSet<(*const f32, bool)>) -> Result<()> {
+    pub(crate) fn validate_among(&self, sound: &mut FxHashSet<(*const f32, bool)>) -> Result<()> {
         let (keys, numbers) = (self.times.len(), self.values.len());
         let mut is_known =
-            |array: &[f32], times| array.len() > 256 && !sound.insert((array.as_ptr(), times));
+            |array: &[f32], times| array.len() > 16 && !sound.insert((array.as_ptr(), times));
         require(keys > 0, "it has no keys")?;
-        let rise = is_known(&self.times, true) || all_finite(&self.times) && self.times.is_sorted();
+        let rise = is_known(&self.times, true) || all_finite(&self.times) && rises(&self.times);
         require(rise, "its key times do not rise")?;
         let finite = is_known(&self.values, false) || all_finite(&self.values);
         require(finite, "its values hold NaN or infinity")?;
@@ -171,6 +170,10 @@ impl Channel {
 /// Has no early exit, so that it vectorises.
 fn all_finite(values: &[f32]) -> bool {
     values.iter().fold(true, |finite, value| finite & value.is_finite())
+}
+
+fn rises(values: &[f32]) -> bool {
+    values.iter().zip(&values[1..]).fold(true, |rises, (a, b)| rises & (a <= b))
 }
 
 fn refuse_cycles(nodes: &[Node]) -> Result<()> {

@@ -398,7 +398,7 @@ SCALE = {
     "FBX triangles": (TRIANGLES, lambda n: fbx(n, 1)),
     "FBX nodes": (NODES, lambda n: fbx(1, n)),
     "OBJ triangles": (TRIANGLES, obj),
-    "OBJ objects": (NODES, lambda n: obj(n, lambda i: f"o n{i}\nusemtl m{i}\n")),
+    "OBJ objects": (NODES, lambda n: obj(n, lambda i: f"o n{i}\nusemtl m{i % 100}\n")),
     "Godot triangles": (TRIANGLES, lambda n: {"a.tscn": godot_array_mesh(n)}),
     "Godot nodes": (NODES, lambda n: {"a.tscn": godot_mesh('type="BoxMesh"]', n)}),
     "Godot files": (

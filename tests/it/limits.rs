@@ -243,3 +243,14 @@ fn no_importer_asks_a_source_for_a_file_outside_it() {
         }
     }
 }
+
+#[cfg(feature = "unity")]
+#[test]
+fn a_short_yaml_value_counts_as_what_it_takes_on_the_heap() {
+    let prefab = |items| {
+        let text = "%YAML 1.1\n--- !u!1 &1\nGameObject:\n".to_owned() + &"- 0\n".repeat(items);
+        vec![("a.prefab".to_owned(), text.into_bytes())]
+    };
+    assert!(entities(prefab(5_000)).is_ok());
+    assert_refused(prefab(20_000), "decoded_bytes");
+}

@@ -1,9 +1,10 @@
 //! Clips and skins.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use glam::Affine3A;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Stored, pick};
@@ -90,7 +91,7 @@ impl Stored for Clip {
 
     async fn read(json: ClipsJson, blob: Blob, _: &LoadContext) -> Result<Self> {
         let clip = json.read(&blob)?.pop().ok_or_else(|| Error::malformed("it holds no clip"))?;
-        let mut sound = HashSet::new();
+        let mut sound = FxHashSet::default();
         clip.channels.iter().try_for_each(|it| it.validate_among(&mut sound)).map(|()| clip)
     }
 }

@@ -10,6 +10,8 @@ use crate::base::{
 };
 
 const MAX_DEPTH: usize = 64;
+/// A value with its share of a list's spare room, and the least that its text takes on the heap.
+const VALUE_BYTES: usize = 80;
 
 /// Scalars stay text, since a GUID may look like a number. What is absent reads as empty text.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +49,7 @@ impl Yaml {
         for event in Parser::new_from_str(&text) {
             let (event, span) = event.map_err(|error| fail(error.marker().line(), error.info()))?;
             let length = if let Event::Scalar(text, ..) = &event { text.len() } else { 0 };
-            budget.spend(1, size_of::<Self>() + length)?;
+            budget.spend(1, VALUE_BYTES + length)?;
             let value = match event {
                 Event::MappingStart(..) | Event::SequenceStart(..) if open.len() >= MAX_DEPTH => {
                     return Err(fail(span.start.line(), "values are nested too deeply"));
@@ -64,7 +66,8 @@ impl Yaml {
                     open.pop().map_or(ABSENT.clone(), |it| it.0)
                 }
                 Event::Scalar(text, ScalarStyle::Plain, ..) if text == "~" => ABSENT.clone(),
-                Event::Scalar(text, ..) => Self::Text(text.into_owned()),
+                // A copy, since the parser's own has room for over a hundred bytes.
+                Event::Scalar(text, ..) => Self::Text(String::from(&*text)),
                 Event::Alias(_) => ABSENT.clone(),
                 _ => continue,
             };
