@@ -355,6 +355,7 @@ BOMBS = {
     "Unity: a package of 300 MiB of OBJ": lambda: unity_package(
         b"a.obj", b"v 0 0 0\n", b"f 1 1 1\n" * (MIB // 8), 300
     ),
+    "OBJ: 40,000 objects that share their vertices": lambda: obj(40_000, lambda i: f"o n{i}\n"),
     "FBX: an array of 1.5 GiB": lambda: fbx_zeros(1536),
     "FBX: an array of 720 MiB": lambda: fbx_zeros(720),
     "Unreal: bulk data of 1.5 GiB": lambda: uasset(b"", 1536 * MIB),
@@ -398,7 +399,14 @@ SCALE = {
     "FBX triangles": (TRIANGLES, lambda n: fbx(n, 1)),
     "FBX nodes": (NODES, lambda n: fbx(1, n)),
     "OBJ triangles": (TRIANGLES, obj),
-    "OBJ objects": (NODES, lambda n: obj(n, lambda i: f"o n{i}\nusemtl m{i % 100}\n")),
+    "OBJ objects": (
+        NODES,
+        lambda n: {
+            "a.obj": "".join(
+                f"o n{i}\nusemtl m{i}\nv 0 0 {i}\nv 1 0 0\nv 0 1 0\nf -3 -2 -1\n" for i in range(n)
+            )
+        },
+    ),
     "Godot triangles": (TRIANGLES, lambda n: {"a.tscn": godot_array_mesh(n)}),
     "Godot nodes": (NODES, lambda n: {"a.tscn": godot_mesh('type="BoxMesh"]', n)}),
     "Godot files": (

@@ -18,7 +18,7 @@ pub(crate) enum Convention {
     Gltf,
     /// Nodes stand at their pivots, cameras and lights look along +Z, and an OBJ file is split by
     /// its groups alone.
-    #[cfg_attr(not(feature = "unity"), expect(dead_code))]
+    #[cfg_attr(not(feature = "unity"), allow(dead_code))]
     Unity,
 }
 
