@@ -355,7 +355,6 @@ BOMBS = {
     "Unity: a package of 300 MiB of OBJ": lambda: unity_package(
         b"a.obj", b"v 0 0 0\n", b"f 1 1 1\n" * (MIB // 8), 300
     ),
-    "OBJ: 40,000 objects that share their vertices": lambda: obj(40_000, lambda i: f"o n{i}\n"),
     "FBX: an array of 1.5 GiB": lambda: fbx_zeros(1536),
     "FBX: an array of 720 MiB": lambda: fbx_zeros(720),
     "Unreal: bulk data of 1.5 GiB": lambda: uasset(b"", 1536 * MIB),
@@ -407,6 +406,7 @@ SCALE = {
             )
         },
     ),
+    "OBJ groups over shared vertices": (NODES, lambda n: obj(n, lambda i: f"g n{i}\n")),
     "Godot triangles": (TRIANGLES, lambda n: {"a.tscn": godot_array_mesh(n)}),
     "Godot nodes": (NODES, lambda n: {"a.tscn": godot_mesh('type="BoxMesh"]', n)}),
     "Godot files": (

@@ -4,7 +4,7 @@
 use hecs_assets::{source::MemorySource, *};
 use serde_json::{Value, json};
 
-use crate::support::scenes::png;
+use crate::support::scenes::{import_within, png};
 
 type Files = Vec<(String, Vec<u8>)>;
 
@@ -244,7 +244,6 @@ fn no_importer_asks_a_source_for_a_file_outside_it() {
     }
 }
 
-#[cfg(feature = "unity")]
 #[test]
 fn a_short_yaml_value_counts_as_what_it_takes_on_the_heap() {
     let prefab = |items| {
@@ -253,4 +252,30 @@ fn a_short_yaml_value_counts_as_what_it_takes_on_the_heap() {
     };
     assert!(entities(prefab(5_000)).is_ok());
     assert_refused(prefab(20_000), "decoded_bytes");
+}
+
+#[test]
+fn obj_objects_over_one_pool_of_vertices_take_only_their_own() {
+    use hecs_assets::scene::Semantic;
+
+    const OBJECTS: usize = 400;
+    let pool = repeated(20_000, |i| format!("v {i} {} 0 1 0 0\nvt {i} 0\n", i % 2));
+    let mut limits = Limits::default();
+    limits.decoded_bytes = 16 << 20;
+    for keyword in ["o", "g"] {
+        let face = |i| format!("{keyword} n{i}\nf {0}/{0}/1 {1}/{1}/-1 -1/-1/1\n", i + 1, i + 2);
+        let text = format!("{pool}vn 0 0 1\n{}", repeated(OBJECTS, face));
+        let model = import_within(limits, &[("a.obj", text.as_bytes())], "a.obj").unwrap();
+        let nodes: Vec<_> = model.nodes.iter().filter(|node| node.mesh.is_some()).collect();
+        assert_eq!(nodes.len(), OBJECTS);
+        for (i, node) in nodes.into_iter().enumerate() {
+            let geometry = &model.meshes[node.mesh.unwrap()].primitives[0].geometry;
+            let xs = [i, i + 1, 19_999];
+            assert_eq!(&*node.name, format!("n{i}"));
+            assert_eq!(geometry.positions(), xs.map(|x| [x as f32, (x % 2) as f32, 0.0]));
+            assert_eq!(geometry.uvs(0).unwrap(), xs.map(|x| [x as f32, 1.0]));
+            assert_eq!(geometry.normals().unwrap(), [[0.0, 0.0, 1.0]; 3]);
+            assert!(geometry.attribute(&Semantic::Color(0)).is_some());
+        }
+    }
 }

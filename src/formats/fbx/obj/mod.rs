@@ -1,6 +1,7 @@
 //! OBJ files and their material libraries.
 
 mod outline;
+mod pool;
 
 use self::outline::Outline;
 use super::{Document, parse::Convention};
@@ -57,7 +58,11 @@ impl Document {
         let mut warnings = outline.warnings();
         let materials = libraries(&outline, path, read, &mut warnings).await?;
         context.budget().afford(outline.completed_bytes(&text), 1)?;
-        let complete = outline.completed(&text);
+        let mut complete = outline.completed(&text);
+        // For Unity, all is one mesh.
+        if convention == Convention::Gltf && outline.has_large_pool() {
+            complete = pool::dealt_out(&complete, context.budget())?.map_or(complete, Into::into);
+        }
         let parse = |text: &str| {
             Self::parse(text.as_bytes(), ufbx::FileFormat::Obj, &materials, convention, context)
         };

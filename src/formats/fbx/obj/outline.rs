@@ -15,13 +15,15 @@ pub(super) struct Outline<'a> {
     pub smoothing_groups: Vec<u32>,
     skipped: BTreeSet<&'a str>,
     vertices: usize,
+    /// The objects and groups that begin with no new vertices.
+    borrowers: usize,
     draws: bool,
     /// Whether there are statements that the parser takes only when they are spelled out.
     terse: bool,
 }
 
 /// The first word of a line, and the rest.
-fn split(line: &str) -> (&str, &str) {
+pub(super) fn split(line: &str) -> (&str, &str) {
     let line = line.trim_ascii();
     let end = line.bytes().position(|byte| byte <= b' ').unwrap_or(line.len());
     (&line[..end], line[end..].trim_ascii_start())
@@ -41,7 +43,7 @@ fn statements(text: &str) -> impl Iterator<Item = (usize, &str, &str)> {
     })
 }
 
-fn words(arguments: &str) -> impl Iterator<Item = &str> + Clone {
+pub(super) fn words(arguments: &str) -> impl Iterator<Item = &str> + Clone {
     arguments.split_ascii_whitespace().take_while(|word| !word.starts_with(['#', '\\']))
 }
 
@@ -64,11 +66,18 @@ pub(super) fn starts_like_obj(head: &str) -> bool {
 impl<'a> Outline<'a> {
     pub fn of(text: &'a str) -> Result<Self> {
         let (mut outline, mut group, mut groups) = (Self::default(), 0, FxHashMap::default());
+        // Whether an object or group has no face yet, and how many vertices the last one had seen.
+        let (mut is_new, mut seen) = (false, 0);
         for (_, keyword, rest) in statements(text) {
+            if matches!(keyword, "f" | "l" | "p") && std::mem::take(&mut is_new) {
+                outline.borrowers += usize::from(seen == outline.vertices);
+                seen = outline.vertices;
+            }
             outline.terse |= is_terse(keyword, rest);
             match keyword {
                 "v" => outline.vertices += 1,
-                "vt" | "vn" | "o" | "g" | "usemtl" => {}
+                "o" | "g" => is_new = true,
+                "vt" | "vn" | "usemtl" => {}
                 "f" => outline.smoothing_groups.push(group),
                 "l" | "p" => outline.draws = true,
                 "s" => {
@@ -92,6 +101,11 @@ impl<'a> Outline<'a> {
         let skipped =
             self.skipped.iter().map(|keyword| format!("`{keyword:.32}` lines are left out"));
         skipped.collect()
+    }
+
+    /// Whether so many objects draw on so many vertices that each should get its own.
+    pub fn has_large_pool(&self) -> bool {
+        self.borrowers >= 16 && self.borrowers.saturating_mul(self.vertices) > 1 << 20
     }
 
     /// At most what [`completed`](Self::completed) allocates.
