@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::error::{Error, Result};
+use super::{
+    error::{Error, Result},
+    known_keys,
+};
 
 /// The version that this build writes, and the newest that it reads.
 pub(crate) const VERSION: u32 = 1;
@@ -32,7 +35,8 @@ struct Stamp<'a> {
     version: Option<u32>,
 }
 
-/// Parses a JSON object whose `format` and `version` say that it is a `name`.
+/// Parses a JSON object whose `format` and `version` say that it is a `name`. An unknown key, at
+/// any depth, is an error.
 pub(crate) fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     let stamp: Stamp = serde_json::from_str(text).map_err(|error| damaged(name, error))?;
     if stamp.format.as_deref().and_then(|format| format.strip_prefix(PREFIX)) != Some(name) {
@@ -40,7 +44,8 @@ pub(crate) fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T
         return Err(Error::malformed(cause));
     }
     check_version(name, stamp.version.ok_or_else(|| damaged(name, "it has no \"version\""))?)?;
-    serde_json::from_str(text).map_err(|error| damaged(name, error))
+    let mut json = serde_json::Deserializer::from_str(text);
+    known_keys::deserialize(&mut json, &["format", "version"]).map_err(|error| damaged(name, error))
 }
 
 /// `body`, which must be an object, with the stamp of a `name` before its fields.

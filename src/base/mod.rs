@@ -4,6 +4,7 @@ pub(crate) mod bounds;
 pub(crate) mod budget;
 pub(crate) mod error;
 pub(crate) mod format;
+pub(crate) mod known_keys;
 pub(crate) mod limits;
 pub(crate) mod near;
 pub(crate) mod path;

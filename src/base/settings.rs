@@ -3,7 +3,10 @@ use std::{fmt, sync::Arc};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::error::{Error, Result};
+use super::{
+    error::{Error, Result},
+    known_keys,
+};
 
 /// Options for a loader. They are part of an asset's identity: one file loaded with two different
 /// values is two assets.
@@ -42,13 +45,15 @@ impl SettingsSet {
         Self((!empty).then(|| all.to_string().into()))
     }
 
-    /// The `S` that results from laying each of `layers` over the default, field by field.
+    /// The `S` that results from laying each of `layers` over the default, field by field. A key
+    /// that `S` does not have is an error.
     pub fn resolve<S: Settings>(layers: &[&Self]) -> Result<S> {
         let mut given = layers.iter().filter_map(|layer| layer.to_map().remove(S::KEY)).peekable();
         if given.peek().is_none() {
             return Ok(S::default());
         }
-        let merged = given.fold(to_value(&S::default()), |below, above| match (below, above) {
+        let default = to_value(&S::default());
+        let merged = given.fold(default.clone(), |below, above| match (below, above) {
             (Value::Object(mut below), Value::Object(above)) => {
                 below.extend(above);
                 Value::Object(below)
@@ -56,7 +61,11 @@ impl SettingsSet {
             (_, above) => above,
         });
         let part = format_args!("settings {:?}", S::KEY);
-        serde_json::from_value(merged).map_err(|error| Error::malformed(error).context(part))
+        // `S` may write a field that it does not read.
+        let written = default.as_object().into_iter().flat_map(Map::keys);
+        let written: Vec<_> = written.map(String::as_str).collect();
+        known_keys::deserialize(merged, &written)
+            .map_err(|error| Error::malformed(error).context(part))
     }
 
     pub fn json(&self) -> Option<&str> {

@@ -13,6 +13,7 @@ use super::{
 use crate::base::{
     error::{Error, ErrorKind, Result},
     format::{self, damaged},
+    known_keys,
     limits::Limits,
     path::AssetPath,
     stable_id::StableId,
@@ -165,7 +166,7 @@ fn parse_export(text: &str) -> Result<ProjectJson> {
             "its checksum does not match; to edit by hand, set it to \"none\"",
         ));
     }
-    serde_json::from_str(project.get()).map_err(|error| damaged("project", error))
+    known_keys::deserialize(&*project, &[]).map_err(|error| damaged("project", error))
 }
 
 impl Source for Project {

@@ -14,6 +14,7 @@ mod processing;
 mod projects;
 mod saved_scenes;
 mod stored;
+mod unknown_keys;
 
 use std::path::PathBuf;
 
