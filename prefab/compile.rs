@@ -9,10 +9,12 @@ use super::{
     Prefab,
     animation::joints::Palette,
     bounds::{grow, widen},
+    by_index::ByIndex,
     columns::{Columns, Group},
     components::{MeshSkin, MorphWeights, ShadedGeometry},
     model::{Model, ModelPrimitive, padded},
     rules::Rules,
+    selection::{PlacedNodes, Role},
     sg_mesh::SGMesh,
     tree::{NO_SLOT, Tree},
 };
@@ -38,7 +40,7 @@ pub(crate) struct Compiled {
     pub boxes: Vec<(u32, Aabb)>,
     pub rest_bounds: Option<Aabb>,
     pub palette: Palette,
-    pub warnings: Vec<String>,
+    pub warnings: Arc<Vec<String>>,
     /// The entities of the models that its nodes place, at any depth.
     pub nested_entities: usize,
 }
@@ -67,14 +69,6 @@ impl Compiled {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Absent,
-    /// Outside the selection, but a joint of it or above one: it has a pose and nothing else.
-    Support,
-    Selected,
-}
-
 pub(crate) fn compile(
     model: Arc<Model>,
     selection: Selection,
@@ -82,15 +76,8 @@ pub(crate) fn compile(
     limits: &Limits,
 ) -> Result<Prefab> {
     let nodes = &model.nodes;
-    let mut children = vec![Vec::new(); nodes.len()];
-    for (index, parent) in
-        nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.parent?)))
-    {
-        children[parent].push(index);
-    }
-    let roles = roles(&model, selection, &children);
-    let entities = nodes.iter().zip(&roles).map(|(node, role)| match (role, node.mesh) {
-        (Role::Absent, _) => 0,
+    let placed = PlacedNodes::of(&model, selection);
+    let entities = placed.nodes.iter().map(|&node| match (placed.role(node), nodes[node].mesh) {
         (Role::Selected, Some(mesh)) if model.meshes[mesh].primitives.len() > 1 => {
             1 + model.meshes[mesh].primitives.len()
         }
@@ -98,9 +85,13 @@ pub(crate) fn compile(
     });
     limits.check_nodes(entities.sum())?;
 
+    let slots = match selection {
+        Selection::Default => ByIndex::All(vec![NO_SLOT; nodes.len()]),
+        _ => ByIndex::default(),
+    };
     let mut prefab = Compiled {
         model: model.clone(),
-        tree: Tree::new(nodes.len(), model.names.clone()),
+        tree: Tree::new(slots, model.names.clone()),
         columns: Columns::default(),
         groups: Vec::new(),
         drawn: Vec::new(),
@@ -116,9 +107,10 @@ pub(crate) fn compile(
         }
         _ => DAffine3::IDENTITY,
     };
-    let placed = |node: &usize| roles[*node] != Role::Absent;
-    let tops = (0..nodes.len())
-        .filter(|node| placed(node) && nodes[*node].parent.filter(placed).is_none());
+    let below_supports = placed.children_of_supports(&model);
+    let tops = placed.nodes.iter().copied().filter(|&node| {
+        nodes[node].parent.is_none_or(|parent| placed.role(parent) == Role::Absent)
+    });
     let mut stack: Vec<_> = tops.rev().map(|node| (node, NO_SLOT)).collect();
     while let Some((index, parent)) = stack.pop() {
         let node = &nodes[index];
@@ -130,46 +122,18 @@ pub(crate) fn compile(
             _ => node.local,
         };
         let slot = prefab.add_slot(index, parent, local);
-        if roles[index] == Role::Selected {
+        if placed.role(index) == Role::Selected {
             prefab.furnish(&model, index, slot, rules);
+            stack.extend(model.file.children_reversed(index).map(|child| (child, slot)));
+        } else if let Some(children) = below_supports.get(&index) {
+            stack.extend(children.iter().rev().map(|&child| (child, slot)));
         }
-        stack.extend(
-            children[index].iter().rev().filter(|child| placed(child)).map(|&child| (child, slot)),
-        );
     }
     prefab.tree.close();
     prefab.groups = prefab.columns.groups(prefab.tree.len());
     prefab.take_bounds();
     prefab.palette = Palette::of(&prefab);
     Ok(Prefab(Arc::new(prefab)))
-}
-
-fn roles(model: &Model, selection: Selection, children: &[Vec<usize>]) -> Vec<Role> {
-    let mut stack = match selection {
-        Selection::Default if model.scenes.is_empty() => {
-            return vec![Role::Selected; children.len()];
-        }
-        Selection::Default => model.scenes[model.default_scene].roots.clone(),
-        Selection::Scene(scene) => model.scenes[scene].roots.clone(),
-        Selection::Subtree(root) => vec![root],
-    };
-    let (mut roles, mut skins_used) =
-        (vec![Role::Absent; children.len()], vec![false; model.skins.len()]);
-    while let Some(node) = stack.pop() {
-        if std::mem::replace(&mut roles[node], Role::Selected) == Role::Absent {
-            stack.extend(&children[node]);
-            model.nodes[node].skin.into_iter().for_each(|skin| skins_used[skin] = true);
-        }
-    }
-    let skins = model.skins.iter().zip(skins_used).filter(|(_, used)| *used);
-    for &joint in skins.flat_map(|((_, skin), _)| &skin.joints) {
-        let mut next = Some(joint);
-        while let Some(node) = next.filter(|&node| roles[node] == Role::Absent) {
-            roles[node] = Role::Support;
-            next = model.nodes[node].parent;
-        }
-    }
-    roles
 }
 
 fn model_pose(nodes: &[Node], node: usize) -> DAffine3 {
@@ -193,7 +157,11 @@ impl Compiled {
         if !node.extras.is_empty() {
             columns.put(slot, node.extras.clone());
         }
-        rules.apply(node, slot, columns, &mut self.warnings);
+        let mut warnings = Vec::new();
+        rules.apply(node, slot, columns, &mut warnings);
+        if !warnings.is_empty() {
+            Arc::make_mut(&mut self.warnings).append(&mut warnings);
+        }
         let Some(mesh_index) = node.mesh else { return };
         let mesh = &model.meshes[mesh_index];
         if !mesh.weights.is_empty() {

@@ -35,8 +35,12 @@ impl Loader for PrefabLoader {
         let file = context.with_own_settings(context.path().with_label(""));
         let (model, selection) = match context.path().label() {
             Some(label) => {
-                let whole = context.load::<Prefab>(file).await?;
-                (whole.0.model.clone(), select(&whole, label)?)
+                // The whole is not kept: the label holds just the parts that it uses.
+                let whole = context.load_value::<Prefab>(file).await?;
+                let selection = select(&whole, label)?;
+                let model = whole.0.model.subset(selection);
+                model.parts().into_iter().for_each(|part| context.hold(part));
+                (Arc::new(model), selection)
             }
             None => {
                 let bundle =
@@ -94,32 +98,36 @@ async fn with_transformed_geometry(
 }
 
 fn select(whole: &Prefab, label: &str) -> Result<Selection> {
-    let Model { scenes, nodes, .. } = &*whole.0.model;
+    let Model { scenes, nodes, file, .. } = &*whole.0.model;
     let numbered = |rest: &str, count| rest.parse().ok().filter(|&index: &usize| index < count);
     let scene = |rest: &str| match rest.strip_prefix('/') {
-        Some(name) => scenes.iter().position(|scene| scene.name == name),
+        Some(name) => file.scene_named(name),
         None => numbered(rest, scenes.len()),
     };
     let node = |rest: &str| match rest.strip_prefix('/') {
-        Some(name) => whole.find(name).or_else(|| nodes.iter().position(|node| node.name == name)),
+        Some(name) => whole.find(name).or_else(|| file.node_named(name)),
         None => numbered(rest, nodes.len()),
     };
     let found = label.strip_prefix("Scene").and_then(scene).map(Selection::Scene);
     found.or_else(|| label.strip_prefix("Node").and_then(node).map(Selection::Subtree)).ok_or_else(
         || {
-            let label_of = |kind: &str, i: usize, name: &str| {
-                if name.is_empty() { format!("{kind}{i}") } else { format!("{kind}/{name}") }
-            };
-            let known =
-                scenes.iter().enumerate().map(|(i, scene)| label_of("Scene", i, &scene.name));
-            let known: Vec<_> = known
-                .chain(nodes.iter().enumerate().map(|(i, node)| label_of("Node", i, &node.name)))
-                .collect();
-            let near = near_names(label, known.iter().map(String::as_str));
+            let near =
+                if file.may_suggest() { near_labels(&whole.0.model, label) } else { String::new() };
             Error::new(
                 ErrorKind::NotFound,
                 format_args!("the file has no scene or node with the label {label:?}{near}"),
             )
         },
     )
+}
+
+fn near_labels(Model { scenes, nodes, .. }: &Model, label: &str) -> String {
+    let label_of = |kind: &str, i: usize, name: &str| {
+        if name.is_empty() { format!("{kind}{i}") } else { format!("{kind}/{name}") }
+    };
+    let known = scenes.iter().enumerate().map(|(i, scene)| label_of("Scene", i, &scene.name));
+    let known: Vec<_> = known
+        .chain(nodes.iter().enumerate().map(|(i, node)| label_of("Node", i, &node.name)))
+        .collect();
+    near_names(label, known.iter().map(String::as_str))
 }

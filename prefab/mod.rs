@@ -3,10 +3,12 @@
 pub(crate) mod animation;
 pub(crate) mod attachment;
 mod bounds;
+mod by_index;
 mod columns;
 pub(crate) mod compile;
 pub(crate) mod components;
 pub(crate) mod edits;
+mod file_index;
 pub(crate) mod instance;
 pub(crate) mod instantiate;
 pub(crate) mod journal;
@@ -20,6 +22,7 @@ pub(crate) mod remove;
 pub(crate) mod replace;
 pub(crate) mod rules;
 pub(crate) mod saved;
+mod selection;
 pub(crate) mod sg_mesh;
 mod shared;
 pub(crate) mod site;
@@ -117,17 +120,17 @@ impl Prefab {
         self.0.rest_bounds
     }
 
-    /// Its animations.
+    /// Its animations. A `#Node` or `#Scene` label has those that drive one of its nodes.
     pub fn clips(&self) -> &AnimationClips {
         &self.0.model.clips
     }
 
-    /// The file's materials, by index.
+    /// The file's materials, by index. A label has only those that it uses, in the file's order.
     pub fn materials(&self) -> &[Handle<Material>] {
         &self.0.model.materials
     }
 
-    /// The file's textures, each with its image's name.
+    /// The file's textures, each with its image's name. A label has only those of its materials.
     pub fn textures(&self) -> impl ExactSizeIterator<Item = (&str, &Handle<Texture>)> {
         self.0.model.textures.iter().map(|(name, handle)| (name.as_str(), handle))
     }

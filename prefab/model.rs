@@ -1,4 +1,4 @@
-//! A bundle whose payloads have moved into the arenas. All prefabs of one file share it.
+//! A bundle whose payloads have moved into the arenas. A label has a subset of it.
 
 use std::sync::Arc;
 
@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::{
     bounds::Extent,
+    by_index::ByIndex,
     components::AnimationClips,
+    file_index::FileIndex,
     name::{Name, Names},
 };
 use crate::base::error::Result;
@@ -17,30 +19,38 @@ use crate::scene::{
 use crate::store::{Asset, Handle, UntypedHandle};
 
 pub(crate) struct Model {
-    pub nodes: Vec<Node>,
+    /// All the file's, in a label too.
+    pub nodes: Arc<[Node]>,
     /// Of the nodes.
     pub names: Arc<Names>,
-    pub scenes: Vec<Scene>,
+    pub scenes: Arc<[Scene]>,
     pub default_scene: usize,
-    pub meshes: Vec<ModelMesh>,
+    pub meshes: ByIndex<ModelMesh>,
     pub materials: Vec<Handle<Material>>,
     pub textures: Vec<(String, Handle<Texture>)>,
-    pub skins: Vec<(Handle<Skin>, Arc<Skin>)>,
+    pub skins: ByIndex<(Handle<Skin>, Arc<Skin>)>,
     pub clips: AnimationClips,
-    pub variants: Vec<String>,
+    pub variants: Arc<[String]>,
     pub extras: Extras,
-    pub warnings: Vec<String>,
+    pub warnings: Arc<Vec<String>>,
+    pub file: Arc<FileIndex>,
+    /// Its share of `nodes` and `names`.
+    pub(super) node_bytes: usize,
 }
 
+#[derive(Clone)]
 pub(crate) struct ModelMesh {
     pub primitives: Vec<ModelPrimitive>,
     /// One for each morph target.
     pub weights: Arc<[f32]>,
 }
 
+#[derive(Clone)]
 pub(crate) struct ModelPrimitive {
     pub geometry: Handle<Geometry>,
     pub material: Handle<Material>,
+    /// Of `material` among the model's; `None` for the default one.
+    pub(super) material_index: Option<usize>,
     /// Pairs of a variant's index and a material's.
     pub variants: Vec<(usize, usize)>,
     pub extent: Arc<Extent>,
@@ -138,23 +148,27 @@ impl Model {
         let clips = clips.map(|(i, clip)| {
             (Name::new(&clip.name), home.named("Clip", i, &clip.name, clip.clone(), Vec::new()))
         });
+        let meshes = bundle.meshes.iter().enumerate().map(|(i, mesh)| meshes.add(i, mesh));
+        let skins = skins.map(|(i, skin)| {
+            (home.named("Skin", i, &skin.name, skin.clone(), Vec::new()), skin.clone())
+        });
+        let names = Names::new(bundle.nodes.iter().map(|node| &*node.name));
+        let scenes = Arc::<[Scene]>::from(&*bundle.scenes);
         Ok(Self {
-            nodes: bundle.nodes.clone(),
-            names: Names::new(bundle.nodes.iter().map(|node| &*node.name)),
-            scenes: bundle.scenes.clone(),
+            nodes: bundle.nodes[..].into(),
+            node_bytes: names.byte_size() + bundle.nodes.iter().map(Node::byte_size).sum::<usize>(),
+            file: Arc::new(FileIndex::new(bundle, names.clone(), scenes.clone())),
+            names,
+            scenes,
             default_scene: bundle.default_scene,
-            meshes: bundle.meshes.iter().enumerate().map(|(i, mesh)| meshes.add(i, mesh)).collect(),
-            skins: skins
-                .map(|(i, skin)| {
-                    (home.named("Skin", i, &skin.name, skin.clone(), Vec::new()), skin.clone())
-                })
-                .collect(),
+            meshes: ByIndex::All(meshes.collect()),
+            skins: ByIndex::All(skins.collect()),
             clips: AnimationClips(clips.collect()),
             materials,
             textures,
-            variants: bundle.variants.clone(),
+            variants: bundle.variants[..].into(),
             extras: bundle.extras.clone(),
-            warnings: bundle.warnings.clone(),
+            warnings: Arc::new(bundle.warnings.clone()),
         })
     }
 
@@ -171,9 +185,7 @@ impl Model {
 
     pub fn byte_size(&self) -> usize {
         let primitives = self.meshes.iter().map(|mesh| size_of_val(&*mesh.primitives));
-        size_of::<Self>()
-            + self.names.byte_size()
-            + self.nodes.iter().map(Node::byte_size).chain(primitives).sum::<usize>()
+        size_of::<Self>() + self.node_bytes + primitives.sum::<usize>()
     }
 }
 
@@ -214,6 +226,7 @@ impl Meshes<'_> {
             ModelPrimitive {
                 geometry: geometry.clone(),
                 material: material.clone(),
+                material_index: primitive.material,
                 variants: primitive.variants.clone(),
                 extent: extent.clone(),
             }

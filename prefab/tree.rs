@@ -6,7 +6,10 @@ use std::sync::{Arc, OnceLock};
 use glam::DAffine3;
 use rustc_hash::FxHashMap;
 
-use super::name::{Name, Names};
+use super::{
+    by_index::ByIndex,
+    name::{Name, Names},
+};
 use crate::base::{error::Result, near::not_among, pose::LocalPose};
 
 /// In place of a slot: the placing entity as a parent, or a node that is not placed.
@@ -25,13 +28,14 @@ pub(crate) struct Tree {
     /// The file's node; a primitive's entity has its parent's.
     pub nodes: Vec<u32>,
     /// By the file's node.
-    slots: Vec<u32>,
+    slots: ByIndex<u32>,
     by_name: OnceLock<FxHashMap<Name, Vec<u32>>>,
 }
 
 impl Tree {
-    pub fn new(file_nodes: usize, names: Arc<Names>) -> Self {
-        Self { slots: vec![NO_SLOT; file_nodes], names, ..Self::default() }
+    /// `slots` must name no slot yet.
+    pub(super) fn new(slots: ByIndex<u32>, names: Arc<Names>) -> Self {
+        Self { slots, names, ..Self::default() }
     }
 
     /// Appends a slot, the first for `node` or else a primitive of it. Call [`close`](Self::close) last.
@@ -42,7 +46,9 @@ impl Tree {
         self.ends.push(slot + 1);
         self.locals.push(local);
         self.nodes.push(node as u32);
-        self.slots[node] = self.slots[node].min(slot);
+        if self.slot_of(node).is_none() {
+            self.slots.set(node, slot);
+        }
         slot
     }
 
@@ -101,16 +107,25 @@ impl Tree {
             }
             by_name
         });
-        let named = |name| by_name.get(name).into_iter().flatten().map(|&slot| slot as usize);
-        named(name_or_path).next().or_else(|| {
-            let (above, last) = name_or_path.rsplit_once('/')?;
-            named(last).find(|&slot| {
-                let mut ancestors =
-                    std::iter::successors(self.parent(slot), |&slot| self.parent(slot));
-                above
-                    .rsplit('/')
-                    .all(|name| ancestors.next().is_some_and(|slot| self.name(slot) == name))
-            })
+        let named = |name: &str| by_name.get(name).map_or(&[][..], Vec::as_slice);
+        if let Some(&slot) = named(name_or_path).first() {
+            return Some(slot as usize);
+        }
+        let (above, last) = name_or_path.rsplit_once('/')?;
+        let ends_path = |slot: &usize| {
+            let mut ancestors =
+                std::iter::successors(self.parent(*slot), |&slot| self.parent(slot));
+            above.rsplit('/').all(|name| ancestors.next().is_some_and(|it| self.name(it) == name))
+        };
+        // Each prop of a kit may have a `Door`, so search only below the path's rarest name.
+        let rarest = name_or_path.split('/').map(named).min_by_key(|slots| slots.len())?;
+        let mut untried = named(last);
+        rarest.iter().find_map(|&top| {
+            let end = self.ends[top as usize];
+            let rest = &untried[untried.partition_point(|&slot| slot < top)..];
+            let (within, after) = rest.split_at(rest.partition_point(|&slot| slot < end));
+            untried = after;
+            within.iter().map(|&slot| slot as usize).find(ends_path)
         })
     }
 
@@ -122,6 +137,6 @@ impl Tree {
 
     pub fn byte_size(&self) -> usize {
         let per_slot = 3 * size_of::<u32>() + size_of::<(LocalPose, DAffine3)>();
-        self.len() * per_slot + size_of_val(&*self.slots)
+        self.len() * per_slot + self.slots.len() * size_of::<u32>()
     }
 }

@@ -111,7 +111,7 @@ fn dress(world: &mut World, assets: &Assets, link: &Link, dressed: &Dressed) -> 
     for (wanted, _) in &overrides.materials {
         let names = model.materials.iter().map(name_of);
         errors.extend(
-            (!names.clone().any(|name| name == wanted))
+            (!model.file.has_material(wanted) && !names.clone().any(|name| name == wanted))
                 .then(|| not_among("material", wanted, names)),
         );
     }

@@ -61,6 +61,7 @@ impl Assets {
         let (value, mut table) = (Arc::new(value), self.requester.0.table.lock());
         if table.records.get(handle.into()).is_some() {
             table.put(handle.into(), value.clone(), Links::default(), false);
+            table.mark_edited(handle.into(), false);
         }
         drop(table);
         self.collect();
@@ -113,14 +114,17 @@ impl Assets {
         let value = self.arenas.insert(id, Arc::new(Lent), 0)?;
         let record = table.records.get_mut(id)?;
         record.lent = record.value.take_if(|newest| Arc::ptr_eq(newest, &value)).is_some();
+        record.edited |= record.lent;
         Some((id, value))
     }
 
     fn take_back(&mut self, id: UntypedId, value: Value) {
         let mut table = self.requester.0.table.lock();
         // Otherwise a reload has brought a newer value, which wins.
-        if table.records.get(id).is_some_and(|record| record.lent) {
+        if let Some(record) = table.records.get(id).filter(|record| record.lent) {
+            let outdated = record.outdated;
             table.set_value(id, value, false);
+            table.mark_edited(id, outdated);
         } else {
             table.discarded.push(value);
         }

@@ -113,7 +113,7 @@ impl LoadContext {
     #[cfg(feature = "ship")]
     pub(crate) fn files_used(&self) -> std::collections::BTreeSet<AssetPath> {
         let table = &mut *self.0.pipeline.table.lock();
-        table.flight_of(&self.0.ticket).iter().flat_map(|flight| &flight.files).cloned().collect()
+        table.flight_of(&self.0.ticket).iter().flat_map(|flight| flight.files.to_vec()).collect()
     }
 
     pub(crate) fn record_use(&self, path: &AssetPath) {

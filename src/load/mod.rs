@@ -2,11 +2,13 @@
 
 pub(crate) mod context;
 pub(crate) mod dependencies;
+mod files;
 pub(crate) mod folder;
 mod hollow;
 mod identity;
 pub(crate) mod impostor;
 mod job;
+mod labels;
 pub(crate) mod loader;
 mod parts;
 pub(crate) mod pipeline;

@@ -154,9 +154,11 @@ impl Table {
         let ended = record.value.clone().map(Ok).or_else(|| record.error.clone().map(Err));
         if let Some(ended) = ended.filter(|_| record.flight.is_none()) {
             if let Some(waiter) = waiter {
-                let own = record.path().map(|path| path.with_label(""));
-                let files: Vec<_> = record.files.iter().cloned().chain(own).collect();
-                self.flight(waiter).expect("a waiter is in flight").files.extend(files);
+                let mut files = record.files.clone();
+                if let Some(path) = record.path() {
+                    files.push(path.with_label(""));
+                }
+                self.flight(waiter).expect("a waiter is in flight").files.include(&files);
             }
             return Poll::Ready(ended);
         }

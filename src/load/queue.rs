@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{
-    record::{Files, Flight},
+    files::Files,
+    record::Flight,
     table::Table,
     ticket::{LoadState, Ticket},
 };
@@ -41,6 +42,7 @@ impl Table {
         }
         self.serial += 1;
         let serial = self.serial;
+        let label_of = self.begin_label_load(id);
         let record = self.record(id);
         let path = record.path().expect("only an asset with a path is loaded");
         let ticket = Arc::new(Ticket::new(id, path.clone(), serial));
@@ -52,7 +54,8 @@ impl Table {
             counted: false,
             reload,
             depth,
-            files: Files::from_buf([path.with_label("")]),
+            files: Files::of(path.with_label("")),
+            label_of,
             awaits: Default::default(),
         }));
         record.error = None;
@@ -95,7 +98,10 @@ impl Table {
 
     /// Frees a load's place in the queue or under the cap.
     pub(super) fn close_flight(&mut self, id: UntypedId) -> Option<Box<Flight>> {
-        let flight = self.records.get_mut(id)?.flight.take()?;
+        let mut flight = self.records.get_mut(id)?.flight.take()?;
+        if let Some(file) = flight.label_of.take() {
+            self.end_label_load(file);
+        }
         if let Some(want) = flight.queued_as {
             self.queue.remove(&(Reverse(want), flight.ticket.serial));
         }

@@ -5,7 +5,7 @@ use std::{panic::Location, sync::Arc, task::Waker};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{request::Request, ticket::Ticket};
+use super::{files::Files, request::Request, ticket::Ticket};
 use crate::base::{
     error::{Error, ErrorKind},
     path::AssetPath,
@@ -34,8 +34,6 @@ impl AssetKey {
         Request { key: self, want: Want::default(), scope: None }
     }
 }
-
-pub(crate) type Files = SmallVec<[AssetPath; 1]>;
 
 pub(crate) struct Record {
     pub asset_type: AssetType,
@@ -71,6 +69,10 @@ pub(crate) struct Record {
     pub lent: bool,
     /// The value is a stand-in: its data was dropped once it had been uploaded.
     pub hollow: bool,
+    /// The user has edited or replaced the value.
+    pub edited: bool,
+    /// A file that the value was made from has changed since.
+    pub outdated: bool,
     /// Its place among the unused assets that the budget keeps.
     pub cached_at: Option<u64>,
 }
@@ -102,6 +104,8 @@ pub(crate) struct Flight {
     /// How many loads lie between this one and a user's request.
     pub depth: usize,
     pub files: Files,
+    /// The file that it takes a label from.
+    pub label_of: Option<AssetKey>,
     /// The loads that it waits for. They stay until it ends, so that asking twice loads once.
     pub awaits: FxHashMap<UntypedId, UntypedHandle>,
 }
@@ -119,7 +123,7 @@ impl Record {
             error: None,
             flight: None,
             wakers: Vec::new(),
-            files: Files::new(),
+            files: Files::default(),
             links: None,
             holders: FxHashSet::default(),
             part_of: None,
@@ -128,6 +132,8 @@ impl Record {
             passed_over: false,
             lent: false,
             hollow: false,
+            edited: false,
+            outdated: false,
             cached_at: None,
         }
     }

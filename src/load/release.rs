@@ -23,7 +23,7 @@ impl Table {
                     record.cached_at = Some(self.serial);
                     self.cached.insert(self.serial, id);
                 }
-            } else {
+            } else if !self.spare_for_labels(id) {
                 freed.extend(self.remove(id));
             }
         }

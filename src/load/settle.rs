@@ -2,11 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    record::{Files, Links},
-    table::Table,
-    ticket::Ticket,
-};
+use super::{files::Files, record::Links, table::Table, ticket::Ticket};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::store::{UntypedHandle, UntypedId, Value};
 
@@ -63,10 +59,13 @@ impl Table {
         let error = result.as_ref().err().cloned();
         match result {
             Ok(value) => {
+                files.compact();
+                let mut replaced = Vec::new();
                 for part in parts {
                     links.parts.push(part.handle.clone());
-                    self.settle_part(id, part, &files, reload);
+                    replaced.extend(self.settle_part(id, part, &files, reload));
                 }
+                self.reload_labels_of(id, replaced);
                 self.set_links(id, links);
                 self.set_value(id, value, reload);
                 if self.record(id).pinned {
@@ -77,7 +76,8 @@ impl Table {
             Err(error) => {
                 self.discarded.extend(parts.into_iter().map(|part| part.value));
                 // The old value stays, so what it was made from still counts.
-                files.extend(self.record(id).files.drain(..));
+                files.include(&self.record(id).files);
+                files.compact();
                 self.set_error(id, error);
                 if self.record(id).pinned && !reload {
                     // An insertion that brought no value has nothing to keep.
@@ -85,22 +85,62 @@ impl Table {
                 }
             }
         }
-        files.sort_unstable();
-        files.dedup();
         self.record(id).files = files;
         self.landings.push(Landing { id, ticket: Some(flight.ticket), error, reload });
     }
 
-    fn settle_part(&mut self, whole: UntypedId, part: Part, files: &Files, reload: bool) {
+    /// Returns the part's id if it had another value, though no file was known to have changed.
+    fn settle_part(
+        &mut self,
+        whole: UntypedId,
+        part: Part,
+        files: &Files,
+        reload: bool,
+    ) -> Option<UntypedId> {
         let id = part.handle.id();
-        if self.record(id).pinned {
-            return self.discarded.push(part.value);
-        }
-        let reload = reload || self.flight(id).is_some_and(|flight| flight.reload);
-        let links = Links { parts: part.dependencies, ..Links::default() };
-        self.put(id, part.value, links, reload);
         let record = self.record(id);
-        (record.part_of, record.files) = (Some(whole), files.clone());
+        if record.pinned {
+            self.discarded.push(part.value);
+            return None;
+        }
+        record.part_of = Some(whole);
+        // The file is imported again for another label or part, which must not disturb this one.
+        let bystander = record.flight.is_none() && !record.outdated;
+        if bystander && (record.edited || record.hollow) {
+            self.discarded.push(part.value);
+            return None;
+        }
+        let differs = record.value.as_ref().is_some_and(|old| !Arc::ptr_eq(old, &part.value));
+        let reload = reload || record.flight.as_ref().is_some_and(|flight| flight.reload);
+        let links = Links { parts: part.dependencies, ..Links::default() };
+        // A part that has changed lands together with the labels that are reloaded for it.
+        self.put(id, part.value, links, reload || differs);
+        self.record(id).files = files.clone();
+        (bystander && differs).then_some(id)
+    }
+
+    /// Loads again the labels of `whole` that hold one of these parts. They come from an earlier
+    /// import, in which the same part may have belonged to another node.
+    fn reload_labels_of(&mut self, whole: UntypedId, parts: Vec<UntypedId>) {
+        let Some(file) = self.record(whole).path().cloned().filter(|_| !parts.is_empty()) else {
+            return;
+        };
+        for part in parts {
+            for id in Vec::from_iter(self.record(part).holders.iter().copied()) {
+                let holder = self.record(id);
+                let is_label = holder
+                    .path()
+                    .is_some_and(|path| path.label().is_some() && path.same_file(&file));
+                if id.type_id == whole.type_id
+                    && is_label
+                    && holder.flight.is_none()
+                    && !holder.pinned
+                {
+                    self.open_flight(id, 0);
+                    self.requeue(id);
+                }
+            }
+        }
     }
 
     /// Gives a record its value from outside its own load, which ends if there is one.
@@ -120,6 +160,8 @@ impl Table {
         let record = self.record(id);
         let old = record.value.replace(value.clone());
         (record.error, record.lent, record.hollow) = (None, false, false);
+        record.edited = false;
+        record.outdated = false;
         record.wakers.drain(..).for_each(std::task::Waker::wake);
         self.discarded.extend(old);
         let holders = self.records.get(id).into_iter().flat_map(|record| &record.holders);
@@ -129,6 +171,13 @@ impl Table {
             self.set_value(follower, value.clone(), reload);
             self.landings.push(Landing { id: follower, ticket: None, error: None, reload });
         }
+    }
+
+    /// Notes that the value is the user's. It is `outdated` if a reload is about to replace it.
+    pub fn mark_edited(&mut self, id: UntypedId, outdated: bool) {
+        let record = self.record(id);
+        record.edited = true;
+        record.outdated = outdated;
     }
 
     pub(super) fn set_error(&mut self, id: UntypedId, error: Error) {

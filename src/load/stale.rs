@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{record::Record, table::Table};
+use super::{files::Verdicts, record::Record, table::Table};
 use crate::base::path::AssetPath;
+use crate::store::UntypedId;
 
 /// Changes are gathered, so that any number of them cost one pass over the assets.
 #[derive(Default)]
@@ -58,17 +59,37 @@ impl Table {
     /// Loads again whatever was made, or is being made, from a file that `changed` picks.
     pub fn reload(&mut self, changed: impl Fn(&AssetPath) -> bool) {
         self.read_mail();
-        let stale = self.records.iter().filter(|(_, record)| {
+        let (mut stale, mut verdicts) = (Vec::new(), Verdicts::default());
+        for (id, record) in self.records.iter().filter(|(_, record)| !record.pinned) {
             let running = record.flight.iter().filter(|flight| flight.task.is_some());
-            let mut files = record.files.iter().chain(running.flat_map(|flight| &flight.files));
-            let whole = record.part_of.and_then(|whole| self.records.get(whole));
-            !whole.is_some_and(Record::is_kept) && !record.pinned && files.any(&changed)
-        });
-        for id in stale.map(|(id, _)| id).collect::<Vec<_>>() {
+            let mut lists = [&record.files].into_iter().chain(running.map(|flight| &flight.files));
+            if lists.any(|files| files.any(&changed, &mut verdicts)) {
+                stale.push(id);
+            }
+        }
+        for id in stale {
+            self.mark_outdated(id);
+            let whole = self.record(id).part_of.and_then(|whole| self.records.get(whole));
+            if whole.is_some_and(Record::is_kept) {
+                // The reload of the whole brings it.
+                continue;
+            }
             let depth = self.flight(id).map_or(0, |flight| flight.depth);
             self.abort_flight(id);
             self.open_flight(id, depth);
             self.requeue(id);
+        }
+    }
+
+    /// Lets the next import replace an asset and its parts, whatever was done to their values.
+    fn mark_outdated(&mut self, id: UntypedId) {
+        let record = self.record(id);
+        record.outdated = true;
+        for dependency in record.dependencies().collect::<Vec<_>>() {
+            if let Some(part) = self.records.get_mut(dependency) {
+                // One that the user has replaced has no files to become stale by.
+                part.outdated |= part.files.is_empty() && part.part_of == Some(id);
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, SlotMap};
 
 use super::{
+    labels::LabelLoads,
     record::{AssetKey, Record},
     settle::Landing,
     stale::Stale,
@@ -90,6 +91,8 @@ pub(crate) struct Table {
     pub landings: Vec<Landing>,
     /// Assets whose last owner or last want may be gone.
     pub(super) neglected: Vec<UntypedId>,
+    /// By the key of the file.
+    pub(super) label_loads: FxHashMap<AssetKey, LabelLoads>,
     /// Unused assets that the budget keeps, the oldest first.
     pub(super) cached: BTreeMap<u64, UntypedId>,
     /// Values that were replaced, to be dropped outside the lock.
@@ -113,6 +116,7 @@ impl Table {
             stale: Stale::default(),
             landings: Vec::new(),
             neglected: Vec::new(),
+            label_loads: FxHashMap::default(),
             cached: BTreeMap::new(),
             discarded: Vec::new(),
             closed: false,

@@ -14,6 +14,7 @@ mod images;
 #[cfg(all(feature = "fbx", feature = "obj"))]
 mod imported;
 mod ktx;
+mod labels;
 mod layering;
 mod limits;
 mod live;
