@@ -43,8 +43,9 @@ impl Loader for PrefabLoader {
                 (Arc::new(model), selection)
             }
             None => {
-                let bundle =
-                    with_transformed_geometry(context.load_value(file).await?, context).await?;
+                // A prefab needs only the handles of the textures that it shares with others.
+                let bundle = context.load_value(file.data_optional()).await?;
+                let bundle = with_transformed_geometry(bundle, context).await?;
                 (Arc::new(Model::new(&bundle, &Home::File(context))?), Selection::Default)
             }
         };

@@ -89,12 +89,20 @@ impl Assets {
 
     /// Changes a value in place; `None` if it is not loaded. It is cloned first only if something
     /// else shares it, such as an alias or a running loader. Editing an alias edits its target.
+    ///
+    /// After [`drop_cpu_copy`](Self::drop_cpu_copy), this first reads the asset's file again, and
+    /// blocks meanwhile. If it has no file, or that fails to load, the result is `None` and nothing
+    /// changes.
     pub fn edit<T: Asset + Clone, R>(
         &mut self,
         id: impl Into<AssetId<T>>,
         edit: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        let (id, value) = self.lend(id.into().untyped())?;
+        let id = id.into().untyped();
+        if !self.restore_cpu_copy(id) {
+            return None;
+        }
+        let (id, value) = self.lend(id)?;
         let mut value = downcast::<T>(value);
         let result = catch_unwind(AssertUnwindSafe(|| edit(Arc::make_mut(&mut value))));
         self.take_back(id, value);

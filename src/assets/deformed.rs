@@ -13,10 +13,13 @@ use crate::scene::Geometry;
 
 impl Assets {
     /// A copy of what `entity` draws, [morphed and skinned](Geometry::deformed) as of the last
-    /// update, with the pose that takes it into the world. `None` if the entity draws nothing.
+    /// update, with the pose that takes it into the world. `None` if the entity draws nothing, or
+    /// the geometry's CPU copy has been dropped.
     pub fn deformed(&self, world: &World, entity: Entity) -> Option<(Geometry, Transform64)> {
         let entity = world.entity(entity).ok()?;
-        let geometry = self.get(entity.get::<&ShadedGeometry>()?.geometry)?;
+        let geometry = self
+            .get(entity.get::<&ShadedGeometry>()?.geometry)
+            .filter(|it| it.summary().is_none())?;
         let weights = entity.get::<&MorphWeights>().or_else(|| {
             world.get::<&MorphWeights>(entity.get::<&TransformAttachment>()?.parent()).ok()
         });

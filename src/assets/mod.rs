@@ -4,6 +4,7 @@ mod access;
 pub(crate) mod builder;
 mod callbacks;
 mod collect;
+mod cpu_copies;
 mod deformed;
 mod dump;
 mod extend;

@@ -1,6 +1,6 @@
 //! The queue of what a renderer must upload and release.
 
-use std::{any::TypeId, collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -8,7 +8,7 @@ use super::Assets;
 use crate::load::ticket::LoadState;
 use crate::scene::{Geometry, Material, Texture};
 use crate::store::{
-    AssetId, UntypedId, Value,
+    AssetId, UntypedId,
     event::{EventKind, EventReader},
 };
 
@@ -58,7 +58,7 @@ pub(super) struct Uploads {
     /// The revision of each asset that the renderer has.
     sent: FxHashMap<UntypedId, u64>,
     /// Those of them whose data the user has asked to drop.
-    spared: FxHashSet<UntypedId>,
+    pub spared: FxHashSet<UntypedId>,
 }
 
 impl Uploads {
@@ -167,50 +167,7 @@ impl Assets {
         is_uploadable(id) && self.revision(id).is_some() && !self.is_sent(id)
     }
 
-    fn is_sent(&self, id: UntypedId) -> bool {
+    pub(super) fn is_sent(&self, id: UntypedId) -> bool {
         self.uploads.sent.get(&id).is_some_and(|&sent| Some(sent) == self.revision(id))
-    }
-
-    /// Frees the vertices or pixels of a geometry or texture that has been uploaded, and returns
-    /// whether it did. The asset stays, with its topology or its size and format but no data, and
-    /// does not count as changed. A prefab's bounds are kept. Data that is loaded under several
-    /// names, as by an alias, goes once this has been called for each.
-    ///
-    /// A reload brings the data back, as a change. So does a new request for the asset's path.
-    pub fn drop_cpu_copy(&mut self, id: impl Into<UntypedId>) -> bool {
-        let (id, mut table) = (id.into(), self.requester.0.table.lock());
-        if !self.is_sent(id) {
-            return false;
-        }
-        self.uploads.spared.insert(id);
-        let sharers = table.sharers(id);
-        // A reload may have brought a value that the arena has yet to get.
-        let settled = |&id: &UntypedId| {
-            let newest = table.records.get(id).and_then(|record| record.value.as_ref());
-            let present = self.arenas.entry(id).map(|entry| &entry.value);
-            self.is_sent(id)
-                && self.uploads.spared.contains(&id)
-                && newest.zip(present).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
-        };
-        let Some(stand_in) = self.stand_in(id).filter(|_| sharers.iter().all(settled)) else {
-            return false;
-        };
-        for sharer in sharers {
-            table.hollow_out(sharer, stand_in.clone());
-            self.arenas.shrink(sharer, stand_in.clone());
-        }
-        // Not a collection: that could change the values of uploads that the caller has yet to read.
-        let discarded = std::mem::take(&mut table.discarded);
-        drop(table);
-        drop(discarded);
-        true
-    }
-
-    fn stand_in(&self, id: UntypedId) -> Option<Value> {
-        if id.type_id == TypeId::of::<Geometry>() {
-            let topology = self.get::<Geometry>(id.typed()?)?.topology;
-            return Some(Arc::new(Geometry { topology, ..Geometry::default() }));
-        }
-        Some(Arc::new(Texture { levels: Vec::new(), ..*self.get::<Texture>(id.typed()?)? }))
     }
 }

@@ -6,8 +6,8 @@ use super::error::{Error, ErrorKind, Result};
 pub struct Limits {
     /// Bytes in one file. Default: 1 GiB.
     pub file_bytes: u64,
-    /// Bytes that one file may decode or expand to, with the images in it and the scenes that it
-    /// takes in. Default: 1 GiB.
+    /// Bytes that one file may decode or expand to, with the images that it holds or names and
+    /// the scenes that it takes in. Default: 1 GiB.
     pub decoded_bytes: u64,
     /// Width or height of an image. Default: 16,384.
     pub image_side: u64,

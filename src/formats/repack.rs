@@ -5,7 +5,7 @@ use std::{collections::hash_map::Entry, ops::Deref, ops::DerefMut};
 
 use rustc_hash::FxHashMap;
 
-use super::textures::TextureSet;
+use super::textures::{TextureSet, restore_pixels};
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
@@ -43,7 +43,7 @@ const FIRST_RECIPE: usize = usize::MAX / 2;
 /// A [`TextureSet`] that can also make textures out of its images' channels.
 pub(super) struct Repacker {
     set: TextureSet,
-    budget: Budget,
+    context: LoadContext,
     recipes: Vec<(Recipe, TextureRole)>,
     known: FxHashMap<(Recipe, TextureRole), usize>,
 }
@@ -65,7 +65,7 @@ impl DerefMut for Repacker {
 impl Repacker {
     pub fn new(context: &LoadContext) -> Self {
         let (recipes, known) = Default::default();
-        Self { set: TextureSet::new(context), budget: context.budget().clone(), recipes, known }
+        Self { set: TextureSet::new(context), context: context.clone(), recipes, known }
     }
 
     /// The index, for a `Material<usize>`, of a texture for `slot` that follows `recipe`. An image
@@ -107,6 +107,11 @@ impl Repacker {
 
         let mut made = Vec::new();
         for ((recipe, role), stand_ins) in self.recipes.iter().zip(stand_ins.chunks(4)) {
+            let mut restored = Ok(());
+            for binding in stand_ins.iter().flat_map(|material| &material.textures) {
+                let entry = &mut bundle.textures[binding.texture];
+                restored = restored.and(restore_pixels(&self.context, entry).await);
+            }
             let loaded = [0, 1, 2, 3].map(|channel| {
                 let entry = &bundle.textures[stand_ins[channel].textures.first()?.texture];
                 Some((entry, recipe[channel]?))
@@ -114,16 +119,18 @@ impl Repacker {
             let mut names: Vec<_> = loaded.iter().flatten().map(|(it, _)| &*it.name).collect();
             names.dedup();
             let name = names.join(" + ");
-            made.push(match combine(loaded, *role, &self.budget) {
-                Ok(texture) => texture.map(|texture| {
-                    bundle.textures.push(SceneTexture::new(name, texture));
-                    bundle.textures.len() - 1
-                }),
-                Err(error) => {
-                    bundle.warnings.push(format!("image {name:?} is left out: {error}"));
-                    None
-                }
-            });
+            made.push(
+                match restored.and_then(|()| combine(loaded, *role, self.context.budget())) {
+                    Ok(texture) => texture.map(|texture| {
+                        bundle.textures.push(SceneTexture::new(name, texture));
+                        bundle.textures.len() - 1
+                    }),
+                    Err(error) => {
+                        bundle.warnings.push(format!("image {name:?} is left out: {error}"));
+                        None
+                    }
+                },
+            );
         }
         for (material, binding) in waiting {
             if let Some(texture) = made[binding.texture - FIRST_RECIPE] {

@@ -93,7 +93,7 @@ impl Loader for MaterialLoader {
             // A model's texture has its role from the model.
             let role = roles.next().filter(|_| path.label().is_none()).unwrap_or_default();
             let request = Request::new(path.or_in_source_of(context.path()));
-            context.load(request.with_settings(&TextureSettings::new(role)))
+            context.load(request.with_settings(&TextureSettings::new(role)).data_optional())
         }))
     }
 }

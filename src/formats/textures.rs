@@ -1,6 +1,8 @@
 //! The images of one model, which decode side by side while its importer goes on.
 #![cfg_attr(not(feature = "full"), allow(dead_code, reason = "each importer uses a part"))]
 
+use std::any::TypeId;
+
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use rustc_hash::FxHashMap;
 
@@ -68,6 +70,14 @@ impl TextureSet {
         self.push(name, std::future::ready(entry))
     }
 
+    /// Whether this file is loaded as a texture, so that no read is needed to know that it exists.
+    pub fn is_loaded(&self, path: &AssetPath) -> bool {
+        let roles = [TextureRole::Color, TextureRole::Normal, TextureRole::Data];
+        roles.into_iter().flat_map(|role| file_settings(&self.context, role)).any(|settings| {
+            self.context.is_loaded::<Texture>(&Request::new(path).with_settings(&settings))
+        })
+    }
+
     /// Waits for one image, and tells whether it loaded.
     pub async fn succeeds(&mut self, index: usize) -> bool {
         let entry = &mut self.entries[index].1;
@@ -126,23 +136,23 @@ impl TextureSet {
     }
 }
 
+/// The settings of the `Assets` stay out of an image's request, so that it equals a direct one.
+fn file_settings(context: &LoadContext, role: TextureRole) -> Result<TextureSettings> {
+    let own = context.with_own_settings(context.path().clone()).key.settings;
+    Ok(TextureSettings { role, ..SettingsSet::resolve(&[&own])? })
+}
+
 async fn load_first(
     context: LoadContext,
     name: String,
     paths: Vec<AssetPath>,
     role: TextureRole,
 ) -> Result<SceneTexture> {
-    // The settings of the `Assets` stay out of the request, so that it equals a direct one.
-    let own = context.with_own_settings(context.path().clone()).key.settings;
-    let settings = TextureSettings { role, ..SettingsSet::resolve(&[&own])? };
+    let settings = file_settings(&context, role)?;
     let mut errors = Vec::new();
     for path in paths {
-        let request = || Request::new(&path).with_settings(&settings);
-        match context.load_value::<Texture>(request()).await {
-            Ok(texture) => {
-                drop(context.load::<Texture>(request()));
-                return Ok(SceneTexture { name, texture, origin: Some((path, settings)) });
-            }
+        match load_file(&context, &name, path, &settings).await {
+            Ok(entry) => return Ok(entry),
             Err(error) => errors.push(error),
         }
     }
@@ -151,4 +161,54 @@ async fn load_first(
         |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::OutsideRoot);
     let error = errors.into_iter().min_by_key(absent);
     Err(error.unwrap_or_else(|| Error::new(ErrorKind::NotFound, "not found")))
+}
+
+/// Loads a shared image, which counts against the model's budget whoever has decoded it.
+async fn load_file(
+    context: &LoadContext,
+    name: &str,
+    path: AssetPath,
+    settings: &TextureSettings,
+) -> Result<SceneTexture> {
+    context.budget().afford(0, 0)?;
+    let request = Request::new(&path).with_settings(settings).data_optional();
+    let budget = context.budget().child();
+    let loaded = context.load_value::<Texture>(request.clone().paid_from(budget.clone())).await;
+    let texture = loaded.or_else(|error| {
+        if error.kind() == ErrorKind::TooLarge {
+            // One that is past a limit by itself is only left out.
+            budget.settle(0)?;
+        }
+        Err(error)
+    })?;
+    budget.settle(texture.pixel_bytes())?;
+    drop(context.load::<Texture>(request));
+    let mut entry =
+        SceneTexture { name: name.into(), texture, origin: Some((path, settings.clone())) };
+    if entry.texture.levels.is_empty() {
+        // The first transformer is the built-in one. The user's own may read the pixels.
+        if context.is_data_optional() && context.transformer_count(TypeId::of::<SceneBundle>()) <= 1
+        {
+            context.mark_lacking_data();
+        } else {
+            restore_pixels(context, &mut entry).await?;
+        }
+    }
+    Ok(entry)
+}
+
+/// Gives `entry` pixels of its own if the CPU copy of its shared texture was dropped. That texture
+/// stays as it is, so it is not uploaded again.
+pub(super) async fn restore_pixels(context: &LoadContext, entry: &mut SceneTexture) -> Result<()> {
+    if let Some((path, settings)) =
+        entry.origin.as_ref().filter(|_| entry.texture.levels.is_empty())
+    {
+        entry.texture = context.load_copy(Request::new(path).with_settings(settings)).await?;
+    }
+    if entry.texture.levels.is_empty() {
+        let cause =
+            format_args!("the CPU copy of {:?} was dropped, and no file gives it back", entry.name);
+        return Err(Error::new(ErrorKind::NotFound, cause));
+    }
+    Ok(())
 }

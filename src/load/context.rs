@@ -12,6 +12,7 @@ use super::{
     record::{AssetKey, Flight},
     request::Request,
     settle::Yield,
+    terms::Terms,
     ticket::Ticket,
 };
 use crate::base::{
@@ -38,6 +39,7 @@ pub(super) struct Running {
     pub key: AssetKey,
     pub ticket: Arc<Ticket>,
     pub depth: usize,
+    pub terms: Terms,
     pub bytes: OnceLock<Bytes>,
     /// The settings of the file's sidecar, which is not looked for until they are needed.
     sidecar: OnceLock<Result<SettingsSet>>,
@@ -61,6 +63,7 @@ impl LoadContext {
             key,
             ticket,
             depth,
+            terms: flight.terms.for_run(),
             bytes,
             sidecar,
             budget,
@@ -89,7 +92,8 @@ impl LoadContext {
 
     /// What this load has decoded so far.
     pub(crate) fn budget(&self) -> &Budget {
-        self.0.budget.get_or_init(|| Budget::new(*self.limits()))
+        let own = || self.0.budget.get_or_init(|| Budget::new(*self.limits()));
+        self.0.terms.payer().unwrap_or_else(own)
     }
 
     /// The file's content. It is read once, however often this is called.
@@ -182,7 +186,7 @@ impl LoadContext {
         };
         let leads = awaited && request.path().same_file(self.path());
         let table = &mut *pipeline.table.lock();
-        let handle = table.request(asset_type, request.key, want, Some(ticket.id));
+        let handle = table.request(asset_type, request.key, want, request.terms, Some(ticket.id));
         table.record(handle.id()).asked_for |= !awaited;
         if let Some(leader) =
             table.ticket(handle.id()).filter(|leader| leads && leader.serial > ticket.serial)
@@ -222,11 +226,13 @@ impl LoadContext {
     }
 
     pub(super) fn finish(&self, result: Result<Value>) {
-        let Running { pipeline, ticket, made, .. } = &*self.0;
-        let result = result.map_err(|error| error.in_file(self.path()));
+        let Running { pipeline, ticket, made, terms, .. } = &*self.0;
+        let mut result = result.map_err(|error| error.in_file(self.path()));
         let made = std::mem::take(&mut *made.lock());
         let table = &mut *pipeline.table.lock();
-        table.finish(ticket, result, made);
+        if !table.restart_if_unfit(ticket, terms, &mut result, &made) {
+            table.finish(ticket, result, made);
+        }
         pipeline.dispatch(table);
     }
 }

@@ -17,12 +17,14 @@ use crate::store::{UntypedHandle, Value};
 pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let load = &*context.0;
     load.pipeline.config.limits.check_nesting(load.depth)?;
+    load.terms.check_payer()?;
     let target = match alias_target(context) {
         None => context.file_of_id().await?,
         target => target,
     };
     if let Some(target) = target {
-        let request = load.key.at(target).into_request();
+        let mut request = load.key.at(target).into_request();
+        request.terms = load.terms.clone();
         return follow(context, context.request(load.asset_type, request, true)).await;
     }
     let loaders = load.pipeline.registry.read().loaders_for(load.asset_type.id);

@@ -22,5 +22,6 @@ pub(crate) mod scope;
 pub(crate) mod settle;
 mod stale;
 pub(crate) mod table;
+mod terms;
 pub(crate) mod ticket;
 pub(crate) mod workers;

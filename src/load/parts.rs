@@ -74,7 +74,11 @@ impl LoadContext {
     }
 
     pub(crate) fn has_transformers(&self, type_id: TypeId) -> bool {
-        !self.0.pipeline.registry.read().transformers_for(type_id).is_empty()
+        self.transformer_count(type_id) > 0
+    }
+
+    pub(crate) fn transformer_count(&self, type_id: TypeId) -> usize {
+        self.0.pipeline.registry.read().transformers_for(type_id).len()
     }
 
     /// Runs the transformers on a sub-asset to be, for a loader that needs their result. It must do

@@ -6,7 +6,6 @@ use std::{
 };
 
 use super::{
-    files::Files,
     record::Flight,
     table::Table,
     ticket::{LoadState, Ticket},
@@ -47,17 +46,8 @@ impl Table {
         let path = record.path().expect("only an asset with a path is loaded");
         let ticket = Arc::new(Ticket::new(id, path.clone(), serial));
         let reload = record.value.is_some();
-        record.flight = Some(Box::new(Flight {
-            ticket: ticket.clone(),
-            queued_as: None,
-            task: None,
-            counted: false,
-            reload,
-            depth,
-            files: Files::of(path.with_label("")),
-            label_of,
-            awaits: Default::default(),
-        }));
+        let flight = Flight { reload, label_of, ..Flight::new(ticket.clone(), depth) };
+        record.flight = Some(Box::new(flight));
         record.error = None;
         self.reloading += usize::from(reload);
         self.tickets.insert(serial, ticket);

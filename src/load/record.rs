@@ -5,7 +5,7 @@ use std::{panic::Location, sync::Arc, task::Waker};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{files::Files, request::Request, ticket::Ticket};
+use super::{files::Files, request::Request, terms::Terms, ticket::Ticket};
 use crate::base::{
     error::{Error, ErrorKind},
     path::AssetPath,
@@ -31,7 +31,7 @@ impl AssetKey {
     }
 
     pub fn into_request(self) -> Request {
-        Request { key: self, want: Want::default(), scope: None }
+        Request { key: self, want: Want::default(), scope: None, terms: Terms::default() }
     }
 }
 
@@ -67,7 +67,8 @@ pub(crate) struct Record {
     pub passed_over: bool,
     /// The arena is editing the value, and needs to be its only owner.
     pub lent: bool,
-    /// The value is a stand-in: its data was dropped once it had been uploaded.
+    /// The value is a stand-in: its data was dropped once it had been uploaded. A bundle that
+    /// holds such a texture counts too.
     pub hollow: bool,
     /// The user has edited or replaced the value.
     pub edited: bool,
@@ -104,10 +105,30 @@ pub(crate) struct Flight {
     /// How many loads lie between this one and a user's request.
     pub depth: usize,
     pub files: Files,
+    /// Those of all its requests together.
+    pub terms: Terms,
     /// The file that it takes a label from.
     pub label_of: Option<AssetKey>,
     /// The loads that it waits for. They stay until it ends, so that asking twice loads once.
     pub awaits: FxHashMap<UntypedId, UntypedHandle>,
+}
+
+impl Flight {
+    /// A first load that is not queued yet.
+    pub fn new(ticket: Arc<Ticket>, depth: usize) -> Self {
+        Self {
+            files: Files::of(ticket.path.with_label("")),
+            ticket,
+            queued_as: None,
+            task: None,
+            counted: false,
+            reload: false,
+            depth,
+            terms: Terms::default(),
+            label_of: None,
+            awaits: FxHashMap::default(),
+        }
+    }
 }
 
 impl Record {

@@ -1,4 +1,4 @@
-use super::{record::AssetKey, scope::Scope};
+use super::{record::AssetKey, scope::Scope, terms::Terms};
 use crate::base::{path::AssetPath, settings::Settings};
 use crate::store::{Asset, Handle, UntypedHandle, claim::Want, id::AssetType};
 
@@ -36,6 +36,7 @@ pub struct Request {
     pub(crate) key: AssetKey,
     pub(crate) want: Want,
     pub(crate) scope: Option<Scope>,
+    pub(super) terms: Terms,
 }
 
 impl Request {

@@ -34,7 +34,7 @@ impl Requester {
     #[track_caller]
     pub(crate) fn request(&self, asset_type: AssetType, request: Request) -> UntypedHandle {
         let table = &mut *self.0.table.lock();
-        let handle = table.request(asset_type, request.key, request.want, None);
+        let handle = table.request(asset_type, request.key, request.want, request.terms, None);
         // Under the lock, so that a request in a cancelled scope never starts.
         request.scope.inspect(|scope| scope.join(&handle));
         handle

@@ -20,6 +20,8 @@ pub(crate) struct Landing {
 pub(crate) struct Yield {
     pub links: Links,
     pub parts: Vec<Part>,
+    /// The value holds a texture whose CPU copy was dropped.
+    pub lacks_data: bool,
 }
 
 /// A sub-asset, waiting for its whole to succeed.
@@ -39,7 +41,7 @@ impl Table {
             self.discarded.extend(made.parts.into_iter().map(|part| part.value).chain(result));
             return;
         };
-        let Yield { mut links, parts } = made;
+        let Yield { mut links, parts, lacks_data } = made;
         let result = match (result, self.find_ring(id, &links.loads)) {
             (Ok(value), Some(ring)) => {
                 self.discarded.push(value);
@@ -68,6 +70,7 @@ impl Table {
                 self.reload_labels_of(id, replaced);
                 self.set_links(id, links);
                 self.set_value(id, value, reload);
+                self.record(id).hollow = lacks_data;
                 if self.record(id).pinned {
                     // An inserted value owes nothing to the file at its path.
                     files.clear();

@@ -13,6 +13,7 @@ use super::{
     record::{AssetKey, Record},
     settle::Landing,
     stale::Stale,
+    terms::Terms,
     ticket::Ticket,
 };
 use crate::base::{error::Error, path::AssetPath};
@@ -141,15 +142,26 @@ impl Table {
 
     /// Merges a request with any others for the same asset, and queues the load if there is none.
     #[track_caller]
-    pub fn request(
+    pub(super) fn request(
         &mut self,
         asset_type: AssetType,
         key: AssetKey,
         want: Want,
+        terms: Terms,
         made_by: Option<UntypedId>,
     ) -> UntypedHandle {
         let id = self.records.find_or_add(asset_type, Some(key));
-        self.claim_wanted(id, want, made_by)
+        if !terms.data_optional && self.is_hollow(id) {
+            self.refill(id);
+        }
+        let joins = self.flight(id).is_some();
+        let handle = self.claim_wanted(id, want, made_by);
+        match self.flight(id) {
+            Some(flight) if joins => flight.terms.join(terms),
+            Some(flight) => flight.terms = terms,
+            None => {}
+        }
+        handle
     }
 
     /// Like [`request`](Self::request), for a record that exists. `made_by` is the asset that
@@ -164,9 +176,6 @@ impl Table {
         if self.record(id).error.is_some() {
             // Whether a failed asset is tried again depends on whether it has owners.
             self.read_mail();
-        }
-        if self.record(id).hollow {
-            self.refill(id);
         }
         if self.record(id).needs_load() {
             let depth =

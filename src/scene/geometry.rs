@@ -1,7 +1,7 @@
 use glam::Vec3A;
 use serde::{Deserialize, Serialize};
 
-use super::{Lod, Meshlets};
+use super::{Lod, Meshlets, summary::Summary};
 use crate::base::bounds::Aabb;
 use crate::store::Asset;
 
@@ -29,6 +29,8 @@ pub struct Geometry {
     pub lods: Vec<Lod>,
     /// The triangles as meshlets; see [`ModelSettings`](super::ModelSettings).
     pub meshlets: Option<Meshlets>,
+    /// What the data said, once it has been dropped.
+    pub(crate) summary: Option<Box<Summary>>,
 }
 
 /// What a [`Geometry`] draws. Importers turn strips, fans and loops into these lists.
@@ -271,8 +273,12 @@ impl Geometry {
         self.meshlets.iter().chain(self.lods.iter().flat_map(|lod| &lod.meshlets))
     }
 
-    /// The box around the positions, neither morphed nor skinned. Reads them all.
+    /// The box around the positions, neither morphed nor skinned. Reads them all. It holds after
+    /// [`drop_cpu_copy`](crate::Assets::drop_cpu_copy).
     pub fn bounds(&self) -> Option<Aabb> {
+        if let Some(summary) = self.summary() {
+            return summary.bounds;
+        }
         let points = self.positions().iter().map(|&point| (Vec3A::from(point), Vec3A::from(point)));
         let (min, max) = points.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
         Some(Aabb { min: min.as_dvec3(), max: max.as_dvec3() })

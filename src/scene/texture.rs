@@ -50,6 +50,13 @@ impl Texture {
         }
     }
 
+    /// The bytes of all levels; of the first, if the CPU copy has been dropped.
+    pub(crate) fn pixel_bytes(&self) -> u64 {
+        let first =
+            self.format.image_bytes(self.width, self.height).saturating_mul(self.layers.into());
+        first.max(self.levels.iter().map(|level| level.len() as u64).sum())
+    }
+
     /// The width and height of a mip level, in pixels.
     pub fn level_size(&self, level: usize) -> [u32; 2] {
         [self.width, self.height].map(|side| (side >> level.min(31)).max(1))

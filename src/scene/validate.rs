@@ -86,6 +86,10 @@ impl Geometry {
     /// Checks that the attributes have their types and one length, that the positions are finite,
     /// and that the indices are in range and make whole lines or triangles.
     pub fn validate(&self) -> Result<()> {
+        require(
+            self.summary().is_none(),
+            "its CPU copy was dropped; request the asset by its path to get the vertices back",
+        )?;
         require(self.attribute(&Semantic::Position).is_some(), "it has no positions")?;
         let vertices = self.positions().len();
         self.attributes.iter().try_for_each(|attribute| attribute.validate(vertices, 4))?;

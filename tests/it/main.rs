@@ -3,6 +3,8 @@
 mod animation;
 mod asking;
 mod extending;
+#[cfg(all(feature = "godot", feature = "obj", feature = "unity", feature = "usd"))]
+mod external_images;
 mod font;
 mod gltf;
 #[cfg(feature = "godot")]

@@ -124,6 +124,84 @@ fn whoever_waits_for_a_dropped_copy_gets_its_data() {
     }
 }
 
+/// Uploads all that is due and drops it, as the manual's loop does. Returns the geometries' positions.
+fn upload_and_drop(game: &mut Game) -> Vec<Vec<[f32; 3]>> {
+    let mut uploaded = Vec::new();
+    for upload in game.assets.take_uploads(ALL) {
+        match upload {
+            Upload::Geometry(id, Added | Changed) => {
+                uploaded.push(game.assets[id].positions().to_vec());
+                game.assets.drop_cpu_copy(id);
+            }
+            Upload::Texture(id, Added | Changed) => _ = game.assets.drop_cpu_copy(id),
+            _ => {}
+        }
+    }
+    uploaded
+}
+
+#[test]
+fn a_dropped_geometry_still_describes_itself() {
+    let mut game = Game::new();
+    let mut geometry = triangle().with_indices(vec![0, 1, 2, 2, 1, 0]);
+    let offsets = Attribute::new(Semantic::Position, vec![[9.0; 3]; 3]);
+    geometry.morph_targets.push(MorphTarget::new("swell", vec![offsets]));
+    let handle = game.assets.add(geometry.clone());
+    for _ in 0..2 {
+        game.assets.take_uploads(ALL);
+        assert!(game.assets.drop_cpu_copy(&handle));
+        let left = &game.assets[&handle];
+        assert_eq!((left.positions().len(), left.corners().len()), (0, 0));
+        assert_eq!((left.vertex_count(), left.corner_count()), (3, 6));
+        assert_eq!((left.bounds(), &*left.morph_targets[0].name), (geometry.bounds(), "swell"));
+        assert!(left.indices.is_some() && left.attribute(&Semantic::Position).is_some());
+        assert!(left.validate().unwrap_err().to_string().contains("CPU copy was dropped"));
+    }
+}
+
+#[test]
+fn an_edit_of_a_dropped_copy_gets_the_data_and_is_not_lost() {
+    for (model, name) in [("a.model", "Mesh0/Primitive0"), ("a.model#Node/arm", "Mesh0")] {
+        let (mut game, _) = Game::with_models([("a.model", textured())]);
+        let _model = game.loaded::<Prefab>(model);
+        let geometry = game.loaded::<Geometry>(format!("a.model#{name}"));
+        game.settle();
+        let names = upload_and_drop(&mut game).len();
+        assert_eq!(game.assets[&geometry].positions().len(), 0);
+        let texture = game.assets.iter::<Texture>().next().unwrap().0;
+
+        let mut expected = triangle().positions().to_vec();
+        for _ in 0..2 {
+            let raised =
+                |it: &[[f32; 3]]| Vec::from_iter(it.iter().map(|&[x, y, z]| [x, y, z + 1.0]));
+            let raise =
+                |it: &mut Geometry| *it = Geometry::new(it.topology, raised(it.positions()));
+            assert_eq!(game.assets.edit(&geometry, raise), Some(()));
+            expected = raised(&expected);
+            game.settle();
+            assert_eq!(upload_and_drop(&mut game), vec![expected.clone(); names], "{model}");
+            assert_eq!(game.assets[texture].levels.len(), 0, "other parts stay dropped");
+        }
+        assert_eq!(game.assets.edit(texture, |it| it.levels[0].len()), Some(4000));
+        game.settle();
+        assert_eq!(game.assets[&geometry].positions(), expected);
+    }
+}
+
+#[test]
+fn an_edit_is_refused_if_no_file_gives_the_data_back() {
+    let (mut game, _) = Game::with_models([("a.model", textured())]);
+    let of_file = game.loaded::<Geometry>("a.model#Mesh0/Primitive0");
+    let (made, texture) = (game.assets.add(triangle()), game.assets.add(row_of(1)));
+    game.settle();
+    upload_and_drop(&mut game);
+    game.files.remove("a.model");
+    assert_eq!([&of_file, &made].map(|it| game.assets.edit(it, |_| ())), [None, None]);
+    assert_eq!(game.assets.edit(&texture, |_| ()), None);
+    game.settle();
+    assert_eq!(game.assets.take_uploads(ALL), []);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
 

@@ -12,6 +12,7 @@ use super::{
     json::{Color, TextureInfo},
 };
 use crate::base::{budget::Budget, error::Result};
+use crate::formats::textures::restore_pixels;
 use crate::load::context::LoadContext;
 use crate::scene::{
     Material, SRGB_TO_LINEAR, SceneBundle, SceneTexture, Texture, TextureBinding, TextureFormat,
@@ -146,7 +147,7 @@ pub(super) async fn convert(
             gloss.set_factors(material);
             continue;
         }
-        let area = |source: &&&SceneTexture| source.texture.levels[0].len();
+        let area = |source: &&&SceneTexture| source.texture.pixel_bytes();
         let largest = sources.iter().flatten().max_by_key(area).filter(|_| varies);
         let (Some(largest), Some(template)) = (largest, bindings.iter().flatten().next()) else {
             gloss.set_factors(material);
@@ -157,10 +158,17 @@ pub(super) async fn convert(
         let key = (bindings.each_ref().map(|binding| Some(binding.as_ref()?.texture)), factors);
         let bake = *bake_of.entry(key).or_insert(bakes.len());
         if bake == bakes.len() {
-            let size = [largest.texture.width, largest.texture.height];
-            budget.spend(2, area(&largest))?;
-            let sources = sources.map(|source| Some(source?.texture.clone()));
-            bakes.push((largest.name.clone(), context.spawn(move || gloss.bake(sources, size))));
+            let (name, size) =
+                (largest.name.clone(), [largest.texture.width, largest.texture.height]);
+            budget.spend(TextureFormat::Rgba8.image_bytes(size[0], size[1]), 2)?;
+            let mut sources = [None, None];
+            for (source, binding) in sources.iter_mut().zip(&bindings) {
+                let Some(binding) = binding else { continue };
+                let entry = &mut bundle.textures[binding.texture];
+                restore_pixels(context, entry).await?;
+                *source = Some(entry.texture.clone());
+            }
+            bakes.push((name, context.spawn(move || gloss.bake(sources, size))));
         }
         material.textures.retain(|binding| !SLOTS.contains(&binding.slot));
         let baked = SLOTS.into_iter().zip(bundle.textures.len() + 2 * bake..);

@@ -177,7 +177,13 @@ impl Importer<'_> {
             return Ok(place.clone());
         }
         let mut place = path.clone();
-        if self.context.read(&path).await.is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        if !self.textures.is_loaded(&path)
+            && self
+                .context
+                .read(&path)
+                .await
+                .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+        {
             let index = project::index(self.context, &self.files.project).await?;
             place = index.0.get(&uid).cloned().unwrap_or(place);
         }

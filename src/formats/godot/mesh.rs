@@ -15,6 +15,7 @@ use super::{
 };
 use crate::base::{error::Result, path::AssetPath};
 use crate::formats::shapes;
+use crate::load::request::Request;
 use crate::scene::{Geometry, Mesh, Node, Primitive, SceneBundle, Semantic};
 use crate::store::Asset;
 
@@ -180,7 +181,8 @@ impl Importer<'_> {
 
     /// An OBJ file, all of which Godot makes one mesh.
     async fn imported_shape(&mut self, path: &AssetPath) -> Result<Arc<Shape>> {
-        let bundle = self.context.load_value::<SceneBundle>(path).await?;
+        let bundle =
+            self.context.load_value::<SceneBundle>(Request::new(path).data_optional()).await?;
         let settings = self.import_settings(path).await?;
         let place = Affine3A::from_translation(settings.vector("offset_mesh", [0.0; 3]).into())
             * Affine3A::from_scale(settings.vector("scale_mesh", [1.0; 3]).into());

@@ -16,6 +16,7 @@ use super::{
 };
 use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
 use crate::formats::polygons::Space;
+use crate::load::request::Request;
 use crate::scene::{Property, SceneBundle};
 use crate::store::Asset;
 
@@ -43,7 +44,7 @@ impl Importer<'_> {
     }
 
     pub async fn model_tree(&mut self, path: &AssetPath) -> Result<Tree> {
-        let loading = self.context.load_value::<SceneBundle>(path);
+        let loading = self.context.load_value::<SceneBundle>(Request::new(path).data_optional());
         let settings = self.import_settings(path).await?;
         let (mut bundle, mut root) = (loading.await?, LocalPose::IDENTITY);
         let scale = settings.field("nodes/root_scale").and_then(Value::number).unwrap_or(1.0);

@@ -153,6 +153,7 @@ impl GeometryJson {
             attributes: attributes(self.attributes)?,
             indices: self.indices.map(|indices| indices.read(blob)).transpose()?,
             morph_targets: targets.collect::<Result<_>>()?,
+            summary: None,
         })
     }
 }

@@ -57,7 +57,8 @@ impl<T: Stored> Loader for StoredLoader<T> {
             let cause = "this build has no importer for the format; turn on its cargo feature";
             return Err(Error::new(ErrorKind::NoLoader, cause));
         }
-        let (json, blob) = container::open(T::KIND, &bytes, context.limits())?;
+        let (json, mut blob) = container::open(T::KIND, &bytes, context.limits())?;
+        blob.budget = context.budget().clone();
         T::read(json, blob, context).await
     }
 }

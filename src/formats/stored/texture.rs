@@ -73,7 +73,8 @@ impl Stored for Texture {
             let path = context.path();
             match context.read(path.with_file(&name_in_role(path.file(), role))).await {
                 Ok(bytes) => {
-                    let (json, blob) = container::open(Self::KIND, &bytes, context.limits())?;
+                    let (json, mut blob) = container::open(Self::KIND, &bytes, context.limits())?;
+                    blob.budget = context.budget().clone();
                     return TextureJson::read(&json, &blob);
                 }
                 Err(error) if error.kind() == ErrorKind::NotFound => {}

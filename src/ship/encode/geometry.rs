@@ -24,7 +24,8 @@ pub(super) fn write(
     if settings.optimize {
         geometry.to_mut().optimize_order()?;
     }
-    let Geometry { topology, attributes, indices, morph_targets, lods, meshlets } = &*geometry;
+    let Geometry { topology, attributes, indices, morph_targets, lods, meshlets, summary: _ } =
+        &*geometry;
     let mut write_all = |attributes: &[Attribute], quantize: bool| {
         attributes.iter().map(|attribute| write_attribute(attribute, quantize, blob)).collect()
     };

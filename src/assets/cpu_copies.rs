@@ -1,0 +1,112 @@
+//! Dropping the vertices and pixels that a renderer has, and getting them back for an edit.
+
+use std::sync::Arc;
+
+use super::Assets;
+use crate::base::error::Printable;
+use crate::load::table::Table;
+use crate::scene::{Geometry, Texture};
+use crate::store::{UntypedId, Value};
+
+impl Assets {
+    /// Frees the vertices or pixels of a geometry or texture that has been uploaded, and returns
+    /// whether it did. The asset stays and does not count as changed. Its arrays are empty; its
+    /// bounds, counts, attribute layout, size and format hold. Data that is loaded under several
+    /// names, as by an alias, goes once this has been called for each. An asset from a file keeps
+    /// its data once it has been edited, since the file could not give the edit back.
+    ///
+    /// A reload brings the data back, as a change. So do a new request for the asset's own path,
+    /// and [`edit`](Self::edit). A model or material that only uses the texture does not.
+    pub fn drop_cpu_copy(&mut self, id: impl Into<UntypedId>) -> bool {
+        let id = id.into();
+        if !self.is_sent(id) {
+            return false;
+        }
+        self.uploads.spared.insert(id);
+        if !self.may_drop(&self.requester.0.table.lock(), id) {
+            return false;
+        }
+        // This reads every vertex, so the workers must not wait for it.
+        let Some(stand_in) = self.stand_in(id) else { return false };
+        let mut table = self.requester.0.table.lock();
+        if !self.may_drop(&table, id) {
+            return false;
+        }
+        for sharer in table.sharers(id) {
+            table.hollow_out(sharer, stand_in.clone());
+            self.arenas.shrink(sharer, stand_in.clone());
+        }
+        // Not a collection: that could change the values of uploads that the caller has yet to read.
+        let discarded = std::mem::take(&mut table.discarded);
+        drop(table);
+        drop(discarded);
+        true
+    }
+
+    fn may_drop(&self, table: &Table, id: UntypedId) -> bool {
+        table.sharers(id).into_iter().all(|id| {
+            let differs_from_file = |id| {
+                table
+                    .records
+                    .get(id)
+                    .is_some_and(|record| record.edited && !record.files.is_empty())
+            };
+            self.is_sent(id)
+                && self.uploads.spared.contains(&id)
+                && self.has_newest(table, id)
+                && !differs_from_file(id)
+        })
+    }
+
+    /// A reload may have brought a value that the arena has yet to get.
+    fn has_newest(&self, table: &Table, id: UntypedId) -> bool {
+        let newest = table.records.get(id).and_then(|record| record.value.as_ref());
+        let present = self.arenas.entry(id).map(|entry| &entry.value);
+        newest.zip(present).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+    }
+
+    fn stand_in(&self, id: UntypedId) -> Option<Value> {
+        if let Some(id) = id.typed::<Geometry>() {
+            return Some(Arc::new(self.get(id)?.without_data()));
+        }
+        Some(Arc::new(Texture { levels: Vec::new(), ..*self.get::<Texture>(id.typed()?)? }))
+    }
+
+    /// Whether the value in the arena is one whose data was dropped.
+    fn is_stand_in(&self, id: UntypedId) -> bool {
+        let geometry = id.typed::<Geometry>().and_then(|id| self.get(id));
+        let texture = id.typed::<Texture>().and_then(|id| self.get(id));
+        let is_empty = geometry.is_some_and(|geometry| geometry.summary().is_some())
+            || texture.is_some_and(|texture| texture.levels.is_empty());
+        // The user's own value may be empty too.
+        is_empty && {
+            let table = self.requester.0.table.lock();
+            table.is_hollow(id) || !self.has_newest(&table, id)
+        }
+    }
+
+    /// Reads the asset's file again if its data was dropped, and waits for that. Returns whether
+    /// the data is there.
+    pub(super) fn restore_cpu_copy(&mut self, id: UntypedId) -> bool {
+        if !self.is_stand_in(id) {
+            return true;
+        }
+        let mut table = self.requester.0.table.lock();
+        let Some(handle) = table.hold(id) else { return false };
+        if table.is_hollow(id) {
+            table.refill(id);
+        }
+        drop(table);
+        let _ = self.block_on(&handle);
+        let restored = !self.is_stand_in(id);
+        if !restored {
+            let name = self.path(id).map_or("an asset in memory".into(), |path| path.to_string());
+            log::error!(
+                "{}: not edited: its CPU copy was dropped, and no file gives it back; keep the \
+                 copy, or replace the value with `Assets::set`",
+                Printable(&name)
+            );
+        }
+        restored
+    }
+}
