@@ -85,6 +85,7 @@ impl AssetsBuilder {
             registry.add_loader(FolderLoader);
             registry.add_loader(PrefabLoader(rules.clone()));
             registry.guess_as::<SceneBundle, Prefab>();
+            registry.mark_built_in();
         }
         Assets {
             workers: Workers::start(&pipeline, threads),

@@ -2,22 +2,44 @@
 
 use super::Assets;
 use crate::base::{error::Result, path::AssetPath};
-use crate::source::{Sidecar, Source};
+use crate::source::{Sidecar, Source, retry::retrying_blocking};
 
 impl Assets {
     /// Adds a source while running, as [`AssetsBuilder::source`](crate::AssetsBuilder::source)
-    /// does. What has loaded stays until it is reloaded.
+    /// does. What is in use stays until it is reloaded; what only the
+    /// [cache](Self::set_cache_budget) keeps of that name is let go.
     pub fn mount(&self, name: &str, source: impl Source) {
         self.requester.0.mounts.mount(name, source);
+        self.sources_changed(name);
+    }
+
+    /// Takes away the source that was added last under this name. Assets fare as with
+    /// [`mount`](Self::mount).
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if no source has this name.
+    pub fn unmount(&self, name: &str) -> Result<()> {
+        self.requester.0.mounts.unmount(name)?;
+        self.sources_changed(name);
+        Ok(())
+    }
+
+    fn sources_changed(&self, name: &str) {
+        self.requester.0.table.lock().source_changed(name);
         #[cfg(feature = "watch")]
-        if let Err(error) = self.watch_new_folders() {
+        if let Err(error) = self.watch_mounted_folders() {
             log::error!("{error}");
         }
     }
 
-    /// The id and import settings of a file; empty if it has no sidecar. It is read at the call.
+    /// The id and import settings of a file; empty if it has no sidecar. It is read at the call,
+    /// which also waits out the retries after a passing error.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed) if it is damaged, or the source's own error.
     pub fn sidecar(&self, file: impl Into<AssetPath>) -> Result<Sidecar> {
-        self.requester.0.sidecar(&file.into())
+        let file = file.into();
+        retrying_blocking(|| self.requester.0.sidecar(&file))
     }
 
     /// Applies a patch to the [`Pack`](crate::source::Pack) that is mounted as `name`, and reloads

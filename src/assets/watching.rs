@@ -13,7 +13,7 @@ impl Assets {
             return Ok(());
         }
         *self.watcher.get_mut() = watching.then(Watcher::default);
-        self.watch_new_folders().inspect_err(|_| *self.watcher.get_mut() = None)
+        self.watch_mounted_folders().inspect_err(|_| *self.watcher.get_mut() = None)
     }
 
     /// Whether the folder sources are watched. Needs the feature `watch`.
@@ -21,10 +21,9 @@ impl Assets {
         self.watcher.lock().is_some()
     }
 
-    pub(super) fn watch_new_folders(&self) -> Result<()> {
+    pub(super) fn watch_mounted_folders(&self) -> Result<()> {
         let Some(watcher) = &mut *self.watcher.lock() else { return Ok(()) };
-        let mut folders = self.requester.0.mounts.local_folders().into_iter();
-        folders.try_for_each(|(name, folder)| watcher.add(&name, folder))
+        watcher.set_folders(self.requester.0.mounts.local_folders())
     }
 
     /// Marks the changed files, for the next dispatch to reload.

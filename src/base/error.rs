@@ -1,4 +1,4 @@
-use std::{fmt, io, sync::Arc};
+use std::{fmt, io, sync::Arc, time::Duration};
 
 use super::path::AssetPath;
 
@@ -44,12 +44,76 @@ struct Parts {
     kind: ErrorKind,
     path: Option<AssetPath>,
     cause: String,
+    /// `None` if the error lasts.
+    retry: Option<Retry>,
+}
+
+/// How a source's call is tried again after a passing error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Retry {
+    /// 0 once the tries are used up.
+    pub retries: u32,
+    pub first_delay: Duration,
+    /// The pause that a server has asked for.
+    pub at_least: Duration,
+}
+
+impl Retry {
+    const DEFAULT: Self =
+        Self { retries: 3, first_delay: Duration::from_millis(100), at_least: Duration::ZERO };
 }
 
 impl Error {
     /// An error of any kind. Loaders leave the file's name out: it is added for them.
     pub fn new(kind: ErrorKind, cause: impl fmt::Display) -> Self {
-        Self(Arc::new(Parts { kind, path: None, cause: cause.to_string() }))
+        Self(Arc::new(Parts { kind, path: None, cause: cause.to_string(), retry: None }))
+    }
+
+    /// An [`ErrorKind::Io`] error that may be gone at the next try, such as a busy server's. A
+    /// [`Source`](crate::source::Source) that returns one is asked again up to 3 times, after
+    /// 100, 200 and 400 ms. An [`io::Error`] of such a kind converts to one by itself.
+    pub fn passing(cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Io, cause).with_retry(Some(Retry::DEFAULT))
+    }
+
+    /// Sets how often a source is asked again after this [passing](Self::passing) error, and the
+    /// first pause, which then doubles up to 30 s. A lasting error stays as it is.
+    #[must_use]
+    pub fn with_retries(self, retries: u32, first_delay: Duration) -> Self {
+        let retry = self.retry().map(|retry| Retry { retries, first_delay, ..retry });
+        self.with_retry(retry)
+    }
+
+    /// Whether the cause may go away by itself, so that asking for the asset again is worth it.
+    pub fn is_passing(&self) -> bool {
+        self.0.retry.is_some()
+    }
+
+    pub(crate) fn retry(&self) -> Option<Retry> {
+        self.0.retry
+    }
+
+    fn with_retry(self, retry: Option<Retry>) -> Self {
+        let Parts { kind, path, cause, .. } = &*self.0;
+        Self(Arc::new(Parts { kind: *kind, path: path.clone(), cause: cause.clone(), retry }))
+    }
+
+    /// Makes the next try wait at least this long.
+    #[cfg(feature = "http")]
+    pub(crate) fn with_least_pause(self, at_least: Duration) -> Self {
+        let retry = self.retry().map(|retry| Retry { at_least, ..retry });
+        self.with_retry(retry)
+    }
+
+    /// Says that the tries are used up, and how many there were.
+    pub(crate) fn after_tries(self, tries: u32) -> Self {
+        self.with_cause(format_args!("{self} ({tries} tries)")).with_retries(0, Duration::ZERO)
+    }
+
+    /// The same kind of error, passing if this one is, with another message and no path.
+    pub(crate) fn with_cause(&self, cause: impl fmt::Display) -> Self {
+        let (kind, retry) = (self.kind(), self.retry());
+        Self(Arc::new(Parts { kind, path: None, cause: cause.to_string(), retry }))
     }
 
     /// An [`ErrorKind::Malformed`] error; fits `map_err`.
@@ -65,7 +129,7 @@ impl Error {
     /// Puts the part of the file where this happened, such as `buffer 0`, before the cause.
     #[must_use]
     pub fn context(self, part: impl fmt::Display) -> Self {
-        Self::new(self.kind(), format_args!("{part}: {self}"))
+        self.with_cause(format_args!("{part}: {self}"))
     }
 
     /// The class of the failure.
@@ -94,7 +158,8 @@ impl Error {
             Some(blamed) if !blamed.same_file(path) => self.to_string(),
             _ => self.0.cause.clone(),
         };
-        Self(Arc::new(Parts { kind: self.kind(), path: Some(path.clone()), cause }))
+        let (kind, retry) = (self.kind(), self.retry());
+        Self(Arc::new(Parts { kind, path: Some(path.clone()), cause, retry }))
     }
 }
 
@@ -102,9 +167,42 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::NotFound => Self::new(ErrorKind::NotFound, "not found"),
+            _ if may_pass(&error) => Self::passing(error),
             _ => Self::new(ErrorKind::Io, error),
         }
     }
+}
+
+/// Whether something was busy, slow or out of reach.
+fn may_pass(error: &io::Error) -> bool {
+    use io::ErrorKind::*;
+    /// Too many open files, in the process or the system.
+    #[cfg(unix)]
+    const CODES: &[i32] = &[libc::EMFILE, libc::ENFILE];
+    /// Too many open files; a file that another program has open, or has locked.
+    #[cfg(windows)]
+    const CODES: &[i32] = &[4, 32, 33];
+    #[cfg(not(any(unix, windows)))]
+    const CODES: &[i32] = &[];
+
+    let busy = matches!(
+        error.kind(),
+        Interrupted | WouldBlock | TimedOut | ResourceBusy | ExecutableFileBusy | Deadlock
+    );
+    let disconnected = matches!(
+        error.kind(),
+        ConnectionRefused | ConnectionReset | ConnectionAborted | NotConnected | BrokenPipe
+    );
+    let unreachable = matches!(
+        error.kind(),
+        NetworkDown
+            | NetworkUnreachable
+            | HostUnreachable
+            | AddrNotAvailable
+            | StaleNetworkFileHandle
+    );
+    let code = error.raw_os_error();
+    busy || disconnected || unreachable || code.is_some_and(|code| CODES.contains(&code))
 }
 
 impl fmt::Display for Error {

@@ -43,6 +43,8 @@ pub(super) struct Running {
     pub bytes: OnceLock<Bytes>,
     /// The settings of the file's sidecar, which is not looked for until they are needed.
     sidecar: OnceLock<Result<SettingsSet>>,
+    /// A file whose sidecar gave a passing error, after which the loader is run again.
+    pub sidecar_outage: OnceLock<(AssetPath, Error)>,
     budget: OnceLock<Budget>,
     pub made: Mutex<Yield>,
     pub transformed_early: Mutex<FxHashSet<TypeId>>,
@@ -66,10 +68,22 @@ impl LoadContext {
             terms: flight.terms.for_run(),
             bytes,
             sidecar,
+            sidecar_outage: OnceLock::new(),
             budget,
             made,
             transformed_early,
         }))
+    }
+
+    /// A context for running the same load again, which keeps only the file's bytes.
+    pub(super) fn starting_over(&self) -> Self {
+        let Running { pipeline, asset_type, key, ticket, depth, terms, bytes, .. } = &*self.0;
+        let flight = Flight { terms: terms.clone(), ..Flight::new(ticket.clone(), *depth) };
+        let fresh = Self::new(pipeline.clone(), *asset_type, key.clone(), &flight);
+        if let Some(bytes) = bytes.get() {
+            fresh.0.bytes.get_or_init(|| bytes.clone());
+        }
+        fresh
     }
 
     /// What is being loaded.
@@ -133,14 +147,15 @@ impl LoadContext {
         let bytes = self.0.pipeline.mounts.read(path, &context).await;
         let also_read = std::mem::take(&mut *self.0.ticket.also_read.lock());
         also_read.iter().for_each(|file| self.record_use(&path.with_file(file.file())));
-        bytes.map_err(|error| error.in_file(path))
+        bytes.map_err(|error| error.in_file(path)).inspect_err(|error| self.note_outage(error))
     }
 
     /// All files at any depth below `folder`, sorted.
     pub async fn list(&self, folder: impl Into<AssetPath>) -> Result<Vec<AssetPath>> {
         let folder = folder.into();
         self.record_use(&folder);
-        self.0.pipeline.mounts.list(&folder).await.map_err(|error| error.in_file(&folder))
+        let files = self.0.pipeline.mounts.list(&folder).await;
+        files.map_err(|error| error.in_file(&folder)).inspect_err(|error| self.note_outage(error))
     }
 
     /// Requests a dependency, to be kept in the asset by its handle. It loads at this load's

@@ -1,5 +1,7 @@
 //! Sidecars and stable ids, as loads see them.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{context::LoadContext, pipeline::Pipeline};
 use crate::base::{
     error::{Error, ErrorKind, Result},
@@ -7,7 +9,7 @@ use crate::base::{
     settings::{Settings, SettingsSet},
     stable_id::StableId,
 };
-use crate::source::Sidecar;
+use crate::source::{Sidecar, interrupt};
 
 impl Pipeline {
     /// Empty if the file has none.
@@ -26,7 +28,13 @@ impl Pipeline {
 impl LoadContext {
     pub(crate) fn sidecar_of(&self, file: &AssetPath) -> Result<Sidecar> {
         self.record_use(&file.with_file(&Sidecar::name_for(file.file())));
-        self.pipeline().sidecar(file)
+        let ticket = self.0.ticket.clone();
+        let is_cancelled = move || ticket.cancelled.load(Relaxed);
+        interrupt::watching(is_cancelled, || self.pipeline().sidecar(file)).inspect_err(|error| {
+            if error.is_passing() {
+                self.0.sidecar_outage.get_or_init(|| (file.clone(), error.clone()));
+            }
+        })
     }
 
     /// The settings that a plain request for `file` gets.

@@ -34,7 +34,7 @@ pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     {
         return find_part(context, label).await;
     }
-    let loaded = async { choose(context, &loaders).await?.load(context).await }.await;
+    let loaded = async { run(context, choose(context, &loaders).await?).await }.await;
     let value = loaded.map_err(|error| match (error.kind(), load.bytes.get()) {
         (ErrorKind::Malformed | ErrorKind::Unsupported | ErrorKind::NoLoader, Some(bytes)) => {
             refuse_impostor(bytes).err().unwrap_or(error)
@@ -44,6 +44,16 @@ pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let value = context.transform(load.asset_type.id, value).await?;
     context.transform_parts().await?;
     Ok(value)
+}
+
+/// A built-in importer goes without a file that is missing, and must not do so for one that is only
+/// out of reach. A user's loader decides for itself.
+async fn run(context: &LoadContext, loader: &Arc<dyn AnyLoader>) -> Result<Value> {
+    let result = loader.load(context).await;
+    match context.outage(&result) {
+        Some(error) if context.0.pipeline.registry.read().is_built_in(loader) => Err(error),
+        _ => result,
+    }
 }
 
 fn alias_target(context: &LoadContext) -> Option<AssetPath> {
@@ -70,7 +80,10 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
         Ok(guess) => guess,
         // A pack serves models under the names of formats that this build may never have heard of.
         Err(error) => {
-            let bytes = context.bytes().await.map_err(|_| error.clone())?;
+            let bytes = context
+                .bytes()
+                .await
+                .map_err(|unread| if unread.is_passing() { unread } else { error.clone() })?;
             load.pipeline.registry.read().recognize(&bytes).ok_or(error)?
         }
     };

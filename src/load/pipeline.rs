@@ -13,7 +13,7 @@ use futures::FutureExt;
 use parking_lot::{Mutex, RwLock};
 use smol::Executor;
 
-use super::{context::LoadContext, job, registry::Registry, table::Table};
+use super::{context::LoadContext, outage, registry::Registry, table::Table};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
@@ -85,7 +85,7 @@ impl Pipeline {
     pub fn dispatch(self: &Arc<Self>, table: &mut Table) {
         table.catch_up();
         while let Some(id) = table.next_to_start() {
-            self.start(table, id, |context| async move { job::produce(&context).await });
+            self.start(table, id, |context| async move { outage::produce(&context).await });
         }
     }
 
@@ -158,7 +158,12 @@ impl Table {
                 if let Some(path) = record.path() {
                     files.push(path.with_label(""));
                 }
-                self.flight(waiter).expect("a waiter is in flight").files.include(&files);
+                let outage = record.error.clone().filter(Error::is_passing);
+                let predates_mount = record.predates_mount;
+                let flight = self.flight(waiter).expect("a waiter is in flight");
+                flight.files.include(&files);
+                flight.outages.extend(outage);
+                flight.predates_mount |= predates_mount;
             }
             return Poll::Ready(ended);
         }

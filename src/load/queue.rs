@@ -39,6 +39,7 @@ impl Table {
         if self.closed {
             return;
         }
+        self.forget_outage(id);
         self.serial += 1;
         let serial = self.serial;
         let label_of = self.begin_label_load(id);

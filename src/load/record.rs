@@ -50,6 +50,10 @@ pub(crate) struct Record {
     pub value: Option<Value>,
     /// Why the newest load failed. An older value may still be there.
     pub error: Option<Error>,
+    /// The table's serial when `error` was set.
+    pub failed_at: u64,
+    /// It was read before a source came or went, so it is not to be cached.
+    pub predates_mount: bool,
     pub flight: Option<Box<Flight>>,
     pub wakers: Vec<Waker>,
     /// The files whose content went into the value, through awaited loads too.
@@ -109,6 +113,10 @@ pub(crate) struct Flight {
     pub terms: Terms,
     /// The file that it takes a label from.
     pub label_of: Option<AssetKey>,
+    /// The passing errors that its reads and awaited loads have ended with.
+    pub outages: Vec<Error>,
+    /// A source came or went after it had begun to read.
+    pub predates_mount: bool,
     /// The loads that it waits for. They stay until it ends, so that asking twice loads once.
     pub awaits: FxHashMap<UntypedId, UntypedHandle>,
 }
@@ -126,6 +134,8 @@ impl Flight {
             depth,
             terms: Terms::default(),
             label_of: None,
+            outages: Vec::new(),
+            predates_mount: false,
             awaits: FxHashMap::default(),
         }
     }
@@ -142,6 +152,8 @@ impl Record {
             wants: Wants::default(),
             value: None,
             error: None,
+            failed_at: 0,
+            predates_mount: false,
             flight: None,
             wakers: Vec::new(),
             files: Files::default(),

@@ -78,6 +78,8 @@ pub(crate) type Loaders = SmallVec<[Arc<dyn AnyLoader>; 2]>;
 pub(crate) struct Registry {
     /// Each with the type that it makes, the oldest first.
     loaders: Vec<(TypeId, Arc<dyn AnyLoader>)>,
+    /// How many of them, from the first, are this crate's own.
+    built_in: usize,
     /// Pairs of a type that loaders make, and the one that their files are guessed to be.
     guesses: Vec<(TypeId, AssetType)>,
     transformers: Vec<(TransformerId, TypeId, Arc<dyn AnyTransformer>)>,
@@ -87,6 +89,15 @@ pub(crate) struct Registry {
 impl Registry {
     pub fn add_loader<L: Loader>(&mut self, loader: L) {
         self.loaders.push((TypeId::of::<L::Asset>(), Arc::new(loader)));
+    }
+
+    /// Marks the loaders that have been added so far as this crate's own.
+    pub fn mark_built_in(&mut self) {
+        self.built_in = self.loaders.len();
+    }
+
+    pub fn is_built_in(&self, loader: &Arc<dyn AnyLoader>) -> bool {
+        self.loaders[..self.built_in].iter().any(|(_, known)| Arc::ptr_eq(known, loader))
     }
 
     /// Files that load as `Raw` are taken for `Finished`, which is made from it.

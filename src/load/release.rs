@@ -14,13 +14,13 @@ impl Table {
         let mut freed = Vec::new();
         while let Some(id) = self.neglected.pop() {
             // It may have been asked for again since its last handle was dropped.
-            let Some(record) = self.records.get_mut(id) else { continue };
+            let Some(record) = self.records.get(id) else { continue };
             if record.is_kept() {
                 self.cancel_if_unwanted(id);
-            } else if cache && record.is_worth_caching() {
+            } else if cache && record.is_worth_caching() && !self.predates_mount(id) {
                 if record.cached_at.is_none() {
                     self.serial += 1;
-                    record.cached_at = Some(self.serial);
+                    self.record(id).cached_at = Some(self.serial);
                     self.cached.insert(self.serial, id);
                 }
             } else if !self.spare_for_labels(id) {
@@ -58,6 +58,7 @@ impl Table {
 
     fn remove(&mut self, id: UntypedId) -> Option<(UntypedId, Record)> {
         self.abort_flight(id);
+        self.forget_outage(id);
         self.unlink(id);
         let record = self.records.remove(id)?;
         if let Some(place) = record.cached_at {

@@ -65,6 +65,7 @@ impl Table {
                 let mut replaced = Vec::new();
                 for part in parts {
                     links.parts.push(part.handle.clone());
+                    self.record(part.handle.id()).predates_mount = flight.predates_mount;
                     replaced.extend(self.settle_part(id, part, &files, reload));
                 }
                 self.reload_labels_of(id, replaced);
@@ -88,7 +89,11 @@ impl Table {
                 }
             }
         }
-        self.record(id).files = files;
+        let record = self.record(id);
+        record.files = files;
+        let keeps_old_value = error.is_some() && record.value.is_some();
+        record.predates_mount = flight.predates_mount || (keeps_old_value && record.predates_mount);
+        self.track_outage(id);
         self.landings.push(Landing { id, ticket: Some(flight.ticket), error, reload });
     }
 
@@ -152,6 +157,7 @@ impl Table {
         if let Some(ticket) = &ticket {
             ticket.cancelled.store(true, std::sync::atomic::Ordering::Relaxed);
         }
+        self.forget_outage(id);
         self.record(id).files.clear();
         self.set_links(id, links);
         self.set_value(id, value, reload);
@@ -184,8 +190,10 @@ impl Table {
     }
 
     pub(super) fn set_error(&mut self, id: UntypedId, error: Error) {
+        let serial = self.serial;
         let record = self.record(id);
         record.error = Some(error);
+        record.failed_at = serial;
         record.wakers.drain(..).for_each(std::task::Waker::wake);
     }
 

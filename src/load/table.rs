@@ -3,9 +3,15 @@
 //! Tasks cannot spawn entities and a blocking load has no `World`, so this table is the truth, and
 //! the entities of requests and loads are its face in each world. No asset is dropped under its lock.
 
-use std::{any::TypeId, cmp::Reverse, collections::BTreeMap, panic::Location, sync::Arc};
+use std::{
+    any::TypeId,
+    cmp::Reverse,
+    collections::{BTreeMap, hash_map::Entry},
+    panic::Location,
+    sync::Arc,
+};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::{DefaultKey, SlotMap};
 
 use super::{
@@ -59,11 +65,18 @@ impl Records {
     }
 
     pub fn remove(&mut self, id: UntypedId) -> Option<Record> {
-        let record = self.by_type.get_mut(&id.type_id)?.remove(self.salt.remove(id.key))?;
-        if let Some(key) = &record.key {
-            self.by_key.remove(&(id.type_id, key.clone()));
+        self.forget_key(id);
+        self.by_type.get_mut(&id.type_id)?.remove(self.salt.remove(id.key))
+    }
+
+    /// Leaves the record's key to a new record. It may have been left to one already.
+    pub fn forget_key(&mut self, id: UntypedId) {
+        if let Some(key) = self.get(id).and_then(|record| record.key.clone())
+            && let Entry::Occupied(entry) = self.by_key.entry((id.type_id, key))
+            && *entry.get() == id
+        {
+            entry.remove();
         }
-        Some(record)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (UntypedId, &Record)> {
@@ -96,6 +109,10 @@ pub(crate) struct Table {
     pub(super) label_loads: FxHashMap<AssetKey, LabelLoads>,
     /// Unused assets that the budget keeps, the oldest first.
     pub(super) cached: BTreeMap<u64, UntypedId>,
+    /// The assets whose loads failed with a passing error, under each file that they used.
+    pub(super) outages: FxHashMap<AssetPath, FxHashSet<UntypedId>>,
+    /// Whether any asset has ever been marked as read before a mount.
+    pub(super) remounted: bool,
     /// Values that were replaced, to be dropped outside the lock.
     pub discarded: Vec<crate::store::Value>,
     pub(super) closed: bool,
@@ -119,6 +136,8 @@ impl Table {
             neglected: Vec::new(),
             label_loads: FxHashMap::default(),
             cached: BTreeMap::new(),
+            outages: FxHashMap::default(),
+            remounted: false,
             discarded: Vec::new(),
             closed: false,
             mailbox: Arc::new(mailbox),
@@ -155,6 +174,7 @@ impl Table {
             self.refill(id);
         }
         let joins = self.flight(id).is_some();
+        self.retry(id, made_by);
         let handle = self.claim_wanted(id, want, made_by);
         match self.flight(id) {
             Some(flight) if joins => flight.terms.join(terms),

@@ -3,7 +3,7 @@
 use std::{any::TypeId, sync::Arc};
 
 use super::{
-    context::LoadContext, job, record::Flight, request::Request, settle::Yield, table::Table,
+    context::LoadContext, outage, record::Flight, request::Request, settle::Yield, table::Table,
     ticket::Ticket,
 };
 use crate::base::{
@@ -123,6 +123,7 @@ impl LoadContext {
         let flight = Flight::new(ticket, self.0.depth + 1);
         let context =
             Self::new(self.0.pipeline.clone(), AssetType::of::<T>(), request.key, &flight);
-        job::produce(&context).await.map(downcast).map_err(|error| error.in_file(&path))
+        let copy = outage::produce(&context).await.map_err(|error| error.in_file(&path));
+        copy.map(downcast).inspect_err(|error| self.note_outage(error))
     }
 }

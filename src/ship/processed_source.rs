@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::process::Processed;
 use crate::assets::Assets;
 use crate::base::{
-    error::{Error, ErrorKind, Result},
+    error::{ErrorKind, Result},
     path::AssetPath,
     stable_id::StableId,
 };
@@ -63,7 +63,7 @@ impl Source for ProcessedSource {
         importing.update();
         match result {
             Ok(processed) => Ok(downcast::<Processed>(processed).content.clone()),
-            Err(error) => Err(Error::new(error.kind(), error.cause())),
+            Err(error) => Err(error.with_cause(error.cause())),
         }
     }
 

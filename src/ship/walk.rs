@@ -19,6 +19,7 @@ use crate::base::{
 use crate::formats::stored::texture::name_in_role;
 use crate::load::pipeline::Pipeline;
 use crate::scene::TextureRole;
+use crate::source::retry::retrying_blocking;
 use crate::source::{Sidecar, ids::shared_id};
 use crate::store::Handle;
 
@@ -240,7 +241,7 @@ impl<'a> Walk<'a> {
         let path = AssetPath::from_parts(None, &file, None);
         let Wanted { by, asked_for, roles } = &self.wanted[&file];
         let optional_copy = !asked_for && matches!(self.plan(&file), Plan::Copy);
-        let reason = match self.pipeline.sidecar(&path) {
+        let reason = match retrying_blocking(|| self.pipeline.sidecar(&path)) {
             Err(error) => Err(error),
             Ok(sidecar) if sidecar.editor_only => {
                 let warning = || format!("it needs {file}, which is editor-only");

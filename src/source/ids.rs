@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Sidecar, Source};
+use super::{Sidecar, Source, retry::retrying};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     stable_id::StableId,
@@ -16,7 +16,7 @@ impl IdIndex {
     /// Scans again if the id is unknown, in conflict, or no longer where it was.
     pub async fn find(&mut self, source: &impl Source, id: StableId) -> Result<Option<String>> {
         if let Some([file]) = self.0.get(&id).map(Vec::as_slice)
-            && id_of(source, file) == Some(id)
+            && id_of(source, file).await? == Some(id)
         {
             return Ok(Some(file.clone()));
         }
@@ -28,8 +28,10 @@ impl IdIndex {
     }
 
     async fn scan(&mut self, source: &impl Source) -> Result<()> {
+        // An index that was left half made could hide a conflict.
         self.0.clear();
-        let mut names = match source.list("").await {
+        let mut found = Self::default();
+        let mut names = match retrying(|| false, || source.list("")).await {
             Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::NotFound) => {
                 return Ok(());
             }
@@ -39,17 +41,26 @@ impl IdIndex {
         let present: FxHashSet<_> = names.iter().map(String::as_str).collect();
         let files = names.iter().filter_map(|name| name.strip_suffix(Sidecar::SUFFIX));
         for file in files.filter(|file| present.contains(file)) {
-            if let Some(id) = id_of(source, file) {
-                self.0.entry(id).or_default().push(file.to_owned());
+            if let Some(id) = id_of(source, file).await? {
+                found.0.entry(id).or_default().push(file.to_owned());
             }
         }
+        *self = found;
         Ok(())
     }
 }
 
-/// One broken sidecar must not hide the ids of all other files.
-fn id_of(source: &impl Source, file: &str) -> Option<StableId> {
-    source.sidecar(file).inspect_err(|error| log::warn!("{error}")).ok()??.id
+/// One broken sidecar must not hide the ids of all other files. One that cannot be read for the time
+/// being is an error, as it may hold the id.
+async fn id_of(source: &impl Source, file: &str) -> Result<Option<StableId>> {
+    match retrying(|| false, || std::future::ready(source.sidecar(file))).await {
+        Ok(sidecar) => Ok(sidecar.and_then(|sidecar| sidecar.id)),
+        Err(error) if error.is_passing() => Err(error),
+        Err(error) => {
+            log::warn!("{error}");
+            Ok(None)
+        }
+    }
 }
 
 pub(crate) fn shared_id(id: StableId, first: &str, second: &str) -> Error {

@@ -14,12 +14,14 @@ pub(crate) mod watch;
 #[cfg(feature = "http")]
 pub use self::http::HttpSource;
 pub(crate) mod ids;
+pub(crate) mod interrupt;
 pub(crate) mod memory;
 pub(crate) mod mounts;
 #[cfg(feature = "pack")]
 pub(crate) mod pack;
 #[cfg(feature = "pack")]
 pub(crate) mod project;
+pub(crate) mod retry;
 mod sidecar;
 
 pub use self::sidecar::Sidecar;
@@ -44,6 +46,8 @@ use std::{fmt, path::Path, sync::Arc};
 ///
 /// Paths are normalised and relative, with `/` between segments, and never hold `..`. The methods
 /// run on the load workers: short blocking reads are fine there, long waits should be awaited.
+/// A call that fails with a [passing](Error::passing) error is made again, so a source needs no
+/// retries of its own.
 pub trait Source: Send + Sync + 'static {
     /// The whole of one file. A missing one must be an
     /// [`ErrorKind::NotFound`](crate::ErrorKind::NotFound), so that the source below an overlay is asked.

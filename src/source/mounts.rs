@@ -2,17 +2,21 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use futures::future::BoxFuture;
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockWriteGuard};
 use rustc_hash::FxHashMap;
 use smol::lock::Semaphore;
 
 use super::{
     Bytes, ReadContext, Sidecar, Source,
     ids::{IdIndex, shared_id},
+    retry::retrying,
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
@@ -46,15 +50,18 @@ fn mounted(source: impl Source) -> Arc<dyn Mounted> {
 impl<S: Source> Mounted for Mount<S> {
     fn read<'a>(&'a self, file: &'a str, context: &'a ReadContext) -> BoxFuture<'a, Result<Bytes>> {
         Box::pin(async move {
-            let _open = self.open_reads.acquire().await;
-            let bytes = self.source.read(file, context).await?;
+            let read = || async move {
+                let _open = self.open_reads.acquire().await;
+                self.source.read(file, context).await
+            };
+            let bytes = retrying(|| context.is_cancelled(), read).await?;
             context.limits().check_file_bytes(bytes.len() as u64)?;
             Ok(bytes)
         })
     }
 
     fn list<'a>(&'a self, folder: &'a str) -> BoxFuture<'a, Result<Vec<String>>> {
-        Box::pin(self.source.list(folder))
+        Box::pin(retrying(|| false, move || self.source.list(folder)))
     }
 
     fn local_folder(&self) -> Option<&Path> {
@@ -72,7 +79,7 @@ impl<S: Source> Mounted for Mount<S> {
 
     fn locate(&self, id: StableId, scan: bool) -> BoxFuture<'_, Result<Option<String>>> {
         Box::pin(async move {
-            match self.source.locate(id).await {
+            match retrying(|| false, || self.source.locate(id)).await {
                 Err(error) if error.kind() != ErrorKind::Unsupported => Err(error),
                 Err(_) if scan => self.ids.lock().await.find(&self.source, id).await,
                 found => Ok(found.ok().flatten()),
@@ -90,20 +97,52 @@ impl<S: Source> Mounted for Mount<S> {
 type Stack = Arc<[Arc<dyn Mounted>]>;
 
 #[derive(Default)]
-pub(crate) struct Mounts(RwLock<FxHashMap<String, Stack>>);
+pub(crate) struct Mounts {
+    stacks: RwLock<FxHashMap<String, Stack>>,
+    changes: AtomicU64,
+}
 
 impl Mounts {
     /// Lays `source` over those that have this name already; `""` is the default source.
     pub fn mount(&self, name: &str, source: impl Source) {
         let mount = mounted(source);
-        let mut stacks = self.0.write();
+        let mut stacks = self.change();
         let stack = stacks.entry(name.to_owned()).or_default();
         *stack = [mount].into_iter().chain(stack.iter().cloned()).collect();
     }
 
+    /// Takes away the newest source of this name.
+    pub fn unmount(&self, name: &str) -> Result<()> {
+        let mut stacks = self.change();
+        let Some(stack) = stacks.remove(name) else {
+            let cause = format_args!("no source is mounted as {name:?}");
+            return Err(Error::new(ErrorKind::NotFound, cause));
+        };
+        if stack.len() > 1 {
+            stacks.insert(name.to_owned(), stack[1..].into());
+        }
+        // The source is dropped outside the lock: it may wait for its threads.
+        drop(stacks);
+        Ok(())
+    }
+
+    /// Rises whenever a source comes, goes or is replaced.
+    #[cfg(feature = "unity")]
+    pub fn changes(&self) -> u64 {
+        let _settled = self.stacks.read();
+        self.changes.load(Relaxed)
+    }
+
+    /// Locks the stacks, and counts a change.
+    fn change(&self) -> RwLockWriteGuard<'_, FxHashMap<String, Stack>> {
+        let stacks = self.stacks.write();
+        self.changes.fetch_add(1, Relaxed);
+        stacks
+    }
+
     /// Every source, with its name.
     fn all(&self) -> Vec<(String, Arc<dyn Mounted>)> {
-        let stacks = self.0.read();
+        let stacks = self.stacks.read();
         let named = stacks.iter().flat_map(|(name, stack)| stack.iter().map(move |m| (name, m)));
         named.map(|(name, mount)| (name.clone(), mount.clone())).collect()
     }
@@ -120,7 +159,7 @@ impl Mounts {
     }
 
     pub fn clear(&self) {
-        let stacks = std::mem::take(&mut *self.0.write());
+        let stacks = std::mem::take(&mut *self.change());
         drop(stacks);
     }
 
@@ -132,7 +171,7 @@ impl Mounts {
         kind: &str,
         change: impl Fn(&S) -> Result<S>,
     ) -> Result<()> {
-        let mut stacks = self.0.write();
+        let mut stacks = self.change();
         let mut layers = stacks.get(name).map(|stack| stack.to_vec()).unwrap_or_default();
         let sources = layers
             .iter()
@@ -152,12 +191,12 @@ impl Mounts {
     /// The root of each name, sorted.
     pub fn roots(&self) -> Vec<AssetPath> {
         let root = |name: &String| AssetPath::from_parts(Some(name), "", None);
-        let mut roots: Vec<_> = self.0.read().keys().map(root).collect();
+        let mut roots: Vec<_> = self.stacks.read().keys().map(root).collect();
         roots.sort_unstable();
         roots
     }
 
-    /// The sidecar in the newest layer that has one.
+    /// The sidecar in the newest layer that has one. The caller retries, as this cannot wait.
     pub fn sidecar(&self, file: &AssetPath) -> Result<Option<Sidecar>> {
         let Ok(stack) = self.stack_for(file) else { return Ok(None) };
         stack.iter().find_map(|layer| layer.sidecar(file.file()).transpose()).transpose()
@@ -186,7 +225,7 @@ impl Mounts {
                 "the path leads outside the asset root",
             ));
         }
-        self.0.read().get(path.source().unwrap_or_default()).cloned().ok_or_else(|| {
+        self.stacks.read().get(path.source().unwrap_or_default()).cloned().ok_or_else(|| {
             let cause = match path.source() {
                 Some(name) => format!("no source is named {name:?}"),
                 None => "there is no default source".to_owned(),

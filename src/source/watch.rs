@@ -23,6 +23,8 @@ const QUIET: Duration = Duration::from_millis(50);
 /// The same for one that is known to be still open for writing; also how long a file that is done
 /// waits for the others of the same save.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// How often to look whether a root's path still leads to the folder that is watched.
+const ROOT_CHECK: Duration = Duration::from_millis(100);
 /// Whether the system tells when a writer closes a file.
 const REPORTS_CLOSING: bool = cfg!(any(target_os = "linux", target_os = "android"));
 
@@ -76,18 +78,52 @@ struct Root {
     top: AssetPath,
     folder: PathBuf,
     /// `None` while the folder is not there.
-    watch: Option<RecommendedWatcher>,
+    watch: Option<Watch>,
+}
+
+struct Watch {
+    _watcher: RecommendedWatcher,
+    identity: Option<Identity>,
+}
+
+/// Tells one folder from another that takes its path. No event does, if a folder above it is renamed
+/// or a link to it is pointed elsewhere.
+#[cfg(unix)]
+type Identity = (u64, u64);
+#[cfg(not(unix))]
+type Identity = (PathBuf, Option<std::time::SystemTime>);
+
+fn identity(folder: &Path) -> Option<Identity> {
+    let metadata = folder.metadata().ok()?;
+    #[cfg(unix)]
+    let identity = {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.dev(), metadata.ino())
+    };
+    #[cfg(not(unix))]
+    let identity = (folder.canonicalize().ok()?, metadata.created().ok());
+    Some(identity)
 }
 
 #[derive(Default)]
 pub(crate) struct Watcher {
     roots: Vec<Root>,
     unsettled: Arc<Mutex<Unsettled>>,
+    roots_checked: Option<Instant>,
 }
 
 impl Watcher {
+    /// Watches these folders, each with its source's name, and no others.
+    pub fn set_folders(&mut self, folders: Vec<(String, PathBuf)>) -> Result<()> {
+        self.roots.retain(|root| {
+            let name = root.top.source().unwrap_or_default();
+            folders.iter().any(|known| known.0 == name && known.1 == root.folder)
+        });
+        folders.into_iter().try_for_each(|(name, folder)| self.add(&name, folder))
+    }
+
     /// Watches the folder of the source `name`, from now or from when it appears.
-    pub fn add(&mut self, name: &str, folder: PathBuf) -> Result<()> {
+    fn add(&mut self, name: &str, folder: PathBuf) -> Result<()> {
         let top = AssetPath::from_parts(Some(name), "", None);
         if !self.roots.iter().any(|root| root.top == top && root.folder == folder) {
             let watch =
@@ -99,7 +135,9 @@ impl Watcher {
 
     /// The changes whose writing has stopped.
     pub fn poll(&mut self) -> Vec<Change> {
-        let mut changes = self.unsettled.lock().take_settled(Instant::now());
+        let now = Instant::now();
+        self.note_replaced_roots(now);
+        let mut changes = self.unsettled.lock().take_settled(now);
         let mut appeared = Vec::new();
         self.roots.retain_mut(|root| {
             // The folder itself was removed or replaced, and a watch stays with the old one.
@@ -117,16 +155,28 @@ impl Watcher {
         changes.append(&mut appeared);
         changes
     }
+
+    fn note_replaced_roots(&mut self, now: Instant) {
+        if self.roots_checked.is_some_and(|checked| now - checked < ROOT_CHECK) {
+            return;
+        }
+        self.roots_checked = Some(now);
+        for root in &mut self.roots {
+            let Some(watch) = &mut root.watch else { continue };
+            let found = identity(&root.folder);
+            if found != watch.identity {
+                watch.identity = found;
+                self.unsettled.lock().note(root.top.clone(), EventKind::Any, now);
+            }
+        }
+    }
 }
 
-fn watch(
-    top: &AssetPath,
-    folder: &Path,
-    unsettled: &Arc<Mutex<Unsettled>>,
-) -> Result<RecommendedWatcher> {
+fn watch(top: &AssetPath, folder: &Path, unsettled: &Arc<Mutex<Unsettled>>) -> Result<Watch> {
     let refuse = |cause: &dyn std::fmt::Display| {
         Error::new(ErrorKind::Io, format_args!("cannot watch {}: {cause}", folder.display()))
     };
+    let identity = identity(folder);
     // Some systems report paths with their links resolved.
     let resolved = folder.canonicalize().map_err(|error| refuse(&error))?;
     let (top, root, unsettled) = (top.clone(), resolved.clone(), unsettled.clone());
@@ -156,7 +206,7 @@ fn watch(
     let config = Config::default().with_event_kinds(kinds).with_follow_symlinks(false);
     let mut watcher = RecommendedWatcher::new(handler, config).map_err(|error| refuse(&error))?;
     watcher.watch(&resolved, RecursiveMode::Recursive).map_err(|error| refuse(&error))?;
-    Ok(watcher)
+    Ok(Watch { _watcher: watcher, identity })
 }
 
 #[cfg(test)]

@@ -2,10 +2,15 @@
 #![cfg(feature = "http")]
 
 use std::{
+    io::{self, BufRead, Write},
     sync::{Mutex, mpsc},
     time::Duration,
 };
 
+use flate2::{
+    Compression,
+    write::{DeflateEncoder, GzEncoder, ZlibEncoder},
+};
 use hecs_assets::{source::HttpSource, *};
 
 use crate::support::{
@@ -216,4 +221,125 @@ fn a_stalled_download_holds_no_worker_and_ends_with_the_assets() {
     assert_eq!(fetch(&mut game, "quick").unwrap(), "quick");
     drop(game);
     assert_eq!(told.recv_timeout(DEADLINE), Ok("hung up"));
+}
+
+#[test]
+fn a_cancelled_download_frees_its_thread_before_and_within_the_body() {
+    let (tell, told) = mpsc::channel();
+    let server = Server::start(move |call| {
+        match call.target {
+            "/quick" => return call.answer("200 OK", "quick"),
+            "/body" => call.begin("200 OK\r\nContent-Length: 9")?,
+            _ => {}
+        }
+        tell.send("asked").unwrap();
+        let stalled = call.stall();
+        tell.send("hung up").unwrap();
+        stalled
+    });
+    let mut game = game(source(&server.url).with_timeout(Duration::MAX).with_connections(1));
+    for path in ["head", "body"] {
+        let slow = game.assets.load::<String>(path);
+        game.update();
+        assert_eq!(told.recv_timeout(DEADLINE), Ok("asked"));
+        drop(slow);
+        game.update();
+        assert_eq!(told.recv_timeout(DEADLINE), Ok("hung up"));
+        assert_eq!(fetch(&mut game, "quick").unwrap(), "quick");
+        game.update();
+    }
+}
+
+fn compressed<W: Write>(
+    mut encoder: W,
+    bytes: &[u8],
+    finish: fn(W) -> io::Result<Vec<u8>>,
+) -> Vec<u8> {
+    encoder.write_all(bytes).unwrap();
+    finish(encoder).unwrap()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    compressed(GzEncoder::new(Vec::new(), Compression::fast()), bytes, GzEncoder::finish)
+}
+
+fn fetch_coded(coding: &str, body: Vec<u8>) -> Result<String> {
+    let head = format!("200 OK\r\nContent-Encoding: {coding}");
+    let server = Server::start(move |call| call.answer(&head, &body));
+    let fetched = fetch(&mut game(source(&server.url)), "a");
+    assert_eq!(server.targets_with("accept-encoding: identity"), ["/a"]);
+    fetched
+}
+
+#[test]
+fn each_content_encoding_is_decoded() {
+    let level = Compression::fast();
+    let zlib = compressed(ZlibEncoder::new(Vec::new(), level), b"hello", ZlibEncoder::finish);
+    let raw = compressed(DeflateEncoder::new(Vec::new(), level), b"hello", DeflateEncoder::finish);
+    // A frame of one raw block, and a frame to skip.
+    let frame = |text: &[u8]| {
+        let length = text.len() as u8;
+        [&[0x28, 0xb5, 0x2f, 0xfd, 0x20, length, length << 3 | 1, 0, 0], text].concat()
+    };
+    let skipped = vec![0x50, 0x2a, 0x4d, 0x18, 1, 0, 0, 0, 7];
+    for (coding, body) in [
+        ("identity", b"hello".to_vec()),
+        ("gzip", gzip(b"hello")),
+        ("X-GZip", [gzip(b"hel"), gzip(b"lo")].concat()),
+        ("deflate", zlib.clone()),
+        ("deflate", raw),
+        ("deflate, gzip", gzip(&zlib)),
+        ("deflate\r\nContent-Encoding: gzip", gzip(&zlib)),
+        ("br", b"\x0b\x02\x80hello\x03".to_vec()),
+        ("zstd", [frame(b"hel"), skipped, frame(b"lo")].concat()),
+    ] {
+        assert_eq!(fetch_coded(coding, body).as_deref(), Ok("hello"), "{coding}");
+    }
+    assert_eq!(fetch_coded("gzip", Vec::new()).as_deref(), Ok(""));
+}
+
+#[test]
+fn a_coding_that_is_unknown_damaged_or_past_the_limit_is_an_error() {
+    let zlib = ZlibEncoder::new(Vec::new(), Compression::fast());
+    let zlib = compressed(zlib, b"hello, hello", ZlibEncoder::finish);
+    for (coding, body, kind) in [
+        ("compress", b"hello".to_vec(), ErrorKind::Unsupported),
+        ("gzip", b"hello".to_vec(), ErrorKind::Malformed),
+        ("gzip", gzip(b"hello")[..14].to_vec(), ErrorKind::Malformed),
+        ("deflate", zlib[..6].to_vec(), ErrorKind::Malformed),
+        ("br", b"\x0b\x02\x80hel".to_vec(), ErrorKind::Malformed),
+        ("zstd", b"\x28\xb5\x2f\xfd\x20\x05\x29\0\0hel".to_vec(), ErrorKind::Malformed),
+        ("gzip", gzip(&vec![b'x'; 1 << 20]), ErrorKind::TooLarge),
+    ] {
+        let error = fetch_coded(coding, body).expect_err(coding);
+        assert!(error.kind() == kind && error.to_string().contains(coding), "{error:?}");
+    }
+}
+
+#[test]
+fn a_redirect_may_name_its_target_in_utf_8() {
+    let server = Server::start(|call| match call.target {
+        "/a" => call.answer("302 Found\r\nLocation: /café", ""),
+        target => call.answer("200 OK", target),
+    });
+    let by_name = server.url.replace("127.0.0.1", "localhost");
+    assert_eq!(fetch(&mut game(source(&by_name)), "a").unwrap(), "/caf%C3%A9");
+}
+
+#[test]
+fn a_connection_is_used_again_until_the_server_closes_it() {
+    let server = Server::start(|call| {
+        let keeping = |text: &str| format!("HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\n{text}");
+        call.stream.write_all(keeping("open").as_bytes())?;
+        io::BufReader::new(&mut *call.stream)
+            .lines()
+            .map_while(io::Result::ok)
+            .find(String::is_empty);
+        call.stream.write_all(keeping("kept").as_bytes())
+    });
+    let mut game = game(source(&server.url));
+    assert_eq!(
+        ["a", "b", "c"].map(|path| fetch(&mut game, path).unwrap()),
+        ["open", "kept", "open"]
+    );
 }

@@ -23,6 +23,8 @@ mod live;
 mod loading_models;
 mod manual;
 mod model_settings;
+mod mounting;
+mod outages;
 mod placing;
 mod preloading;
 mod queue;

@@ -180,3 +180,35 @@ fn watching_is_switched_at_run_time() {
     watched.write("a.txt", "seen");
     watched.wait_for(&a, "seen");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_watch_follows_the_roots_path_when_a_parent_or_a_link_is_swapped() {
+    let outer = tempfile::tempdir().unwrap();
+    let at = |path: &str| outer.path().join(path);
+    let build = |folder: &str, text: &str| {
+        fs::create_dir_all(at(folder).join("assets")).unwrap();
+        fs::write(at(folder).join("assets/a.txt"), text).unwrap();
+    };
+    build("build", "first");
+    std::os::unix::fs::symlink(at("build"), at("current")).unwrap();
+    let mut watched = Watched::new(&[]);
+    watched.game.assets.mount("", FolderSource::new(at("current/assets")));
+    let a = watched.game.loaded::<String>("a.txt");
+
+    fs::rename(at("build"), at("old")).unwrap();
+    build("build", "parent");
+    watched.wait_for(&a, "parent");
+    build("next", "link");
+    fs::remove_file(at("current")).unwrap();
+    std::os::unix::fs::symlink(at("next"), at("current")).unwrap();
+    watched.wait_for(&a, "link");
+    build("next", "edited");
+    watched.wait_for(&a, "edited");
+
+    watched.game.assets.unmount("").unwrap();
+    watched.catch_up();
+    let mut reader = watched.game.assets.events();
+    build("next", "unseen");
+    assert_eq!(watched.news(&mut reader), [""; 0]);
+}

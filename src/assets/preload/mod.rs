@@ -148,6 +148,18 @@ impl Preloader {
         self.sum_up();
     }
 
+    /// Asks again for the entries that failed with a [passing](Error::is_passing) error, such as a
+    /// server's 503. The levels that have ended with one lose their reports until they end again,
+    /// and the progress starts over. What has loaded stays.
+    pub fn retry(&mut self, assets: &Assets) {
+        for stage in &mut self.stages {
+            if stage.retry(assets) {
+                self.report = None;
+                self.gauge = Gauge::default();
+            }
+        }
+    }
+
     /// From 0 to 1, which it reaches when the batch ends. It counts each asset, dependencies too,
     /// and never falls: assets that come to light share the way that is left.
     pub fn progress(&self) -> f32 {

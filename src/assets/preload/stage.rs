@@ -224,6 +224,28 @@ impl Stage {
         }
     }
 
+    /// Opens the level again if it has ended with a passing error, and tells whether it did so.
+    pub fn retry(&mut self, assets: &Assets) -> bool {
+        if !self.report.as_ref().is_some_and(|report| report.errors.iter().any(Error::is_passing)) {
+            return false;
+        }
+        let table = &mut *assets.0.table.lock();
+        for (index, item) in self.items.iter_mut().enumerate() {
+            if let Some(handle) = &item.handle {
+                table.retry(handle.id(), None);
+                self.tally.reopen(table, handle.id());
+            }
+            if matches!(&item.end, Some(Err(error)) if error.is_passing()) {
+                // Only a placement has an end of its own that can pass.
+                item.end = None;
+                self.unplaced.push(index);
+            }
+        }
+        self.gauge = Gauge::default();
+        self.report = None;
+        true
+    }
+
     /// Whether the next level must wait.
     pub fn is_loading(&self) -> bool {
         self.tally.pending().len() > 0

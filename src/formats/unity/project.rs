@@ -36,6 +36,8 @@ pub(super) struct Index {
 
 #[derive(Default)]
 struct Tables {
+    /// How often the sources had changed when the listing began.
+    mount_changes: u64,
     /// Every listed file, with the GUID in it if it is a `.meta` file.
     files: FxHashMap<AssetPath, Option<Guid>>,
     by_guid: FxHashMap<Guid, Vec<AssetPath>>,
@@ -179,6 +181,11 @@ impl Project {
     async fn list_once(&mut self, folder: AssetPath) -> Result<()> {
         let index = self.index.clone();
         let mut listed = index.folders.lock().await;
+        let mount_changes = self.context.pipeline().mounts.changes();
+        if index.tables.read().mount_changes != mount_changes {
+            listed.clear();
+            *index.tables.write() = Tables { mount_changes, ..Tables::default() };
+        }
         if !listed.contains(&folder) && !listed.contains(&folder.with_file("")) {
             self.list(&folder).await?;
             self.doubtful = false;
@@ -201,16 +208,22 @@ impl Project {
     async fn list(&mut self, folder: &AssetPath) -> Result<()> {
         let files = match &self.package {
             Some(package) => package.files.iter().map(|file| folder.with_file(file)).collect(),
-            None => self.context.list(folder).await.unwrap_or_else(|error| {
-                self.unlisted = Some(error).filter(|_| folder.file().is_empty());
-                Vec::new()
-            }),
+            None => match self.context.list(folder).await {
+                // The index outlives this load, and must not remember an outage as a gap.
+                Err(error) if error.is_passing() => return Err(error),
+                listed => listed.unwrap_or_else(|error| {
+                    self.unlisted = Some(error).filter(|_| folder.file().is_empty());
+                    Vec::new()
+                }),
+            },
         };
         let is_new = |path: &&AssetPath| !self.index.tables.read().files.contains_key(*path);
         let (new, mut guids): (Vec<_>, _) =
             (files.iter().filter(is_new).cloned().collect(), Vec::new());
         for batch in new.chunks(64) {
-            guids.extend(join_all(batch.iter().map(|path| self.guid_in(path))).await);
+            for guid in join_all(batch.iter().map(|path| self.guid_in(path))).await {
+                guids.push(guid?);
+            }
             self.context.check_cancelled()?;
         }
         let tables = &mut *self.index.tables.write();
@@ -225,9 +238,16 @@ impl Project {
         Ok(())
     }
 
-    async fn guid_in(&self, path: &AssetPath) -> Option<Guid> {
-        let bytes =
-            self.read(Some(path).filter(|it| it.has_extension("meta"))?.clone()).await.ok()?;
-        parse_guid(bytes.text().ok()?.lines().find_map(|line| line.strip_prefix("guid:"))?)
+    async fn guid_in(&self, path: &AssetPath) -> Result<Option<Guid>> {
+        if !path.has_extension("meta") {
+            return Ok(None);
+        }
+        let guid_of = |bytes: Bytes| {
+            parse_guid(bytes.text().ok()?.lines().find_map(|line| line.strip_prefix("guid:"))?)
+        };
+        match self.read(path.clone()).await {
+            Err(error) if error.is_passing() => Err(error),
+            read => Ok(read.ok().and_then(guid_of)),
+        }
     }
 }

@@ -1,27 +1,34 @@
-//! One download: its redirects, its body and its retries.
+//! One download: its redirects and its body.
 
 use std::{
     io::{self, Read},
     net::IpAddr,
     ops::Range,
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, SystemTime},
 };
 
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use rustls::crypto::{CryptoProvider, ring};
 use ureq::{
     Agent, Body,
     http::{HeaderMap, Response, Uri, header},
     tls::{Certificate, RootCerts, TlsConfig},
+    unversioned::transport::{ConnectProxyConnector, Connector, RustlsConnector},
 };
 
+use super::{
+    coding::Coding,
+    socket::{Dialer, Lookup},
+};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::source::{Bytes, ReadContext};
+use crate::source::{Bytes, ReadContext, interrupt};
 
 const MAX_REDIRECTS: usize = 10;
-/// Bounds the pause between tries, whatever the server asks for.
-const MAX_DELAY: Duration = Duration::from_secs(30);
-const CANCEL_CHECK: Duration = Duration::from_millis(20);
+/// A longer time-out is as good as none, and could overflow the clock.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+/// What servers leave unescaped in a `Location`, and a URL may not hold. All but ASCII is escaped too.
+const NOT_IN_URLS: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
 #[derive(Clone)]
 pub(super) struct Options {
@@ -36,35 +43,20 @@ pub(super) struct Options {
 /// The body, and for a range, the `Content-Range` header.
 type Answer = (Bytes, Option<String>);
 
-enum Fault {
-    /// Worth another try, after at least this long.
-    Passing(Error, Duration),
-    Lasting(Error),
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Lasting(error)
-    }
-}
-
-impl From<ureq::Error> for Fault {
-    fn from(error: ureq::Error) -> Self {
-        use io::ErrorKind::*;
-        let passing = |cause: &dyn std::fmt::Display| {
-            Self::Passing(Error::new(ErrorKind::Io, cause), Duration::ZERO)
-        };
-        match &error {
-            ureq::Error::Timeout(_) => passing(&"timed out waiting for the server"),
-            ureq::Error::ConnectionFailed => passing(&error),
-            ureq::Error::Io(cause) => match cause.kind() {
-                UnexpectedEof => passing(&"the connection was closed before the file's end"),
-                ConnectionRefused | ConnectionReset | ConnectionAborted | BrokenPipe | TimedOut
-                | NetworkUnreachable | HostUnreachable | NetworkDown => passing(cause),
-                _ => Self::Lasting(Error::new(ErrorKind::Io, cause)),
-            },
-            _ => Self::Lasting(Error::new(ErrorKind::Io, error)),
-        }
+/// Our error for one of the client's, passing if another try may succeed.
+fn failure(error: ureq::Error) -> Error {
+    match error {
+        ureq::Error::Timeout(_) => Error::passing("timed out waiting for the server"),
+        ureq::Error::ConnectionFailed | ureq::Error::HostNotFound => Error::passing(error),
+        ureq::Error::Io(cause) => match cause.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                Error::passing("the connection was closed before the file's end")
+            }
+            // Only the server can say that a file is missing.
+            io::ErrorKind::NotFound => Error::new(ErrorKind::Io, cause),
+            _ => cause.into(),
+        },
+        _ => Error::new(ErrorKind::Io, error),
     }
 }
 
@@ -84,10 +76,12 @@ impl Client {
         if !options.roots.is_empty() {
             tls = tls.root_certs(RootCerts::new_with_certs(&options.roots));
         }
-        let timeout = Some(options.timeout);
+        let timeout = Some(options.timeout.min(LONGEST_TIMEOUT));
         let mut config = Agent::config_builder()
             .tls_config(tls.build())
             .http_status_as_error(false)
+            // A server that compresses as it sends tells no size, and so no progress.
+            .accept_encoding("identity")
             // Followed here instead, to keep the headers from other origins.
             .max_redirects(0)
             .max_idle_connections(connections)
@@ -99,53 +93,46 @@ impl Client {
         if is_this_machine(&options.base) {
             config = config.proxy(None);
         }
-        Self { agent: config.build().new_agent(), options }
-    }
-
-    /// Breaks the downloads that are under way.
-    pub fn shut_down(&self) {
-        self.agent.clone().shutdown();
+        let connector =
+            ().chain(ConnectProxyConnector::default())
+                .chain(Dialer)
+                .chain(RustlsConnector::default());
+        Self { agent: Agent::with_parts(config.build(), connector, Lookup), options }
     }
 
     pub fn fetch(&self, url: &Uri, context: &ReadContext) -> Result<Bytes> {
         self.fetch_range(url, None, context).map(|(bytes, _)| bytes)
     }
 
-    /// A range of the file, which must not be empty, or else all of it.
+    /// A range of the file, which must not be empty, or else all of it. This is one try: a passing
+    /// error says how often to try again.
     pub fn fetch_range(
         &self,
         url: &Uri,
         range: Option<&Range<u64>>,
         context: &ReadContext,
     ) -> Result<Answer> {
-        let (mut tries, mut delay) = (1, self.options.first_delay);
-        loop {
-            let asked = match self.try_once(url, range, context) {
-                Ok(answer) => return Ok(answer),
-                Err(Fault::Passing(_, asked)) if tries <= self.options.retries => asked,
-                Err(Fault::Passing(error, _)) if tries > 1 => {
-                    return Err(Error::new(error.kind(), format_args!("{error} ({tries} tries)")));
-                }
-                Err(Fault::Passing(error, _) | Fault::Lasting(error)) => return Err(error),
-            };
-            let until = Instant::now() + delay.max(asked).min(MAX_DELAY);
-            while let Some(left) = until.checked_duration_since(Instant::now()) {
-                check_cancelled(context)?;
-                std::thread::sleep(left.min(CANCEL_CHECK));
-            }
-            (tries, delay) = (tries.saturating_add(1), delay.saturating_mul(2));
-        }
+        let watched = context.clone();
+        interrupt::watching(
+            move || watched.is_cancelled(),
+            || {
+                self.follow_redirects(url, range, context).or_else(|error| {
+                    check_cancelled()?;
+                    Err(error.with_retries(self.options.retries, self.options.first_delay))
+                })
+            },
+        )
     }
 
-    fn try_once(
+    fn follow_redirects(
         &self,
         url: &Uri,
         range: Option<&Range<u64>>,
         context: &ReadContext,
-    ) -> Result<Answer, Fault> {
+    ) -> Result<Answer> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            check_cancelled(context)?;
+            check_cancelled()?;
             let mut request = self.agent.get(&url);
             if origin(&url) == origin(&self.options.base) {
                 for (name, value) in &self.options.headers {
@@ -156,55 +143,81 @@ impl Client {
                 request = request
                     .header(header::RANGE, format!("bytes={}-{}", range.start, range.end - 1));
             }
-            let response = request.call()?;
+            let response = request.call().map_err(failure)?;
             let text_of = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
             let status = response.status();
             let answered = |kind| Error::new(kind, format_args!("the server answered {status}"));
-            match (status.as_u16(), text_of(header::LOCATION)) {
+            let location = response.headers().get(header::LOCATION);
+            match (status.as_u16(), location.map(|value| value.as_bytes())) {
                 (206, _) if range.is_some() => {
+                    if let Some(coding) = Coding::all_of(response.headers())?.first() {
+                        return Err(Error::unsupported(format_args!(
+                            "a range cannot be read from a file with the Content-Encoding {}; \
+                             store it on the server uncompressed",
+                            coding.name()
+                        )));
+                    }
                     let part = text_of(header::CONTENT_RANGE).map(str::to_owned);
                     return Ok((read_body(response, context)?, part));
                 }
                 (200 | 203 | 204, _) if range.is_some() => {
-                    return Err(Error::unsupported("the server does not serve ranges").into());
+                    return Err(Error::unsupported("the server does not serve ranges"));
                 }
                 (200 | 203 | 204, _) => return Ok((read_body(response, context)?, None)),
                 (301 | 302 | 303 | 307 | 308, Some(location)) => url = redirect(&url, location)?,
-                (404 | 410, _) => return Err(answered(ErrorKind::NotFound).into()),
+                (404 | 410, _) => return Err(answered(ErrorKind::NotFound)),
                 (408 | 429 | 500 | 502 | 503 | 504, _) => {
-                    let seconds = text_of(header::RETRY_AFTER).and_then(|text| text.parse().ok());
-                    let asked = Duration::from_secs(seconds.unwrap_or(0));
-                    return Err(Fault::Passing(answered(ErrorKind::Io), asked));
+                    let busy = Error::passing(format_args!("the server answered {status}"));
+                    let asked = retry_after(response.headers(), SystemTime::now());
+                    return Err(busy.with_least_pause(asked.unwrap_or_default()));
                 }
-                _ => return Err(answered(ErrorKind::Io).into()),
+                _ => return Err(answered(ErrorKind::Io)),
             }
         }
         let cause = format_args!("the server redirected more than {MAX_REDIRECTS} times");
-        Err(Error::new(ErrorKind::Io, cause).into())
+        Err(Error::new(ErrorKind::Io, cause))
     }
 }
 
-fn read_body(response: Response<Body>, context: &ReadContext) -> Result<Bytes, Fault> {
-    let total = response.body().content_length();
+/// The pause that the server asks for, in seconds or until a date. The server's own clock counts
+/// if it tells it.
+fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
+    let text_of = |name| headers.get(name)?.to_str().ok();
+    let date_of = |name| httpdate::parse_http_date(text_of(name)?).ok();
+    if let Ok(seconds) = text_of(header::RETRY_AFTER)?.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    date_of(header::RETRY_AFTER)?.duration_since(date_of(header::DATE).unwrap_or(now)).ok()
+}
+
+fn read_body(response: Response<Body>, context: &ReadContext) -> Result<Bytes> {
+    let (codings, total) = (Coding::all_of(response.headers())?, response.body().content_length());
     context.limits().check_file_bytes(total.unwrap_or(0))?;
     // The buffer grows with what arrives, not with what the server promises.
     let (mut reader, mut bytes) = (response.into_body().into_reader(), Vec::new());
     let mut chunk = vec![0; 64 << 10];
     loop {
-        check_cancelled(context)?;
+        check_cancelled()?;
         context.report_progress(bytes.len() as u64, total);
-        let length = reader.read(&mut chunk).map_err(ureq::Error::from)?;
+        let length = reader.read(&mut chunk).map_err(|error| failure(error.into()))?;
         if length == 0 {
-            bytes.shrink_to_fit();
-            return Ok(bytes.into());
+            break;
         }
         context.limits().check_file_bytes((bytes.len() + length) as u64)?;
         bytes.extend_from_slice(&chunk[..length]);
     }
+    for coding in codings {
+        // An empty file is sent as no bytes, whatever the header says.
+        if !bytes.is_empty() {
+            bytes = coding.decode(&bytes, context.limits())?;
+        }
+    }
+    bytes.shrink_to_fit();
+    Ok(bytes.into())
 }
 
-fn check_cancelled(context: &ReadContext) -> Result<()> {
-    if context.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+fn check_cancelled() -> Result<()> {
+    if interrupt::is_interrupted() { Err(Error::cancelled()) } else { Ok(()) }
 }
 
 fn origin(url: &Uri) -> (bool, Option<String>, u16) {
@@ -227,10 +240,11 @@ pub(super) fn at_path(url: &Uri, path: &str) -> Result<Uri> {
 }
 
 /// Where a `Location` header leads from `from`.
-fn redirect(from: &Uri, location: &str) -> Result<Uri> {
+fn redirect(from: &Uri, location: &[u8]) -> Result<Uri> {
     let refuse =
         |cause: &str| Error::new(ErrorKind::Io, format_args!("the server redirected {cause}"));
-    let location = location.split('#').next().unwrap_or_default().replace(' ', "%20");
+    let location = location.split(|&byte| byte == b'#').next().unwrap_or_default();
+    let location = percent_encode(location, NOT_IN_URLS).to_string();
     let has_scheme = location.split(['/', '?']).next().is_some_and(|first| first.contains(':'));
     let to = if has_scheme {
         location.parse().ok()
@@ -272,18 +286,34 @@ mod tests {
     #[test]
     fn a_location_is_read_from_where_it_was_given() {
         let from: Uri = "https://a.test/x/y/z.glb?old".parse().unwrap();
-        let to = |location| redirect(&from, location).map(|url| url.to_string());
+        let to = |location: &str| redirect(&from, location.as_bytes()).map(|url| url.to_string());
         assert_eq!(to("w.glb").unwrap(), "https://a.test/x/y/w.glb");
         assert_eq!(
             to("../w w.glb?u=http://b/#top").unwrap(),
             "https://a.test/x/w%20w.glb?u=http://b/"
         );
         assert_eq!(to("/w.glb").unwrap(), "https://a.test/w.glb");
+        assert_eq!(to("/café%21").unwrap(), "https://a.test/caf%C3%A9%21");
         assert_eq!(to("?new").unwrap(), "https://a.test/x/y/z.glb?new");
         assert_eq!(to("//b.test/w").unwrap(), "https://b.test/w");
         let refused = |location| to(location).unwrap_err().to_string();
         assert_eq!(refused("http://a.test/"), "the server redirected from HTTPS to plain HTTP");
         assert_eq!(refused("ftp://a.test/"), "the server redirected to a URL that is not HTTP");
+    }
+
+    #[test]
+    fn a_pause_is_asked_for_in_seconds_or_until_a_date() {
+        let now = httpdate::parse_http_date("Sun, 06 Nov 1994 08:49:30 GMT").unwrap();
+        let seconds = |after: &str, date: &str| {
+            let headers = [(header::RETRY_AFTER, after), (header::DATE, date)];
+            let headers = headers.map(|(name, value)| (name, value.parse().unwrap()));
+            retry_after(&HeaderMap::from_iter(headers), now).map(|pause| pause.as_secs())
+        };
+        assert_eq!(seconds("12", ""), Some(12));
+        assert_eq!(seconds("Sun, 06 Nov 1994 08:49:37 GMT", ""), Some(7));
+        assert_eq!(seconds("Sun Nov  6 08:49:37 1994", "Sun, 06 Nov 1994 08:49:35 GMT"), Some(2));
+        assert_eq!(seconds("Sun, 06 Nov 1994 08:49:00 GMT", ""), None);
+        assert_eq!(seconds("soon", ""), None);
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! Files under a base URL.
 
+mod coding;
 mod fetch;
 #[cfg(feature = "pack")]
 mod range;
+mod socket;
 mod threads;
 
 use std::{fmt, sync::Arc, sync::OnceLock, time::Duration};
@@ -107,8 +109,8 @@ impl HttpSource {
     }
 
     /// How often to try again after a passing fault, and the first pause, which then doubles; 3 and
-    /// 250 ms by default. Passing faults are a time-out, a refused or broken connection, and the
-    /// statuses 408, 429, 500, 502, 503 and 504.
+    /// 250 ms by default. Passing faults are a time-out, a failed name lookup, a refused or broken
+    /// connection, and the statuses 408, 429, 500, 502, 503 and 504.
     #[must_use]
     pub fn with_retries(mut self, retries: u32, first_delay: Duration) -> Self {
         (self.options.retries, self.options.first_delay) = (retries, first_delay);
@@ -143,14 +145,6 @@ impl Source for HttpSource {
 
     fn max_open_reads(&self) -> usize {
         self.connections
-    }
-}
-
-impl Drop for HttpSource {
-    fn drop(&mut self) {
-        if let Some((client, _)) = self.running.get() {
-            client.shut_down();
-        }
     }
 }
 

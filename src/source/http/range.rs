@@ -8,8 +8,9 @@ use crate::base::{
     path::AssetPath,
 };
 use crate::source::{
-    Bytes, Pack, ReadContext, ReadObserver,
+    Bytes, Pack, ReadContext, ReadObserver, interrupt,
     pack::archive::{Archive, Remote},
+    retry::retrying_blocking,
 };
 
 impl Pack {
@@ -29,7 +30,11 @@ struct Ranges {
 }
 
 impl Remote for Ranges {
-    fn fetch(&self, range: Range<u64>, context: Option<&ReadContext>) -> Result<(Bytes, u64)> {
+    fn fetch(
+        &self,
+        range: Range<u64>,
+        context: Option<&ReadContext>,
+    ) -> Result<(Bytes, Option<u64>)> {
         let unwatched = || ReadContext {
             limits: Default::default(),
             observer: Arc::new(Nobody),
@@ -38,14 +43,20 @@ impl Remote for Ranges {
         let mut context = context.cloned().unwrap_or_else(unwatched);
         context.limits.check_file_bytes(range.end - range.start)?;
         context.limits.file_bytes = range.end - range.start;
-        let (bytes, answered) = self.client.fetch_range(&self.url, Some(&range), &context)?;
-        // As `bytes 0-71/1024`. The end of the file may cut the range short.
+        let fetch = || self.client.fetch_range(&self.url, Some(&range), &context);
+        // A load is retried by its mount, with no thread waiting.
+        let (bytes, answered) =
+            if interrupt::is_in_load() { fetch() } else { retrying_blocking(fetch) }?;
+        // As `bytes 0-71/1024`, or `bytes 0-71/*`. The end of the file may cut the range short.
         let size = answered.as_deref().and_then(|answered| {
             let (part, size) = answered.strip_prefix("bytes ")?.split_once('/')?;
-            let (start, size): (u64, u64) =
-                (part.split_once('-')?.0.parse().ok()?, size.parse().ok()?);
-            (start == range.start && start + bytes.len() as u64 == range.end.min(size))
-                .then_some(size)
+            let start: u64 = part.split_once('-')?.0.parse().ok()?;
+            let end = start.checked_add(bytes.len() as u64)?;
+            let size = match size {
+                "*" => (end < range.end).then_some(end),
+                size => Some(size.parse().ok()?),
+            };
+            (start == range.start && end == range.end.min(size.unwrap_or(u64::MAX))).then_some(size)
         });
         let other =
             || Error::new(ErrorKind::Io, "the server sent another range than was asked for");

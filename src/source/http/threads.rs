@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use smol::channel::{Sender, unbounded};
 
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::source::interrupt::Interest;
 
-/// A name lookup or a connect cannot be interrupted. A thread that is in one is not waited for, and
-/// ends when that does.
+/// How long dropping waits for the threads, whose downloads have been interrupted by then.
 const PATIENCE: Duration = Duration::from_millis(250);
 
 pub(super) struct Threads {
@@ -37,10 +37,13 @@ impl Threads {
         Self { jobs, alive: Mutex::new(alive) }
     }
 
+    /// Dropping the future interrupts `work`.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
+        let interest = Interest::default();
+        let work = interest.guard(work);
         let (answer, answered) = oneshot::channel();
         drop(self.jobs.try_send(Box::new(move || drop(answer.send(work())))));
         answered.await.map_err(|_| Error::new(ErrorKind::Io, "no download thread is running"))

@@ -17,8 +17,12 @@ use crate::source::{
 
 /// A file on a server.
 pub(crate) trait Remote: Send + Sync {
-    /// These bytes, as far as the file has them, and the file's size. It blocks.
-    fn fetch(&self, range: Range<u64>, context: Option<&ReadContext>) -> Result<(Bytes, u64)>;
+    /// These bytes, as far as the file has them, and the file's size if it is told. It blocks.
+    fn fetch(
+        &self,
+        range: Range<u64>,
+        context: Option<&ReadContext>,
+    ) -> Result<(Bytes, Option<u64>)>;
     fn connections(&self) -> usize;
 }
 
@@ -50,6 +54,8 @@ impl Archive {
         const SMALL_INDEX: u64 = 256 << 10;
 
         let (start, size) = remote.fetch(0..size_of::<Header>() as u64, None)?;
+        let size =
+            size.map_or_else(|| read_header(PACK, &start).map(|it: Header| it.file_bytes), Ok)?;
         let mut archive = Self::new(checked_header(&start, size)?, Bytes::default(), Some(remote));
         if size - archive.header.index <= SMALL_INDEX {
             archive.tail = archive.index()?;
@@ -64,7 +70,9 @@ impl Archive {
         match &self.remote {
             _ if bytes == 0 => Ok(Bytes::default()),
             Some(remote) if offset < tail_start => match remote.fetch(offset..end, context)? {
-                (bytes, size) if size == self.header.file_bytes => Ok(bytes),
+                (bytes, size) if size.is_none_or(|size| size == self.header.file_bytes) => {
+                    Ok(bytes)
+                }
                 _ => Err(Error::malformed("the pack has changed on the server; open it again")),
             },
             _ => {

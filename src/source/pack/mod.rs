@@ -160,7 +160,8 @@ impl Pack {
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
         if self.0.archives.iter().any(|archive| archive.remote.is_some()) {
             let pack = self.clone();
-            smol::unblock(move || work(&pack)).await
+            let interest = super::interrupt::Interest::default();
+            smol::unblock(interest.guard(move || work(&pack))).await
         } else {
             work(self)
         }

@@ -159,6 +159,23 @@ fn moved_files_are_found_by_one_index_of_the_project() {
 }
 
 #[test]
+fn the_index_of_the_project_follows_a_late_mount() {
+    let user = scene(
+        r#"[ext_resource type="PackedScene" uid="uid://b7x" path="res://old.tscn" id="1"]
+        [node name="A" instance=ExtResource("1")]"#,
+    );
+    let target = String::from_utf8(crate_scene()).unwrap().replacen("]", " uid=\"uid://b7x\"]", 1);
+    let mut game = crate::support::Game::new();
+    game.files.insert("a.tscn", user);
+    let before = game.loaded::<SceneBundle>("a.tscn");
+    assert!(game.assets[&before].drawn().is_empty());
+    drop(before);
+    game.assets.mount("", MemorySource::new().with("new/crate.tscn", target));
+    let after = game.loaded::<SceneBundle>("a.tscn");
+    assert_eq!(game.assets[&after].drawn(), ["Lid"]);
+}
+
+#[test]
 fn what_cannot_be_read_is_refused_with_its_cause() {
     let refusal = |bytes: &[u8]| {
         import(&[("a.tscn", bytes)])

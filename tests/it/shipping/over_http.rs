@@ -82,3 +82,34 @@ fn a_server_that_ignores_ranges_is_named() {
         "game.pack: the server does not serve ranges"
     );
 }
+
+#[test]
+fn ranges_of_a_file_of_unknown_size_are_read_and_retried_without_multiplying() {
+    let (bytes, failures) = (bytes_of(&Studio::new()), Arc::new(Mutex::new(2_u32)));
+    let left = failures.clone();
+    let server = Server::start(move |call| {
+        let left = &mut *left.lock().unwrap();
+        if *left > 0 {
+            *left -= 1;
+            return call.answer("503 Service Unavailable", "");
+        }
+        let range = call.headers.iter().find_map(|line| line.strip_prefix("range: bytes="));
+        let (first, last) = range.unwrap().split_once('-').unwrap();
+        let head = format!("206 Partial Content\r\nContent-Range: bytes {first}-{last}/*");
+        call.answer(&head, &bytes[first.parse().unwrap()..=last.parse().unwrap()])
+    });
+    let source = HttpSource::new(&server.url).unwrap().with_retries(2, std::time::Duration::ZERO);
+    let mut game = Game::over(Pack::from_http(source, "game.pack").unwrap());
+    *failures.lock().unwrap() = 5;
+    let error = game.fetch::<String>("motto.txt").unwrap_err().to_string();
+    assert_eq!(error, "motto.txt: the server answered 503 Service Unavailable (3 tries)");
+    assert_eq!(*failures.lock().unwrap(), 2);
+    assert_eq!(game.fetch::<Prefab>("models/hut.gltf").unwrap().textures().len(), 2);
+}
+
+#[test]
+fn a_range_of_a_compressed_file_is_refused() {
+    let head = "206 Partial Content\r\nContent-Encoding: gzip\r\nContent-Range: bytes 0-0/1";
+    let error = open(&Server::start(move |call| call.answer(head, "x"))).unwrap_err();
+    assert!(error.to_string().contains("Content-Encoding gzip; store it"), "{error}");
+}

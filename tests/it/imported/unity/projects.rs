@@ -60,6 +60,16 @@ fn files_that_are_added_or_moved_later_are_found() {
 }
 
 #[test]
+fn a_late_mount_gives_a_known_file_another_guid() {
+    let mut game =
+        Game::new().with_objects("a.prefab", 1, &over(2)).with_objects("Post.prefab", 3, &post());
+    assert_warns(&game.import("Assets/a.prefab").unwrap(), &guid(2));
+    let meta = format!("guid: {}\n", guid(2));
+    game.assets.mount("", MemorySource::new().with("Assets/Post.prefab.meta", meta));
+    assert_eq!(drawn(&game.import("Assets/a.prefab").unwrap()), ["Sign"]);
+}
+
+#[test]
 fn each_copy_of_a_project_finds_its_own_files_and_loose_files_use_the_root() {
     let mut game = Game::new();
     for (folder, name) in [("one/Assets/x", "One"), ("two/Assets/x", "Two"), ("loose/x", "Loose")] {

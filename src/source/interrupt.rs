@@ -1,0 +1,67 @@
+//! Telling blocking code, deep inside a source, that nobody waits for its result any more.
+//!
+//! The HTTP client has no way to pass a value from a request to its socket, so the checks are
+//! kept with the thread.
+
+use std::{
+    cell::RefCell,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+thread_local! {
+    static CHECKS: RefCell<Vec<Box<dyn Fn() -> bool>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Runs `work` for a load. Meanwhile [`is_interrupted`] is true once `is_cancelled` is.
+pub(crate) fn watching<T>(
+    is_cancelled: impl Fn() -> bool + 'static,
+    work: impl FnOnce() -> T,
+) -> T {
+    /// Takes the check away again, after a panic too.
+    struct Watch;
+
+    impl Drop for Watch {
+        fn drop(&mut self) {
+            drop(CHECKS.with_borrow_mut(Vec::pop));
+        }
+    }
+
+    CHECKS.with_borrow_mut(|checks| checks.push(Box::new(is_cancelled)));
+    let _watch = Watch;
+    work()
+}
+
+/// Whether the work of this thread is no longer wanted.
+#[cfg(feature = "http")]
+pub(crate) fn is_interrupted() -> bool {
+    CHECKS.with_borrow(|checks| checks.iter().any(|is_cancelled| is_cancelled()))
+}
+
+/// Whether this thread works for a load, and not for a blocking call of the user's.
+#[cfg(all(feature = "http", feature = "pack"))]
+pub(crate) fn is_in_load() -> bool {
+    CHECKS.with_borrow(|checks| !checks.is_empty())
+}
+
+/// Held by the future that waits for another thread's work. Dropping it interrupts that work.
+#[derive(Default)]
+#[cfg_attr(not(any(feature = "http", feature = "pack")), expect(dead_code))]
+pub(crate) struct Interest(Arc<AtomicBool>);
+
+#[cfg(any(feature = "http", feature = "pack"))]
+impl Interest {
+    /// Wraps `work` for the thread that will run it.
+    pub fn guard<T, W: FnOnce() -> T>(&self, work: W) -> impl FnOnce() -> T + use<T, W> {
+        let lost = self.0.clone();
+        move || watching(move || lost.load(Relaxed), work)
+    }
+}
+
+impl Drop for Interest {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
