@@ -46,6 +46,8 @@ struct Parts {
     cause: String,
     /// `None` if the error lasts.
     retry: Option<Retry>,
+    /// See [`Error::mistyped`].
+    is_mistyped: bool,
 }
 
 /// How a source's call is tried again after a passing error.
@@ -66,7 +68,13 @@ impl Retry {
 impl Error {
     /// An error of any kind. Loaders leave the file's name out: it is added for them.
     pub fn new(kind: ErrorKind, cause: impl fmt::Display) -> Self {
-        Self(Arc::new(Parts { kind, path: None, cause: cause.to_string(), retry: None }))
+        Self(Arc::new(Parts {
+            kind,
+            path: None,
+            cause: cause.to_string(),
+            retry: None,
+            is_mistyped: false,
+        }))
     }
 
     /// An [`ErrorKind::Io`] error that may be gone at the next try, such as a busy server's. A
@@ -94,8 +102,8 @@ impl Error {
     }
 
     fn with_retry(self, retry: Option<Retry>) -> Self {
-        let Parts { kind, path, cause, .. } = &*self.0;
-        Self(Arc::new(Parts { kind: *kind, path: path.clone(), cause: cause.clone(), retry }))
+        let Parts { path, cause, .. } = &*self.0;
+        Self(Arc::new(Parts { path: path.clone(), cause: cause.clone(), retry, ..*self.0 }))
     }
 
     /// Makes the next try wait at least this long.
@@ -112,8 +120,7 @@ impl Error {
 
     /// The same kind of error, passing if this one is, with another message and no path.
     pub(crate) fn with_cause(&self, cause: impl fmt::Display) -> Self {
-        let (kind, retry) = (self.kind(), self.retry());
-        Self(Arc::new(Parts { kind, path: None, cause: cause.to_string(), retry }))
+        Self(Arc::new(Parts { path: None, cause: cause.to_string(), ..*self.0 }))
     }
 
     /// An [`ErrorKind::Malformed`] error; fits `map_err`.
@@ -148,6 +155,17 @@ impl Error {
         &self.0.cause
     }
 
+    /// A mistyped number. Unlike other damage, it also fails the models that refer to its file.
+    pub(crate) fn mistyped(cause: impl fmt::Display) -> Self {
+        let (kind, cause) = (ErrorKind::Malformed, cause.to_string());
+        Self(Arc::new(Parts { kind, path: None, cause, retry: None, is_mistyped: true }))
+    }
+
+    #[cfg(any(feature = "godot", feature = "unity", feature = "usd"))]
+    pub(crate) fn is_mistyped(&self) -> bool {
+        self.0.is_mistyped
+    }
+
     pub(crate) fn cancelled() -> Self {
         Self::new(ErrorKind::Cancelled, "the load was cancelled")
     }
@@ -158,8 +176,7 @@ impl Error {
             Some(blamed) if !blamed.same_file(path) => self.to_string(),
             _ => self.0.cause.clone(),
         };
-        let (kind, retry) = (self.kind(), self.retry());
-        Self(Arc::new(Parts { kind, path: Some(path.clone()), cause, retry }))
+        Self(Arc::new(Parts { path: Some(path.clone()), cause, ..*self.0 }))
     }
 }
 

@@ -15,11 +15,12 @@ impl Loader for GraphLoader {
 
     async fn load(&self, context: &LoadContext) -> Result<AnimationGraph> {
         let (bytes, path) = (context.bytes().await?, context.path());
+        let source = bytes.text()?;
         let text = if path.has_extension("json") {
-            serde_json::from_str(&bytes.text()?).map_err(Error::malformed)?
+            serde_json::from_str(&source).map_err(Error::malformed)?
         } else {
-            GraphText::from_ron(&bytes.text()?)?
+            GraphText::from_ron(&source)?
         };
-        text.build(&|file, label| Ok(context.load(path.join(file).with_label(label))))
+        text.build(&source, &|file, label| Ok(context.load(path.join(file).with_label(label))))
     }
 }

@@ -11,6 +11,7 @@ mod gltf;
 mod godot;
 mod growth;
 pub(crate) mod image;
+mod numbers;
 #[cfg(any(feature = "godot", feature = "unity", feature = "usd"))]
 mod omissions;
 mod plain;

@@ -11,6 +11,7 @@ use crate::base::error::{Error, ErrorKind};
 #[cfg(any(feature = "godot", feature = "unity"))]
 pub(super) fn is_fatal(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Cycle | ErrorKind::Cancelled)
+        || error.is_mistyped()
 }
 
 /// How many parts one warning names.

@@ -6,7 +6,10 @@ use resvg::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::image;
+use super::{
+    image,
+    numbers::{expected, is_number, miscounted, on_line},
+};
 use crate::base::{
     error::{Error, Printable, Result},
     limits::Limits,
@@ -83,6 +86,22 @@ fn parse(text: &str, context: &LoadContext) -> Result<Tree> {
     let (path, budget) = (Printable(context.path().as_str()), context.budget());
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     let xml = roxmltree::Document::parse_with_options(text, options).map_err(Error::malformed)?;
+    let is_drawn = |node: &roxmltree::Node| {
+        node.tag_name().namespace() == xml.root_element().tag_name().namespace()
+    };
+    // Text is left out, and its positions are lists.
+    let shapes = xml
+        .descendants()
+        .filter(is_drawn)
+        .filter(|node| !matches!(node.tag_name().name(), "text" | "tspan" | "tref"));
+    for attribute in shapes.flat_map(|node| node.attributes()) {
+        if attribute.namespace().is_none()
+            && let Err(error) = check_numbers(attribute.name(), attribute.value().trim())
+        {
+            let line = xml.text_pos_at(attribute.range().start).row as usize;
+            return Err(on_line(line)(error.context(attribute.name())));
+        }
+    }
     if xml.descendants().any(|node| node.tag_name().name() == "text") {
         log::warn!("{path}: text is left out; convert it to paths");
     }
@@ -109,6 +128,25 @@ fn parse(text: &str, context: &LoadContext) -> Result<Tree> {
     // Drawing recurses, and with no workers it does so on the caller's stack.
     let options = Options { max_depth: 128, ..Options::default() };
     Tree::from_xmltree(&xml, &options, &resolvers).map_err(Error::malformed)
+}
+
+/// The parser gives an attribute that it cannot read its default.
+fn check_numbers(name: &str, value: &str) -> Result<()> {
+    let items = || value.split([' ', ',', '\t', '\r', '\n']).filter(|item| !item.is_empty());
+    let is_length = |word: &str| {
+        let units = ["", "%", "px", "pt", "pc", "mm", "cm", "in", "em", "ex", "rem", "vw", "vh"];
+        units.iter().filter_map(|unit| word.strip_suffix(unit)).any(|it| is_number(it.as_bytes()))
+    };
+    let is_valid = match name {
+        _ if matches!(value, "auto" | "inherit") || value.contains('(') => true,
+        "viewBox" if items().count() != 4 => return Err(miscounted("it", 4, items().count())),
+        "viewBox" => items().all(|item| is_number(item.as_bytes())),
+        "width" | "height" | "r" | "rx" | "ry" | "cx" | "cy" | "fx" | "fy" => is_length(value),
+        "x" | "y" | "x1" | "y1" | "x2" | "y2" | "stroke-width" | "offset" => is_length(value),
+        "opacity" | "fill-opacity" | "stroke-opacity" | "stop-opacity" => is_length(value),
+        _ => true,
+    };
+    if is_valid { Ok(()) } else { Err(expected("a number", value.as_bytes())) }
 }
 
 fn check_canvas(width: u32, height: u32, limits: &Limits) -> Result<()> {

@@ -105,6 +105,15 @@ def usd_mesh(triangles):
     return f'def Mesh "M" {{\n{lists}int[] faceVertexCounts = {[3] * triangles}\n}}'
 
 
+def usd_clips(end: float, stride: float) -> dict[str, str]:
+    clips = (
+        'string templateAssetPath = "c.#.usda"\ndouble templateStartTime = 1\n'
+        f"double templateEndTime = {end}\ndouble templateStride = {stride}"
+    )
+    metadata = f"clips = {{\ndictionary default = {{\n{clips}\n}}\n}}"
+    return {"a.usda": usda(f'def Cube "A" ({metadata}) {{\ndouble size\n}}')}
+
+
 def usdz(piece, times):
     archive = io.BytesIO()
     with (
@@ -237,7 +246,7 @@ def fbx(triangles, nodes):
 
 def obj(triangles, head=lambda face: ""):
     points, faces = strip(triangles)
-    vertices = "".join("v %d %d %d\n" % point for point in points)
+    vertices = "".join(f"v {x} {y} {z}\n" for x, y, z in points)
     return {
         "a.obj": vertices
         + "".join(f"{head(i)}f {a + 1} {b + 1} {c + 1}\n" for i, (a, b, c) in enumerate(faces))
@@ -335,6 +344,8 @@ BOMBS = {
             f'def "{"a" * MIB}" {{' + "".join(f'def "c{i}" {{}}\n' for i in range(50_000)) + "}"
         )
     },
+    "USD: a template of 10 billion clips": lambda: usd_clips(1e10, 1),
+    "USD: clips a billionth apart": lambda: usd_clips(2, 1e-9),
     "USD: a package of 1.5 GiB": lambda: usdz(b" " * MIB, 1536),
     "USD: a package of 200 MiB of prims": lambda: usdz(b'def"a"{}' * (MIB // 8), 200),
     "Godot: scenes that multiply tenfold": lambda: godot_levels(12, 10, tscn([])),

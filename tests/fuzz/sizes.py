@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Runs `hecs-assets inspect` on files that this script makes, and prints CPU time and peak memory.
 
-    sizes.py BINARY bombs [WORD]   small files that are past a limit, in 2 GiB of address space
-    sizes.py BINARY scale [WORD]   each importer at a usual size and at ten times that
+    sizes.py BINARY bombs [NAME...]   small files that are past a limit, in 2 GiB of address space
+    sizes.py BINARY scale [NAME...]   each importer at a usual size and at ten times that
 
-It exits with 1 if a bomb is not refused by the name of a limit, or a model does not load.
+With names, only the cases that have one of them in their own are run. It exits with 1 if a bomb is
+not refused by the name of a limit, or a model does not load or grows more than 15 times.
 """
 
 import os
@@ -13,11 +14,14 @@ import resource
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from many_parts import MANY_PARTS
 from sized_inputs import BOMBS, SCALE
 
 SECONDS = 120
+MOST_GROWTH = 15
 
 
 def cap():
@@ -26,7 +30,7 @@ def cap():
 
 
 def inspect(binary, make):
-    """The bytes of the files, the exit status, the end of the output, seconds of CPU, and peak MiB."""
+    """The files' bytes, the exit status, the end of the output, seconds of CPU, and peak MiB."""
     with tempfile.TemporaryDirectory() as folder:
         # In a process of its own, since a child's peak memory starts from its parent's.
         if not (maker := os.fork()):
@@ -44,7 +48,11 @@ def inspect(binary, make):
         with open(Path(folder, "output"), "w+b") as output:
             command = [binary, "inspect", Path(folder, "first").read_text()]
             child = subprocess.Popen(
-                command, cwd=folder, stdout=output, stderr=output, preexec_fn=cap
+                command,
+                cwd=folder,
+                stdout=output,
+                stderr=output,
+                preexec_fn=cap,  # noqa: PLW1509 (this script has no threads)
             )
             _, status, usage = os.wait4(child.pid, 0)
             output.seek(max(0, output.tell() - 4000))
@@ -68,7 +76,7 @@ def bomb(binary, name, make):
 
 def scale(binary, name, case):
     count, make = case
-    runs = [inspect(binary, lambda: make(count * factor)) for factor in (1, 10)]
+    runs = [inspect(binary, partial(make, count * factor)) for factor in (1, 10)]
     cells = [
         f"FAILED: {text[-300:]!r}" if status else f"{1000 * seconds:.0f} ms, {peak} MiB"
         for _, status, text, seconds, peak in runs
@@ -76,13 +84,16 @@ def scale(binary, name, case):
     print(
         f"| {name} | {count:,} | {' | '.join(cells)} | {runs[1][3] / runs[0][3]:.1f} |", flush=True
     )
-    return not any(run[1] for run in runs)
+    growth = max(runs[1][column] / runs[0][column] for column in (3, 4))
+    return growth <= MOST_GROWTH and not any(run[1] for run in runs)
 
 
 if __name__ == "__main__":
-    binary, kind, word = (sys.argv + [""])[1:4]
-    run, cases = {"bombs": (bomb, BOMBS), "scale": (scale, SCALE)}[kind]
+    binary, kind, *names = sys.argv[1:]
+    run, cases = {"bombs": (bomb, BOMBS), "scale": (scale, SCALE | MANY_PARTS)}[kind]
     results = [
-        run(os.path.abspath(binary), name, case) for name, case in cases.items() if word in name
+        run(os.path.abspath(binary), name, case)
+        for name, case in cases.items()
+        if not names or any(part in name for part in names)
     ]
-    sys.exit(not all(results))
+    sys.exit(not results or not all(results))

@@ -22,6 +22,7 @@ mod limits;
 mod live;
 mod loading_models;
 mod manual;
+mod mistyped;
 mod model_settings;
 mod mounting;
 mod outages;

@@ -34,6 +34,9 @@ impl Document {
         // Old exporters write names in their system's code page, which the parser copes with.
         let text = if bytes.starts_with(BINARY_MAGIC) { None } else { bytes.text().ok() };
         let data = text.as_ref().map_or(&**bytes, |text| text.as_bytes());
+        if !bytes.starts_with(BINARY_MAGIC) && memchr::memmem::find(data, b"Objects:").is_some() {
+            super::numbers::check(data)?;
+        }
         let document = Self::parse(data, ufbx::FileFormat::Fbx, "", convention, context)
             .map_err(|error| error.context("FBX"))?;
         // The parser takes any text without objects for an empty scene.

@@ -9,6 +9,8 @@ mod material;
 mod material_set;
 mod mesh;
 mod nodes;
+#[cfg(feature = "fbx")]
+mod numbers;
 #[cfg(feature = "obj")]
 pub(super) mod obj;
 mod parse;

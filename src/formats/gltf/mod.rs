@@ -15,6 +15,7 @@ mod material;
 mod mesh;
 mod meshopt;
 mod nodes;
+mod numbers;
 mod uri;
 mod vertices;
 
@@ -54,6 +55,7 @@ impl Loader for GltfLoader {
         let budget = context.budget().clone();
         budget.afford(memchr::memchr_iter(b'{', text.as_bytes()).count(), OBJECT_BYTES)?;
         let document = &Document::parse(&text)?;
+        numbers::check(&text)?;
         budget.limits.check_nodes(document.nodes.len())?;
         budget.spend(document.materials.len(), MATERIAL_BYTES)?;
         let mut bundle = SceneBundle {

@@ -13,6 +13,7 @@ mod layout;
 mod material;
 mod mesh;
 mod model;
+mod numbers;
 mod optics;
 mod packed_scene;
 mod primitives;
@@ -62,6 +63,7 @@ impl Loader for GodotLoader {
             scenes: Default::default(),
             meshes: Default::default(),
             materials: Default::default(),
+            bones: Default::default(),
             drawn: 0,
         };
         let document = parse(&context.bytes().await?, context.path().clone(), context)?;
@@ -83,6 +85,8 @@ struct Importer<'a> {
     scenes: tree::Scenes,
     meshes: mesh::Meshes,
     materials: material::Materials,
+    /// For the item of each skeleton that a skin uses.
+    bones: rustc_hash::FxHashMap<usize, skeleton::Bones>,
     /// How many primitives the nodes draw, each of which becomes an entity.
     drawn: usize,
 }

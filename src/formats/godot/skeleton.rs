@@ -12,6 +12,12 @@ use crate::base::{
 };
 use crate::scene::{Node, Skin};
 
+/// The nodes of a skeleton's bones, by number and by name.
+pub(super) struct Bones {
+    nodes: Vec<usize>,
+    by_name: FxHashMap<String, usize>,
+}
+
 impl Importer<'_> {
     /// Adds the nodes of the bones that a scene defines itself, if `item` is a skeleton.
     pub fn add_bones(&mut self, placed: &mut Placed, item: usize) -> Result<()> {
@@ -100,16 +106,19 @@ impl Importer<'_> {
         let Some(skeleton) = placed.tree.find(index, item.text("skeleton").unwrap_or("..")) else {
             return Ok(None);
         };
-        let bones = bones(placed, skeleton);
-        let Some(skin) = self.resource(item.link("skin")).await? else {
+        let skin = self.resource(item.link("skin")).await?;
+        let Bones { nodes: bones, by_name } = &*self.bones.entry(skeleton).or_insert_with(|| {
+            let nodes = bones(placed, skeleton);
+            let named = nodes.iter().map(|&bone| (self.bundle.nodes[bone].name.clone(), bone));
+            Bones { by_name: named.collect(), nodes }
+        });
+        let Some(skin) = skin else {
             return if bones.is_empty() {
                 Ok(None)
             } else {
-                rest_skin(&placed.tree.items[skeleton], &bones).map(Some)
+                rest_skin(&placed.tree.items[skeleton], bones).map(Some)
             };
         };
-        let by_name: FxHashMap<_, _> =
-            bones.iter().map(|&bone| (&*self.bundle.nodes[bone].name, bone)).collect();
         let binds = (0..skin.int("bind_count", 0)).map(|bind| {
             let bone = match skin.text(&format!("bind/{bind}/name")).filter(|name| !name.is_empty())
             {

@@ -10,7 +10,7 @@ use super::{
         Document, External, Fields, MAX_DEPTH, NodeEntry, Parent, Properties, Resource,
         VALUE_BYTES, Value,
     },
-    older_version,
+    numbers, older_version,
     project::parse_uid,
 };
 use crate::base::{
@@ -18,6 +18,7 @@ use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
+use crate::formats::numbers::expected;
 
 pub(super) fn parse(text: &str, path: AssetPath, budget: &Budget) -> Result<Document> {
     let mut parser = Parser::new(text, budget);
@@ -74,7 +75,13 @@ impl<'a> Parser<'a> {
 
     fn document(&mut self, path: AssetPath) -> Result<Document> {
         let foreign = || Error::malformed("not a Godot scene or resource");
-        let (kind, file) = self.heading().map_err(|_| foreign())?;
+        let (kind, file) = self.heading().map_err(|error| {
+            if error.is_mistyped() && self.text.trim_start().starts_with("[gd_") {
+                error
+            } else {
+                foreign()
+            }
+        })?;
         match (kind, file.int("format", 3)) {
             ("gd_scene" | "gd_resource", ..3) => return Err(older_version()),
             ("gd_scene" | "gd_resource", 3 | 4) => {}
@@ -135,6 +142,17 @@ impl<'a> Parser<'a> {
         }
     }
 
+    fn next_byte(&self) -> Option<u8> {
+        self.rest.trim_ascii_start().bytes().next()
+    }
+
+    /// The start of what is left of this line, up to a comment.
+    fn rest_of_line(&self) -> &'a str {
+        let rest = self.rest.trim_start_matches([' ', '\t']);
+        let start = &rest[..rest.floor_char_boundary(256)];
+        start.split(['\n', '\r', ';']).next().unwrap_or_default()
+    }
+
     fn eat(&mut self, mark: u8) -> bool {
         let found = self.peek() == Some(mark);
         self.rest = &self.rest[usize::from(found)..];
@@ -142,7 +160,11 @@ impl<'a> Parser<'a> {
     }
 
     fn unexpected(&self, wanted: &str) -> Error {
+        let before = self.text[..self.text.len() - self.rest.len()].trim_end();
         match self.rest.chars().next() {
+            Some(found) if before.ends_with(|last: char| last.is_ascii_digit()) => {
+                Error::mistyped(format_args!("expected {wanted}, found {found:?}"))
+            }
             Some(found) => Error::malformed(format_args!("expected {wanted}, found {found:?}")),
             None => Error::malformed(format_args!("expected {wanted}, but the file is cut short")),
         }
@@ -193,7 +215,19 @@ impl<'a> Parser<'a> {
                 return Err(Error::malformed("expected `name = value`"));
             }
             self.expect(b'=')?;
-            properties.insert(key, self.value(0)?);
+            if self.rest_of_line().is_empty() && !matches!(self.next_byte(), Some(b'{' | b'"')) {
+                return Err(expected("a value", b""));
+            }
+            let value = self.value(0)?;
+            let rest = if value.number().is_some() { self.rest_of_line() } else { "" };
+            if rest.starts_with(|first: char| first != '[' && !first.is_alphabetic())
+                || !(rest.is_empty() || rest.contains(['=', '[']))
+            {
+                return Err(Error::mistyped(format_args!(
+                    "{rest:.32} follows the number of {key:.64}"
+                )));
+            }
+            properties.insert(key, value);
         }
         Ok(properties)
     }
@@ -244,15 +278,13 @@ impl<'a> Parser<'a> {
 
     fn number(&self, word: &str) -> Result<f64> {
         match word {
-            "" => Err(self.unexpected("a value")),
+            "" if self.rest.is_empty() => Err(self.unexpected("a value")),
             "inf_neg" => Ok(f64::NEG_INFINITY),
-            _ => word
-                .parse()
-                .map_err(|_| Error::malformed(format_args!("{word:.40} is not a value"))),
+            _ => word.parse().map_err(|_| expected("a value", word.as_bytes())),
         }
     }
 
-    fn numbers<T>(&mut self, convert: fn(f64) -> T) -> Result<Vec<T>> {
+    fn numbers<T>(&mut self, convert: fn(f64) -> Option<T>) -> Result<Vec<T>> {
         let length = self.rest.find(')').unwrap_or(self.rest.len());
         self.budget.spend(
             memchr::memchr_iter(b',', &self.rest.as_bytes()[..length]).count(),
@@ -260,7 +292,7 @@ impl<'a> Parser<'a> {
         )?;
         self.items(b')', |parser| {
             let word = parser.word();
-            parser.number(word).map(convert)
+            convert(parser.number(word)?).ok_or_else(|| expected("in range", word.as_bytes()))
         })
     }
 
@@ -313,7 +345,9 @@ impl<'a> Parser<'a> {
                     bytes.map_err(|error| Error::malformed(error).context("base64"))?.into(),
                 )
             }
-            "PackedByteArray" => Value::Bytes(self.numbers(|byte| byte as u8)?.into()),
+            "PackedByteArray" => Value::Bytes(
+                self.numbers(|it| Some(it as u8).filter(|&byte| f64::from(byte) == it))?.into(),
+            ),
             "PackedStringArray" => Value::List(arguments(self)?.into()),
             "ExtResource" => {
                 arguments(self).map(|id| Value::External(index(&self.externals, id)))?
@@ -334,7 +368,11 @@ impl<'a> Parser<'a> {
                 })?;
                 Value::Nil
             }
-            _ => Value::Numbers(self.numbers(|number| number)?.into()),
+            _ => {
+                let all = self.numbers(Some)?;
+                numbers::check(class, &all)?;
+                Value::Numbers(all.into())
+            }
         })
     }
 }

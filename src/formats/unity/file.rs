@@ -49,7 +49,7 @@ impl File {
             at += line.len();
             if let Some(header) = line.strip_prefix("--- ") {
                 let bad =
-                    || Error::malformed(format_args!("line {}: a bad object header", index + 1));
+                    || Error::mistyped(format_args!("line {}: a bad object header", index + 1));
                 budget.spend(2, size_of::<Entry>())?;
                 entries.push(Entry::parse(header, at, index + 2).ok_or_else(bad)?);
             } else if let Some(entry) = entries.last_mut() {

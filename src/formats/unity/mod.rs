@@ -10,6 +10,7 @@ mod material;
 mod mesh;
 mod model;
 mod model_ids;
+mod numbers;
 mod object;
 mod optics;
 mod project;

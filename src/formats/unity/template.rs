@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     file::Entry,
     import::Import,
-    model,
+    model, numbers,
     object::{Ids, Object, Part, Reference, Setting},
     yaml::Yaml,
 };
@@ -241,6 +241,7 @@ impl Template {
                 reference if reference.id() != 0 => reference,
                 _ => &change["value"],
             };
+            numbers::check_override(part, field, rest, value)?;
             let (object, ids) = (&mut self.objects[index], &self.ids);
             let before = object.byte_size();
             object.set(part, &Setting { field, rest, value, file, ids });

@@ -39,7 +39,9 @@ pub(super) fn hex(value: &Yaml) -> Result<Vec<u8>> {
     let digit = |digit: u8| char::from(digit).to_digit(16);
     let bytes = value.text().as_bytes().chunks(2);
     let bytes = bytes.map(|pair| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8));
-    bytes.collect::<Option<_>>().ok_or_else(|| Error::malformed("it is not hexadecimal"))
+    bytes.collect::<Option<_>>().ok_or_else(|| {
+        Error::mistyped(format_args!("line {}: it is not hexadecimal", value.line()))
+    })
 }
 
 /// From up to four little-endian bytes.

@@ -14,15 +14,16 @@ const MAX_DEPTH: usize = 64;
 const VALUE_BYTES: usize = 80;
 
 /// Scalars stay text, since a GUID may look like a number. What is absent reads as empty text.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) enum Yaml {
-    Text(String),
+    /// With its line; in a map, that of its key.
+    Text(String, usize),
     List(Vec<Yaml>),
     /// Old files repeat keys.
     Map(Vec<(String, Yaml)>),
 }
 
-static ABSENT: Yaml = Yaml::Text(String::new());
+static ABSENT: Yaml = Yaml::Text(String::new(), 0);
 
 impl Index<&str> for Yaml {
     type Output = Self;
@@ -33,8 +34,13 @@ impl Index<&str> for Yaml {
 }
 
 impl Yaml {
-    /// `first_line` is the number of the line that `text` starts at.
+    /// Parses `text`, which starts at the line `first_line`, and checks its numbers.
     pub fn parse(text: &str, first_line: usize, budget: &Budget) -> Result<Self> {
+        let value = Self::parse_unchecked(text, first_line, budget)?;
+        super::numbers::check(&value).map(|()| value)
+    }
+
+    fn parse_unchecked(text: &str, first_line: usize, budget: &Budget) -> Result<Self> {
         // Unity closes a text that ends in a line break at the margin, which YAML forbids.
         let mut text = Cow::Borrowed(text);
         if let closings @ 1.. = text.matches("\n'").count() {
@@ -46,10 +52,14 @@ impl Yaml {
         };
         // The collections that are not closed yet, each with the key that awaits its value.
         let mut open = Vec::<(Self, Option<String>)>::new();
+        let mut line = first_line;
         for event in Parser::new_from_str(&text) {
             let (event, span) = event.map_err(|error| fail(error.marker().line(), error.info()))?;
             let length = if let Event::Scalar(text, ..) = &event { text.len() } else { 0 };
             budget.spend(1, VALUE_BYTES + length)?;
+            if !matches!(open.last(), Some((_, Some(_)))) {
+                line = first_line + span.start.line().saturating_sub(1);
+            }
             let value = match event {
                 Event::MappingStart(..) | Event::SequenceStart(..) if open.len() >= MAX_DEPTH => {
                     return Err(fail(span.start.line(), "values are nested too deeply"));
@@ -65,10 +75,12 @@ impl Yaml {
                 Event::MappingEnd | Event::SequenceEnd => {
                     open.pop().map_or(ABSENT.clone(), |it| it.0)
                 }
-                Event::Scalar(text, ScalarStyle::Plain, ..) if text == "~" => ABSENT.clone(),
+                Event::Scalar(text, ScalarStyle::Plain, ..) if text == "~" => {
+                    Self::Text(String::new(), line)
+                }
                 // A copy, since the parser's own has room for over a hundred bytes.
-                Event::Scalar(text, ..) => Self::Text(String::from(&*text)),
-                Event::Alias(_) => ABSENT.clone(),
+                Event::Scalar(text, ..) => Self::Text(String::from(&*text), line),
+                Event::Alias(_) => Self::Text(String::new(), line),
                 _ => continue,
             };
             match (open.last_mut(), value) {
@@ -77,7 +89,7 @@ impl Yaml {
                     members.push((key.take().unwrap_or_default(), value));
                 }
                 (Some((Self::List(items), _)), value) => items.push(value),
-                (Some((_, key)), Self::Text(text)) => *key = Some(text),
+                (Some((_, key)), Self::Text(text, _)) => *key = Some(text),
                 (Some((_, key)), _) => *key = Some(String::new()),
             }
         }
@@ -85,7 +97,12 @@ impl Yaml {
     }
 
     pub fn text(&self) -> &str {
-        if let Self::Text(text) = self { text } else { "" }
+        if let Self::Text(text, _) = self { text } else { "" }
+    }
+
+    /// The line of a scalar.
+    pub fn line(&self) -> usize {
+        if let Self::Text(_, line) = self { *line } else { 0 }
     }
 
     pub fn items(&self) -> &[Self] {
@@ -97,7 +114,7 @@ impl Yaml {
     }
 
     pub fn is_absent(&self) -> bool {
-        *self == ABSENT
+        matches!(self, Self::Text(text, _) if text.is_empty())
     }
 
     /// This value, or else the one under the name that older versions gave it.

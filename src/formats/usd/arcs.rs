@@ -17,8 +17,9 @@ const MOST_ARCS: u64 = 2048;
 /// Of the uses of one variable in another. Each can multiply the length of a text.
 const MOST_SUBSTITUTIONS: usize = 24;
 
-/// The words of which a layer has one if it has arcs or variables, as text or as a crate's token.
-pub(super) const KEYWORDS: [&str; 7] = [
+/// The words of which a layer has one if it has arcs, variables or clips, as text or as a crate's token.
+pub(super) const KEYWORDS: [&str; 8] = [
+    "clips",
     "expressionVariables",
     "inheritPaths",
     "inherits",
@@ -34,6 +35,8 @@ pub(super) struct Outlines {
     layers: FxHashMap<String, Outline>,
     /// The values of variables that use other variables.
     expressions: FxHashSet<String>,
+    /// Whether the path of any sublayer is an expression.
+    pub has_variable_sublayers: bool,
 }
 
 #[derive(Default)]
@@ -77,7 +80,7 @@ fn names(path: &str) -> Vec<String> {
     path.split('/').filter(|name| !name.is_empty()).map(Into::into).collect()
 }
 
-fn too_many(most: impl std::fmt::Display, what: &str) -> Error {
+pub(super) fn too_many(most: impl std::fmt::Display, what: &str) -> Error {
     Error::new(ErrorKind::TooLarge, format_args!("more than {most} {what}"))
 }
 
@@ -98,7 +101,10 @@ impl Outlines {
         };
         let (mut outline, root) = (Outline::default(), Path::abs_root());
         if let Some(Value::StringVec(sublayers)) = field(&root, FieldKey::SubLayers) {
-            outline.sublayers = sublayers.iter().map(|asset| identify(asset)).collect();
+            let is_expression = |asset: &&String| asset.starts_with('`');
+            self.has_variable_sublayers |= sublayers.iter().any(|asset| is_expression(&asset));
+            let plain = sublayers.iter().filter(|asset| !is_expression(asset) && !asset.is_empty());
+            outline.sublayers = plain.map(|asset| identify(asset)).collect();
         }
         let default_prim = field(&root, FieldKey::DefaultPrim).and_then(super::prim::text);
         let default_prim = default_prim.unwrap_or_default();
@@ -150,12 +156,19 @@ impl Outlines {
         Ok(())
     }
 
-    /// Refuses the stage whose root layer is `root` if it is sure to be too large.
-    pub fn check(&self, root: &str, limits: &Limits) -> Result<()> {
+    pub fn sublayers(&self, identifier: &str) -> &[String] {
+        self.layers.get(identifier).map_or(&[], |outline| &outline.sublayers)
+    }
+
+    /// Refuses the stages with these root layers if one is sure to be too large.
+    pub fn check<'a>(
+        &'a self,
+        mut roots: impl Iterator<Item = &'a str>,
+        limits: &'a Limits,
+    ) -> Result<()> {
         let (stacks, known, open) = Default::default();
-        Scales { layers: &self.layers, limits, stacks, known, open }
-            .site(root, Vec::new(), 0)
-            .map(drop)
+        let mut scales = Scales { layers: &self.layers, limits, stacks, known, open };
+        roots.try_for_each(|root| scales.site(root, Vec::new(), 0).map(drop))
     }
 }
 

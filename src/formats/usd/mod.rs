@@ -3,12 +3,16 @@
 mod animation;
 mod arcs;
 mod binding;
+mod clips;
+mod compose;
 mod crate_check;
 mod files;
 mod gprim;
 mod instances;
 mod material;
+mod merge;
 mod mesh;
+mod numbers;
 mod optics;
 mod prim;
 mod skeleton;
@@ -61,9 +65,10 @@ fn import(context: &LoadContext, bytes: Bytes, textures: &mut Repacker) -> Resul
     let builder = Stage::builder().resolver(files.clone()).variant_fallbacks(settings.fallbacks());
     let stage = builder.open(&files.root()).map_err(|error| files.root_error(error))?;
     files.check()?;
-    let unselected = settings.select(&stage, context)?;
+    let merged = merge::shorten_stack(&stage, &files)?;
+    let unselected = compose::compose(&stage, &files, &settings, context)?;
     let mut bundle = walk::Importer::new(context, &stage, &files, textures)?.run()?;
-    bundle.warnings.extend(unselected);
+    bundle.warnings.extend(unselected.into_iter().chain(merged));
     bundle.warnings.extend(files.warnings(&stage)?);
     Ok(bundle)
 }

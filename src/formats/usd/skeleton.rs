@@ -17,6 +17,8 @@ use crate::scene::{Node, Property, Skin};
 #[derive(Default)]
 pub(super) struct Skeletons {
     known: FxHashMap<Path, Rc<Skeleton>>,
+    /// The node and the path of each, in the order of their nodes.
+    added: Vec<(usize, Path)>,
     /// In the order of their nodes. A mesh may come before its skeleton.
     waiting: Vec<Bound>,
 }
@@ -74,6 +76,7 @@ impl Importer<'_> {
             self.pose_by_arrays(animation, ["translations", "rotations", "scales"], &nodes)?;
         }
         let skeleton = Skeleton { node, joints, binds, animation };
+        self.skeletons.added.push((node, prim.path().clone()));
         self.skeletons.known.insert(prim.path().clone(), Rc::new(skeleton));
         Ok(())
     }
@@ -128,7 +131,9 @@ impl Importer<'_> {
             self.left_out
                 .add("meshes whose skeleton is not found are not posed", bound.prim.path());
         }
-        self.skeletons.known.retain(|_, skeleton| skeleton.node < first);
+        while let Some((_, path)) = self.skeletons.added.pop_if(|(node, _)| *node >= first) {
+            self.skeletons.known.remove(&path);
+        }
     }
 
     fn bind(&mut self, bound: &Bound, skeleton: &Skeleton) -> Result<()> {

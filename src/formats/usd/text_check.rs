@@ -36,6 +36,7 @@ pub(super) fn check<'a>(text: &'a str, budget: &Budget) -> Result<(Cow<'a, str>,
         return Err(Error::unsupported(format_args!("USD text version {version:.16}")));
     }
     let has_arcs = scan(text.as_bytes(), budget)?;
+    super::numbers::check(text.as_bytes())?;
     // openusd takes a header with anything after it on its line for a comment.
     let text = match header.strip_prefix(version).filter(|rest| rest.starts_with([' ', '\t'])) {
         Some(rest) => format!("#usda {version}\r#{rest}").into(),
@@ -150,7 +151,7 @@ pub(super) fn without_numbers(text: &str) -> String {
     kept
 }
 
-fn quoted_length(rest: &[u8]) -> usize {
+pub(super) fn quoted_length(rest: &[u8]) -> usize {
     let Some((open, close)) = QUOTED.iter().find(|(open, _)| rest.starts_with(open.as_bytes()))
     else {
         return 1;

@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use openusd::{
     pcp::VariantFallbackMap,
     sdf::{self, Value},
-    usd::{Prim, Stage},
+    usd::Prim,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{stage_error, walk::check_depth};
+use super::stage_error;
 use crate::base::{error::Result, settings::Settings};
-use crate::load::context::LoadContext;
 
 /// How a USD file is imported.
 ///
@@ -54,32 +53,18 @@ impl UsdSettings {
         self.variants.iter().fold(VariantFallbackMap::new(), add)
     }
 
-    /// Authors the selections on the stage, and returns a warning for each that no prim has.
-    pub(super) fn select(&self, stage: &Stage, context: &LoadContext) -> Result<Vec<String>> {
-        let mut unused: BTreeSet<_> = self.variants.keys().collect();
-        let mut pending = Vec::from_iter((!unused.is_empty()).then(|| stage.prim("/")));
-        let mut visits = 0;
-        // Parents come first, because a variant decides which children there are.
-        while let Some(prim) = pending.pop() {
-            visits += 1;
-            context.limits().check_nodes(visits)?;
-            context.check_cancelled()?;
-            check_depth(prim.path().prim_element_count())?;
-            let prefix = format!("{}.", prim.path());
-            let everywhere = self.variants.keys().map(|key| (key, key.as_str()));
-            let here =
-                self.variants.keys().filter_map(|key| Some((key, key.strip_prefix(&prefix)?)));
-            let choices = everywhere.map(|it| (it, false)).chain(here.map(|it| (it, true)));
-            for ((key, set), is_named) in choices.filter(|_| visits > 1) {
-                if select(&prim, set, &self.variants[key], is_named)? {
-                    unused.remove(key);
-                }
+    /// Authors the selections at one prim, and takes the keys of those that it has out of `unused`.
+    pub(super) fn select_at(&self, prim: &Prim, unused: &mut BTreeSet<&String>) -> Result<()> {
+        let prefix = format!("{}.", prim.path());
+        let everywhere = self.variants.keys().map(|key| (key, key.as_str()));
+        let here = self.variants.keys().filter_map(|key| Some((key, key.strip_prefix(&prefix)?)));
+        let choices = everywhere.map(|it| (it, false)).chain(here.map(|it| (it, true)));
+        for ((key, set), is_named) in choices {
+            if select(prim, set, &self.variants[key], is_named)? {
+                unused.remove(key);
             }
-            pending.extend(prim.children().map_err(stage_error)?);
         }
-        let warn =
-            |key| format!("no prim has the variant {:?} in the set {key:?}", self.variants[key]);
-        Ok(unused.into_iter().map(warn).collect())
+        Ok(())
     }
 }
 

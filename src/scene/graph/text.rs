@@ -90,7 +90,7 @@ impl AnimationGraph {
     /// A graph from the text of an `.animgraph` file. Only one that is loaded from a source can
     /// take clips from other files.
     pub fn from_ron(text: &str) -> Result<Self> {
-        GraphText::from_ron(text)?.build(&|file, _| {
+        GraphText::from_ron(text)?.build(text, &|file, _| {
             Err(Error::unsupported(format_args!("only a loaded graph can take clips from {file}")))
         })
     }
@@ -100,10 +100,14 @@ impl GraphText {
     pub fn from_ron(text: &str) -> Result<Self> {
         let options = ron::Options::default();
         let options = options.with_default_extension(ron::extensions::Extensions::IMPLICIT_SOME);
-        options.from_str(text).map_err(Error::malformed)
+        options.from_str(text).map_err(|error| {
+            let at = error.span.start;
+            Error::malformed(format_args!("{} at line {} column {}", error.code, at.line, at.col))
+        })
     }
 
-    pub fn build(&self, fetch: Fetch) -> Result<AnimationGraph> {
+    /// `source` is the text that this was parsed from.
+    pub fn build(&self, source: &str, fetch: Fetch) -> Result<AnimationGraph> {
         let values = self.parameters.iter().map(|(name, default)| {
             let default = match *default {
                 Number::Flag(flag) => f32::from(flag),
@@ -125,7 +129,9 @@ impl GraphText {
         });
         let transitions = self.transitions.iter().enumerate().map(|(i, transition)| {
             let part = format_args!("transition {i}");
-            transition.build(&state_names, &parameter_names).map_err(|error| error.context(part))
+            transition
+                .build(source, &state_names, &parameter_names)
+                .map_err(|error| error.context(part))
         });
         let (states, transitions) =
             (states.collect::<Result<_>>()?, transitions.collect::<Result<_>>()?);
@@ -171,7 +177,7 @@ impl StateText {
 }
 
 impl TransitionText {
-    fn build(&self, states: &Names, parameters: &Names) -> Result<Transition> {
+    fn build(&self, source: &str, states: &Names, parameters: &Names) -> Result<Transition> {
         if !(0.0..f32::INFINITY).contains(&self.fade) {
             return Err(Error::malformed(format_args!("a fade cannot take {} seconds", self.fade)));
         }
@@ -179,7 +185,7 @@ impl TransitionText {
             from: each(&self.from).map(|name| states.find(name)).collect::<Result<_>>()?,
             to: states.find(&self.to)?,
             when: each(&self.when)
-                .map(|text| condition(text, parameters))
+                .map(|text| condition(text, source, parameters))
                 .collect::<Result<_>>()?,
             at_end: self.at_end,
             fade: self.fade,
@@ -188,10 +194,12 @@ impl TransitionText {
 }
 
 /// `armed`, `!armed`, or a comparison such as `speed >= 0.5`.
-fn condition(text: &str, parameters: &Names) -> Result<Condition> {
+fn condition(text: &str, source: &str, parameters: &Names) -> Result<Condition> {
     let unreadable = || {
         let forms = r#""name", "!name" or "name > 0.5", with <, <=, ==, !=, >= or >"#;
-        Error::malformed(format_args!("the condition {text:?} is not of the form {forms}"))
+        let line = source.lines().position(|line| line.contains(&format!("\"{text}\"")));
+        let place = line.map(|index| format!(", at line {}", index + 1)).unwrap_or_default();
+        Error::malformed(format_args!("the condition {text:?} is not of the form {forms}{place}"))
     };
     let is_sign = |letter: char| "<>=!".contains(letter);
     let (name, rest) = text.split_at(text.find(is_sign).unwrap_or(text.len()));

@@ -1,6 +1,8 @@
+mod clips;
 mod composition;
 mod damage;
 mod geometry;
+mod many_layers;
 mod materials;
 mod motion;
 

@@ -1,5 +1,6 @@
 //! OBJ files and their material libraries.
 
+mod numbers;
 mod outline;
 mod pool;
 
@@ -54,6 +55,7 @@ impl Document {
         read: impl Fn(AssetPath) -> F,
     ) -> Result<Self> {
         let text = text(bytes);
+        let text = numbers::checked_model(&text)?;
         let outline = Outline::of(&text)?;
         let mut warnings = outline.warnings();
         let materials = libraries(&outline, path, read, &mut warnings).await?;
@@ -123,7 +125,11 @@ async fn libraries<F: Future<Output = Result<Bytes>>>(
             }
         }
         match found {
-            Ok(bytes) => outline::append_library(&mut all, &text(&bytes), &route(model, &path)),
+            Ok(bytes) => {
+                let library =
+                    numbers::checked_library(&text(&bytes)).map_err(|it| it.in_file(&path))?;
+                outline::append_library(&mut all, &library, &route(model, &path));
+            }
             Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
             Err(error) => warnings.push(format!("material library {name:?} is left out: {error}")),
         }

@@ -147,9 +147,7 @@ pub(super) fn library_names(line: &str) -> Vec<&str> {
 pub(super) fn append_library(all: &mut String, library: &str, route: &str) {
     for line in library.lines() {
         let (keyword, rest) = split(line);
-        let lower = keyword.to_ascii_lowercase();
-        let is_map = lower.starts_with("map_") || matches!(&*lower, "bump" | "disp" | "norm");
-        if !is_map {
+        if !super::numbers::is_map(keyword) {
             // The parser refuses a material without a name.
             all.extend([line, if keyword == "newmtl" && rest.is_empty() { " -\n" } else { "\n" }]);
             continue;
@@ -214,11 +212,10 @@ pub(super) fn fault(text: &str) -> Option<Error> {
         let cause = match keyword {
             "v" | "vn" | "vt" => {
                 let needed = if keyword == "vt" { 1 } else { 3 };
-                match words(rest).find(|word| word.parse::<f64>().is_err()) {
-                    Some(word) => format!("{word:.32} is not a number"),
-                    None if words(rest).count() >= needed || rest.ends_with('\\') => return None,
-                    None => format!("`{keyword}` needs {needed} numbers"),
+                if words(rest).count() >= needed || rest.ends_with('\\') {
+                    return None;
                 }
+                format!("`{keyword}` needs {needed} numbers")
             }
             "f" | "l" | "p" => {
                 let mut indices = words(rest).map(|word| word.split('/').next().unwrap_or(word));
@@ -228,6 +225,6 @@ pub(super) fn fault(text: &str) -> Option<Error> {
             }
             _ => return None,
         };
-        Some(Error::malformed(format_args!("line {line}: {cause}")))
+        Some(Error::mistyped(format_args!("line {line}: {cause}")))
     })
 }

@@ -1,9 +1,9 @@
 //! Where openusd gets its layers: from the load context and from packages, each checked first.
 
+mod admission;
+
 use std::{
-    borrow::Cow,
     cell::RefCell,
-    collections::BTreeSet,
     io::{self, Cursor, Read, Seek, SeekFrom},
     rc::Rc,
     time::SystemTime,
@@ -13,13 +13,14 @@ use openusd::{
     ar::{self, ResolvedPath},
     pcp,
     usd::Stage,
-    usda::{self, parser::Parser},
-    usdc::{self, CrateData},
+    usda::parser::Parser,
+    usdc,
 };
 use rustc_hash::FxHashMap;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
-use super::{arcs::Outlines, crate_check, stage_error, text_check};
+use self::admission::Deferred;
+use super::{arcs::Outlines, clips::Clips, stage_error};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
@@ -70,6 +71,8 @@ struct Shared {
     /// The length of the chain of files that first led to each.
     depths: RefCell<FxHashMap<String, usize>>,
     outlines: RefCell<Outlines>,
+    clips: RefCell<Clips>,
+    deferred: RefCell<Deferred>,
     /// Why the load cannot go on. To openusd, that was one layer that did not open.
     refusal: RefCell<Option<Error>>,
 }
@@ -84,7 +87,8 @@ struct Layer {
 
 impl Files {
     pub fn new(context: &LoadContext, root: Bytes) -> Self {
-        let (contents, packages, layers, depths, outlines, refusal) = Default::default();
+        let (contents, packages, layers, depths, outlines, clips, deferred, refusal) =
+            Default::default();
         let context = context.clone();
         let files = Self(Rc::new(Shared {
             context,
@@ -93,6 +97,8 @@ impl Files {
             layers,
             depths,
             outlines,
+            clips,
+            deferred,
             refusal,
         }));
         files.0.contents.borrow_mut().insert(files.root(), Ok(root));
@@ -144,24 +150,7 @@ impl Files {
         Ok(bytes.into())
     }
 
-    fn layer(&self, identifier: &str) -> Result<Layer> {
-        if let Some(known) = self.0.layers.borrow().get(identifier) {
-            return known.clone();
-        }
-        let layer = self.check().and_then(|()| self.check_layer(identifier));
-        self.0.layers.borrow_mut().insert(identifier.to_owned(), layer.clone());
-        let layer = layer.and_then(|layer| self.check_arcs(identifier, &layer).map(|()| layer));
-        if let Err(error) = &layer {
-            self.0.layers.borrow_mut().insert(identifier.to_owned(), Err(error.clone()));
-            if matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Cancelled) {
-                let named = || error.clone().context(readable(identifier));
-                self.0.refusal.borrow_mut().get_or_insert_with(named);
-            }
-        }
-        layer
-    }
-
-    /// An error once a layer has been past a limit.
+    /// An error once a layer has been past a limit, or has had a mistyped number.
     pub fn check(&self) -> Result<()> {
         self.0.refusal.borrow().clone().map_or(Ok(()), Err)
     }
@@ -169,60 +158,6 @@ impl Files {
     /// Whether any layer has arcs.
     pub fn compose(&self) -> bool {
         !self.0.outlines.borrow().is_empty()
-    }
-
-    /// Weighs the stage with one more layer, before openusd sees it.
-    fn check_arcs(&self, identifier: &str, Layer { bytes, has_arcs, .. }: &Layer) -> Result<()> {
-        if !has_arcs && !self.compose() {
-            return Ok(());
-        }
-        let mut outlines = self.0.outlines.borrow_mut();
-        let identify = |asset: &str| self.identify(asset, identifier);
-        // openusd will say what is wrong with a layer that does not parse.
-        if bytes.starts_with(usdc::MAGIC) {
-            let Ok(data) = CrateData::open(Cursor::new(&**bytes), true) else { return Ok(()) };
-            outlines.insert(identifier, &data, identify)?;
-        } else {
-            let text = text_check::without_numbers(&bytes.text()?);
-            let Ok(data) = usda::parse(&text) else { return Ok(()) };
-            outlines.insert(identifier, &data, identify)?;
-        }
-        // An arc whose asset path is an expression does not lead from the root to this layer.
-        let limits = self.0.context.limits();
-        BTreeSet::from([identifier, &self.root()])
-            .iter()
-            .try_for_each(|it| outlines.check(it, limits))
-    }
-
-    fn check_layer(&self, identifier: &str) -> Result<Layer> {
-        let budget = self.0.context.budget();
-        budget
-            .limits
-            .check_nesting(self.0.depths.borrow().get(identifier).copied().unwrap_or(0))?;
-        let (mut home, mut bytes) = (identifier.to_owned(), self.read(identifier)?);
-        if bytes.starts_with(ZIP) {
-            let mut archive = self.package(identifier)?;
-            let mut names = (0..archive.len()).filter_map(|index| {
-                Some(archive.by_index_raw(index).ok()?.name().ok()?.into_owned())
-            });
-            let root = names.find(|name| is_layer_name(name));
-            let root = root.ok_or_else(|| Error::malformed("the package holds no USD layer"))?;
-            home = format!("{identifier}{STEP}{root}");
-            bytes = self.read(&home).map_err(|error| error.context(root))?;
-        }
-        if bytes.starts_with(usdc::MAGIC) {
-            let (bytes, has_arcs) = crate_check::check(&bytes, budget)?;
-            return Ok(Layer { home, bytes, has_arcs });
-        }
-        let foreign = |_| Error::malformed("not USD text, a crate file or a usdz package");
-        let text =
-            bytes.text().map_err(|error| if recognizes(&bytes) { error } else { foreign(()) })?;
-        let (text, has_arcs) = text_check::check(&text, budget)?;
-        let bytes = match text {
-            Cow::Borrowed(text) if text.as_ptr() == bytes.as_ptr() => bytes.clone(),
-            text => text.into_owned().into(),
-        };
-        Ok(Layer { home, bytes, has_arcs })
     }
 
     /// Why the stage did not open, given what openusd says.
@@ -278,6 +213,7 @@ impl Files {
             Some(resolved) => resolved.trim_end_matches(BY_CONTENT).replace("<UDIM>", "1001"),
             None => self.identify(&name, &self.root()),
         };
+        let name = readable(&name);
         // An artist's own path is looked for by its file name, beside the root layer.
         let file_name = name.rsplit(['/', '\\']).next().unwrap_or_default();
         let beside = self.identify(file_name, &self.root());
@@ -292,6 +228,14 @@ impl Files {
             Ok(bytes) => textures.embedded(&readable(&identifier), bytes, role),
             Err(error) => textures.decoded(&name, Err(error)),
         }
+    }
+
+    /// An asset path of the layer `anchor`, as the root layer would write it. `None` for an
+    /// expression, which has no meaning until it is evaluated.
+    pub fn as_named_by_root(&self, asset: &str, anchor: &str) -> Option<String> {
+        let identifier = self.identify(asset, anchor);
+        let stays = asset.is_empty() || identifier == self.identify(asset, &self.root());
+        (!asset.starts_with('`')).then(|| if stays { asset.to_owned() } else { identifier })
     }
 
     /// The identifier of what `asset` means in the layer `anchor`.
@@ -330,7 +274,9 @@ impl ar::Resolver for Files {
         if asset.is_empty() || asset.starts_with(STEP) {
             return asset.to_owned();
         }
-        let anchor = anchor.map_or_else(|| self.root(), ResolvedPath::to_string);
+        // Merged sublayers have no file, and name assets as the root does.
+        let anchor = anchor.map(ResolvedPath::to_string).filter(|it| it.starts_with(STEP));
+        let anchor = anchor.unwrap_or_else(|| self.root());
         let anchor = anchor.trim_end_matches(BY_CONTENT);
         let (identifier, mut depths) = (self.identify(asset, anchor), self.0.depths.borrow_mut());
         let depth = depths.get(anchor).map_or(1, |depth| depth + 1);
@@ -339,7 +285,8 @@ impl ar::Resolver for Files {
     }
 
     fn resolve(&self, identifier: &str) -> Option<ResolvedPath> {
-        (!identifier.is_empty()).then(|| ResolvedPath::new(format!("{identifier}{BY_CONTENT}")))
+        (!identifier.is_empty() && !self.defers(identifier))
+            .then(|| ResolvedPath::new(format!("{identifier}{BY_CONTENT}")))
     }
 
     fn resolve_for_new_asset(&self, _: &str) -> Option<ResolvedPath> {

@@ -1,0 +1,182 @@
+//! The numbers of OBJ and MTL files. The parser skips what it cannot read, or takes it for zero.
+
+use std::borrow::Cow;
+
+use super::outline::split;
+use crate::base::error::Result;
+use crate::formats::numbers::{
+    expected, is_integer, is_number, miscounted, on_line, starts_like_number,
+};
+
+const COLORS: [&str; 6] = ["Ka", "Kd", "Ks", "Ke", "Kt", "Tf"];
+const SCALARS: [&str; 12] =
+    ["Ns", "Ni", "d", "Tr", "illum", "Pr", "Pm", "Ps", "Pc", "Pcr", "aniso", "anisor"];
+/// The options of a map that take numbers, with the most that each takes.
+const OPTIONS: [(&str, usize); 7] =
+    [("-s", 3), ("-o", 3), ("-t", 3), ("-mm", 2), ("-bm", 1), ("-boost", 1), ("-texres", 1)];
+
+/// The words before a comment.
+fn arguments(rest: &str) -> impl Iterator<Item = &str> + Clone {
+    // `1.#INF` is no comment.
+    let hashes = memchr::memchr_iter(b'#', rest.as_bytes());
+    let end = hashes.into_iter().find(|&at| !rest[..at].ends_with("1."));
+    rest[..end.unwrap_or(rest.len())].split_ascii_whitespace().filter(|word| *word != "\\")
+}
+
+/// Checks the numbers of one statement, and returns how many there are and whether they have
+/// decimal commas. A comma is one only between digits, among `least` numbers or more that have no
+/// decimal point: otherwise it may separate numbers, or thousands.
+fn count<'a>(words: impl Iterator<Item = &'a str> + Clone, least: usize) -> Result<(usize, bool)> {
+    let (mut found, mut with_comma) = (0, None);
+    for word in words.clone() {
+        found += 1;
+        if is_number(word.as_bytes()) {
+            continue;
+        }
+        let is_decimal = word.split_once(',').is_some_and(|(whole, fraction)| {
+            is_integer(whole.as_bytes())
+                && fraction.starts_with(|first: char| first.is_ascii_digit())
+                && is_number(format!("{whole}.{fraction}").as_bytes())
+        });
+        if !is_decimal {
+            return Err(expected("a number", word.as_bytes()));
+        }
+        with_comma = Some(word);
+    }
+    match with_comma {
+        Some(word) if found < least || words.into_iter().any(|word| word.contains('.')) => {
+            Err(expected("a number", word.as_bytes()))
+        }
+        _ => Ok((found, with_comma.is_some())),
+    }
+}
+
+/// Returns whether the statement has decimal commas.
+fn check_statement(keyword: &str, rest: &str) -> Result<bool> {
+    match keyword {
+        "v" | "vn" => Ok(count(arguments(rest), 3)?.1),
+        "vt" => match count(arguments(rest), 2)? {
+            (0, _) => Err(expected("a number", b"")),
+            (_, has_commas) => Ok(has_commas),
+        },
+        "f" | "l" | "p" => {
+            let is_index = |index: &[u8]| index.is_empty() || is_integer(index);
+            for corner in arguments(rest).map(str::as_bytes) {
+                if !corner.split(|&byte| byte == b'/').all(is_index) {
+                    return Err(expected("an index", corner));
+                }
+            }
+            Ok(false)
+        }
+        // A group may have a name.
+        "s" => match arguments(rest).next().map(str::as_bytes) {
+            Some(group) if starts_like_number(group) && !is_integer(group) => {
+                Err(expected("a whole number", group))
+            }
+            _ => Ok(false),
+        },
+        _ => Ok(false),
+    }
+}
+
+/// Checks the numbers of an OBJ file, and returns its text with points for decimal commas.
+pub(super) fn checked_model(text: &str) -> Result<Cow<'_, str>> {
+    let (mut mended, mut copied) = (String::new(), 0);
+    let (mut start, mut end, mut first_line) = (0, 0, 1);
+    // The numbers that have a decimal comma: how many, and the last with its line.
+    let (mut commas, mut last) = (0, (0, String::new()));
+    for (index, line) in text.split_inclusive('\n').enumerate() {
+        end += line.len();
+        let is_continued =
+            matches!(line.as_bytes(), [.., b'\\', b'\n'] | [.., b'\\', b'\r', b'\n']);
+        if is_continued && end < text.len() {
+            continue;
+        }
+        let statement = &text[start..end];
+        let joined = match first_line == index + 1 {
+            true => Cow::Borrowed(statement),
+            false => statement.replace('\\', " ").into(),
+        };
+        let (keyword, rest) = split(&joined);
+        if check_statement(keyword, rest).map_err(on_line(first_line))? {
+            mended.extend([&text[copied..start], &statement.replace(',', ".")]);
+            copied = end;
+            for word in arguments(rest).filter(|word| word.contains(',')) {
+                commas += 1;
+                last = (first_line, word.to_owned());
+            }
+        }
+        start = end;
+        first_line = index + 2;
+    }
+    // An exporter writes all numbers alike, so a lone comma is a slip.
+    if commas == 1 {
+        return Err(on_line(last.0)(expected("a number", last.1.as_bytes())));
+    }
+    Ok(if copied == 0 { text.into() } else { (mended + &text[copied..]).into() })
+}
+
+/// Checks the numbers of a material library, and returns its text with points for decimal commas
+/// and three numbers for each colour.
+pub(super) fn checked_library(text: &str) -> Result<String> {
+    let mut mended = String::with_capacity(text.len());
+    for (index, line) in text.lines().enumerate() {
+        mended.extend([&*library_line(line).map_err(on_line(index + 1))?, "\n"]);
+    }
+    Ok(mended)
+}
+
+pub(super) fn is_map(keyword: &str) -> bool {
+    let lower = keyword.to_ascii_lowercase();
+    lower.starts_with("map_") || matches!(&*lower, "bump" | "disp" | "norm")
+}
+
+fn library_line(line: &str) -> Result<Cow<'_, str>> {
+    let (keyword, rest) = split(line);
+    if is_map(keyword) {
+        return map_line(keyword, rest).map(Into::into);
+    }
+    let is_among = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(keyword));
+    let is_other_form = matches!(split(rest).0, "spectral" | "xyz" | "-halo");
+    if !(is_among(&COLORS) || is_among(&SCALARS)) || is_other_form || rest.ends_with('\\') {
+        return Ok(line.into());
+    }
+    let (found, _) = count(arguments(rest), 1)?;
+    // Some tools write a colour for a scalar, or a colour with alpha.
+    if !matches!(found, 1 | 3 | 4) {
+        return Err(miscounted(keyword, if is_among(&COLORS) { 3 } else { 1 }, found));
+    }
+    let numbers: String = arguments(rest).flat_map(|word| [" ", word]).collect();
+    let times = if found == 1 && is_among(&COLORS) { 3 } else { 1 };
+    Ok(format!("{keyword}{}", numbers.replace(',', ".").repeat(times)).into())
+}
+
+fn map_line(keyword: &str, mut rest: &str) -> Result<String> {
+    let mut line = keyword.to_owned();
+    let is_option = |word: &str| matches!(word.as_bytes(), [b'-', b'a'..=b'z' | b'A'..=b'Z', ..]);
+    while let (option, after) = split(rest)
+        && is_option(option)
+        && !after.is_empty()
+    {
+        let mut values = vec![split(after).0];
+        rest = split(after).1;
+        let Some(&(_, most)) = OPTIONS.iter().find(|known| known.0 == option) else {
+            line.extend([" ", option, " ", values[0]]);
+            continue;
+        };
+        // The last word is the file, or the end of its name.
+        while let (value, after) = split(rest)
+            && values.len() < most
+            && !after.is_empty()
+            && starts_like_number(value.as_bytes())
+            && !is_option(value)
+            && !value.contains(['/', '\\'])
+        {
+            values.push(value);
+            rest = after;
+        }
+        count(values.iter().copied(), most.min(2))?;
+        line.extend([" ", option, " ", &values.join(" ").replace(',', ".")]);
+    }
+    Ok(line + " " + rest)
+}
