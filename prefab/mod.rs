@@ -16,6 +16,8 @@ pub(crate) mod link;
 pub(crate) mod loader;
 pub(crate) mod model;
 pub(crate) mod name;
+#[cfg(feature = "ship")]
+mod nested;
 pub(crate) mod overrides;
 pub(crate) mod propagate;
 pub(crate) mod remove;

@@ -59,7 +59,11 @@ impl AssetsBuilder {
 
     /// Settings for every load. A request's own take their place, field by field.
     pub fn settings(mut self, settings: &impl Settings) -> Self {
+        fn key_of<S: Settings>(_: &S) -> &'static str {
+            S::KEY
+        }
         self.config.settings = self.config.settings.with(settings);
+        self.config.settings_keys.push(key_of(settings));
         self
     }
 

@@ -25,6 +25,9 @@ pub enum ErrorKind {
     NoLoader,
     /// The asset has another type than the one asked for.
     WrongType,
+    /// The file was processed for a pack in a way that cannot serve this request: as another type,
+    /// or with other settings or transformers.
+    Processed,
     /// Loads or nodes depend on each other in a ring.
     Cycle,
     /// Nobody wanted the load any more.

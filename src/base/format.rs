@@ -9,19 +9,27 @@ use super::{
     known_keys,
 };
 
-/// The version that this build writes, and the newest that it reads.
+/// The version of each format that [`newest_version`] does not name.
 pub(crate) const VERSION: u32 = 1;
 
 const PREFIX: &str = "hecs-assets/";
 
 pub(crate) fn check_version(name: &str, version: u32) -> Result<()> {
-    match version {
-        0 => Err(damaged(name, "its version is 0")),
-        1..=VERSION => Ok(()),
-        _ => Err(Error::unsupported(format_args!(
-            "this {name} has format version {version}, and this build reads up to {VERSION}; \
+    let newest = newest_version(name);
+    if version > newest {
+        return Err(Error::unsupported(format_args!(
+            "this {name} has format version {version}, and this build reads up to {newest}; \
              it needs a newer hecs-assets"
-        ))),
+        )));
+    }
+    if version == 0 { Err(damaged(name, "its version is 0")) } else { Ok(()) }
+}
+
+/// The newest version of the format `name` that this build reads.
+fn newest_version(name: &str) -> u32 {
+    match name {
+        "pack" => 2,
+        _ => VERSION,
     }
 }
 

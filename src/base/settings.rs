@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::{
     error::{Error, Result},
     known_keys,
+    near::near_names,
 };
 
 /// Options for a loader. They are part of an asset's identity: one file loaded with two different
@@ -16,6 +17,34 @@ use super::{
 pub trait Settings: Serialize + DeserializeOwned + Default {
     /// Tells these settings from others on the same request, and names them in stored files.
     const KEY: &'static str;
+}
+
+/// The keys of this crate's own settings, whichever features are on.
+const BUILT_IN_KEYS: [&str; 6] = ["folder", "model", "process", "svg", "texture", "usd"];
+
+/// A [`Settings`] type, as a value.
+#[derive(Clone, Copy)]
+pub(crate) struct SettingsType {
+    pub key: &'static str,
+    resolve: fn(&[&SettingsSet]) -> Result<Value>,
+}
+
+impl SettingsType {
+    pub fn of<S: Settings>() -> Self {
+        Self { key: S::KEY, resolve: |layers| Ok(to_value(&SettingsSet::resolve::<S>(layers)?)) }
+    }
+
+    /// Whether `key`, given `value`, is surely meant for this type: its key with a slip, or one of
+    /// its fields a level too high.
+    fn is_meant_by(&self, key: &str, value: &Value) -> bool {
+        let (typed, own) = (key.to_lowercase(), self.key.to_lowercase());
+        let stem = ["_settings", "settings", "ing"].iter().find_map(|end| typed.strip_suffix(end));
+        let is_slip =
+            typed.len().abs_diff(own.len()) <= 4 && strsim::osa_distance(&typed, &own) <= 1;
+        let default = (self.resolve)(&[]).unwrap_or_default();
+        let fits = |field: &Value| field.is_null() || field.is_object() == value.is_object();
+        is_slip || stem == Some(&own) || default.get(key).is_some_and(fits)
+    }
 }
 
 /// Any number of [`Settings`] as canonical JSON, so that equal settings are equal text.
@@ -53,13 +82,7 @@ impl SettingsSet {
             return Ok(S::default());
         }
         let default = to_value(&S::default());
-        let merged = given.fold(default.clone(), |below, above| match (below, above) {
-            (Value::Object(mut below), Value::Object(above)) => {
-                below.extend(above);
-                Value::Object(below)
-            }
-            (_, above) => above,
-        });
+        let merged = given.fold(default.clone(), lay_over);
         let part = format_args!("settings {:?}", S::KEY);
         // `S` may write a field that it does not read.
         let written = default.as_object().into_iter().flat_map(Map::keys);
@@ -68,12 +91,81 @@ impl SettingsSet {
             .map_err(|error| Error::malformed(error).context(part))
     }
 
+    /// Each of `types` as `layers` resolve it, with all its fields.
+    #[cfg(feature = "ship")]
+    pub fn resolve_all(types: &[SettingsType], layers: &[&Self]) -> Result<Self> {
+        let all = types.iter().map(|kind| Ok((kind.key.to_owned(), (kind.resolve)(layers)?)));
+        all.collect::<Result<_>>().map(Self::from_map)
+    }
+
+    /// Describes the first value that `layers` ask for and that these settings, with which a file
+    /// was packed, do not have. What its `sidecar` said then is met, however it was spelt.
+    pub fn first_unmet(&self, layers: &[&Self], sidecar: &Self) -> Option<String> {
+        if layers.iter().all(|layer| layer.0.is_none()) {
+            return None;
+        }
+        let mut layers: Vec<_> = layers.iter().map(|layer| layer.to_map()).collect();
+        let sidecar = Value::Object(sidecar.to_map());
+        self.to_map().into_iter().find_map(|(key, packed)| {
+            let asked =
+                layers.iter_mut().filter_map(|layer| layer.remove(&key)).reduce(lay_over)?;
+            let (packed, asked) = match &asked {
+                Value::Object(fields) => {
+                    let (field, value) = fields.iter().find(|&(field, value)| {
+                        // A stored texture takes its role when it loads.
+                        (&*key, &**field) != ("texture", "role")
+                            && packed.get(field) != Some(value)
+                            && sidecar[&key].get(field) != Some(value)
+                    })?;
+                    (format!("{{{field:?}: {}}}", packed[field]), format!("{{{field:?}: {value}}}"))
+                }
+                _ if asked == packed || sidecar.get(&key) == Some(&asked) => return None,
+                _ => (packed.to_string(), asked.to_string()),
+            };
+            Some(format!("it was packed with {key:?}: {packed}, and cannot give {key:?}: {asked}"))
+        })
+    }
+
+    /// An error if one of these keys is meant for a type that was `read`, and is not its key. Any
+    /// other key may belong to a type of the user's, and so may those that are `declared`.
+    pub fn refuse_mistyped(&self, read: &[SettingsType], declared: &[&str]) -> Result<()> {
+        for (key, value) in self.to_map() {
+            let mut known = read.iter().map(|kind| &kind.key).chain(declared).chain(&BUILT_IN_KEYS);
+            if known.any(|known| *known == key) {
+                continue;
+            }
+            if let Some(meant) = read.iter().find(|kind| kind.is_meant_by(&key, &value)) {
+                let near = near_names(&key, [meant.key]);
+                return Err(Error::malformed(format_args!(
+                    "settings: unknown field `{key}`{near}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "ship")]
+    pub fn has(&self, key: &str) -> bool {
+        self.to_map().contains_key(key)
+    }
+
     pub fn json(&self) -> Option<&str> {
         self.0.as_deref()
     }
 
     fn to_map(&self) -> Map<String, Value> {
         self.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    }
+}
+
+/// Objects merge field by field; any other value replaces the one below.
+fn lay_over(below: Value, above: Value) -> Value {
+    match (below, above) {
+        (Value::Object(mut below), Value::Object(above)) => {
+            below.extend(above);
+            Value::Object(below)
+        }
+        (_, above) => above,
     }
 }
 

@@ -68,7 +68,7 @@ pub(crate) fn register(registry: &mut Registry) {
     #[cfg(feature = "unity")]
     unity::register(registry);
     registry.add_loader(gltf::GltfLoader);
-    registry.add_transformer(refine::Refine);
+    registry.add_built_in_transformer(refine::Refine);
     registry.add_loader(data::json_loader());
     registry.add_loader(data::ron_loader());
     registry.add_loader(image::ImageLoader);

@@ -19,7 +19,15 @@ impl Transformer for Refine {
         context: &LoadContext,
     ) -> Result<SceneBundle> {
         bundle.check_growth(context.budget())?;
-        let ModelSettings { lods, meshlets } = context.settings()?;
+        // This step ran before the transformers of a packed model, and must not follow them too.
+        if context.processing().is_some_and(|packed| !packed.transformers.is_empty()) {
+            return Ok(bundle);
+        }
+        // A model that is packed with neither can get them when it loads.
+        let ModelSettings { lods, meshlets } = match context.unspent_settings::<ModelSettings>()? {
+            none @ ModelSettings { lods: None, meshlets: None } => none,
+            _ => context.settings()?,
+        };
         // Each geometry that has work, with the set to make tangents from and where it belongs.
         let (mut jobs, mut job_of) = (Vec::new(), FxHashMap::default());
         let placeholder = Arc::<Geometry>::default();

@@ -39,7 +39,8 @@ impl TextureSet {
             return *index;
         }
         self.embedded.insert(key, (bytes.clone(), self.entries.len()));
-        let (settings, budget) = (self.context.settings(), self.context.budget().clone());
+        let (settings, budget) =
+            (super::image::settings_for(&bytes, &self.context), self.context.budget().clone());
         self.decoding(name, move || decode(&bytes, &TextureSettings { role, ..settings? }, &budget))
     }
 

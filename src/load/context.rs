@@ -1,26 +1,31 @@
 use std::{
     any::TypeId,
     fmt,
-    sync::{Arc, OnceLock, atomic::Ordering::Relaxed},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
+use futures::TryFutureExt;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use super::{
     pipeline::Pipeline,
+    processed::not_the_file,
     record::{AssetKey, Flight},
     request::Request,
+    settings::SettingsUse,
     settle::Yield,
     terms::Terms,
     ticket::Ticket,
 };
 use crate::base::{
     budget::Budget,
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     limits::Limits,
     path::AssetPath,
-    settings::{Settings, SettingsSet},
 };
 use crate::source::{ReadContext, ReadObserver, bytes::Bytes};
 use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, id::AssetType};
@@ -41,8 +46,12 @@ pub(super) struct Running {
     pub depth: usize,
     pub terms: Terms,
     pub bytes: OnceLock<Bytes>,
-    /// The settings of the file's sidecar, which is not looked for until they are needed.
-    sidecar: OnceLock<Result<SettingsSet>>,
+    pub settings: SettingsUse,
+    /// Whether only the transformers are left to run.
+    pub loader_returned: AtomicBool,
+    /// The first [`ErrorKind::Processed`] of an asset to build from. It fails this load too, which
+    /// would else go on without a part that the loose files give it.
+    pub refusal: OnceLock<Error>,
     /// A file whose sidecar gave a passing error, after which the loader is run again.
     pub sidecar_outage: OnceLock<(AssetPath, Error)>,
     budget: OnceLock<Budget>,
@@ -58,7 +67,7 @@ impl LoadContext {
         flight: &Flight,
     ) -> Self {
         let (ticket, depth) = (flight.ticket.clone(), flight.depth);
-        let (bytes, sidecar, budget, made, transformed_early) = Default::default();
+        let (bytes, settings, budget, made, transformed_early) = Default::default();
         Self(Arc::new(Running {
             pipeline,
             asset_type,
@@ -67,7 +76,9 @@ impl LoadContext {
             depth,
             terms: flight.terms.for_run(),
             bytes,
-            sidecar,
+            settings,
+            loader_returned: AtomicBool::new(false),
+            refusal: OnceLock::new(),
             sidecar_outage: OnceLock::new(),
             budget,
             made,
@@ -91,14 +102,6 @@ impl LoadContext {
         &self.0.key.path
     }
 
-    /// The request's settings, over those of the file's [`Sidecar`](crate::source::Sidecar), over
-    /// those of the `Assets`, over the defaults.
-    pub fn settings<S: Settings>(&self) -> Result<S> {
-        let of_file = self.0.sidecar.get_or_init(|| Ok(self.sidecar_of(self.path())?.settings));
-        let of_file = of_file.as_ref().map_err(Error::clone)?;
-        SettingsSet::resolve(&[&self.0.pipeline.config.settings, of_file, &self.0.key.settings])
-    }
-
     /// The sizes past which to refuse input.
     pub fn limits(&self) -> &Limits {
         &self.0.pipeline.config.limits
@@ -111,7 +114,17 @@ impl LoadContext {
     }
 
     /// The file's content. It is read once, however often this is called.
+    ///
+    /// # Errors
+    /// Those of the source, such as [`ErrorKind::NotFound`]. [`ErrorKind::Processed`] if the file
+    /// was packed as another type, or with other settings than this load has.
     pub async fn bytes(&self) -> Result<Bytes> {
+        let bytes = self.bytes_as_shipped().await?;
+        self.check_processing(&bytes).map(|()| bytes)
+    }
+
+    /// The file's content, or what a saver made of it.
+    pub(super) async fn bytes_as_shipped(&self) -> Result<Bytes> {
         if let Some(bytes) = self.0.bytes.get() {
             return Ok(bytes.clone());
         }
@@ -121,10 +134,23 @@ impl LoadContext {
     }
 
     /// The content of another file, with no loader and no caching.
+    ///
+    /// # Errors
+    /// Those of the source, such as [`ErrorKind::NotFound`]. [`ErrorKind::Processed`] if the file
+    /// was packed as an asset, without its own bytes.
     pub async fn read(&self, path: impl Into<AssetPath>) -> Result<Bytes> {
         let path = path.into();
-        self.record_use(&path);
-        self.read_unrecorded(&path, false).await
+        let bytes = self.read_as_shipped(&path).await?;
+        match bytes.processing() {
+            Some(processing) => Err(not_the_file(path.file(), processing).in_file(&path)),
+            None => Ok(bytes),
+        }
+    }
+
+    /// The content of another file, or what a saver made of it.
+    pub(crate) async fn read_as_shipped(&self, path: &AssetPath) -> Result<Bytes> {
+        self.record_use(path);
+        self.read_unrecorded(path, false).await
     }
 
     /// The files that have gone into this load so far, sorted.
@@ -179,7 +205,13 @@ impl LoadContext {
         &self,
         request: impl Into<Request>,
     ) -> impl Future<Output = Result<Arc<T>>> + Send + 'static {
-        Handle::<T>::new(self.request(AssetType::of::<T>(), request.into(), true))
+        let load = Arc::downgrade(&self.0);
+        let handle = Handle::<T>::new(self.request(AssetType::of::<T>(), request.into(), true));
+        handle.inspect_err(move |error| {
+            if let (ErrorKind::Processed, Some(load)) = (error.kind(), load.upgrade()) {
+                load.refusal.get_or_init(|| error.clone());
+            }
+        })
     }
 
     /// A request for `path` with this load's own settings.

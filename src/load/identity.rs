@@ -6,7 +6,6 @@ use super::{context::LoadContext, pipeline::Pipeline};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
-    settings::{Settings, SettingsSet},
     stable_id::StableId,
 };
 use crate::source::{Sidecar, interrupt};
@@ -35,13 +34,6 @@ impl LoadContext {
                 self.0.sidecar_outage.get_or_init(|| (file.clone(), error.clone()));
             }
         })
-    }
-
-    /// The settings that a plain request for `file` gets.
-    #[cfg_attr(not(feature = "ship"), expect(dead_code))]
-    pub(crate) fn settings_of<S: Settings>(&self, file: &AssetPath) -> Result<S> {
-        let sidecar = self.sidecar_of(file)?;
-        SettingsSet::resolve(&[&self.pipeline().config.settings, &sidecar.settings])
     }
 
     /// The file that this load's path names, with the same label, if that path is an id.

@@ -1,6 +1,6 @@
 //! What a worker does for one load: follow an alias, look up a label, or run a loader.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use super::{
     context::LoadContext,
@@ -41,9 +41,11 @@ pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
         }
         _ => error,
     })?;
-    let value = context.transform(load.asset_type.id, value).await?;
+    load.loader_returned.store(true, Relaxed);
+    let value = context.transform_whole(value).await?;
     context.transform_parts().await?;
-    Ok(value)
+    context.finish_settings()?;
+    load.refusal.get().cloned().map_or(Ok(value), Err)
 }
 
 /// A built-in importer goes without a file that is missing, and must not do so for one that is only
@@ -81,7 +83,7 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
         // A pack serves models under the names of formats that this build may never have heard of.
         Err(error) => {
             let bytes = context
-                .bytes()
+                .bytes_as_shipped()
                 .await
                 .map_err(|unread| if unread.is_passing() { unread } else { error.clone() })?;
             load.pipeline.registry.read().recognize(&bytes).ok_or(error)?
@@ -130,7 +132,7 @@ async fn choose<'a>(context: &LoadContext, loaders: &'a Loaders) -> Result<&'a A
     let by_content = match (loaders.len(), by_name) {
         (0, _) | (1, Some(_)) => None,
         _ => {
-            let bytes = context.bytes().await?;
+            let bytes = context.bytes_as_shipped().await?;
             by_name.into_iter().chain(loaders.iter().rev()).find(|loader| loader.recognizes(&bytes))
         }
     };

@@ -54,9 +54,24 @@ pub trait Loader: Send + Sync + 'static {
 
 /// Changes each asset of one type, sub-assets too, after its loader and before anyone sees it.
 /// Values that are made in code are left alone.
+///
+/// It runs once on an asset: a game skips it for a file that it ran on while that was packed.
 pub trait Transformer: Send + Sync + 'static {
     /// What it changes.
     type Asset: Asset;
+
+    /// What a pack knows it by; by default its type's name, without modules. The packing tool and
+    /// the game must agree on it.
+    fn name(&self) -> String {
+        let pieces = std::any::type_name::<Self>().split_inclusive(['<', '(', '[', ' ', '&']);
+        pieces.filter_map(|piece| piece.rsplit("::").next()).collect()
+    }
+
+    /// Change it when the output changes. What is cached is then made again, and a file that was
+    /// packed with another version fails to load.
+    fn version(&self) -> u32 {
+        1
+    }
 
     /// Returns the changed asset. An error fails the load.
     fn transform(

@@ -65,7 +65,17 @@ impl LoadContext {
         table.records.get(table.records.find(TypeId::of::<T>(), &key)?)?.value.clone().map(downcast)
     }
 
-    pub(super) async fn transform(&self, type_id: TypeId, mut value: Value) -> Result<Value> {
+    /// Runs the transformers on this load's own asset, but for those that ran when it was packed.
+    pub(super) async fn transform_whole(&self, mut value: Value) -> Result<Value> {
+        let transformers = self.0.pipeline.registry.read().transformers_for(self.0.asset_type.id);
+        let (built_in, added) = transformers.into_iter().partition(|each| each.is_built_in());
+        for transformer in [built_in, self.not_yet_run(added)?].into_iter().flatten() {
+            value = transformer.transform(value, self).await?;
+        }
+        Ok(value)
+    }
+
+    async fn transform(&self, type_id: TypeId, mut value: Value) -> Result<Value> {
         let transformers = self.0.pipeline.registry.read().transformers_for(type_id);
         for transformer in transformers {
             value = transformer.transform(value, self).await?;

@@ -39,6 +39,8 @@ pub(crate) struct Config {
     pub limits: Limits,
     /// Lie under each request's own settings.
     pub settings: SettingsSet,
+    /// The key of each settings type that the builder was given, with default values too.
+    pub settings_keys: Vec<&'static str>,
     pub ignore_sidecars: bool,
     #[cfg(feature = "unreal")]
     pub oodle: Option<Box<Decompressor>>,
@@ -52,6 +54,7 @@ pub(crate) struct Pipeline {
     pub table: Mutex<Table>,
     pub registry: RwLock<Registry>,
     pub mounts: Mounts,
+    pub spent_settings: std::sync::OnceLock<Mutex<super::settings::SpentSettings>>,
     pub config: Config,
     pub executor: Executor<'static>,
 }
@@ -62,6 +65,7 @@ impl Pipeline {
             table: Mutex::new(Table::new(salt, Mailbox::new(this.clone()), cap)),
             registry: RwLock::default(),
             mounts,
+            spent_settings: Default::default(),
             config,
             executor: Executor::new(),
         })

@@ -20,6 +20,8 @@ use crate::store::{Asset, Value, downcast, id::AssetType};
 pub struct TransformerId(u64);
 
 pub(crate) trait AnyLoader: Send + Sync {
+    #[cfg(feature = "ship")]
+    fn type_name(&self) -> &'static str;
     fn makes(&self) -> AssetType;
     fn extensions(&self) -> &[&str];
     fn recognizes(&self, bytes: &[u8]) -> bool;
@@ -28,6 +30,11 @@ pub(crate) trait AnyLoader: Send + Sync {
 }
 
 impl<L: Loader> AnyLoader for L {
+    #[cfg(feature = "ship")]
+    fn type_name(&self) -> &'static str {
+        std::any::type_name::<L>()
+    }
+
     fn makes(&self) -> AssetType {
         AssetType::of::<L::Asset>()
     }
@@ -50,6 +57,12 @@ impl<L: Loader> AnyLoader for L {
 }
 
 pub(crate) trait AnyTransformer: Send + Sync {
+    #[cfg(feature = "ship")]
+    fn type_name(&self) -> &'static str;
+    fn name(&self) -> String;
+    fn version(&self) -> u32;
+    /// A built-in one runs on packed files too, and knows what is left to do for them.
+    fn is_built_in(&self) -> bool;
     /// `value` must not be shared.
     fn transform<'a>(
         &'a self,
@@ -58,7 +71,29 @@ pub(crate) trait AnyTransformer: Send + Sync {
     ) -> BoxFuture<'a, Result<Value>>;
 }
 
-impl<T: Transformer> AnyTransformer for T {
+struct Added<T> {
+    transformer: T,
+    built_in: bool,
+}
+
+impl<T: Transformer> AnyTransformer for Added<T> {
+    #[cfg(feature = "ship")]
+    fn type_name(&self) -> &'static str {
+        std::any::type_name::<T>()
+    }
+
+    fn name(&self) -> String {
+        self.transformer.name()
+    }
+
+    fn version(&self) -> u32 {
+        self.transformer.version()
+    }
+
+    fn is_built_in(&self) -> bool {
+        self.built_in
+    }
+
     fn transform<'a>(
         &'a self,
         value: Value,
@@ -66,9 +101,7 @@ impl<T: Transformer> AnyTransformer for T {
     ) -> BoxFuture<'a, Result<Value>> {
         let asset =
             Arc::into_inner(downcast(value)).expect("a value is transformed before it is shared");
-        Transformer::transform(self, asset, context)
-            .map_ok(|asset| Arc::new(asset) as Value)
-            .boxed()
+        self.transformer.transform(asset, context).map_ok(|asset| Arc::new(asset) as Value).boxed()
     }
 }
 
@@ -106,6 +139,14 @@ impl Registry {
     }
 
     pub fn add_transformer<T: Transformer>(&mut self, transformer: T) -> TransformerId {
+        self.push_transformer(Added { transformer, built_in: false })
+    }
+
+    pub fn add_built_in_transformer<T: Transformer>(&mut self, transformer: T) {
+        self.push_transformer(Added { transformer, built_in: true });
+    }
+
+    fn push_transformer<T: Transformer>(&mut self, transformer: Added<T>) -> TransformerId {
         self.transformers_added += 1;
         let id = TransformerId(self.transformers_added);
         self.transformers.push((id, TypeId::of::<T::Asset>(), Arc::new(transformer)));
@@ -132,10 +173,15 @@ impl Registry {
             .collect()
     }
 
-    /// The extensions of all loaders.
+    /// Text that changes when a loader or a transformer comes, goes or moves.
     #[cfg(feature = "ship")]
-    pub fn extensions(&self) -> Vec<&str> {
-        self.loaders.iter().flat_map(|entry| entry.1.extensions()).copied().collect()
+    pub fn describe(&self) -> String {
+        let loaders = self.loaders.iter().map(|(_, each)| (each.type_name(), each.extensions()));
+        let transformers = self
+            .transformers
+            .iter()
+            .map(|(.., each)| (each.type_name(), each.name(), each.version()));
+        format!("{:?}", (loaders.collect::<Vec<_>>(), transformers.collect::<Vec<_>>()))
     }
 
     /// The type that a file with this extension is taken for.

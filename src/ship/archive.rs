@@ -1,15 +1,17 @@
 //! What can be packed besides a folder: a project file, or an archive of a folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::zip_source::ZipSource;
 use crate::assets::builder::AssetsBuilder;
 use crate::base::error::Result;
-use crate::source::{FolderSource, Project, pack::archive::map};
+use crate::source::{FolderSource, Project, disk_file::DiskFile};
 
 /// What a source says of itself beyond its files.
 #[derive(Default)]
 pub(super) struct Origin {
+    /// The project file or the archive.
+    pub path: Option<PathBuf>,
     pub entry_scene: Option<String>,
     /// What could not be unpacked.
     pub warnings: Vec<String>,
@@ -21,11 +23,13 @@ pub(super) fn mount_path(path: &Path, builder: AssetsBuilder) -> Result<(AssetsB
     if path.is_dir() {
         return Ok((builder.source("", FolderSource::new(path)), origin));
     }
-    let mounted = map(path).and_then(|bytes| match *bytes {
-        [b'P', b'K', ..] => Ok(builder.source("", ZipSource::new(bytes)?)),
+    origin.path = Some(super::inputs::absolute(path));
+    let mounted = DiskFile::open(path).and_then(|file| match *file.read(0, file.size.min(2))? {
+        [b'P', b'K', ..] => Ok(builder.source("", ZipSource::new(file)?)),
         #[cfg(feature = "unity")]
         [0x1f, 0x8b, ..] => {
-            let package = crate::source::UnityPackageSource::new(&*bytes, &builder.config.limits)?;
+            let file = std::fs::File::open(path)?;
+            let package = crate::source::UnityPackageSource::new(file, &builder.config.limits)?;
             origin.warnings.clone_from(&package.warnings);
             Ok(builder.source("", package))
         }
@@ -34,8 +38,7 @@ pub(super) fn mount_path(path: &Path, builder: AssetsBuilder) -> Result<(AssetsB
             Err(crate::base::error::Error::unsupported("a .unitypackage needs the feature `unity`"))
         }
         _ => {
-            // A copy, since the project may be saved over while it is in use.
-            let project = Project::from_bytes(bytes.to_vec())?;
+            let project = Project::from_bytes(file.read(0, file.size)?)?;
             origin.entry_scene.clone_from(&project.entry_scene);
             Ok(builder.source("", project))
         }

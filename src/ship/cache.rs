@@ -15,6 +15,8 @@ use crate::source::{
     Sidecar,
     bytes::Bytes,
     container::{self, Kind, Span},
+    inputs::starts_with,
+    processing::Processing,
 };
 
 const CACHED: Kind = Kind { magic: *b"HECSCACH", name: "cached result" };
@@ -24,9 +26,13 @@ const CACHED: Kind = Kind { magic: *b"HECSCACH", name: "cached result" };
 pub(super) struct Notes {
     /// The files that must ship with it; for a texture, in which role.
     pub needs: Vec<(AssetPath, TextureRole)>,
+    /// Those of them that a model uses as images.
+    pub images: Vec<AssetPath>,
     pub warnings: Vec<String>,
     /// Whether it is a texture that would come out otherwise in another role.
     pub role_bound: bool,
+    /// `None` if the file ships as it is.
+    pub processing: Option<Processing>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,15 +73,24 @@ impl Cache {
                 Ok(sidecar) => sidecar.settings.json().map(|json| xxh3_128(json.as_bytes())),
                 Err(error) => Some(xxh3_128(error.to_string().as_bytes())),
             }
-        } else if let Ok(bytes) = context.read(path).await {
+        } else if let Ok(bytes) = context.read_as_shipped(path).await {
             Some(xxh3_128(&bytes))
         } else {
             let mut files = context.list(path).await.ok()?;
-            files.retain(|file| !super::walk::is_ours_or_hidden(file.file()));
+            files.retain(|file| {
+                !super::walk::is_ours_or_hidden(file.file()) && !self.holds(file.file())
+            });
             Some(xxh3_128(format!("{files:?}").as_bytes()))
         };
         self.fingerprints.lock().as_mut().map(|known| known.insert(path.clone(), hash));
         hash
+    }
+
+    /// Whether `file` is a result of this cache, in a source that holds the cache's folder.
+    pub fn holds(&self, file: &str) -> bool {
+        let name = file.rsplit('/').next().unwrap_or(file);
+        let Some(folder) = &self.folder else { return false };
+        name.len() == 32 && starts_with(&folder.join(name), &CACHED.magic)
     }
 
     fn file_for(&self, key: &str) -> Option<PathBuf> {
@@ -111,6 +126,8 @@ impl Cache {
                 .map(|(path, hash)| (path.source().map(Into::into), path.file().to_owned(), *hash));
             let content = content.map(|bytes| blob.verbatim(bytes));
             let json = CachedJson { inputs: inputs.collect(), notes, content };
+            // A write follows a link, which could lead to a source file. Mostly nothing is there.
+            let _ = std::fs::remove_file(file);
             atomic::write(file, &blob.finish(CACHED, &json)?, false)
         };
         if let Some(Err(error)) = self.file_for(key).map(|file| write(&file, notes.clone())) {

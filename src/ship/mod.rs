@@ -8,7 +8,7 @@
 //! # Ok::<(), Error>(())
 //! ```
 //!
-//! Every file is replaced whole or not at all.
+//! Every file is replaced whole or not at all, and no output replaces one of its own inputs.
 
 mod archive;
 mod atomic;
@@ -16,11 +16,15 @@ mod cache;
 mod capture;
 mod encode;
 mod engine;
+mod inputs;
+mod nested;
 mod pack_writer;
+mod patch;
 mod process;
 mod processed_source;
 mod processor;
 mod project;
+mod provenance;
 mod report;
 mod saver;
 mod settings;

@@ -14,7 +14,7 @@ use super::{
     atomic::{AtomicFile, blame},
     encode::container::compress,
 };
-use crate::base::{error::Result, format::VERSION};
+use crate::base::error::Result;
 use crate::source::{
     Pack,
     bytes::Bytes,
@@ -29,10 +29,18 @@ pub(super) struct Entry {
     stored: Bytes,
     bytes: u64,
     hash: Hash,
+    kind: u32,
 }
 
 impl Entry {
     pub fn new(content: &Bytes) -> Self {
+        let Some(processing) = content.processing() else { return Self::of_kind(content, 0) };
+        let json = serde_json::to_vec(processing).expect("it holds only text, numbers and JSON");
+        let joined = [&**content, &json, &(json.len() as u32).to_le_bytes()].concat();
+        Self::of_kind(&joined.into(), Record::PROCESSED)
+    }
+
+    fn of_kind(content: &Bytes, kind: u32) -> Self {
         // Our own formats compress each array, so that it decodes straight to where it stays.
         let compressed =
             (content.len() < 1 << 16 || !content.starts_with(b"HECS")).then(|| compress(content));
@@ -40,7 +48,7 @@ impl Entry {
             Some(std::borrow::Cow::Owned(block)) => block.into(),
             _ => content.clone(),
         };
-        Self { hash: hash(&stored), stored, bytes: content.len() as u64 }
+        Self { hash: hash(&stored), stored, bytes: content.len() as u64, kind }
     }
 }
 
@@ -73,12 +81,15 @@ impl PackWriter {
             stored_bytes: entry.stored.len() as u64,
             bytes: entry.bytes,
             hash: entry.hash,
+            kind: entry.kind,
             name_bytes: name.len() as u32,
             ..Record::zeroed()
         };
         self.whole.insert(name.to_owned(), record);
         let old = self.base.as_ref().map(Pack::records).transpose()?.and_then(|old| old.get(name));
-        if old.is_some_and(|old| (old.hash, old.bytes) == (record.hash, record.bytes)) {
+        if old.is_some_and(|old| {
+            (old.hash, old.bytes, old.kind) == (record.hash, record.bytes, record.kind)
+        }) {
             return Ok(());
         }
         record.offset = *self.offsets.entry(entry.hash).or_insert(self.end);
@@ -90,15 +101,21 @@ impl PackWriter {
         Ok(())
     }
 
-    /// A patch deletes what the base has and was not added, if `deletes`. Returns the file's size.
-    pub fn finish(mut self, deletes: bool) -> Result<u64> {
-        for (name, old) in self.base.as_ref().map(Pack::records).transpose()?.into_iter().flatten()
-        {
-            if !deletes {
-                self.whole.entry(name.clone()).or_insert(*old);
-            } else if !self.whole.contains_key(name) {
-                let gone = Record { deleted: 1, name_bytes: old.name_bytes, ..Record::zeroed() };
-                self.written.insert(name.clone(), gone);
+    /// Of what the base has and was not added, a patch deletes the names that `deletes` accepts.
+    /// Returns the file's size.
+    pub fn finish(mut self, deletes: impl Fn(&str, &Pack) -> Result<bool>) -> Result<u64> {
+        if let Some(base) = &self.base {
+            for (name, old) in base.records()? {
+                if self.whole.contains_key(name) {
+                    continue;
+                }
+                if deletes(name, base)? {
+                    let (kind, name_bytes) = (Record::DELETED, old.name_bytes);
+                    self.written
+                        .insert(name.clone(), Record { kind, name_bytes, ..Record::zeroed() });
+                } else {
+                    self.whole.insert(name.clone(), *old);
+                }
             }
         }
         let size = self.write_index().map_err(blame(&self.path))?;
@@ -106,9 +123,11 @@ impl PackWriter {
     }
 
     fn write_index(&mut self) -> io::Result<u64> {
+        // Version 2 added these entries, which a reader of version 1 would take for deletions.
+        let has_processed = self.written.values().any(|record| record.kind == Record::PROCESSED);
         let mut header = Header {
             magic: PACK.magic,
-            version: VERSION,
+            version: if has_processed { 2 } else { 1 },
             buckets: self.written.len().div_ceil(ENTRIES_A_BUCKET).max(1) as u32,
             index: self.end,
             digest: digest(&self.whole),

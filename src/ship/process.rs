@@ -4,26 +4,32 @@
 use std::{any::TypeId, cell::RefCell, future::poll_fn, sync::Arc};
 
 use parking_lot::RwLock;
+use rustc_hash::FxHashSet;
 
 use super::{
     ProcessSettings, TextureEncoding,
     cache::{Cache, Notes},
     pack_writer::Entry,
+    provenance::Loaded,
     saver::{AnySaver, SaveContext},
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
-    settings::SettingsSet,
+    settings::{Settings, SettingsSet, SettingsType},
 };
-use crate::formats::stored::texture::ROLE_SUFFIXES;
+use crate::formats::stored::texture::{ROLE_SUFFIXES, in_role};
 use crate::load::{
     context::LoadContext, loader::Loader, pipeline::Pipeline, registry::best_by_name,
     request::Request,
 };
 use crate::prefab::Prefab;
 use crate::scene::{SavedScene, SceneBundle, Texture, TextureRole, TextureSettings};
-use crate::source::{Sidecar, bytes::Bytes};
+use crate::source::{
+    Sidecar,
+    bytes::Bytes,
+    processing::{Import, Processing},
+};
 use crate::store::{Asset, UntypedHandle, Value, id::AssetType};
 
 /// The features without which a model may still import, but lacks some of its parts.
@@ -75,6 +81,16 @@ impl Recipe {
             true => Plan::Follow(guess),
         }
     }
+
+    /// The plan for a file that a model uses as an image, whether or not its name says that it is one.
+    pub fn image_plan(&self, pipeline: &Pipeline, path: &AssetPath) -> Plan {
+        match self.plan(pipeline, path) {
+            Plan::Copy => {
+                Plan::Save(self.savers.iter().filter(|it| is_for_textures(it)).cloned().collect())
+            }
+            plan => plan,
+        }
+    }
 }
 
 impl Plan {
@@ -123,19 +139,25 @@ impl Loader for ProcessLoader {
 
     async fn load(&self, context: &LoadContext) -> Result<Processed> {
         let name = context.path();
-        let in_role = ROLE_SUFFIXES.iter().find_map(|&(role, suffix)| {
+        let variant = ROLE_SUFFIXES.iter().find_map(|&(role, suffix)| {
             Some((name.with_file(name.file().strip_suffix(suffix)?), role))
         });
-        let (path, role) = in_role.unwrap_or((name.clone(), TextureRole::default()));
-        let source = context.read(&path).await?;
+        let (path, role) = variant.clone().unwrap_or((name.clone(), TextureRole::default()));
+        let source = context.read_as_shipped(&path).await?;
         let settings: ProcessSettings = context.settings_of(&path)?;
+        let of_file = context.sidecar_of(&path)?.settings;
+        context.refuse_mistyped(&path, &of_file, &[SettingsType::of::<ProcessSettings>()])?;
         let (plan, cache, version) = {
             let recipe = self.0.read();
-            (recipe.plan(context.pipeline(), &path), recipe.cache.clone(), recipe.version.clone())
+            let plan = if variant.is_some() { Recipe::image_plan } else { Recipe::plan };
+            (plan(&recipe, context.pipeline(), &path), recipe.cache.clone(), recipe.version.clone())
         };
         let kept_image = settings.textures == TextureEncoding::Source || path.has_extension("ktx2");
-        let done = |content: Option<Bytes>, notes, work| {
-            let content = content.unwrap_or_else(|| source.clone());
+        let done = |content: Option<Bytes>, notes: Notes, work| {
+            let content = match content {
+                Some(saved) => saved.with_processing(notes.processing.clone()),
+                None => source.clone(),
+            };
             Ok(Processed { entry: Entry::new(&content), content, notes, work })
         };
         let savers = match &plan {
@@ -143,19 +165,22 @@ impl Loader for ProcessLoader {
             Plan::Copy => None,
             Plan::Scene => return done(None, scene_notes(&source)?, Work::Copied),
             Plan::Follow(_) => Some(Vec::new()),
-            Plan::Save(savers) => Some(savers.iter().map(|saver| saver.version()).collect()),
+            Plan::Save(savers) => {
+                Some(savers.iter().map(|saver| (saver.type_name(), saver.version())).collect())
+            }
         };
         let Some(savers) = savers else { return done(None, Notes::default(), Work::Copied) };
 
-        // A build with other importers may make something else of the same file.
-        let importers = context.pipeline().registry.read().extensions().join(" ");
+        // Other loaders and transformers may make something else of the same file.
+        let importers = context.pipeline().registry.read().describe();
         let build = (env!("CARGO_PKG_VERSION"), importers, CODECS);
         let config = (&context.pipeline().config.settings, context.limits());
         let key = format!("{:?}", (name, build, version, savers, config));
         if let Some((content, notes)) = cache.get(&key, context).await {
             return done(content, notes, Work::Reused);
         }
-        let job = Job { context, recipe: &self.0, cache: &cache, path: &path, role };
+        let job =
+            Job { context, recipe: &self.0, cache: &cache, path: &path, source: &source, role };
         let (content, mut notes, mut inputs) = match plan {
             Plan::Follow(asset_type) => job.follow(asset_type).await,
             Plan::Save(savers) => job.save(&savers).await?,
@@ -168,6 +193,8 @@ impl Loader for ProcessLoader {
             let root = path.with_file("");
             inputs.push((root.clone(), cache.fingerprint(&root, context).await));
         }
+        // A load that was cancelled has forgotten which files it used.
+        context.check_cancelled()?;
         cache.put(&key, &inputs, content.as_ref(), &mut notes);
         done(content, notes, Work::Imported)
     }
@@ -190,13 +217,17 @@ struct Job<'a> {
     recipe: &'a RwLock<Recipe>,
     cache: &'a Cache,
     path: &'a AssetPath,
+    source: &'a Bytes,
     role: TextureRole,
 }
 
 impl Job<'_> {
+    fn request(&self, role: TextureRole) -> Request {
+        Request::new(self.path).with_settings(&TextureSettings::new(role))
+    }
+
     async fn load(&self, asset_type: AssetType) -> (UntypedHandle, Result<Value>) {
-        let request = Request::new(self.path).with_settings(&TextureSettings::new(self.role));
-        let handle = self.context.request(asset_type, request, true);
+        let handle = self.context.request(asset_type, self.request(self.role), true);
         let value = poll_fn(|task| handle.0.poll(task.waker())).await;
         (handle, value)
     }
@@ -239,6 +270,26 @@ impl Job<'_> {
         (None, notes, inputs)
     }
 
+    /// Whether the user's loader or transformers make other pixels of the file in another role.
+    async fn differs_by_role(&self, texture: &Texture, processing: &Processing) -> bool {
+        let reads_role = |import: &Import| import.settings.has(TextureSettings::KEY);
+        if processing.transformers.is_empty() && !processing.imports.iter().any(reads_role) {
+            return processing.by_role;
+        }
+        for (role, _) in ROLE_SUFFIXES.into_iter().filter(|(role, _)| *role != self.role) {
+            let other = self.context.load_value::<Texture>(self.request(role)).await;
+            // What the stored texture would give in that role.
+            let relabelled = |other: &Texture| match other.role == texture.role {
+                true => texture.clone(),
+                false => in_role(texture.clone(), other.role),
+            };
+            if other.is_ok_and(|other| *other != relabelled(&other)) {
+                return true;
+            }
+        }
+        false
+    }
+
     async fn save(&self, savers: &[Arc<dyn AnySaver>]) -> Result<Made> {
         let mut errors = Vec::new();
         for saver in savers {
@@ -247,17 +298,32 @@ impl Job<'_> {
             let inputs = self.inputs().await;
             let is_texture = |path: &AssetPath| {
                 (path.source(), path.label()) == (None, None)
-                    && self.recipe.read().plan(self.context.pipeline(), path).may_be_texture()
+                    && self.recipe.read().image_plan(self.context.pipeline(), path).may_be_texture()
             };
             let mut notes = Notes::default();
             // A bundle holds all that it needs, whatever its importer has kept loaded.
             if saver.takes().id != TypeId::of::<SceneBundle>() {
                 notes.needs = self.requested_by(&handle);
             }
-            let (load, path, notes) = (self.context, self.path, RefCell::new(notes));
-            let context = SaveContext { load, path, notes, is_texture: &is_texture };
-            let content = saver.save(&*value, &context)?;
-            return Ok((Some(content.into()), context.notes.into_inner(), inputs));
+            let (content, mut notes) = {
+                let (load, path, notes) = (self.context, self.path, RefCell::new(notes));
+                let context = SaveContext { load, path, notes, is_texture: &is_texture };
+                (saver.save(&*value, &context)?, context.notes.into_inner())
+            };
+            let shipped: FxHashSet<_> = notes.needs.iter().map(|(path, _)| path).collect();
+            let absorbed = inputs.iter().map(|(file, _)| file).filter(|it| !shipped.contains(it));
+            let (settings, earlier) =
+                (self.request(self.role).key.settings, self.source.processing());
+            let loaded = Loaded { path: self.path, asset_type: saver.takes(), settings, earlier };
+            let mut processing = loaded.processing(absorbed, self.context)?;
+            if let Some(texture) = (&*value as &dyn std::any::Any).downcast_ref() {
+                processing.by_role = self.differs_by_role(texture, &processing).await;
+            }
+            if content == **self.source && !processing.by_role {
+                return Ok((None, notes, inputs));
+            }
+            notes.processing = Some(processing);
+            return Ok((Some(content.into()), notes, self.inputs().await));
         }
         // That a file is not of one type says less than why it fails as another.
         let error = errors.into_iter().rev().min_by_key(is_other_kind);

@@ -11,10 +11,11 @@ use super::{
     PackProgress, PackReport, ProcessedSource, Saver,
     archive::{Origin, mount_path},
     cache::Cache,
+    inputs::refuse_base_as_output,
     pack_writer::{Entry, PackWriter},
     process::{ProcessLoader, Recipe},
     saver::{ModelSaver, PlainSaver, TextureSaver},
-    walk::Walk,
+    walk::{Walk, Walked},
 };
 use crate::assets::{Assets, builder::AssetsBuilder};
 use crate::base::{error::Result, path::AssetPath};
@@ -39,9 +40,10 @@ pub struct PackOptions {
     /// but for hidden ones and those that only an importer reads, such as a model's `.bin`.
     pub entries: Vec<AssetPath>,
     /// Lists broken files in the report and packs the rest, where the first would be an error.
-    /// A patch then deletes nothing.
+    /// A patch then deletes no file.
     pub keep_going: bool,
-    /// Writes a patch for this pack, which may have patches itself.
+    /// Writes a patch for this pack, which may have patches itself. With `entries`, the patch
+    /// leaves every other file as it is.
     pub patch_of: Option<Pack>,
 }
 
@@ -49,6 +51,7 @@ impl Processor {
     /// Processes the files of the default source of `assets`.
     pub fn new(assets: Assets) -> Self {
         let recipe = Arc::<RwLock<Recipe>>::default();
+        assets.0.spent_settings.get_or_init(Default::default);
         assets.add_loader(ProcessLoader(recipe.clone()));
         Self { assets, recipe, origin: Origin::default() }
             .with_saver(ModelSaver)
@@ -78,15 +81,16 @@ impl Processor {
         self
     }
 
-    /// Keeps results in `folder`, and makes again only those whose file, dependencies, settings or
-    /// version have changed. The folder can be deleted at any time.
+    /// Keeps results in `folder`, and makes again only those whose file, dependencies, settings,
+    /// loaders, transformers or version
+    /// have changed. The folder can be deleted at any time.
     #[must_use]
     pub fn with_cache(self, folder: impl Into<PathBuf>) -> Self {
         self.recipe.write().cache = Arc::new(Cache::in_folder(folder.into()));
         self
     }
 
-    /// Names the state of your own loaders and transformers, which the cache cannot see. Results
+    /// Names the state of the code in your own loaders, which the cache cannot see. Results
     /// that were made under another version are not reused.
     #[must_use]
     pub fn with_version(self, version: impl Into<String>) -> Self {
@@ -96,15 +100,23 @@ impl Processor {
 
     /// Writes a pack, or a patch. The same files and settings give the same bytes. After an error,
     /// what was at `output` is untouched.
+    ///
+    /// # Errors
+    /// That of the first file that fails, unless [`keep_going`](PackOptions::keep_going) is set.
+    /// `Io` if `output` cannot be written, or is one of the inputs: a source file, the project or
+    /// archive, or the pack or a patch in [`patch_of`](PackOptions::patch_of).
     pub fn pack(
         &mut self,
         output: impl AsRef<Path>,
         options: &PackOptions,
         mut progress: impl FnMut(PackProgress),
     ) -> Result<PackReport> {
-        let mut writer = PackWriter::create(output.as_ref(), options.patch_of.clone())?;
+        let (output, mut inputs) = (output.as_ref(), self.inputs());
+        inputs.refuse_output(output)?;
+        options.patch_of.iter().try_for_each(|base| refuse_base_as_output(base, output))?;
+        let mut writer = PackWriter::create(output, options.patch_of.clone())?;
         let text = |text: &str| Entry::new(&text.to_owned().into());
-        let mut report =
+        let Walked { mut report, coverage, folder_sidecars } =
             Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
                 if let Some(id) = sidecar.id {
                     writer.add(AssetPath::from(id).as_str(), &text(file))?;
@@ -113,17 +125,26 @@ impl Processor {
                     let bytes = super::encode(sidecar, &Default::default())?;
                     writer.add(&Sidecar::name_for(file), &Entry::new(&bytes.into()))?;
                 }
+                inputs.note_shipped(file, &processed.content);
                 writer.add(file, &processed.entry)
             })?;
+        inputs.refuse_output(output)?;
+        for (name, sidecar) in &folder_sidecars {
+            writer.add(name, &Entry::new(&super::encode(sidecar, &Default::default())?.into()))?;
+        }
         self.origin
             .entry_scene
             .iter()
             .try_for_each(|scene| writer.add(ENTRY_SCENE, &text(scene)))?;
-        report.bytes = writer.finish(report.failed.is_empty())?;
+        report.bytes = writer.finish(|name, base| coverage.deletes(name, base, &report))?;
         Ok(report)
     }
 
     /// Gathers what [`pack`](Self::pack) would write into a project, which needs no other file.
+    /// That project refuses to be saved over a file that it was gathered from.
+    ///
+    /// # Errors
+    /// That of the first file that fails, unless [`keep_going`](PackOptions::keep_going) is set.
     pub fn gather(
         &mut self,
         options: &PackOptions,
@@ -131,10 +152,19 @@ impl Processor {
     ) -> Result<(Project, PackReport)> {
         let mut project = Project::new();
         project.set_entry_scene(self.origin.entry_scene.as_deref());
-        let report = Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
+        project.gathered_from = self.inputs();
+        let walked = Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
+            project.gathered_from.note_shipped(file, &processed.content);
             project.insert(file, processed.content.clone(), sidecar.clone())
         })?;
-        Ok((project, report))
+        for (name, sidecar) in &walked.folder_sidecars {
+            project.insert(
+                name,
+                super::encode(sidecar, &Default::default())?,
+                Sidecar::default(),
+            )?;
+        }
+        Ok((project, walked.report))
     }
 
     /// Processed mode: a source that serves each file as a pack would, made when it is asked for.

@@ -30,13 +30,19 @@ impl Project {
     }
 
     /// Writes the project file, editor-only parts included.
+    ///
+    /// # Errors
+    /// `Io` if `path` cannot be written, or is a file that this project was gathered from.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut blob = BlobWriter::default();
         let json = self.to_json(|bytes| Content::Blob(blob.verbatim(bytes)));
-        atomic::write(path.as_ref(), &blob.finish(PROJECT, &json)?, true)
+        self.write(path.as_ref(), &blob.finish(PROJECT, &json)?)
     }
 
     /// Writes all files, editor-only ones too, as one JSON file, which [`open`](Self::open) reads.
+    ///
+    /// # Errors
+    /// `Io` if `path` cannot be written, or is a file that this project was gathered from.
     pub fn save_json(&self, path: impl AsRef<Path>) -> Result<()> {
         #[derive(Serialize)]
         struct Export {
@@ -46,16 +52,31 @@ impl Project {
         let json = self.to_json(|bytes| Content::Base64(BASE64_STANDARD.encode(bytes)));
         let project = to_raw_value(&json).map_err(Error::malformed)?;
         let export = stamped("project", Export { checksum: text_checksum(project.get()), project });
-        atomic::write(path.as_ref(), &serde_json::to_vec(&export).map_err(Error::malformed)?, true)
+        self.write(path.as_ref(), &serde_json::to_vec(&export).map_err(Error::malformed)?)
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.gathered_from.refuse_output(path)?;
+        atomic::write(path, bytes, true)?;
+        self.add_path(path);
+        Ok(())
     }
 
     /// Writes a pack, without the editor-only parts. For settings, savers of your own, or files from
     /// outside the project, use a [`Processor`].
+    ///
+    /// # Errors
+    /// That of the first file that fails. `Io` if `path` cannot be written, or is where this
+    /// project was opened or saved.
     pub fn export_pack(&self, path: impl AsRef<Path>) -> Result<PackReport> {
         self.processor().pack(path, &PackOptions::default(), |_| {})
     }
 
     /// Writes what [`export_pack`](Self::export_pack) does as one self-contained JSON file.
+    ///
+    /// # Errors
+    /// That of the first file that fails. `Io` if `path` cannot be written, or is where this
+    /// project was opened or saved.
     pub fn export_json(&self, path: impl AsRef<Path>) -> Result<PackReport> {
         let (shipped, mut report) = self.processor().gather(&PackOptions::default(), |_| {})?;
         shipped.save_json(&path)?;
@@ -76,7 +97,8 @@ impl Project {
                 Ok(text) if !text.contains('\0') => Content::Text(text.to_owned()),
                 _ => binary(bytes),
             };
-            (file.to_owned(), FileJson { sidecar: sidecar.clone(), content })
+            let processing = bytes.processing().cloned();
+            (file.to_owned(), FileJson { sidecar: sidecar.clone(), content, processing })
         });
         ProjectJson { entry_scene: self.entry_scene.clone(), files: files.collect() }
     }

@@ -5,7 +5,11 @@ use super::{
     cache::Notes,
     encode::{Encode, encode_texture, model},
 };
-use crate::base::{error::Result, path::AssetPath, settings::Settings};
+use crate::base::{
+    error::{Error, Result},
+    path::AssetPath,
+    settings::Settings,
+};
 use crate::load::context::LoadContext;
 use crate::scene::{SceneBundle, Texture};
 use crate::store::{Asset, id::AssetType};
@@ -14,7 +18,8 @@ use crate::store::{Asset, id::AssetType};
 /// [`Loader`](crate::Loader). It runs on a worker, after the loader and the transformers.
 ///
 /// The file keeps its name, so the game needs a loader that
-/// [recognises](crate::Loader::recognizes) these bytes.
+/// [recognises](crate::Loader::recognizes) these bytes, or that makes the same type. Any other
+/// load of the file is an [`ErrorKind::Processed`](crate::ErrorKind::Processed).
 ///
 /// ```
 /// # use hecs_assets::{*, ship::*};
@@ -82,12 +87,17 @@ impl fmt::Debug for SaveContext<'_> {
 }
 
 pub(super) trait AnySaver: Send + Sync {
+    fn type_name(&self) -> &'static str;
     fn takes(&self) -> AssetType;
     fn version(&self) -> u32;
     fn save(&self, asset: &dyn Any, context: &SaveContext) -> Result<Vec<u8>>;
 }
 
 impl<S: Saver> AnySaver for S {
+    fn type_name(&self) -> &'static str {
+        std::any::type_name::<S>()
+    }
+
     fn takes(&self) -> AssetType {
         AssetType::of::<S::Asset>()
     }
@@ -110,7 +120,16 @@ impl Saver for ModelSaver {
         bundle.warnings.iter().for_each(|warning| context.warn(warning));
         bundle.nodes.iter().flat_map(|node| &node.model).for_each(|path| context.depend_on(path));
         let origins = bundle.textures.iter().flat_map(|texture| &texture.origin);
+        if context.load.has_transformers(std::any::TypeId::of::<Texture>())
+            && let Some((path, _)) = origins.clone().find(|(path, _)| !(context.is_texture)(path))
+        {
+            return Err(Error::unsupported(format_args!(
+                "its image {path} would be embedded, and so transformed twice; make the image a \
+                 file of its own in the model's source"
+            )));
+        }
         let files = origins.filter(|(path, _)| (context.is_texture)(path));
+        context.notes.borrow_mut().images.extend(files.clone().map(|(path, _)| path.clone()));
         let needs = files.map(|(path, settings)| (path.clone(), settings.role));
         context.notes.borrow_mut().needs.extend(needs);
         model::encode(bundle, &context.settings()?, context.is_texture, &mut |text| {

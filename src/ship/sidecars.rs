@@ -1,15 +1,22 @@
 use std::{collections::BTreeMap, path::Path};
 
 use super::walk::is_ours_or_hidden;
-use crate::base::{error::Result, stable_id::StableId};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    stable_id::StableId,
+};
 use crate::source::{FolderSource, Sidecar, Source, ids::shared_id};
 
 /// Gives each file below `folder` that has no id a new one, in its sidecar, and returns their paths.
 /// Hidden files are left alone. If a sidecar is broken, or two files have one id, nothing is written.
+///
+/// # Errors
+/// `Malformed` for a broken sidecar or a shared id. `Io` if a sidecar cannot be written, or is a
+/// link to another file of the folder or to the same file as another sidecar.
 pub fn write_sidecars(folder: impl AsRef<Path>) -> Result<Vec<String>> {
     let source = FolderSource::new(folder.as_ref());
     let mut files = smol::block_on(source.list(""))?;
-    files.retain(|file| !is_ours_or_hidden(file));
+    files.retain(|file| !is_ours_or_hidden(file) && !source.is_in_linked_folder(file));
     files.sort_unstable();
     let (mut owners, mut missing) = (BTreeMap::new(), Vec::new());
     for file in &files {
@@ -20,9 +27,35 @@ pub fn write_sidecars(folder: impl AsRef<Path>) -> Result<Vec<String>> {
             None => missing.push((file.clone(), sidecar)),
         }
     }
+    refuse_shared_targets(folder.as_ref(), missing.iter().map(|(file, _)| file))?;
     for (file, sidecar) in &mut missing {
         sidecar.id = Some(StableId::random());
         super::save(folder.as_ref().join(Sidecar::name_for(file)), sidecar)?;
     }
     Ok(missing.into_iter().map(|(file, _)| file).collect())
+}
+
+/// A write follows a link, so an id must not be written to a sidecar that leads to a source file,
+/// to the sidecar of another file, or to where another link leads.
+fn refuse_shared_targets<'a>(folder: &Path, files: impl Iterator<Item = &'a String>) -> Result<()> {
+    let (root, mut targets) = (folder.canonicalize()?, std::collections::BTreeSet::new());
+    for name in files.map(|file| Sidecar::name_for(file)) {
+        if !root.join(&name).is_symlink() {
+            continue;
+        }
+        let target = root.join(&name).canonicalize()?;
+        let within = target.strip_prefix(&root).unwrap_or(&target).to_string_lossy();
+        let is_input = match within.strip_suffix(Sidecar::SUFFIX) {
+            Some(file) => root.join(file).exists(),
+            None => !is_ours_or_hidden(&within),
+        };
+        if is_input || !targets.insert(target.clone()) {
+            let cause = format_args!(
+                "{name} is a link to {within}, which its id would change too; make it a file of \
+                 its own"
+            );
+            return Err(Error::new(ErrorKind::Io, cause));
+        }
+    }
+    Ok(())
 }

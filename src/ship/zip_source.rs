@@ -1,6 +1,7 @@
 use std::{
     collections::BTreeMap,
-    io::{self, Cursor, Read},
+    io::{self, Read, Seek, SeekFrom},
+    sync::Arc,
 };
 
 use zip::ZipArchive;
@@ -10,17 +11,20 @@ use crate::base::{
     limits::Limits,
     path::AssetPath,
 };
-use crate::source::{ReadContext, Sidecar, Source, bytes::Bytes, memory::files_below};
+use crate::source::{
+    ReadContext, Sidecar, Source, bytes::Bytes, disk_file::DiskFile, memory::files_below,
+};
 
 /// A zipped folder. Nothing is unpacked to disk.
 pub(super) struct ZipSource {
-    archive: ZipArchive<Cursor<Bytes>>,
+    archive: ZipArchive<Reader>,
     files: BTreeMap<String, usize>,
 }
 
 impl ZipSource {
-    pub fn new(bytes: Bytes) -> Result<Self> {
-        let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(Error::malformed)?;
+    pub fn new(file: DiskFile) -> Result<Self> {
+        let reader = Reader { file: Arc::new(file), position: 0 };
+        let mut archive = ZipArchive::new(reader).map_err(Error::malformed)?;
         let mut files = Vec::new();
         for index in 0..archive.len() {
             let entry = archive.by_index_raw(index).map_err(Error::malformed)?;
@@ -51,6 +55,34 @@ impl ZipSource {
             return Err(Error::malformed("it does not unpack to the size that the archive gives"));
         }
         Ok(Some(bytes.into()))
+    }
+}
+
+/// Each clone has its own position in the file.
+#[derive(Clone)]
+struct Reader {
+    file: Arc<DiskFile>,
+    position: u64,
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.file.size.saturating_sub(self.position).min(buffer.len() as u64);
+        self.file.read_at(self.position, &mut buffer[..length as usize])?;
+        self.position += length;
+        Ok(length as usize)
+    }
+}
+
+impl Seek for Reader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(step) => self.file.size.checked_add_signed(step),
+            SeekFrom::Current(step) => self.position.checked_add_signed(step),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
     }
 }
 

@@ -2,25 +2,45 @@ use std::{
     borrow::Cow,
     fmt,
     ops::{Deref, Range},
+    sync::Arc,
 };
 
+use super::processing::Processing;
 use crate::base::error::{Error, Result};
 use crate::store::Asset;
 
 /// Shared, immutable bytes: what a source delivers, and the asset for a file as it is.
 /// Cloning and slicing copy nothing.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Bytes(bytes::Bytes);
+#[derive(Clone, Default)]
+pub struct Bytes {
+    data: bytes::Bytes,
+    /// Set if a saver made these bytes of a file. As a part of them, it passes through any source
+    /// that wraps or overlays another.
+    processing: Option<Arc<Processing>>,
+}
 
 impl Bytes {
+    fn new(data: bytes::Bytes) -> Self {
+        Self { data, processing: None }
+    }
+
+    #[cfg(feature = "pack")]
+    pub(crate) fn with_processing(self, processing: Option<Processing>) -> Self {
+        Self { processing: processing.map(Arc::new), ..self }
+    }
+
+    pub(crate) fn processing(&self) -> Option<&Processing> {
+        self.processing.as_deref()
+    }
+
     /// The bytes that `owner` holds, such as a memory map's.
     pub fn from_owner(owner: impl AsRef<[u8]> + Send + 'static) -> Self {
-        Self(bytes::Bytes::from_owner(owner))
+        Self::new(bytes::Bytes::from_owner(owner))
     }
 
     /// A part of these bytes; `None` if `range` does not lie within them.
     pub fn slice(&self, range: Range<usize>) -> Option<Self> {
-        self.get(range.clone()).map(|_| Self(self.0.slice(range)))
+        self.get(range.clone()).map(|_| Self::new(self.data.slice(range)))
     }
 
     /// The bytes as text: UTF-8, or what a byte order mark says, with the mark removed.
@@ -34,6 +54,14 @@ impl Bytes {
     }
 }
 
+impl PartialEq for Bytes {
+    fn eq(&self, other: &Self) -> bool {
+        self.data == other.data
+    }
+}
+
+impl Eq for Bytes {}
+
 impl Asset for Bytes {
     fn byte_size(&self) -> usize {
         size_of::<Self>() + self.len()
@@ -44,7 +72,7 @@ impl Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        &self.data
     }
 }
 
@@ -56,19 +84,19 @@ impl AsRef<[u8]> for Bytes {
 
 impl From<Vec<u8>> for Bytes {
     fn from(bytes: Vec<u8>) -> Self {
-        Self(bytes.into())
+        Self::new(bytes.into())
     }
 }
 
 impl From<String> for Bytes {
     fn from(text: String) -> Self {
-        Self(text.into())
+        Self::new(text.into())
     }
 }
 
 impl From<&'static [u8]> for Bytes {
     fn from(bytes: &'static [u8]) -> Self {
-        Self(bytes.into())
+        Self::new(bytes.into())
     }
 }
 

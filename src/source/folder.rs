@@ -109,40 +109,93 @@ impl FolderSource {
     }
 }
 
+/// What lies below a folder.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub files: Vec<String>,
+    /// The links that were not followed, each with the reason.
+    pub unfollowed: Vec<(String, &'static str)>,
+}
+
+/// Links that fan out would else make a listing exponentially long.
+const MOST_PATHS_TO_A_FOLDER: usize = 256;
+
+impl FolderSource {
+    /// Lists `folder` at any depth, through the links that stay within the root.
+    pub(crate) fn walk(&self, folder: &str) -> Result<Listing> {
+        let root = self.open_root()?;
+        let (mut listing, mut visits) =
+            (Listing::default(), FxHashMap::<PathBuf, usize>::default());
+        // Each folder's path, where it really lies, and the real folders of the links on the way.
+        let mut folders = vec![(folder.to_owned(), self.resolve(folder)?, Vec::<PathBuf>::new())];
+        while let Some((folder, real, came_from)) = folders.pop() {
+            let count = visits.entry(real.clone()).or_default();
+            *count += 1;
+            if *count > MOST_PATHS_TO_A_FOLDER {
+                let cause = format_args!(
+                    "{folder}: links give this folder more than {MOST_PATHS_TO_A_FOLDER} paths; \
+                     remove some"
+                );
+                return Err(Error::new(ErrorKind::TooLarge, cause));
+            }
+            for entry in root.read_dir(&real)? {
+                let entry = entry?;
+                // No asset path can name a file whose name is not Unicode.
+                let Ok(name) = entry.file_name().into_string() else { continue };
+                let path = if folder.is_empty() { name } else { format!("{folder}/{name}") };
+                let kind = entry.file_type()?;
+                if kind.is_file() {
+                    listing.files.push(path);
+                } else if kind.is_dir() {
+                    folders.push((path, real.join(entry.file_name()), came_from.clone()));
+                } else if kind.is_symlink() {
+                    match self.resolve(&path) {
+                        Ok(target) if root.is_file(&target) => listing.files.push(path),
+                        Ok(target) if root.is_dir(&target) => {
+                            let came_from = [&came_from, std::slice::from_ref(&real)].concat();
+                            if came_from.iter().any(|passed| passed.starts_with(&target)) {
+                                listing.unfollowed.push((path, "a link to a folder that holds it"));
+                            } else {
+                                folders.push((path, target, came_from));
+                            }
+                        }
+                        Err(error) if error.kind() == ErrorKind::OutsideRoot => {
+                            listing.unfollowed.push((path, "a link that leaves the asset root"));
+                        }
+                        _ => listing.unfollowed.push((path, "a link to no file or folder")),
+                    }
+                }
+            }
+        }
+        Ok(listing)
+    }
+
+    /// Whether the way from the root to `file` leads through a link to a folder.
+    pub(crate) fn is_in_linked_folder(&self, file: &str) -> bool {
+        file.match_indices('/').any(|(end, _)| self.root.join(&file[..end]).is_symlink())
+    }
+}
+
 impl Source for FolderSource {
     async fn read(&self, file: &str, context: &ReadContext) -> Result<Bytes> {
         self.read_file(file, context.limits())
     }
 
     async fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let root = self.open_root()?;
-        let mut files = Vec::new();
-        let mut folders = vec![folder.to_owned()];
-        while let Some(folder) = folders.pop() {
-            for entry in root.read_dir(self.resolve(&folder)?)? {
-                let entry = entry?;
-                // No asset path can name a file whose name is not Unicode.
-                let Ok(name) = entry.file_name().into_string() else { continue };
-                let path = if folder.is_empty() { name } else { format!("{folder}/{name}") };
-                let kind = entry.file_type()?;
-                // Links to folders are not followed: they can form a ring.
-                let linked_file = || self.resolve(&path).is_ok_and(|target| root.is_file(target));
-                if kind.is_dir() {
-                    folders.push(path);
-                } else if kind.is_file() || linked_file() {
-                    files.push(path);
-                }
-            }
-        }
-        Ok(files)
+        Ok(self.walk(folder)?.files)
     }
 
     fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
         // One system call for a miss, which `open` would go on to explain.
-        Sidecar::read_with(file, |name| {
+        let mut sidecar = Sidecar::read_with(file, |name| {
             let present = self.root.join(name).symlink_metadata().is_ok();
             present.then(|| self.read_file(name, &Sidecar::limits())).transpose()
-        })
+        })?;
+        // An id names one path: the one that leads through no link.
+        if let Some(sidecar) = &mut sidecar {
+            sidecar.id.take_if(|_| self.is_in_linked_folder(file));
+        }
+        Ok(sidecar)
     }
 
     fn local_folder(&self) -> Option<&Path> {

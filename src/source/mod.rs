@@ -3,6 +3,8 @@
 pub(crate) mod bytes;
 #[cfg(feature = "pack")]
 pub(crate) mod container;
+#[cfg(feature = "pack")]
+pub(crate) mod disk_file;
 mod folder;
 #[cfg(feature = "http")]
 mod http;
@@ -14,11 +16,14 @@ pub(crate) mod watch;
 #[cfg(feature = "http")]
 pub use self::http::HttpSource;
 pub(crate) mod ids;
+#[cfg(feature = "ship")]
+pub(crate) mod inputs;
 pub(crate) mod interrupt;
 pub(crate) mod memory;
 pub(crate) mod mounts;
 #[cfg(feature = "pack")]
 pub(crate) mod pack;
+pub(crate) mod processing;
 #[cfg(feature = "pack")]
 pub(crate) mod project;
 pub(crate) mod retry;

@@ -154,6 +154,12 @@ impl Mounts {
         all.filter_map(|(name, mount)| Some((name, mount.local_folder()?.into()))).collect()
     }
 
+    /// Shows each source, to be downcast.
+    #[cfg(feature = "ship")]
+    pub fn for_each_source(&self, mut visit: impl FnMut(&dyn std::any::Any)) {
+        self.all().iter().for_each(|(_, mount)| visit(mount.source()));
+    }
+
     pub fn refresh(&self) {
         self.all().iter().for_each(|(_, mount)| mount.refresh());
     }

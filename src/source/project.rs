@@ -1,4 +1,9 @@
-use std::{collections::BTreeMap, io, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
@@ -9,6 +14,7 @@ use super::{
     container::{self, Blob, Kind, Span},
     ids::shared_id,
     memory::files_below,
+    processing::Processing,
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
@@ -23,11 +29,22 @@ use crate::base::{
 /// and sections of your own, each a named file with a [`Sidecar`].
 ///
 /// It is a source, so a game runs from it as from a folder or a pack. Cloning copies no content.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Project {
     pub(crate) entry_scene: Option<String>,
     pub(crate) files: BTreeMap<String, (Bytes, Sidecar)>,
     ids: BTreeMap<StableId, String>,
+    /// Where it or a clone of it was opened or saved. An export must not replace those files.
+    paths: Arc<Mutex<BTreeSet<PathBuf>>>,
+    /// What a processor made it from. No save or export may replace those.
+    #[cfg(feature = "ship")]
+    pub(crate) gathered_from: super::inputs::Inputs,
+}
+
+impl PartialEq for Project {
+    fn eq(&self, other: &Self) -> bool {
+        self.entry_scene == other.entry_scene && self.files == other.files
+    }
 }
 
 pub(crate) const PROJECT: Kind = Kind { magic: *b"HECSPROJ", name: "project" };
@@ -43,6 +60,8 @@ pub(crate) struct FileJson {
     #[serde(default)]
     pub sidecar: Sidecar,
     pub content: Content,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub processing: Option<Processing>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,7 +92,19 @@ impl Project {
     /// Reads a project file, or its export as JSON.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let bytes = std::fs::read(&path).map_err(Error::from);
-        bytes.and_then(Self::from_bytes).map_err(|error| error.context(path.as_ref().display()))
+        let opened = bytes.and_then(Self::from_bytes);
+        let project = opened.map_err(|error| error.context(path.as_ref().display()))?;
+        project.add_path(path.as_ref());
+        Ok(project)
+    }
+
+    pub(crate) fn add_path(&self, path: &Path) {
+        self.paths.lock().unwrap_or_else(PoisonError::into_inner).extend(path.canonicalize());
+    }
+
+    #[cfg(feature = "ship")]
+    pub(crate) fn paths(&self) -> BTreeSet<PathBuf> {
+        self.paths.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Like [`open`](Self::open), from memory.
@@ -86,7 +117,7 @@ impl Project {
             _ => container::open(PROJECT, &bytes, &limits)?,
         };
         let mut project = Self { entry_scene: json.entry_scene, ..Self::default() };
-        for (file, FileJson { sidecar, content }) in json.files {
+        for (file, FileJson { sidecar, content, processing }) in json.files {
             let content = match content {
                 Content::Text(text) => Ok(text.into()),
                 Content::Blob(span) => blob.bytes(span),
@@ -94,7 +125,8 @@ impl Project {
                     BASE64_STANDARD.decode(text).map(Bytes::from).map_err(Error::malformed)
                 }
             };
-            project.insert(&file, content.map_err(|error| error.context(&file))?, sidecar)?;
+            let content: Bytes = content.map_err(|error| error.context(&file))?;
+            project.insert(&file, content.with_processing(processing), sidecar)?;
         }
         Ok(project)
     }
@@ -180,7 +212,13 @@ impl Source for Project {
     }
 
     fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
-        Ok(self.files.get(file).map(|(_, sidecar)| sidecar.clone()))
+        match self.files.get(file) {
+            Some((_, sidecar)) => Ok(Some(sidecar.clone())),
+            // A folder's sidecar is a file of its own.
+            None => {
+                Sidecar::read_with(file, |name| Ok(self.files.get(name).map(|it| it.0.clone())))
+            }
+        }
     }
 
     async fn locate(&self, id: StableId) -> Result<Option<String>> {

@@ -35,6 +35,9 @@ impl Sidecar {
     }
 
     /// Reads a sidecar's file.
+    ///
+    /// # Errors
+    /// `Malformed` if it is no sidecar or has an unknown key; `Unsupported` if its version is newer.
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
         format::from_json("sidecar", &bytes.into().text()?)
     }
@@ -48,6 +51,9 @@ impl Sidecar {
     }
 
     /// Its settings of one type, over the defaults.
+    ///
+    /// # Errors
+    /// `Malformed` if they have a key or a value that `S` cannot have.
     pub fn settings<S: Settings>(&self) -> Result<S> {
         SettingsSet::resolve(&[&self.settings])
     }

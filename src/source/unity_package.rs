@@ -29,6 +29,9 @@ pub struct UnityPackageSource {
     pub(crate) contents: MemorySource,
     pub(crate) files: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    /// The file that it was opened from, which a pack must not replace.
+    #[cfg_attr(not(feature = "ship"), allow(dead_code))]
+    pub(crate) path: Option<std::path::PathBuf>,
 }
 
 /// What the archive holds under one GUID.
@@ -46,6 +49,7 @@ impl UnityPackageSource {
         let package = std::fs::File::open(path).map_err(Error::from);
         package
             .and_then(|file| Self::new(file, limits))
+            .map(|source| Self { path: path.canonicalize().ok(), ..source })
             .map_err(|error| error.context(path.display()))
     }
 
@@ -93,7 +97,7 @@ impl UnityPackageSource {
         }
         files.sort_unstable();
         files.dedup();
-        Ok(Self { contents, files, warnings })
+        Ok(Self { contents, files, warnings, path: None })
     }
 
     /// Whether `bytes` start as a package does, with the folder of a GUID.

@@ -32,8 +32,14 @@ impl Loader for ImageLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<Texture> {
-        decode(&context.bytes().await?, &context.settings()?, context.budget())
+        let bytes = context.bytes().await?;
+        decode(&bytes, &settings_for(&bytes, context)?, context.budget())
     }
+}
+
+/// The settings to [`decode`] an image with. Only KTX2 is shaped by more than its role.
+pub(crate) fn settings_for(bytes: &[u8], context: &LoadContext) -> Result<TextureSettings> {
+    if bytes.starts_with(ktx::SIGNATURE) { context.settings() } else { context.unspent_settings() }
 }
 
 /// Decodes an image in any format of this build. A codec's panic is an error.

@@ -113,6 +113,24 @@ impl NodeJson {
     }
 }
 
+/// The nodes of a stored model, without its geometry and textures.
+#[cfg(feature = "ship")]
+pub(crate) fn read_nodes(
+    bytes: &crate::source::bytes::Bytes,
+    path: &AssetPath,
+    limits: &crate::base::limits::Limits,
+) -> Result<Vec<Node>> {
+    #[derive(Deserialize)]
+    struct Nodes {
+        nodes: Vec<NodeJson>,
+        poses: Span,
+    }
+    let (json, blob): (Nodes, _) =
+        crate::source::container::open(SceneBundle::KIND, bytes, limits)?;
+    let poses = blob.array::<[f64; 13]>(json.poses)?;
+    Ok(json.nodes.into_iter().zip(&poses).map(|(node, pose)| node.read(pose, path)).collect())
+}
+
 impl Stored for SceneBundle {
     const KIND: Kind = Kind { magic: *b"HECSMODL", name: "stored model" };
     /// With those of the importers, so that labels and guessed types work in a build without them.

@@ -62,27 +62,41 @@ impl Stored for Texture {
     type Json = TextureJson;
 
     async fn read(json: TextureJson, blob: Blob, context: &LoadContext) -> Result<Self> {
-        let role = context.settings::<TextureSettings>()?.role;
+        let role = context.unspent_settings::<TextureSettings>()?.role;
         // A file that was saved as a texture knows its role better than a request with no settings.
         let knows = ["texture", "uasset"].iter().any(|kind| context.path().has_extension(kind));
         let unasked = knows && role == TextureRole::default();
         if role == json.role || unasked {
             return json.read(&blob);
         }
-        if json.role_bound {
+        let by_role = context.processing().is_some_and(|packed| packed.by_role);
+        if json.role_bound || by_role {
             let path = context.path();
-            match context.read(path.with_file(&name_in_role(path.file(), role))).await {
+            match context.read_as_shipped(&path.with_file(&name_in_role(path.file(), role))).await {
                 Ok(bytes) => {
                     let (json, mut blob) = container::open(Self::KIND, &bytes, context.limits())?;
                     blob.budget = context.budget().clone();
                     return TextureJson::read(&json, &blob);
                 }
+                Err(error) if error.kind() == ErrorKind::NotFound && by_role => {
+                    let cause = format_args!(
+                        "it was not packed in this role; put \"texture\": {{\"role\": \"{role:?}\"}} \
+                         into the \"settings\" of {}.hecs, and pack again",
+                        path.file()
+                    );
+                    return Err(Error::new(ErrorKind::Processed, cause));
+                }
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => return Err(error),
             }
         }
-        let srgb = role == TextureRole::Color && json.format.can_be_srgb();
-        let color_space = if srgb { ColorSpace::Srgb } else { ColorSpace::Linear };
-        Ok(Self { role, color_space, ..json.read(&blob)? })
+        Ok(in_role(json.read(&blob)?, role))
     }
+}
+
+/// The same pixels, marked for `role`.
+pub(crate) fn in_role(texture: Texture, role: TextureRole) -> Texture {
+    let srgb = role == TextureRole::Color && texture.format.can_be_srgb();
+    let color_space = if srgb { ColorSpace::Srgb } else { ColorSpace::Linear };
+    Texture { role, color_space, ..texture }
 }

@@ -1,6 +1,6 @@
 //! One file of a pack or a patch. Each part is checked when it is read, and none before.
 
-use std::{ops::Range, path::Path};
+use std::{io, ops::Range, path::Path};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,10 +9,12 @@ use super::layout::{Header, PACK, Record, Slot, hash};
 use crate::base::{
     error::{Error, Result},
     format::damaged,
+    limits::Limits,
 };
 use crate::source::{
-    Bytes, ReadContext, Sidecar,
+    Bytes, ReadContext,
     container::{check_length, expand, read_header},
+    disk_file::DiskFile,
 };
 
 /// A file on a server.
@@ -28,45 +30,83 @@ pub(crate) trait Remote: Send + Sync {
 
 pub(crate) struct Archive {
     pub header: Header,
-    /// The end of the file, as far as it is in memory: all of it, unless it is remote.
+    /// The end of the file, as far as it is in memory: all of it, unless it is on disk or remote.
     tail: Bytes,
+    /// It is read and not mapped, because another program may write into it at any time.
+    file: Option<DiskFile>,
     pub remote: Option<Box<dyn Remote>>,
     fetched_buckets: Mutex<FxHashMap<u32, Bytes>>,
 }
 
 impl Archive {
-    fn new(header: Header, tail: Bytes, remote: Option<Box<dyn Remote>>) -> Self {
-        Self { header, tail, remote, fetched_buckets: Mutex::default() }
+    fn new(header: Header, tail: Bytes) -> Self {
+        Self { header, tail, file: None, remote: None, fetched_buckets: Mutex::default() }
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        let opened = map(path).and_then(Self::from_bytes);
+        let opened = DiskFile::open(path).and_then(|file| {
+            let start = file.read(0, file.size.min(size_of::<Header>() as u64))?;
+            let archive = Self::new(checked_header(&start, file.size)?, Bytes::default());
+            Self { file: Some(file), ..archive }.with_small_index()
+        });
         opened.map_err(|error| error.context(path.display()))
     }
 
     pub fn from_bytes(bytes: Bytes) -> Result<Self> {
-        Ok(Self::new(checked_header(&bytes, bytes.len() as u64)?, bytes, None))
+        Ok(Self::new(checked_header(&bytes, bytes.len() as u64)?, bytes))
     }
 
     #[cfg(feature = "http")]
     pub fn remote(remote: Box<dyn Remote>) -> Result<Self> {
-        /// An index up to this size costs less to fetch whole than bucket by bucket.
-        const SMALL_INDEX: u64 = 256 << 10;
-
         let (start, size) = remote.fetch(0..size_of::<Header>() as u64, None)?;
         let size =
             size.map_or_else(|| read_header(PACK, &start).map(|it: Header| it.file_bytes), Ok)?;
-        let mut archive = Self::new(checked_header(&start, size)?, Bytes::default(), Some(remote));
-        if size - archive.header.index <= SMALL_INDEX {
-            archive.tail = archive.index()?;
+        let archive = Self::new(checked_header(&start, size)?, Bytes::default());
+        Self { remote: Some(remote), ..archive }.with_small_index()
+    }
+
+    fn with_small_index(mut self) -> Result<Self> {
+        /// An index up to this size costs less to fetch whole than bucket by bucket.
+        const SMALL_INDEX: u64 = 256 << 10;
+
+        if self.header.file_bytes - self.header.index <= SMALL_INDEX {
+            self.tail = self.index()?;
         }
-        Ok(archive)
+        Ok(self)
+    }
+
+    /// The file that it was opened from.
+    #[cfg(feature = "ship")]
+    pub fn path(&self) -> Option<&Path> {
+        self.file.as_ref().map(|file| &*file.path)
+    }
+
+    /// Puts the true cause in place of `error`, if the file is no longer the one that was opened.
+    fn explain(&self, error: Error) -> Error {
+        let Some(file) = &self.file else { return error };
+        let last = self.header.file_bytes - 1;
+        let is_same =
+            match file.read(last, 1).and_then(|_| file.read(0, size_of::<Header>() as u64)) {
+                Ok(start) => start == bytemuck::bytes_of(&self.header),
+                Err(failure) => failure.kind() != io::ErrorKind::UnexpectedEof,
+            };
+        if is_same {
+            return error;
+        }
+        let path = file.path.display();
+        Error::malformed(format_args!("{path} was overwritten while it was open; open it again"))
     }
 
     fn range(&self, offset: u64, bytes: u64, context: Option<&ReadContext>) -> Result<Bytes> {
         let end = offset.checked_add(bytes).filter(|&end| end <= self.header.file_bytes);
         let end = end.ok_or_else(|| damaged("pack", "its index points outside it"))?;
         let tail_start = self.header.file_bytes - self.tail.len() as u64;
+        if let Some(file) = self.file.as_ref().filter(|_| offset < tail_start) {
+            return Ok(file
+                .read(offset, bytes)
+                .map_err(|error| self.explain(error.into()))?
+                .into());
+        }
         match &self.remote {
             _ if bytes == 0 => Ok(Bytes::default()),
             Some(remote) if offset < tail_start => match remote.fetch(offset..end, context)? {
@@ -87,7 +127,8 @@ impl Archive {
     }
 
     fn bucket(&self, number: u32) -> Result<Bytes> {
-        let fetched = self.remote.as_ref().map(|_| &self.fetched_buckets);
+        let in_memory = self.tail.len() as u64 >= self.header.file_bytes - self.header.index;
+        let fetched = (!in_memory).then_some(&self.fetched_buckets);
         if let Some(bucket) = fetched.and_then(|fetched| fetched.lock().get(&number).cloned()) {
             return Ok(bucket);
         }
@@ -105,7 +146,8 @@ impl Archive {
     }
 
     pub fn find(&self, name: &str) -> Result<Option<Record>> {
-        let bucket = self.bucket(self.header.bucket_of(name))?;
+        let bucket =
+            self.bucket(self.header.bucket_of(name)).map_err(|error| self.explain(error))?;
         let mut rest = &*bucket;
         while !rest.is_empty() {
             let (own, record) = take_record(&mut rest)?;
@@ -118,10 +160,10 @@ impl Archive {
 
     pub fn records(&self) -> Result<Vec<(String, Record)>> {
         // One fetch for the whole index, and not two for each bucket.
-        let whole = Self::new(self.header, self.index()?, None);
+        let whole = Self::new(self.header, self.index()?);
         let mut records = Vec::new();
         for number in 0..self.header.buckets {
-            let bucket = whole.bucket(number)?;
+            let bucket = whole.bucket(number).map_err(|error| self.explain(error))?;
             let mut rest = &*bucket;
             while !rest.is_empty() {
                 let (name, record) = take_record(&mut rest)?;
@@ -139,25 +181,33 @@ impl Archive {
         let intact = hash(&stored) == record.hash;
         intact
             .then_some(stored)
-            .ok_or_else(|| damaged("pack", "the entry's checksum does not match"))
+            .ok_or_else(|| self.explain(damaged("pack", "the entry's checksum does not match")))
     }
 
-    pub fn content(&self, record: &Record, context: Option<&ReadContext>) -> Result<Bytes> {
-        // Without a context, it is a sidecar or a name.
-        let limits = context.map_or(Sidecar::limits(), |context| *context.limits());
+    pub fn content(
+        &self,
+        record: &Record,
+        limits: &Limits,
+        context: Option<&ReadContext>,
+    ) -> Result<Bytes> {
         limits.check_file_bytes(record.bytes.max(record.stored_bytes))?;
         let stored = self.stored(record, context)?;
-        if record.bytes == record.stored_bytes {
-            return Ok(stored);
+        let is_compressed = record.bytes != record.stored_bytes;
+        let content =
+            if is_compressed { expand::<u8>(&stored, record.bytes)?.into() } else { stored };
+        match record.kind {
+            0 => Some(content),
+            Record::PROCESSED => with_processing(&content),
+            _ => None,
         }
-        expand::<u8>(&stored, record.bytes).map(Bytes::from)
+        .ok_or_else(|| damaged("pack", "an entry is not of the kind that the index says"))
     }
 
     /// Checks every byte.
     pub fn verify(&self) -> Result<()> {
         let (mut checked, mut total) = (FxHashSet::default(), 0_u64);
         for (name, record) in self.records()? {
-            if record.deleted == 0
+            if !record.is_deleted()
                 && checked.insert((record.offset, record.stored_bytes, record.hash))
             {
                 // Entries share all of their bytes or none, so each byte is hashed once.
@@ -193,13 +243,10 @@ fn take_record<'a>(bucket: &mut &'a [u8]) -> Result<(&'a [u8], Record)> {
     named.ok_or_else(|| damaged("pack", "an entry of its index is cut short"))
 }
 
-#[allow(unsafe_code)]
-pub(crate) fn map(path: &Path) -> Result<Bytes> {
-    let file = std::fs::File::open(path)?;
-    if !file.metadata()?.is_file() {
-        return Err(Error::malformed("it is not a plain file"));
-    }
-    // SAFETY: the map is read-only, and sound while nobody writes into the file. Our writers replace
-    // a pack by renaming, which leaves a mapped one as it is; `Pack::open` asks the same of others.
-    Ok(Bytes::from_owner(unsafe { memmap2::Mmap::map(&file) }?))
+/// Splits the content of a [`Record::PROCESSED`] entry.
+fn with_processing(content: &Bytes) -> Option<Bytes> {
+    let (rest, size) = content.split_last_chunk()?;
+    let end = rest.len().checked_sub(u32::from_le_bytes(*size) as usize)?;
+    let processing = serde_json::from_slice(&rest[end..]).ok()?;
+    Some(content.slice(0..end)?.with_processing(Some(processing)))
 }

@@ -73,9 +73,20 @@ pub(crate) struct Record {
     pub bytes: u64,
     /// Of the stored bytes.
     pub hash: Hash,
-    /// 1 in a patch's entry that deletes its name; else 0.
-    pub deleted: u32,
+    /// 0 for a file as it is, or one of the constants below.
+    pub kind: u32,
     pub name_bytes: u32,
+}
+
+impl Record {
+    /// A patch's entry that deletes its name.
+    pub const DELETED: u32 = 1;
+    /// What a saver made of a file, then its `Processing` as JSON, then that text's size as a `u32`.
+    pub const PROCESSED: u32 = 2;
+
+    pub fn is_deleted(&self) -> bool {
+        self.kind == Self::DELETED
+    }
 }
 
 /// Identifies a pack's content, from its entries in the order of their names.

@@ -20,6 +20,7 @@ use super::{Bytes, ReadContext, Sidecar, Source};
 use crate::base::{
     error::{Error, Result},
     format::damaged,
+    limits::Limits,
     path::AssetPath,
     stable_id::StableId,
 };
@@ -60,7 +61,7 @@ pub struct PackEntry {
     pub file: String,
     /// Its id. A patch knows it only if it is new to that file.
     pub id: Option<StableId>,
-    /// Its size when read.
+    /// Its size before compression.
     pub bytes: u64,
     /// Its size in the pack. Equal files share those bytes.
     pub stored_bytes: u64,
@@ -69,8 +70,12 @@ pub struct PackEntry {
 }
 
 impl Pack {
-    /// Maps the file into memory. While it is open, the file may be replaced by a rename, as our
-    /// writers do, but must not be written into or shortened.
+    /// Opens the file and keeps it open; entries are read when they are asked for. If another
+    /// program overwrites the file meanwhile, each read gives the old content or an error.
+    ///
+    /// # Errors
+    /// `NotFound` or `Io` if it cannot be read, `Malformed` if it is damaged or is no whole pack,
+    /// and `Unsupported` if its version is newer.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::new(Archive::open(path)?).map_err(|error| error.context(path.display()))
@@ -108,7 +113,7 @@ impl Pack {
 
     /// Its files, sorted.
     pub fn entries(&self) -> Result<Vec<PackEntry>> {
-        entries(self.records()?, |name| self.get(name, None))
+        entries(self.records()?, |name| self.get(name, &Sidecar::limits(), None))
     }
 
     /// The path of the scene that the game starts with, if it was exported from a project.
@@ -116,8 +121,8 @@ impl Pack {
         self.text(ENTRY_SCENE)
     }
 
-    fn text(&self, name: &str) -> Result<Option<String>> {
-        let bytes = self.get(name, None)?;
+    pub(crate) fn text(&self, name: &str) -> Result<Option<String>> {
+        let bytes = self.get(name, &Sidecar::limits(), None)?;
         bytes.map(|bytes| Ok(bytes.text()?.into_owned())).transpose()
     }
 
@@ -126,6 +131,11 @@ impl Pack {
         self.0.archives.iter().try_for_each(|archive| archive.verify())?;
         let intact = layout::digest(self.records()?) == self.digest();
         intact.then_some(()).ok_or_else(|| damaged("pack", "its entries do not match its digest"))
+    }
+
+    #[cfg(feature = "ship")]
+    pub(crate) fn archives(&self) -> &[Arc<Archive>] {
+        &self.0.archives
     }
 
     pub(crate) fn digest(&self) -> Hash {
@@ -141,15 +151,20 @@ impl Pack {
         for archive in self.0.archives.iter().rev() {
             records.extend(archive.records()?);
         }
-        records.retain(|_, record| record.deleted == 0);
+        records.retain(|_, record| !record.is_deleted());
         Ok(self.0.records.get_or_init(|| records))
     }
 
-    fn get(&self, name: &str, context: Option<&ReadContext>) -> Result<Option<Bytes>> {
+    pub(crate) fn get(
+        &self,
+        name: &str,
+        limits: &Limits,
+        context: Option<&ReadContext>,
+    ) -> Result<Option<Bytes>> {
         for archive in &self.0.archives {
             match archive.find(name)? {
-                Some(record) if record.deleted != 0 => break,
-                Some(record) => return archive.content(&record, context).map(Some),
+                Some(record) if record.is_deleted() => break,
+                Some(record) => return archive.content(&record, limits, context).map(Some),
                 None => {}
             }
         }
@@ -181,7 +196,7 @@ fn entries(
     read: impl Fn(&str) -> Result<Option<Bytes>>,
 ) -> Result<Vec<PackEntry>> {
     let mut ids = FxHashMap::default();
-    for (name, _) in records.iter().filter(|(_, record)| record.deleted == 0) {
+    for (name, _) in records.iter().filter(|(_, record)| !record.is_deleted()) {
         if let Some(id) = id_in(name) {
             ids.insert(read(name)?.unwrap_or_default().text()?.into_owned(), id);
         }
@@ -192,7 +207,7 @@ fn entries(
         id: ids.get(file).copied(),
         bytes: record.bytes,
         stored_bytes: record.stored_bytes,
-        deleted: record.deleted != 0,
+        deleted: record.is_deleted(),
     });
     Ok(entries.collect())
 }
@@ -200,7 +215,7 @@ fn entries(
 impl Source for Pack {
     async fn read(&self, file: &str, context: &ReadContext) -> Result<Bytes> {
         let (file, context) = (file.to_owned(), context.clone());
-        let found = self.run(move |pack| pack.get(&file, Some(&context))).await?;
+        let found = self.run(move |pack| pack.get(&file, context.limits(), Some(&context))).await?;
         Ok(found.ok_or(io::Error::from(io::ErrorKind::NotFound))?)
     }
 
@@ -216,7 +231,7 @@ impl Source for Pack {
     }
 
     fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
-        Sidecar::read_with(file, |name| self.get(name, None))
+        Sidecar::read_with(file, |name| self.get(name, &Sidecar::limits(), None))
     }
 
     async fn locate(&self, id: StableId) -> Result<Option<String>> {
@@ -225,7 +240,10 @@ impl Source for Pack {
 }
 
 impl Patch {
-    /// Maps the file into memory, on the terms of [`Pack::open`].
+    /// Opens the file, on the terms of [`Pack::open`].
+    ///
+    /// # Errors
+    /// Those of [`Pack::open`], for a patch.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::new(Archive::open(path)?).map_err(|error| error.context(path.display()))
@@ -252,7 +270,7 @@ impl Patch {
     /// The files that it adds, changes or deletes, sorted.
     pub fn entries(&self) -> Result<Vec<PackEntry>> {
         let records: BTreeMap<_, _> = self.0.records()?.into_iter().collect();
-        entries(&records, |name| self.0.content(&records[name], None).map(Some))
+        entries(&records, |name| self.0.content(&records[name], &Sidecar::limits(), None).map(Some))
     }
 
     /// The names of all its entries.

@@ -63,3 +63,20 @@ fn running_out_of_room_leaves_the_old_pack_whole() {
     assert!(String::from_utf8_lossy(&output.stderr).starts_with("error: 1.pack: "));
     expect(&studio, "verify 1.pack", 0, "intact; files: 1");
 }
+
+#[test]
+fn no_input_is_taken_as_the_output() {
+    let studio = Studio::new();
+    projects::project().save(studio.path("game.project")).unwrap();
+    expect(&studio, "pack assets -o 1.pack", 0, "files: 4");
+    expect(&studio, "pack assets -o 2.pack --patch-of 1.pack", 0, "files: 4");
+    for line in [
+        "pack game.project -o ./game.project",
+        "pack assets -o assets/wood.png",
+        "pack assets -o 1.pack --patch-of 1.pack",
+        "pack assets -o 2.pack --patch-of 1.pack --patch-of 2.pack",
+    ] {
+        expect(&studio, line, 1, "would replace its own input");
+    }
+    expect(&studio, "verify 1.pack 2.pack", 0, "intact; files: 4");
+}

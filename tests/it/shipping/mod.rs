@@ -6,12 +6,18 @@ mod command_line;
 mod engines;
 mod golden;
 mod ids;
+mod like_loose;
 #[cfg(feature = "http")]
 mod over_http;
+mod own_code;
+#[cfg(unix)]
+mod own_inputs;
 mod packs;
 mod patches;
 mod processing;
 mod projects;
+#[cfg(all(feature = "svg", feature = "usd"))]
+mod random_packs;
 mod saved_scenes;
 mod stored;
 mod unknown_keys;

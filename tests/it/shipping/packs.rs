@@ -146,13 +146,13 @@ fn a_newer_version_and_a_short_file_are_refused_by_name() {
         error.to_string(),
         "the pack is damaged: it is truncated: 90 bytes, where its header says 96"
     );
-    bytes[8] = 2;
+    bytes[8] = 3;
     let error = Pack::from_bytes(bytes).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
     assert!(
         error
             .to_string()
-            .starts_with("this pack has format version 2, and this build reads up to 1")
+            .starts_with("this pack has format version 3, and this build reads up to 2")
     );
 }
 
@@ -194,4 +194,92 @@ fn the_game_needs_no_importer() {
     game.update();
     let gate = game.put_up("gate.pillar");
     assert_eq!(game.position(game.node(gate, "pillar")), [4.0, 0.0, 0.0]);
+}
+
+#[test]
+fn a_pack_that_is_overwritten_while_open_gives_the_old_content_or_an_error() {
+    let studio = Studio::empty();
+    studio.write("a.txt", "old a");
+    studio.write("b.txt", "old b");
+    let pack = studio.pack("game.pack");
+    let loaded = Game::over(pack.clone()).fetch::<Bytes>("a.txt").unwrap();
+    studio.write("a.txt", "new a");
+    studio.write("b.txt", "new b");
+    studio.pack("new.pack");
+    for content in [std::fs::read(studio.path("new.pack")).unwrap(), Vec::new()] {
+        std::fs::write(studio.path("game.pack"), content).unwrap();
+        assert_eq!(*loaded, *b"old a");
+        let error = Game::over(pack.clone()).fetch::<String>("b.txt").unwrap_err().to_string();
+        assert!(error.ends_with("game.pack was overwritten while it was open; open it again"));
+    }
+}
+
+#[test]
+fn a_large_index_is_read_bucket_by_bucket() {
+    let (studio, files) = (Studio::empty(), MemorySource::new());
+    let name = |i| format!("{}/{i}", "long".repeat(60));
+    (0..1000).for_each(|i| files.insert(&name(i), i.to_string()));
+    let assets = Assets::builder().source("", files).build();
+    Processor::new(assets).pack(studio.path("game.pack"), &PackOptions::default(), |_| {}).unwrap();
+    let pack = Pack::open(studio.path("game.pack")).unwrap();
+    pack.verify().unwrap();
+    assert_eq!(Game::over(pack).fetch::<String>(name(777)).unwrap(), "777");
+}
+
+#[cfg(unix)]
+#[test]
+fn linked_folders_are_packed_and_links_that_cannot_be_are_reported() {
+    let studio = Studio::empty();
+    studio.write("text_v2/intro.txt", "hello");
+    for (target, link) in [("text_v2", "text"), ("..", "text_v2/up"), ("..", "outside")] {
+        std::os::unix::fs::symlink(target, studio.asset(link)).unwrap();
+    }
+    assert_eq!(write_sidecars(studio.path("assets")).unwrap(), ["text_v2/intro.txt"]);
+    let report = studio.pack_with("game.pack", &PackOptions::default()).unwrap();
+    assert_eq!(report.packed, ["text/intro.txt", "text_v2/intro.txt"]);
+    let left_out: Vec<_> = report.left_out.iter().map(|(link, _)| link).collect();
+    assert_eq!(left_out, ["outside", "text/up", "text_v2/up"]);
+    let pack = Pack::open(studio.path("game.pack")).unwrap();
+    let id = pack.entries().unwrap()[1].id.unwrap();
+    for mut game in [Game::over(studio.folder()), Game::over(pack)] {
+        assert_eq!(game.fetch::<String>("text/intro.txt").unwrap(), "hello");
+        assert_eq!(game.fetch::<String>(id).unwrap(), "hello");
+    }
+    assert_eq!(studio.pack_with("a.pack", &entries(&["text"])).unwrap().packed, ["text/intro.txt"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_that_fan_out_are_an_error_and_no_hang() {
+    let studio = Studio::empty();
+    for level in 0..40 {
+        studio.write(&format!("{level}/a.txt"), "");
+        for link in ["left", "right"].map(|name| studio.asset(&format!("{level}/{name}"))) {
+            std::os::unix::fs::symlink(format!("../{}", level + 1), link).unwrap();
+        }
+    }
+    let error = studio.pack_with("game.pack", &PackOptions::default()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TooLarge, "{error}");
+}
+
+#[test]
+fn entries_follow_the_models_that_rules_nest_also_from_the_cache() {
+    use crate::support::models::tree;
+    let studio = Studio::empty();
+    studio.save("street.model", &tree(&[("lamp", None, 0.0)]));
+    studio.write("lamp.gltf", gltf(1.0).replace("wall.bin", "lamp.bin").replace("../", ""));
+    studio.write("lamp.bin", wall(1.0));
+    studio.write("wood.png", png([0; 4]));
+    studio.save("door.model", &tree(&[("knob", None, 0.0)]));
+    studio.save("unused.model", &tree(&[("knob", None, 0.0)]));
+    let mut processor = studio.processor().with_cache(studio.path("cache"));
+    processor.gather(&PackOptions::default(), |_| {}).unwrap();
+    processor.assets().add_node_rule(|node| match &*node.name {
+        "lamp" => Some(SGMesh::new("lamp.gltf")),
+        "door" => Some(SGMesh::new("door.model#Node/knob")),
+        _ => None,
+    });
+    let (_, report) = processor.gather(&entries(&["street.model"]), |_| {}).unwrap();
+    assert_eq!(report.packed, ["door.model", "lamp.gltf", "street.model", "wood.png"]);
+    assert_eq!(report.imported, 0);
 }

@@ -109,3 +109,47 @@ fn a_file_that_is_broken_now_is_not_deleted_from_the_game() {
     assert_eq!(changes(&patch), ["+motto.txt"]);
     base.with_patch(&patch).unwrap().verify().unwrap();
 }
+
+fn patch_of_entries(mut processor: Processor, studio: &Studio, base: &Pack, of: &[&str]) -> Patch {
+    let mut options = entries(of);
+    options.patch_of = Some(base.clone());
+    processor.pack(studio.path("patch.pack"), &options, |_| {}).unwrap();
+    Patch::open(studio.path("patch.pack")).unwrap()
+}
+
+#[test]
+fn a_patch_of_some_entries_deletes_only_what_has_gone_from_them() {
+    let studio = Studio::new();
+    let data = Sidecar::new(StableId::from_u128(2));
+    studio.save("wood.png.hecs", &data.with_settings(&TextureSettings::new(TextureRole::Data)));
+    let base = studio.pack("1.pack");
+    for file in ["models/barn.gltf", "motto.txt", "wood.png.hecs"] {
+        std::fs::remove_file(studio.asset(file)).unwrap();
+    }
+    let patch = |of| patch_of_entries(studio.processor(), &studio, &base, &[of]);
+    assert_eq!(changes(&patch("models")), ["-models/barn.gltf", "+wood.png"]);
+
+    let one_file = patch("wood.png");
+    assert_eq!(changes(&one_file), ["+wood.png"]);
+    let patched = base.with_patch(&one_file).unwrap();
+    patched.verify().unwrap();
+    let ids: Vec<_> = patched.entries().unwrap().iter().map(|entry| entry.id).collect();
+    assert_eq!(ids, [None, Some(HUT), None, None]);
+    assert_eq!(Game::over(patched).fetch::<Texture>("wood.png").unwrap().role, TextureRole::Color);
+}
+
+#[test]
+fn a_patch_of_one_image_renews_it_in_every_role_that_other_files_use() {
+    let (studio, mut mips) = (Studio::new(), ProcessSettings::default());
+    mips.mips = true;
+    let processor = || Processor::new(studio.builder().settings(&mips).build());
+    let whole = |name| {
+        processor().pack(studio.path(name), &PackOptions::default(), |_| {}).unwrap();
+        Pack::open(studio.path(name)).unwrap()
+    };
+    let base = whole("1.pack");
+    studio.write("wood.png", png([90; 4]));
+    let patch = patch_of_entries(processor(), &studio, &base, &["wood.png"]);
+    assert_eq!(changes(&patch), ["+wood.png", "+wood.png.as-data"]);
+    assert_eq!(base.with_patch(&patch).unwrap().entries(), whole("2.pack").entries());
+}

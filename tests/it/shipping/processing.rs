@@ -200,7 +200,7 @@ fn a_missing_texture_that_turns_up_makes_its_model_again() {
 fn processed_mode_reloads_when_an_input_changes_or_is_mended() {
     let studio = Studio::new();
     let mut game = Game::over(studio.processor().with_cache(studio.path("cache")).into_source());
-    assert!(game.fetch::<Bytes>("models/hut.gltf").unwrap().starts_with(b"HECSMODL"));
+    assert_eq!(game.fetch::<Bytes>("models/hut.gltf").unwrap_err().kind(), ErrorKind::Processed);
     studio.write("models/wall.bin", "short");
     let hut = game.put_up("models/hut.gltf");
     assert!(game.world.satisfies::<&PlacementError>(hut));

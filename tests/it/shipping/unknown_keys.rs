@@ -58,3 +58,37 @@ fn the_settings_of_a_sidecar_are_checked_at_every_depth() {
         assert_names(packed.unwrap_err(), unknown, nearest);
     }
 }
+
+#[test]
+fn a_slip_in_the_name_of_settings_is_an_error_and_a_users_own_name_is_not() {
+    let pack = |settings: &str| {
+        let studio = Studio::new();
+        studio
+            .write("models/hut.gltf.hecs", file("sidecar", &format!(r#""settings": {settings}"#)));
+        studio.pack_with("game.pack", &PackOptions::default())
+    };
+    for (settings, unknown, nearest) in [
+        (r#"{"modle": {"lods": {}}}"#, "modle", "model"),
+        (r#"{"Processing": {"weld": true}}"#, "Processing", "process"),
+        (r#"{"lods": {}}"#, "lods", "model"),
+        (r#"{"quantize": true}"#, "quantize", "process"),
+        (r#"{"process": {"quantise": true}}"#, "quantise", "quantize"),
+    ] {
+        let error = pack(settings).unwrap_err();
+        assert!(error.to_string().contains("models/hut.gltf.hecs: settings"), "{error}");
+        assert_names(error, unknown, nearest);
+    }
+    pack(r#"{"collision": {"convex": true}}"#).unwrap();
+}
+
+#[test]
+fn a_users_settings_are_checked_too() {
+    let studio = own_code::studio();
+    for (settings, unknown, nearest) in
+        [(r#"{"gain": {"xtra": 1}}"#, "xtra", "extra"), (r#"{"gian": {}}"#, "gian", "gain")]
+    {
+        studio.write("speed.gauge.hecs", file("sidecar", &format!(r#""settings": {settings}"#)));
+        let loaded = own_code::game(studio.builder()).fetch::<own_code::Gauge>("speed.gauge");
+        assert_names(loaded.unwrap_err(), unknown, nearest);
+    }
+}

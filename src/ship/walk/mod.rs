@@ -1,5 +1,7 @@
 //! Which files ship: from the entries along their dependencies, in an order that no race decides.
 
+mod folders;
+
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
@@ -9,6 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Engine, PackOptions, PackProgress, PackReport, Processor,
+    nested::nested_by_rules,
+    patch::{Coverage, roles_in},
     process::{Plan, Processed, Work, is_other_kind},
 };
 use crate::base::{
@@ -16,11 +20,11 @@ use crate::base::{
     path::AssetPath,
     stable_id::StableId,
 };
-use crate::formats::stored::texture::name_in_role;
+use crate::formats::stored::texture::{ROLE_SUFFIXES, name_in_role};
 use crate::load::pipeline::Pipeline;
 use crate::scene::TextureRole;
 use crate::source::retry::retrying_blocking;
-use crate::source::{Sidecar, ids::shared_id};
+use crate::source::{Pack, Sidecar, ids::shared_id};
 use crate::store::Handle;
 
 /// Keeps what many files share, such as a texture or a project's index, from loading again for each.
@@ -59,16 +63,27 @@ struct Started {
     handle: Handle<Processed>,
 }
 
+pub(super) struct Walked {
+    pub report: PackReport,
+    pub coverage: Coverage,
+    /// The settings of folders, for loading them as a `Folder`, by the names of their sidecars.
+    pub folder_sidecars: Vec<(String, Sidecar)>,
+}
+
 pub(super) struct Walk<'a> {
     processor: &'a mut Processor,
     pipeline: Arc<Pipeline>,
     keep_going: bool,
-    listing: Option<BTreeSet<String>>,
+    /// The pack that a patch of some entries is made for.
+    partly_patched: Option<Pack>,
+    coverage: Coverage,
     wanted: FxHashMap<String, Wanted>,
     waiting: BTreeSet<(Stage, String)>,
     running: VecDeque<Started>,
     /// The files that went into others.
     inputs: FxHashSet<AssetPath>,
+    /// The files that models use as images.
+    images: FxHashSet<AssetPath>,
     ids: BTreeMap<StableId, String>,
     done: usize,
     report: PackReport,
@@ -80,22 +95,24 @@ impl<'a> Walk<'a> {
         options: &PackOptions,
         progress: &mut dyn FnMut(PackProgress),
         sink: Sink,
-    ) -> Result<PackReport> {
+    ) -> Result<Walked> {
         let (pipeline, cache) = (processor.assets.0.clone(), processor.recipe.read().cache.clone());
         pipeline.mounts.refresh();
         cache.remember_fingerprints(true);
         processor.assets.set_cache_budget(Some(SHARED_BYTES));
-        let (listing, wanted, waiting, running, inputs, ids, done, report) = Default::default();
+        let (coverage, wanted, waiting, running, inputs, ids, done, report) = Default::default();
         let keep_going = options.keep_going;
         let walk = Walk {
             processor: &mut *processor,
             pipeline,
             keep_going,
-            listing,
+            partly_patched: options.patch_of.clone().filter(|_| !options.entries.is_empty()),
+            coverage,
             wanted,
             waiting,
             running,
             inputs,
+            images: FxHashSet::default(),
             ids,
             done,
             report,
@@ -113,7 +130,7 @@ impl<'a> Walk<'a> {
         entries: &[AssetPath],
         progress: &mut dyn FnMut(PackProgress),
         sink: Sink,
-    ) -> Result<PackReport> {
+    ) -> Result<Walked> {
         self.begin(entries)?;
         let window = 8 * std::thread::available_parallelism().map_or(1, usize::from);
         for stage in [Stage::Imports, Stage::Images, Stage::Copies] {
@@ -143,18 +160,25 @@ impl<'a> Walk<'a> {
         }
         progress(PackProgress { file: "", done: self.done, total: self.wanted.len() });
         self.report.packed.sort_unstable();
+        self.report_unfollowed_links()?;
         self.report.left_out.sort_unstable();
-        Ok(self.report)
+        let folder_sidecars = self.folder_sidecars()?;
+        Ok(Walked { report: self.report, coverage: self.coverage, folder_sidecars })
     }
 
     fn begin(&mut self, entries: &[AssetPath]) -> Result<()> {
         let listing = smol::block_on(self.pipeline.mounts.list(&AssetPath::new("")));
         let listing = match listing {
             Err(error) if entries.is_empty() => return Err(error),
+            Err(error) if error.kind() == ErrorKind::TooLarge => return Err(error),
             listing => listing.ok(),
         };
-        self.listing =
-            listing.map(|files| files.iter().map(|file| file.file().to_owned()).collect());
+        self.coverage.everything = entries.is_empty();
+        let cache = self.processor.recipe.read().cache.clone();
+        self.coverage.listing = listing.map(|files| {
+            let files = files.iter().map(AssetPath::file);
+            files.filter(|file| !cache.holds(file)).map(Into::into).collect()
+        });
         let unpacking = self.processor.origin.warnings.iter();
         self.report.warnings.extend(unpacking.map(|text| ("the archive".to_owned(), text.clone())));
         if let Some(scene) = self.processor.origin.entry_scene.clone() {
@@ -166,6 +190,7 @@ impl<'a> Walk<'a> {
                 .try_for_each(|entry| self.need(entry, TextureRole::default(), None));
         }
         let files: Vec<_> = self
+            .coverage
             .listing
             .iter()
             .flatten()
@@ -183,7 +208,12 @@ impl<'a> Walk<'a> {
     }
 
     fn plan(&self, file: &str) -> Plan {
-        self.processor.recipe.read().plan(&self.pipeline, &AssetPath::from_parts(None, file, None))
+        let (recipe, path) =
+            (self.processor.recipe.read(), AssetPath::from_parts(None, file, None));
+        match self.images.contains(&path) {
+            true => recipe.image_plan(&self.pipeline, &path),
+            false => recipe.plan(&self.pipeline, &path),
+        }
     }
 
     fn want(&mut self, file: &str) -> &mut Wanted {
@@ -214,7 +244,7 @@ impl<'a> Walk<'a> {
         }
         let folder =
             if path.file().is_empty() { String::new() } else { format!("{}/", path.file()) };
-        let below = self.listing.iter().flat_map(|files| files.range(folder.clone()..));
+        let below = self.coverage.listing.iter().flat_map(|files| files.range(folder.clone()..));
         let below: Vec<_> = below.take_while(|file| file.starts_with(&folder)).cloned().collect();
         for file in below.iter().filter(|file| !is_ours_or_hidden(&file[folder.len()..])) {
             self.want(file);
@@ -224,6 +254,8 @@ impl<'a> Walk<'a> {
             wanted.asked_for = true;
             wanted.by = wanted.by.take().or(by.map(Into::into));
             wanted.roles.extend(Some(role).filter(|role| !wanted.roles.contains(role)));
+        } else if by.is_none() {
+            self.coverage.folders.push(folder);
         }
         Ok(())
     }
@@ -239,6 +271,13 @@ impl<'a> Walk<'a> {
 
     fn start(&mut self, file: String) -> Result<()> {
         let path = AssetPath::from_parts(None, &file, None);
+        if let Some(base) = self.partly_patched.as_ref().filter(|_| self.plan(&file).is_image()) {
+            let mut roles = roles_in(base, &file, &self.pipeline.config.limits)?;
+            let wanted = self.want(&file);
+            wanted.roles.retain(|role| !roles.contains(role));
+            roles.append(&mut wanted.roles);
+            wanted.roles = roles;
+        }
         let Wanted { by, asked_for, roles } = &self.wanted[&file];
         let optional_copy = !asked_for && matches!(self.plan(&file), Plan::Copy);
         let reason = match retrying_blocking(|| self.pipeline.sidecar(&path)) {
@@ -246,6 +285,7 @@ impl<'a> Walk<'a> {
             Ok(sidecar) if sidecar.editor_only => {
                 let warning = || format!("it needs {file}, which is editor-only");
                 self.report.warnings.extend(by.clone().map(|by| (by, warning())));
+                self.coverage.editor_only.insert(file.clone());
                 Ok("editor-only")
             }
             Ok(_) if optional_copy && self.inputs.contains(&path) => Ok("part of another file"),
@@ -259,7 +299,10 @@ impl<'a> Walk<'a> {
             Ok(sidecar) => {
                 // The file's own name goes to its colours, unless nobody needs those.
                 let role = roles.first().filter(|_| !roles.contains(&TextureRole::Color));
-                let role = role.filter(|_| self.plan(&file).is_image()).copied();
+                // A job in a role is one for an image, whatever the file's name says.
+                let role =
+                    role.copied().or(self.images.contains(&path).then_some(TextureRole::Color));
+                let role = role.filter(|_| self.plan(&file).is_image());
                 let started = self.launch(&file, role, file.clone(), sidecar);
                 self.running.push_back(started);
                 return Ok(());
@@ -288,6 +331,7 @@ impl<'a> Walk<'a> {
     /// Waits for a file and passes it on. Returns the further forms that it must be made in.
     fn take(&mut self, started: &Started, sink: Sink) -> Result<Vec<Started>> {
         let Started { file, name, sidecar, handle } = started;
+        let plan = self.plan(file);
         let assets = &mut self.processor.assets;
         assets.update();
         let processed = match assets.block_on(handle) {
@@ -313,23 +357,39 @@ impl<'a> Walk<'a> {
         if name != file {
             return Ok(Vec::new());
         }
-        let notes = processed.notes.clone();
+        let (notes, content) = (processed.notes.clone(), processed.content.clone());
+        let path = AssetPath::from_parts(None, file, None);
+        let nested = nested_by_rules(assets, &path, &plan, &content);
         self.inputs.extend(assets.files_of(handle.into()));
         self.report.packed.push(file.clone());
         self.report.warnings.extend(notes.warnings.into_iter().map(|text| (file.clone(), text)));
+        self.images.extend(notes.images);
         for (path, role) in &notes.needs {
             self.need(path, *role, Some(file))?;
         }
+        match nested {
+            Ok(nested) => {
+                let known: FxHashSet<_> = notes.needs.iter().map(|(path, _)| path).collect();
+                for path in nested.iter().filter(|path| !known.contains(path)) {
+                    self.need(path, TextureRole::default(), Some(file))?;
+                }
+            }
+            Err(error) => self.fail(error.in_file(&path), None)?,
+        }
+        let launch =
+            |&role| self.launch(file, Some(role), name_in_role(file, role), Sidecar::default());
+        // The game may ask for any role, and only the user's code could make it.
+        if plan.is_image() && content.processing().is_some_and(|packed| packed.by_role) {
+            return Ok(ROLE_SUFFIXES.iter().map(|(role, _)| role).map(launch).collect());
+        }
         let roles = &self.wanted[file].roles;
-        let role_bound = notes.role_bound && self.plan(file).is_image();
+        let role_bound = notes.role_bound && plan.is_image();
         let own = if roles.contains(&TextureRole::Color) {
             Some(&TextureRole::Color)
         } else {
             roles.first()
         };
         let others = roles.iter().filter(|&role| role_bound && Some(role) != own);
-        let launch =
-            |&role| self.launch(file, Some(role), name_in_role(file, role), Sidecar::default());
         Ok(others.map(launch).collect())
     }
 }

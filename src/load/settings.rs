@@ -1,0 +1,109 @@
+//! The settings that a load reads, and the record of which types it has read.
+
+use std::{any::TypeId, sync::OnceLock};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::context::LoadContext;
+use crate::base::{
+    error::{Error, Result},
+    path::AssetPath,
+    settings::{Settings, SettingsSet, SettingsType},
+};
+use crate::source::Sidecar;
+
+#[derive(Default)]
+pub(super) struct SettingsUse {
+    /// The settings of the file's sidecar, which is not looked for until they are needed.
+    sidecar: OnceLock<Result<SettingsSet>>,
+    /// Each type that was read, and whether it shapes the asset for good.
+    read: Mutex<SmallVec<[(SettingsType, bool); 2]>>,
+}
+
+/// For each file, the settings types that shaped each asset that was loaded from it. An asset is
+/// told by its type and its request's settings. Only a processor's `Assets` keeps this.
+pub(crate) type SpentSettings =
+    FxHashMap<AssetPath, FxHashMap<(TypeId, SettingsSet), Vec<SettingsType>>>;
+
+impl LoadContext {
+    /// The request's settings, over those of the file's [`Sidecar`], over those of the `Assets`,
+    /// over the defaults.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed) if the sidecar is broken, or gives `S` a key or a
+    /// value that it cannot have.
+    pub fn settings<S: Settings>(&self) -> Result<S> {
+        self.read_settings(true)
+    }
+
+    /// Like [`settings`](Self::settings), for a use that the stored form of the asset repeats when
+    /// it loads. A packed game may then ask for other values.
+    pub(crate) fn unspent_settings<S: Settings>(&self) -> Result<S> {
+        self.read_settings(false)
+    }
+
+    fn read_settings<S: Settings>(&self, spent: bool) -> Result<S> {
+        let mut read = self.0.settings.read.lock();
+        match read.iter_mut().find(|(known, _)| known.key == S::KEY) {
+            Some((_, was_spent)) => *was_spent |= spent,
+            None => read.push((SettingsType::of::<S>(), spent)),
+        }
+        drop(read);
+        let layers = self.settings_layers()?;
+        SettingsSet::resolve(&layers)
+            .map_err(|error| in_sidecar::<S>(error, self.path(), layers[1]))
+    }
+
+    /// Those of the `Assets`, of the sidecar and of the request.
+    pub(super) fn settings_layers(&self) -> Result<[&SettingsSet; 3]> {
+        let read = || Ok(self.sidecar_of(self.path())?.settings);
+        let of_file = self.0.settings.sidecar.get_or_init(read).as_ref().map_err(Error::clone)?;
+        Ok([&self.0.pipeline.config.settings, of_file, &self.0.key.settings])
+    }
+
+    /// The settings that a plain request for `file` gets.
+    #[cfg(feature = "ship")]
+    pub(crate) fn settings_of<S: Settings>(&self, file: &AssetPath) -> Result<S> {
+        let of_file = self.sidecar_of(file)?.settings;
+        SettingsSet::resolve(&[&self.pipeline().config.settings, &of_file])
+            .map_err(|error| in_sidecar::<S>(error, file, &of_file))
+    }
+
+    /// Refuses a key of `of_file` that is a slip for one of the types that were `read`.
+    pub(crate) fn refuse_mistyped(
+        &self,
+        file: &AssetPath,
+        of_file: &SettingsSet,
+        read: &[SettingsType],
+    ) -> Result<()> {
+        let checked = of_file.refuse_mistyped(read, &self.0.pipeline.config.settings_keys);
+        checked.map_err(|error| error.context(Sidecar::name_for(file.file())))
+    }
+
+    /// Runs when the loader and the transformers have read all the settings that they will.
+    pub(super) fn finish_settings(&self) -> Result<()> {
+        let read = std::mem::take(&mut *self.0.settings.read.lock());
+        if let Some(spent) = self.0.pipeline.spent_settings.get() {
+            let types = read.iter().filter(|(_, spent)| *spent).map(|(kind, _)| *kind);
+            let asset = (self.0.asset_type.id, self.0.key.settings.clone());
+            spent.lock().entry(self.path().clone()).or_default().insert(asset, types.collect());
+        }
+        match self.0.settings.sidecar.get() {
+            Some(Ok(of_file)) if of_file.json().is_some() => {
+                let read: Vec<_> = read.iter().map(|(kind, _)| *kind).collect();
+                self.refuse_mistyped(self.path(), of_file, &read)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Blames the sidecar of `file`, if its settings are at fault by themselves.
+fn in_sidecar<S: Settings>(error: Error, file: &AssetPath, of_file: &SettingsSet) -> Error {
+    match SettingsSet::resolve::<S>(&[of_file]) {
+        Ok(_) => error,
+        Err(error) => error.context(Sidecar::name_for(file.file())),
+    }
+}

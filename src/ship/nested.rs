@@ -1,0 +1,54 @@
+//! The models that node rules nest in a model. The cache cannot see a rule, so each run asks anew.
+
+use std::any::TypeId;
+
+use super::process::Plan;
+use crate::assets::Assets;
+use crate::base::{error::Result, path::AssetPath};
+use crate::formats::stored::{Stored, model::read_nodes};
+use crate::prefab::sg_mesh::ModelRef;
+use crate::scene::{Node, SceneBundle};
+use crate::source::bytes::Bytes;
+
+pub(super) fn nested_by_rules(
+    assets: &mut Assets,
+    path: &AssetPath,
+    plan: &Plan,
+    content: &Bytes,
+) -> Result<Vec<AssetPath>> {
+    let nodes = nodes_of(assets, path, plan, content)?;
+    let rules = assets.rules.read().clone();
+    let paths = rules.nested_models(&nodes).into_iter().filter_map(|mesh| match mesh.0 {
+        ModelRef::Key(key) => Some(key.path),
+        ModelRef::Handle(handle) => assets.path(&handle),
+    });
+    let mut paths: Vec<_> = paths.collect();
+    paths.sort_unstable();
+    paths.dedup();
+    Ok(paths)
+}
+
+/// None if the file is no model.
+fn nodes_of(
+    assets: &mut Assets,
+    path: &AssetPath,
+    plan: &Plan,
+    content: &Bytes,
+) -> Result<Vec<Node>> {
+    if content.processing().is_some() && content.starts_with(&SceneBundle::KIND.magic) {
+        return read_nodes(content, path, &assets.0.config.limits);
+    }
+    let may_be_model = match plan {
+        Plan::Scene => true,
+        Plan::Save(savers) => {
+            savers.iter().any(|saver| saver.takes().id == TypeId::of::<SceneBundle>())
+        }
+        Plan::Copy | Plan::Follow(_) => false,
+    };
+    if !may_be_model {
+        return Ok(Vec::new());
+    }
+    // A file that ships as it is need not load here.
+    let bundle = assets.load::<SceneBundle>(path);
+    Ok(assets.block_on(&bundle).map(|()| assets[&bundle].nodes.clone()).unwrap_or_default())
+}

@@ -1,0 +1,88 @@
+//! Writing down what was done to a file, for the game's loads to compare with their requests.
+
+use std::any::TypeId;
+
+use crate::base::{
+    error::Result,
+    path::AssetPath,
+    settings::{SettingsSet, SettingsType},
+};
+use crate::load::context::LoadContext;
+use crate::prefab::Prefab;
+use crate::scene::{ModelSettings, SceneBundle};
+use crate::source::processing::{Import, Processing};
+use crate::store::id::AssetType;
+
+/// One finished load of a processor.
+pub(super) struct Loaded<'a> {
+    pub path: &'a AssetPath,
+    pub asset_type: AssetType,
+    /// Those of the request.
+    pub settings: SettingsSet,
+    /// What was done to the file before, if it comes from a pack or a gathered project.
+    pub earlier: Option<&'a Processing>,
+}
+
+impl Loaded<'_> {
+    /// `absorbed` are the other files whose content went into the asset.
+    pub fn processing<'a>(
+        &self,
+        absorbed: impl Iterator<Item = &'a AssetPath>,
+        context: &LoadContext,
+    ) -> Result<Processing> {
+        let mut processing = self.earlier.cloned().unwrap_or_default();
+        processing.saved_as = self.asset_type.to_string();
+        let mut earlier = processing.transformers.clone();
+        for transformer in context.pipeline().registry.read().transformers_for(self.asset_type.id) {
+            let entry = (transformer.name(), transformer.version());
+            match earlier.iter().position(|known| *known == entry) {
+                Some(found) => drop(earlier.remove(found)),
+                None if transformer.is_built_in() => {}
+                None => processing.transformers.push(entry),
+            }
+        }
+        let is_own =
+            |type_id, settings: &_| type_id == self.asset_type.id && *settings == self.settings;
+        let mut own = spent(self.path, is_own, context);
+        // Levels of detail are made before the user's transformers run, so not after them either.
+        if self.asset_type.id == TypeId::of::<SceneBundle>() && !processing.transformers.is_empty()
+        {
+            own.push(SettingsType::of::<ModelSettings>());
+        }
+        processing.imports.extend(import(self.path, &own, context)?);
+        for file in absorbed {
+            // A prefab is made in the game, with the game's settings.
+            let types = spent(file, |type_id, _| type_id != TypeId::of::<Prefab>(), context);
+            let nested = import(file, &types, context)?;
+            let file = Some(file.file().to_owned());
+            processing.imports.extend(nested.map(|import| Import { file, ..import }));
+        }
+        Ok(processing)
+    }
+}
+
+/// The settings types that shaped the chosen assets of `file`.
+fn spent(
+    file: &AssetPath,
+    is_chosen: impl Fn(TypeId, &SettingsSet) -> bool,
+    context: &LoadContext,
+) -> Vec<SettingsType> {
+    let spent = context.pipeline().spent_settings.get_or_init(Default::default).lock();
+    let assets = spent.get(file).into_iter().flatten();
+    let chosen = assets.filter(|((type_id, settings), _)| is_chosen(*type_id, settings));
+    chosen.flat_map(|(_, types)| types).copied().collect()
+}
+
+fn import(
+    file: &AssetPath,
+    types: &[SettingsType],
+    context: &LoadContext,
+) -> Result<Option<Import>> {
+    if types.is_empty() {
+        return Ok(None);
+    }
+    let sidecar = context.sidecar_of(file)?.settings;
+    let settings =
+        SettingsSet::resolve_all(types, &[&context.pipeline().config.settings, &sidecar])?;
+    Ok(Some(Import { file: None, settings, sidecar }))
+}
