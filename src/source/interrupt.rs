@@ -3,12 +3,11 @@
 //! The HTTP client has no way to pass a value from a request to its socket, so the checks are
 //! kept with the thread.
 
-use std::{
-    cell::RefCell,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+use std::cell::RefCell;
+#[cfg(any(feature = "http", feature = "pack"))]
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 thread_local! {
@@ -47,8 +46,8 @@ pub(crate) fn is_in_load() -> bool {
 }
 
 /// Held by the future that waits for another thread's work. Dropping it interrupts that work.
+#[cfg(any(feature = "http", feature = "pack"))]
 #[derive(Default)]
-#[cfg_attr(not(any(feature = "http", feature = "pack")), expect(dead_code))]
 pub(crate) struct Interest(Arc<AtomicBool>);
 
 #[cfg(any(feature = "http", feature = "pack"))]
@@ -60,6 +59,7 @@ impl Interest {
     }
 }
 
+#[cfg(any(feature = "http", feature = "pack"))]
 impl Drop for Interest {
     fn drop(&mut self) {
         self.0.store(true, Relaxed);
