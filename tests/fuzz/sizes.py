@@ -19,6 +19,7 @@ from pathlib import Path
 
 from many_parts import MANY_PARTS
 from sized_inputs import BOMBS, SCALE
+from sized_parts import PART_BOMBS, PART_SCALE
 
 SECONDS = 120
 MOST_GROWTH = 15
@@ -90,7 +91,10 @@ def scale(binary, name, case):
 
 if __name__ == "__main__":
     binary, kind, *names = sys.argv[1:]
-    run, cases = {"bombs": (bomb, BOMBS), "scale": (scale, SCALE | MANY_PARTS)}[kind]
+    run, cases = {
+        "bombs": (bomb, BOMBS | PART_BOMBS),
+        "scale": (scale, SCALE | MANY_PARTS | PART_SCALE),
+    }[kind]
     results = [
         run(os.path.abspath(binary), name, case)
         for name, case in cases.items()

@@ -61,7 +61,7 @@ impl Report {
             report.clips = clips.iter().map(clip).collect();
         }
         let (mut depths, mut moment) = (HashMap::new(), DVec3::ZERO);
-        let mut stack = vec![placement];
+        let (mut stack, mut lists) = (vec![placement], HashSet::new());
         while let Some(entity) = stack.pop().and_then(|entity| world.entity(entity).ok()) {
             if let (Some(name), Some(attachment)) =
                 (entity.get::<&Name>(), entity.get::<&TransformAttachment>())
@@ -80,7 +80,12 @@ impl Report {
             moment += report.add_geometry(world, assets, entity).unwrap_or_default();
             report.warnings.extend(entity.get::<&PlacementError>().map(|error| error.to_string()));
             if let Some(instance) = entity.get::<&PrefabInstance>() {
-                report.add_model(assets, instance.prefab());
+                // All placements and labels of a file share one list of warnings.
+                let warnings = instance.prefab().warnings();
+                if lists.insert(warnings.as_ptr()) {
+                    report.warnings.extend_from_slice(warnings);
+                }
+                report.add_images(assets, instance.prefab());
                 let first = stack.len();
                 stack.extend(instance.entities());
                 stack[first..].reverse();
@@ -94,8 +99,7 @@ impl Report {
         report
     }
 
-    fn add_model(&mut self, assets: &Assets, prefab: &Prefab) {
-        self.warnings.extend_from_slice(prefab.warnings());
+    fn add_images(&mut self, assets: &Assets, prefab: &Prefab) {
         for (name, texture) in prefab.textures() {
             let (width, height) = (assets[texture].width, assets[texture].height);
             self.images.push(ImageReport { name: name.into(), width, height });

@@ -1,0 +1,98 @@
+"""Models of many parts and labels, for sizes.py: more of its `BOMBS` and `SCALE`."""
+
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from sized_inputs import gltf, png, scene, tscn
+
+Files = dict[str, str | bytes]
+
+PARTS = 400
+# A triangle, and for each corner four joints and four weights.
+CORNERS = struct.pack("<9f", 0, 0, 0, 1, 0, 0, 0, 1, 0)
+BUFFER = CORNERS + bytes(24) + struct.pack("<4f", 1, 0, 0, 0) * 3
+ACCESSORS = [
+    {"bufferView": 0, "count": 3},
+    {"bufferView": 0, "count": 3, "byteOffset": 36, "type": "VEC4", "componentType": 5123},
+    {"bufferView": 0, "count": 3, "byteOffset": 60, "type": "VEC4"},
+    {"bufferView": 0, "count": 1, "type": "SCALAR"},
+    {"bufferView": 0, "count": 1},
+]
+
+
+def images(count: int, side: int = 8) -> Files:
+    image = png(side)
+    return {f"{i}.png": image for i in range(count)}
+
+
+def kit(count: int, side: int = 8, shared_joint: bool = False) -> Files:
+    """Props below one root, each with its own mesh, material, image file, skin, clip and `Door`."""
+
+    def each(item: Callable[[int], Any]) -> list[Any]:
+        return [item(i) for i in range(count)]
+
+    attributes = {"POSITION": 0, "JOINTS_0": 1, "WEIGHTS_0": 2}
+    props = each(lambda i: {"name": f"p{i}", "mesh": i, "skin": i, "children": [count + i]})
+    root = {"name": "Root", "children": list(range(count))}
+    return gltf(
+        BUFFER,
+        ACCESSORS,
+        images=each(lambda i: {"uri": f"{i}.png"}),
+        textures=each(lambda i: {"source": i}),
+        materials=each(lambda i: {"emissiveTexture": {"index": i}}),
+        meshes=each(lambda i: {"primitives": [{"attributes": attributes, "material": i}]}),
+        skins=each(lambda i: {"joints": [2 * count if shared_joint else count + i]}),
+        nodes=props + each(lambda i: {"name": "Door"}) + [root],
+        animations=each(
+            lambda i: {
+                "samplers": [{"input": 3, "output": 4}],
+                "channels": [{"sampler": 0, "target": {"node": i, "path": "translation"}}],
+            }
+        ),
+    ) | images(count, side)
+
+
+def labels(count: int, label: str, shared_joint: bool = False) -> Files:
+    """A scene that places one label for each prop of a kit."""
+    entities = [{"model": f"a.gltf#{label.format(i)}"} for i in range(count)]
+    return {"a.scene": scene(entities)} | kit(count, shared_joint=shared_joint)
+
+
+def obj_materials(count: int) -> Files:
+    faces = "".join(f"usemtl m{i}\nf 1 2 3\n" for i in range(count))
+    return {
+        "a.obj": f"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\n{faces}",
+        "a.mtl": "".join(f"newmtl m{i}\nmap_Kd {i}.png\n" for i in range(count)),
+    } | images(count)
+
+
+def godot_materials(count: int) -> Files:
+    files = "".join(f'[ext_resource path="{i}.png" id="{i}"]\n' for i in range(count))
+    resources = "".join(
+        f'[sub_resource type="StandardMaterial3D" id="p{i}"]\nalbedo_texture = ExtResource("{i}")\n'
+        f'[sub_resource type="QuadMesh" id="q{i}"]\nmaterial = SubResource("p{i}")\n'
+        for i in range(count)
+    )
+    nodes = [f'type="MeshInstance3D"]\nmesh = SubResource("q{i}")' for i in range(count)]
+    return {"a.tscn": tscn(nodes, files + resources)} | images(count)
+
+
+BOMBS: dict[str, Callable[[], Files]] = {
+    "glTF: 24 image files of 8,192 pixels a side": lambda: kit(24, 8192),
+}
+
+SCALE: dict[str, tuple[int, Callable[[int], Files]]] = {
+    "Parts: glTF image files, materials, skins and clips": (PARTS, kit),
+    "Parts: OBJ image files and materials": (PARTS, obj_materials),
+    "Parts: Godot image files and materials": (PARTS, godot_materials),
+    "Parts: labels by index": (PARTS, lambda n: labels(n, "Node{}")),
+    "Parts: labels by name": (PARTS, lambda n: labels(n, "Node/p{}")),
+    "Parts: labels by path": (PARTS, lambda n: labels(n, "Node/p{}/Door")),
+    "Parts: labels with a joint outside them": (PARTS, lambda n: labels(n, "Node{}", True)),
+    "Parts: labels of a file whose images are missing": (
+        PARTS,
+        lambda n: {k: v for k, v in labels(n, "Node{}").items() if not k.endswith(".png")},
+    ),
+    "Parts: labels that the file lacks": (PARTS, lambda n: labels(n, "Node/q{}")),
+}
