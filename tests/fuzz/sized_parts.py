@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from sized_inputs import gltf, png, scene, tscn
+from sized_inputs import gltf, png, scene, tscn, usda
 
 Files = dict[str, str | bytes]
 
@@ -78,14 +78,52 @@ def godot_materials(count: int) -> Files:
     return {"a.tscn": tscn(nodes, files + resources)} | images(count)
 
 
-BOMBS: dict[str, Callable[[], Files]] = {
+def usd_materials(count: int) -> Files:
+    prims = "".join(
+        f'def Material "A{i}" {{\ntoken outputs:surface.connect = </A{i}/S.outputs:surface>\n'
+        'def Shader "S" {\nuniform token info:id = "UsdPreviewSurface"\n'
+        f"color3f inputs:diffuseColor.connect = </A{i}/T.outputs:rgb>\n}}\n"
+        'def Shader "T" {\nuniform token info:id = "UsdUVTexture"\n'
+        f"asset inputs:file = @{i}.png@\n}}\n}}\n"
+        f'def Cube "M{i}" {{\nrel material:binding = </A{i}>\n}}\n'
+        for i in range(count)
+    )
+    return {"a.usda": usda(prims)} | images(count)
+
+
+def unity_materials(count: int) -> Files:
+    files: Files = {"a.prefab": ""}
+    objects = ["%YAML 1.1\n"]
+    for i in range(count):
+        image, material, first = f"{2 * i + 1:032x}", f"{2 * i + 2:032x}", 4 * i + 1
+        owner = f"  m_GameObject: {{fileID: {first}}}\n"
+        files[f"{i}.png.meta"] = f"guid: {image}\n"
+        files[f"{i}.mat.meta"] = f"guid: {material}\n"
+        files[f"{i}.mat"] = (
+            "%YAML 1.1\n--- !u!21 &2100000\nMaterial:\n  m_SavedProperties:\n    m_TexEnvs:\n"
+            f"    - _MainTex:\n        m_Texture: {{fileID: 2800000, guid: {image}}}\n"
+        )
+        objects.append(
+            f"--- !u!1 &{first}\nGameObject:\n  m_IsActive: 1\n"
+            f"--- !u!4 &{first + 1}\nTransform:\n{owner}"
+            f"--- !u!33 &{first + 2}\nMeshFilter:\n{owner}"
+            "  m_Mesh: {fileID: 10210, guid: 0000000000000000e000000000000000}\n"
+            f"--- !u!23 &{first + 3}\nMeshRenderer:\n{owner}  m_Enabled: 1\n"
+            f"  m_Materials:\n  - {{fileID: 2100000, guid: {material}}}\n"
+        )
+    return files | {"a.prefab": "".join(objects)} | images(count)
+
+
+PART_BOMBS: dict[str, Callable[[], Files]] = {
     "glTF: 24 image files of 8,192 pixels a side": lambda: kit(24, 8192),
 }
 
-SCALE: dict[str, tuple[int, Callable[[int], Files]]] = {
+PART_SCALE: dict[str, tuple[int, Callable[[int], Files]]] = {
     "Parts: glTF image files, materials, skins and clips": (PARTS, kit),
     "Parts: OBJ image files and materials": (PARTS, obj_materials),
     "Parts: Godot image files and materials": (PARTS, godot_materials),
+    "Parts: USD image files and materials": (PARTS, usd_materials),
+    "Parts: Unity image files and materials": (PARTS, unity_materials),
     "Parts: labels by index": (PARTS, lambda n: labels(n, "Node{}")),
     "Parts: labels by name": (PARTS, lambda n: labels(n, "Node/p{}")),
     "Parts: labels by path": (PARTS, lambda n: labels(n, "Node/p{}/Door")),
