@@ -1,6 +1,9 @@
 //! The files that a load can reach, and which of them has which GUID.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::SeqCst},
+};
 
 use futures::future::join_all;
 use parking_lot::{Mutex, RwLock};
@@ -31,11 +34,15 @@ pub(super) struct Index {
     /// The folders that are listed. Holding the lock is the right to list one.
     folders: smol::lock::Mutex<FxHashSet<AssetPath>>,
     tables: RwLock<Tables>,
+    /// Counts the starts of loads and of listings, to tell which came first.
+    clock: AtomicU64,
     loaded: Mutex<FxHashSet<AssetPath>>,
 }
 
 #[derive(Default)]
 struct Tables {
+    /// When the last finished listing of each source's root began.
+    root_listings: FxHashMap<AssetPath, u64>,
     /// How often the sources had changed when the listing began.
     mount_changes: u64,
     /// Every listed file, with the GUID in it if it is a `.meta` file.
@@ -73,6 +80,8 @@ pub(super) struct Project {
     start: AssetPath,
     /// Whether the folders may have changed since they were listed.
     doubtful: bool,
+    /// When this load began, by the index's clock.
+    began: u64,
     /// Why the asset root cannot be listed.
     unlisted: Option<Error>,
 }
@@ -80,15 +89,32 @@ pub(super) struct Project {
 impl Project {
     pub fn around(context: &LoadContext, index: Arc<Index>) -> Self {
         let start = context.path().with_label("");
+        let began = index.clock.fetch_add(1, SeqCst);
         // A file that is new, or that is loaded again, may refer to files that are new too.
         let again = !index.loaded.lock().insert(start.clone());
         let doubtful = again || !index.tables.read().files.contains_key(&start);
-        Self { context: context.clone(), package: None, index, start, doubtful, unlisted: None }
+        Self {
+            context: context.clone(),
+            package: None,
+            index,
+            start,
+            doubtful,
+            began,
+            unlisted: None,
+        }
     }
 
     pub fn of_package(context: &LoadContext, package: UnityPackageSource) -> Self {
         let (context, index, start) = (context.clone(), Arc::default(), AssetPath::new(""));
-        Self { context, package: Some(package), index, start, doubtful: false, unlisted: None }
+        Self {
+            context,
+            package: Some(package),
+            index,
+            start,
+            doubtful: false,
+            began: 0,
+            unlisted: None,
+        }
     }
 
     pub async fn read(&self, path: AssetPath) -> Result<Bytes> {
@@ -199,13 +225,19 @@ impl Project {
         let (index, doubtful) = (self.index.clone(), std::mem::take(&mut self.doubtful));
         if doubtful {
             let _listing = index.folders.lock().await;
-            self.list(&self.start.with_file("")).await?;
+            // A listing that began after this load did has seen all that it could refer to.
+            let root = self.start.with_file("");
+            let last = index.tables.read().root_listings.get(&root).copied();
+            if last.is_none_or(|last| last < self.began) {
+                self.list(&root).await?;
+            }
         }
         Ok(doubtful)
     }
 
     /// Reads only the `.meta` files that are new.
     async fn list(&mut self, folder: &AssetPath) -> Result<()> {
+        let began = self.index.clock.fetch_add(1, SeqCst);
         let files = match &self.package {
             Some(package) => package.files.iter().map(|file| folder.with_file(file)).collect(),
             None => match self.context.list(folder).await {
@@ -228,6 +260,7 @@ impl Project {
         }
         let tables = &mut *self.index.tables.write();
         if folder.file().is_empty() {
+            tables.root_listings.insert(folder.clone(), began);
             let present: FxHashSet<_> = files.iter().collect();
             tables
                 .files
