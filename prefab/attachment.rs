@@ -35,19 +35,28 @@ enum Repr {
     Own(Box<Own>),
 }
 
-#[derive(Clone)]
 struct Own {
     parent: Entity,
     local: LocalPose,
     node: Option<(u32, Shared<Link>)>,
     /// Whether the placement has been told of an edit that it has not yet looked at.
     posted: bool,
+    /// Whether it is as a [`Socket`](crate::Socket) made it, and so goes when that does.
+    from_socket: bool,
+}
+
+/// A copy is the user's own, whatever the original was made for.
+impl Clone for Own {
+    fn clone(&self) -> Self {
+        Self { node: self.node.clone(), from_socket: false, ..*self }
+    }
 }
 
 impl TransformAttachment {
     /// At `local`, relative to `parent`.
     pub fn new(parent: Entity, local: LocalPose) -> Self {
-        Self(Repr::Own(Box::new(Own { parent, local, node: None, posted: false })))
+        let own = Own { parent, local, node: None, posted: false, from_socket: false };
+        Self(Repr::Own(Box::new(own)))
     }
 
     /// The entity that this one follows. For a model's top nodes, that is the placement.
@@ -90,6 +99,18 @@ impl TransformAttachment {
         self.node().map(|(slot, link)| link.tree().nodes[slot] as usize)
     }
 
+    pub(crate) fn for_socket(parent: Entity, local: LocalPose) -> Self {
+        let mut attachment = Self::new(parent, local);
+        attachment.own().from_socket = true;
+        attachment
+    }
+
+    /// Whether a socket made it, and nobody has edited it since.
+    #[inline]
+    pub(crate) fn is_from_socket(&self) -> bool {
+        matches!(&self.0, Repr::Own(own) if own.from_socket)
+    }
+
     #[inline]
     pub(crate) fn at_rest(slot: u32, link: &Arc<Link>) -> Self {
         Self(Repr::Rest(slot, Shared::new(link)))
@@ -123,6 +144,7 @@ impl TransformAttachment {
     #[inline]
     fn edit(&mut self) -> &mut Own {
         let own = self.own();
+        own.from_socket = false;
         if let (false, Some((slot, link))) = (own.posted, &own.node) {
             own.posted = true;
             link.touch(*slot);
@@ -139,6 +161,7 @@ impl TransformAttachment {
                 local: *self.local(),
                 node,
                 posted: false,
+                from_socket: false,
             }));
         }
         match &mut self.0 {

@@ -16,6 +16,7 @@ pub(crate) trait Column: Any + Send + Sync {
     fn info(&self) -> TypeInfo;
     /// In rising order, one for each value.
     fn slots(&self) -> &[u32];
+    fn value(&self, row: usize) -> &dyn Any;
     /// Appends the values at `rows` to `batch`, once for each of `placements`.
     fn write(&self, rows: &[u32], placements: &[(Entity, Transform64)], batch: &ColumnBatchBuilder);
     fn add_to(&self, row: usize, placement: Entity, builder: &mut EntityBuilder);
@@ -44,6 +45,10 @@ impl<C: Component + Clone> Column for Values<C> {
 
     fn slots(&self) -> &[u32] {
         &self.slots
+    }
+
+    fn value(&self, row: usize) -> &dyn Any {
+        &self.values[row]
     }
 
     fn write(
@@ -111,8 +116,18 @@ impl Columns {
             .flat_map(|column| column.slots.iter().map(|&slot| slot as usize).zip(&column.values))
     }
 
-    pub fn has<C: Component>(&self, slot: usize) -> bool {
-        self.at(slot).any(|(column, _)| column.info().id() == TypeId::of::<C>())
+    /// The column of this type, and the row of `slot` there, if it has such a component.
+    pub fn find(&self, type_id: TypeId, slot: usize) -> Option<(&dyn Column, usize)> {
+        let (_, column) = self.0.iter().find(|entry| entry.0 == type_id)?;
+        Some((&**column, column.slots().binary_search(&(slot as u32)).ok()?))
+    }
+
+    pub fn value_of(&self, type_id: TypeId, slot: usize) -> Option<&dyn Any> {
+        self.find(type_id, slot).map(|(column, row)| column.value(row))
+    }
+
+    pub fn value<C: Component>(&self, slot: usize) -> Option<&C> {
+        self.value_of(TypeId::of::<C>(), slot)?.downcast_ref()
     }
 
     pub fn get(&self, index: usize) -> &dyn Column {

@@ -1,24 +1,30 @@
 //! From a model to a prefab: all the work that placements would otherwise repeat.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use glam::DAffine3;
 use hecs::Entity;
+use parking_lot::{Mutex, RwLock};
 
 use super::{
     Prefab,
     animation::joints::Palette,
-    bounds::{grow, widen},
+    bounds::CachedBounds,
     by_index::ByIndex,
     columns::{Columns, Group},
     components::{MeshSkin, MorphWeights, ShadedGeometry},
     model::{Model, ModelPrimitive, padded},
-    rules::Rules,
+    rules::{Rules, SharedRules},
     selection::{PlacedNodes, Role},
     sg_mesh::SGMesh,
     tree::{NO_SLOT, Tree},
 };
-use crate::base::{bounds::Aabb, error::Result, limits::Limits, pose::LocalPose};
+use crate::base::{
+    error::{Printable, Result},
+    limits::Limits,
+    pose::LocalPose,
+};
+use crate::load::record::AssetKey;
 use crate::scene::Node;
 
 /// The part of a model that a prefab places.
@@ -36,13 +42,19 @@ pub(crate) struct Compiled {
     pub columns: Columns,
     pub groups: Vec<Group>,
     pub drawn: Vec<Drawn>,
-    /// Each holds, in its slot's space, the vertices that follow that slot. `NO_SLOT` is the placement.
-    pub boxes: Vec<(u32, Aabb)>,
-    pub rest_bounds: Option<Aabb>,
+    pub(super) cached_bounds: CachedBounds,
     pub palette: Palette,
     pub warnings: Arc<Vec<String>>,
     /// The entities of the models that its nodes place, at any depth.
     pub nested_entities: usize,
+    /// The request that loaded it; `None` for one that was compiled in code.
+    pub origin: Option<AssetKey>,
+    selection: Selection,
+    /// Those that it was compiled with.
+    pub rules: Rules,
+    current_rules: Weak<RwLock<Rules>>,
+    /// The same model, compiled with the rules that were added since.
+    with_later_rules: Mutex<Option<Prefab>>,
 }
 
 /// A slot that draws, and what.
@@ -54,12 +66,17 @@ pub(crate) struct Drawn {
 }
 
 impl Compiled {
+    /// The file's node for a slot.
+    pub fn node(&self, slot: usize) -> &Node {
+        &self.model.nodes[self.tree.nodes[slot] as usize]
+    }
+
     pub fn primitive(&self, drawn: Drawn) -> &ModelPrimitive {
         &self.model.meshes[drawn.mesh as usize].primitives[drawn.primitive as usize]
     }
 
     pub fn byte_size(&self) -> usize {
-        let lists = size_of_val(&*self.drawn) + size_of_val(&*self.boxes);
+        let lists = size_of_val(&*self.drawn) + self.cached_bounds.byte_size();
         size_of::<Self>()
             + self.model.byte_size()
             + self.tree.byte_size()
@@ -72,9 +89,10 @@ impl Compiled {
 pub(crate) fn compile(
     model: Arc<Model>,
     selection: Selection,
-    rules: &Rules,
+    shared_rules: &SharedRules,
     limits: &Limits,
 ) -> Result<Prefab> {
+    let rules = &shared_rules.read().clone();
     let nodes = &model.nodes;
     let placed = PlacedNodes::of(&model, selection);
     let entities = placed.nodes.iter().map(|&node| match (placed.role(node), nodes[node].mesh) {
@@ -95,11 +113,15 @@ pub(crate) fn compile(
         columns: Columns::default(),
         groups: Vec::new(),
         drawn: Vec::new(),
-        boxes: Vec::new(),
-        rest_bounds: None,
+        cached_bounds: CachedBounds::default(),
         palette: Palette::default(),
         warnings: model.warnings.clone(),
         nested_entities: 0,
+        origin: None,
+        selection,
+        rules: rules.clone(),
+        current_rules: Arc::downgrade(shared_rules),
+        with_later_rules: Mutex::default(),
     };
     let shift = match selection {
         Selection::Subtree(root) => {
@@ -131,9 +153,36 @@ pub(crate) fn compile(
     }
     prefab.tree.close();
     prefab.groups = prefab.columns.groups(prefab.tree.len());
-    prefab.take_bounds();
+    prefab.cached_bounds = CachedBounds::of(&prefab);
     prefab.palette = Palette::of(&prefab);
     Ok(Prefab(Arc::new(prefab)))
+}
+
+impl Prefab {
+    /// This prefab, compiled again if a rule was added since. That happens once for each rule.
+    pub(crate) fn with_current_rules(&self) -> Self {
+        let Some(rules) = self.0.current_rules.upgrade() else { return self.clone() };
+        let count = rules.read().len();
+        if count == self.0.rules.len() {
+            return self.clone();
+        }
+        let mut later = self.0.with_later_rules.lock();
+        later.take_if(|later| later.0.rules.len() != count);
+        later.get_or_insert_with(|| self.compiled_again(&rules)).clone()
+    }
+
+    fn compiled_again(&self, rules: &SharedRules) -> Self {
+        let limits = Limits { nodes: u64::MAX, ..Limits::default() };
+        let mut prefab = compile(self.0.model.clone(), self.0.selection, rules, &limits)
+            .expect("only a limit can refuse a model");
+        let compiled = Arc::get_mut(&mut prefab.0).expect("it was just compiled");
+        compiled.origin = self.0.origin.clone();
+        let known: rustc_hash::FxHashSet<_> = self.warnings().iter().collect();
+        for warning in compiled.warnings.iter().filter(|warning| !known.contains(warning)) {
+            log::warn!("{}", Printable(warning));
+        }
+        prefab
+    }
 }
 
 fn model_pose(nodes: &[Node], node: usize) -> DAffine3 {
@@ -188,31 +237,5 @@ impl Compiled {
             }
             self.drawn.push(Drawn { slot, mesh: mesh_index as u32, primitive: i as u32 });
         }
-    }
-
-    fn take_bounds(&mut self) {
-        let (mut by_slot, mut unposed) = (vec![None; self.tree.len()], None);
-        for &drawn in &self.drawn {
-            let (slot, extent) = (drawn.slot as usize, &self.primitive(drawn).extent);
-            let node = &self.model.nodes[self.tree.nodes[slot] as usize];
-            let Some(skin) =
-                node.skin.filter(|_| extent.skinnable).map(|skin| &self.model.skins[skin].1)
-            else {
-                extent.all.into_iter().for_each(|all| grow(&mut by_slot[slot], all));
-                continue;
-            };
-            for &(joint, reach) in &extent.by_joint {
-                if let Some(slot) = self.tree.slot_of(skin.joints[joint]) {
-                    grow(&mut by_slot[slot], reach.transformed(&widen(&skin.inverse_binds[joint])));
-                }
-            }
-            extent.unweighted.into_iter().for_each(|rest| grow(&mut unposed, rest));
-        }
-        let boxes = (0..).zip(by_slot).chain([(NO_SLOT, unposed)]);
-        self.boxes = boxes.filter_map(|(slot, bounds)| Some((slot, bounds?))).collect();
-        let at_rest = |&(slot, bounds): &(u32, Aabb)| {
-            self.tree.rests.get(slot as usize).map_or(bounds, |rest| bounds.transformed(rest))
-        };
-        self.rest_bounds = self.boxes.iter().map(at_rest).reduce(Aabb::union);
     }
 }

@@ -1,6 +1,6 @@
 //! What the user has done to single nodes.
 
-use std::{cell::RefCell, sync::Arc};
+use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
 
 use glam::Affine3A;
 use hecs::{Entity, PreparedQuery, World};
@@ -11,6 +11,7 @@ use super::{
     instance::PrefabInstance,
     journal::Happening,
     site::{site, with_state},
+    tree::NO_SLOT,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +29,9 @@ pub(crate) struct Edits {
     pub states: Box<[SlotState]>,
     /// The slots whose subtrees must be computed again.
     pub stale: Vec<u32>,
-    pub loose: Vec<u32>,
+    pub loose: BTreeSet<u32>,
+    /// For each slot, the nearest loose one above it. Empty if it must be worked out again.
+    loose_above: Vec<u32>,
     /// The clips that last posed the nodes.
     pub drivers: Vec<Arc<Binding>>,
     /// The joint matrices; empty until they are first computed.
@@ -50,15 +53,33 @@ impl PrefabInstance {
     pub(crate) fn set_state(&mut self, slot: usize, state: SlotState) {
         let edits = self.edits_mut();
         edits.joints_stale = true;
-        match (std::mem::replace(&mut edits.states[slot], state), state) {
-            (SlotState::Loose, SlotState::Loose) => {}
-            (SlotState::Loose, _) => edits.loose.retain(|&loose| loose as usize != slot),
-            (_, SlotState::Loose) => edits.loose.push(slot as u32),
-            _ => {}
+        let was_loose = std::mem::replace(&mut edits.states[slot], state) == SlotState::Loose;
+        if was_loose != (state == SlotState::Loose) {
+            edits.loose_above.clear();
+            match was_loose {
+                true => edits.loose.remove(&(slot as u32)),
+                false => edits.loose.insert(slot as u32),
+            };
         }
         if matches!(state, SlotState::AtRest | SlotState::Posed) {
             edits.stale.push(slot as u32);
         }
+    }
+
+    /// The nearest loose slot above this one.
+    pub(super) fn loose_above(&mut self, slot: usize) -> Option<usize> {
+        let edits = self.edits.as_mut().filter(|edits| !edits.loose.is_empty())?;
+        if edits.loose_above.is_empty() {
+            for &parent in &self.link.tree().parents {
+                let above = match edits.states.get(parent as usize) {
+                    None => NO_SLOT,
+                    Some(SlotState::Loose) => parent,
+                    Some(_) => edits.loose_above[parent as usize],
+                };
+                edits.loose_above.push(above);
+            }
+        }
+        Some(edits.loose_above[slot]).filter(|&above| above != NO_SLOT).map(|above| above as usize)
     }
 
     /// Looks at what a slot's entity is like now. Returns whether it has been despawned.

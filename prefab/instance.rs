@@ -10,7 +10,7 @@ use super::{
     link::Link,
     site::Inbox,
 };
-use crate::base::{bounds::Aabb, pose::Transform64};
+use crate::base::pose::Transform64;
 use crate::scene::Skin;
 
 /// The component of a placing entity once its nodes exist. It owns them: when it is dropped, they
@@ -65,23 +65,6 @@ impl PrefabInstance {
     /// The entities that the model gives a [`ShadedGeometry`](crate::ShadedGeometry).
     pub fn drawn(&self) -> impl Iterator<Item = Entity> {
         self.prefab().0.drawn.iter().filter_map(|drawn| self.at(drawn.slot as usize))
-    }
-
-    /// A box in the world around what it draws, for morph weights from 0 to 1; it need not be the
-    /// tightest. Free of `world` for a placement at rest; once nodes are edited, it reads their poses.
-    pub fn bounds(&self, world: &World) -> Option<Aabb> {
-        let compiled = &self.prefab().0;
-        if self.edits.is_none() {
-            return Some(compiled.rest_bounds?.transformed(&self.applied));
-        }
-        let boxes = compiled.boxes.iter().filter_map(|&(slot, bounds)| {
-            let pose = match slot {
-                super::tree::NO_SLOT => self.applied,
-                slot => *world.get::<&Transform64>(self.at(slot as usize)?).ok()?,
-            };
-            Some(bounds.transformed(&pose))
-        });
-        boxes.reduce(Aabb::union)
     }
 
     /// For each joint of `skin`, the matrix from the mesh's space to the placement's. Draw a skinned

@@ -49,8 +49,7 @@ impl Loader for PrefabLoader {
                 (Arc::new(Model::new(&bundle, &Home::File(context))?), Selection::Default)
             }
         };
-        let rules = self.0.read().clone();
-        let mut prefab = compile(model, selection, &rules, context.limits())?;
+        let mut prefab = compile(model, selection, &self.0, context.limits())?;
         // Nested models are dependencies: they load with this one, and a ring of them is an error.
         let mut nested = Vec::new();
         for (_, mesh) in prefab.0.columns.of::<SGMesh>() {
@@ -68,7 +67,9 @@ impl Loader for PrefabLoader {
             };
             context.limits().check_nodes(prefab.entity_count() + entities)?;
         }
-        Arc::get_mut(&mut prefab.0).expect("it was just compiled").nested_entities = entities;
+        let compiled = Arc::get_mut(&mut prefab.0).expect("it was just compiled");
+        compiled.nested_entities = entities;
+        compiled.origin = Some(context.with_own_settings(context.path().clone()).key);
         for warning in prefab.warnings().iter().filter(|_| context.path().label().is_none()) {
             log::warn!("{}: {}", Printable(context.path().as_str()), Printable(warning));
         }

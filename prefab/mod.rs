@@ -4,11 +4,13 @@ pub(crate) mod animation;
 pub(crate) mod attachment;
 mod bounds;
 mod by_index;
-mod columns;
+pub(crate) mod changes;
+pub(crate) mod columns;
 pub(crate) mod compile;
 pub(crate) mod components;
 pub(crate) mod edits;
 mod file_index;
+pub(crate) mod hidden;
 pub(crate) mod instance;
 pub(crate) mod instantiate;
 pub(crate) mod journal;
@@ -21,9 +23,7 @@ mod nested;
 pub(crate) mod overrides;
 pub(crate) mod propagate;
 pub(crate) mod remove;
-pub(crate) mod replace;
 pub(crate) mod rules;
-pub(crate) mod saved;
 mod selection;
 pub(crate) mod sg_mesh;
 mod shared;
@@ -78,7 +78,7 @@ impl Prefab {
         poses: impl IntoIterator<Item = Transform64>,
     ) -> Vec<Entity> {
         let roots: Vec<_> = poses.into_iter().map(|pose| (world.spawn((pose,)), pose)).collect();
-        let instances = instantiate::instantiate(world, self, &roots);
+        let instances = instantiate::instantiate(world, &self.with_current_rules(), &roots);
         for (&(root, _), instance) in roots.iter().zip(instances) {
             let _ = world.insert(root, (instance, self.clips().clone()));
         }
@@ -119,7 +119,7 @@ impl Prefab {
 
     /// A box around what it draws at rest, in the placement's space; `None` if it draws nothing.
     pub fn bounds(&self) -> Option<Aabb> {
-        self.0.rest_bounds
+        self.0.bounds().at_rest
     }
 
     /// Its animations. A `#Node` or `#Scene` label has those that drive one of its nodes.
@@ -152,8 +152,9 @@ impl Prefab {
         &self.0.warnings
     }
 
+    /// Whether both are the same version of a model, whatever rules they were compiled with.
     pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.0.model, &other.0.model)
     }
 }
 

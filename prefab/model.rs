@@ -5,16 +5,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::{
-    bounds::Extent,
     by_index::ByIndex,
     components::AnimationClips,
     file_index::FileIndex,
     name::{Name, Names},
 };
 use crate::base::error::Result;
-use crate::load::{context::LoadContext, request::Request, requester::Requester};
+use crate::load::{context::LoadContext, extents::Extents, request::Request, requester::Requester};
 use crate::scene::{
     Extras, Geometry, Material, Mesh, Node, Scene, SceneBundle, SceneTexture, Skin, Texture,
+    extent::Extent,
 };
 use crate::store::{Asset, Handle, UntypedHandle};
 
@@ -34,6 +34,7 @@ pub(crate) struct Model {
     pub extras: Extras,
     pub warnings: Arc<Vec<String>>,
     pub file: Arc<FileIndex>,
+    pub extents: Arc<Extents>,
     /// Its share of `nodes` and `names`.
     pub(super) node_bytes: usize,
 }
@@ -50,7 +51,7 @@ pub(crate) struct ModelPrimitive {
     pub geometry: Handle<Geometry>,
     pub material: Handle<Material>,
     /// Of `material` among the model's; `None` for the default one.
-    pub(super) material_index: Option<usize>,
+    pub material_index: Option<usize>,
     /// Pairs of a variant's index and a material's.
     pub variants: Vec<(usize, usize)>,
     pub extent: Arc<Extent>,
@@ -59,7 +60,8 @@ pub(crate) struct ModelPrimitive {
 /// Whose sub-assets a model's parts become.
 pub(crate) enum Home<'a> {
     File(&'a LoadContext),
-    Memory(&'a Requester),
+    /// With the parts that are assets already, by the addresses of their values.
+    Memory(&'a Requester, &'a FxHashMap<usize, UntypedHandle>),
 }
 
 impl Home<'_> {
@@ -75,7 +77,10 @@ impl Home<'_> {
                 let value = context.previous(label).filter(|old| *old == value).unwrap_or(value);
                 context.add_shared(label, value, needs)
             }
-            Self::Memory(requester) => requester.add_shared(value, needs),
+            Self::Memory(requester, known) => {
+                let known = known.get(&Arc::as_ptr(&value).addr()).and_then(UntypedHandle::typed);
+                known.unwrap_or_else(|| requester.add_shared(value, needs))
+            }
         }
     }
 
@@ -119,7 +124,7 @@ impl Home<'_> {
     fn requester(&self) -> Requester {
         match self {
             Self::File(context) => Requester(context.pipeline().clone()),
-            Self::Memory(requester) => (*requester).clone(),
+            Self::Memory(requester, _) => (*requester).clone(),
         }
     }
 }
@@ -136,11 +141,22 @@ impl Model {
                 material.textures.iter().map(|binding| binding.texture.clone().into()).collect();
             home.named("Material", i, &material.name.clone(), Arc::new(material), needs)
         });
-        let materials: Vec<_> = materials.collect();
+        let materials = materials.collect();
+        Ok(Self::with_materials(bundle, home, textures, materials, None))
+    }
+
+    /// With these in place of the valid `bundle`'s own textures and materials.
+    pub fn with_materials(
+        bundle: &SceneBundle,
+        home: &Home,
+        textures: Vec<(String, Handle<Texture>)>,
+        materials: Vec<Handle<Material>>,
+        default_material: Option<Handle<Material>>,
+    ) -> Self {
         let mut meshes = Meshes {
             home,
             materials: &materials,
-            fallback: None,
+            fallback: default_material,
             geometries: FxHashMap::default(),
         };
         let skins = bundle.skins.iter().enumerate();
@@ -154,10 +170,11 @@ impl Model {
         });
         let names = Names::new(bundle.nodes.iter().map(|node| &*node.name));
         let scenes = Arc::<[Scene]>::from(&*bundle.scenes);
-        Ok(Self {
+        Self {
             nodes: bundle.nodes[..].into(),
             node_bytes: names.byte_size() + bundle.nodes.iter().map(Node::byte_size).sum::<usize>(),
             file: Arc::new(FileIndex::new(bundle, names.clone(), scenes.clone())),
+            extents: home.requester().0.extents.clone(),
             names,
             scenes,
             default_scene: bundle.default_scene,
@@ -169,7 +186,7 @@ impl Model {
             variants: bundle.variants[..].into(),
             extras: bundle.extras.clone(),
             warnings: Arc::new(bundle.warnings.clone()),
-        })
+        }
     }
 
     /// Every asset that it holds.

@@ -1,14 +1,18 @@
-use std::fmt;
+use std::{fmt, sync::Weak};
 
+use rustc_hash::FxHashMap;
+
+use super::link::Link;
 use crate::base::error::Error;
 use crate::scene::Material;
-use crate::store::Handle;
+use crate::store::{AssetId, Handle};
 
 /// How one placement looks unlike its model. Put it on the placing entity at any time, edit it or
 /// remove it; the place stage follows, also through swaps and reloads.
 ///
 /// Nodes are named by name or [path](crate::Prefab::find). The fields apply in order, so the later
-/// win. A material takes effect once it has loaded.
+/// win. A material takes effect once it has loaded. A material that you give a node yourself stays,
+/// and a node that is shown again has what it had before it was hidden.
 ///
 /// ```
 /// # use hecs_assets::*;
@@ -81,3 +85,18 @@ impl fmt::Display for OverridesError {
 }
 
 impl std::error::Error for OverridesError {}
+
+/// On a placement: what its nodes were last given. It keeps those materials loaded.
+#[derive(Default)]
+pub(crate) struct AppliedOverrides {
+    pub overrides: Overrides,
+    pub link: Weak<Link>,
+    /// How many of the materials had loaded.
+    pub materials_loaded: usize,
+    /// Each slot whose material is not its model's own, with that material.
+    pub materials: FxHashMap<usize, AssetId<Material>>,
+    /// Whether the placement itself was hidden; `None` if its nodes are still to be hidden or shown.
+    pub hides_all: Option<bool>,
+    /// Whether any node may be hidden.
+    pub hides_any: bool,
+}

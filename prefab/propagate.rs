@@ -14,6 +14,7 @@ use super::{
     journal::Happening,
     link::NodeMark,
     site::{Inbox, site, with_state},
+    socket::release_removed_sockets,
 };
 use crate::base::pose::Transform64;
 
@@ -67,6 +68,7 @@ type Instances<'a> = PreparedView<'a, &'static mut PrefabInstance>;
 
 pub(crate) fn propagate(world: &mut World) {
     let inbox = site(world).1;
+    release_removed_sockets(world);
     take_in_edits(world);
     let unposed = world.query_mut::<Without<With<Entity, &TransformAttachment>, &Transform64>>();
     for entity in unposed.into_iter().collect::<Vec<_>>() {
@@ -248,16 +250,7 @@ impl Views<'_> {
         let (slot, link) = self.attachments.get(node)?.node()?;
         let instance =
             instances.get_mut(link.root).filter(|instance| Arc::ptr_eq(&instance.link, link))?;
-        if instance.edits.as_ref().is_none_or(|edits| edits.loose.is_empty()) {
-            return Some(link.root);
-        }
-        let mut above =
-            std::iter::successors(link.tree().parent(slot), |&slot| link.tree().parent(slot));
-        Some(
-            above
-                .find(|&slot| instance.state(slot) == SlotState::Loose)
-                .map_or(link.root, |slot| link.entities()[slot]),
-        )
+        Some(instance.loose_above(slot).map_or(link.root, |slot| link.entities()[slot]))
     }
 
     /// Brings a placement's nodes up to date with its pose and their edits.
@@ -323,11 +316,13 @@ impl Views<'_> {
         scratch: &mut Vec<DAffine3>,
     ) {
         let (tree, entities) = (instance.link.tree(), instance.link.entities());
-        instance.link.note(Happening::Posed(slots.start as u32..slots.end as u32));
+        let note = |run: std::ops::Range<usize>| {
+            instance.link.note(Happening::Posed(run.start as u32..run.end as u32));
+        };
         if scratch.len() < slots.len() {
             scratch.resize(slots.len(), DAffine3::IDENTITY);
         }
-        let mut slot = slots.start;
+        let (mut slot, mut run_start) = (slots.start, slots.start);
         while slot < slots.end {
             let local = match instance.state(slot) {
                 SlotState::AtRest => &tree.locals[slot],
@@ -336,7 +331,9 @@ impl Views<'_> {
                     .get(entities[slot])
                     .map_or(&tree.locals[slot], TransformAttachment::local),
                 SlotState::Loose | SlotState::Gone => {
+                    note(run_start..slot);
                     slot = tree.end(slot);
+                    run_start = slot;
                     continue;
                 }
             };
@@ -346,5 +343,6 @@ impl Views<'_> {
             self.set_pose(entities[slot], pose);
             slot += 1;
         }
+        note(run_start..slots.end);
     }
 }

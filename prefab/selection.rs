@@ -131,6 +131,7 @@ impl Model {
             extras: self.extras.clone(),
             warnings: self.warnings.clone(),
             file: self.file.clone(),
+            extents: self.extents.clone(),
             node_bytes: placed.nodes.iter().map(|&node| self.nodes[node].byte_size()).sum(),
         }
     }

@@ -9,7 +9,8 @@ use crate::store::Handle;
 ///
 /// The entity gets a [`PrefabInstance`](crate::PrefabInstance) and
 /// [`AnimationClips`](crate::AnimationClips) once the nodes are there, or a [`PlacementError`].
-/// Overwrite the component to swap the model; the old one stays until the new one is ready.
+/// Overwrite the component to swap the model; the old one stays until the new one is ready, and the
+/// nodes that both have keep their entities and what you changed about them.
 /// Remove it, or despawn the entity, and the nodes go at the next update.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SGMesh(pub(crate) ModelRef);
@@ -49,6 +50,12 @@ impl From<Handle<Prefab>> for SGMesh {
     fn from(prefab: Handle<Prefab>) -> Self {
         Self(ModelRef::Handle(prefab))
     }
+}
+
+/// On an entity whose nodes are those of this `SGMesh`.
+pub(crate) struct Placed {
+    pub mesh: SGMesh,
+    pub prefab: Handle<Prefab>,
 }
 
 /// Why this entity's [`SGMesh`] could not be placed. It goes when the model does load, after a

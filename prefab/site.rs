@@ -70,6 +70,11 @@ impl Drop for Site {
     }
 }
 
+/// The world's inbox, if the systems have run on it.
+pub(crate) fn existing_inbox(world: &World) -> Option<Arc<Inbox>> {
+    world.query::<&Site>().iter().next().map(|site| site.0.clone())
+}
+
 /// The crate's entity in `world`, spawned if need be, and its inbox.
 pub(crate) fn site(world: &mut World) -> (Entity, Arc<Inbox>) {
     if let Some((entity, site)) = world.query_mut::<(Entity, &Site)>().into_iter().next() {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     by_index::ByIndex,
+    changes::paths::PathIndex,
     name::{Name, Names},
 };
 use crate::base::{error::Result, near::not_among, pose::LocalPose};
@@ -30,6 +31,7 @@ pub(crate) struct Tree {
     /// By the file's node.
     slots: ByIndex<u32>,
     by_name: OnceLock<FxHashMap<Name, Vec<u32>>>,
+    pub(super) path_index: OnceLock<PathIndex>,
 }
 
 impl Tree {

@@ -6,8 +6,10 @@ mod assets;
 mod base;
 mod formats;
 mod load;
+mod platform;
 #[path = "../prefab/mod.rs"]
 mod prefab;
+mod save;
 pub mod scene;
 #[cfg(feature = "ship")]
 pub mod ship;
@@ -66,6 +68,7 @@ pub use prefab::{
     Prefab,
     animation::{animator::Animator, clip_ref::ClipRef, playback::Playback},
     attachment::TransformAttachment,
+    changes::read::RestoreError,
     components::{AnimationClips, MeshSkin, MorphWeights, ShadedGeometry},
     instance::PrefabInstance,
     name::Name,

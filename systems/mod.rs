@@ -14,7 +14,9 @@ mod placements;
 mod preloads;
 mod requests;
 mod restore;
+mod scenes;
 mod sockets;
+mod write_state;
 
 use hecs::World;
 
@@ -53,14 +55,26 @@ pub fn load(world: &mut World, assets: &mut Assets) {
 /// [`Overrides`](crate::Overrides) and [`Socket`](crate::Socket)s, and advances each
 /// [`Preloader`](crate::Preloader). Runs after [`load`].
 pub fn place(world: &mut World, assets: &mut Assets) {
-    if placements::place_models(world, assets) {
-        requests::merge_requests(world, assets);
-        assets.dispatch();
-        loads::spawn_loads(world, assets);
+    let mut spent = 0;
+    loop {
+        let mut writer = write_state::StateWriter::new(assets);
+        let requested = placements::place_models(world, &mut writer, &mut spent);
+        scenes::apply_scenes(world, &mut writer);
+        restore::restore(world, &mut writer);
+        if requested || writer.has_written {
+            requests::merge_requests(world, assets);
+            assets.dispatch();
+            loads::spawn_loads(world, assets);
+        }
+        // A change can give a node another model, whose nodes can have changes in turn.
+        if !writer.changed_a_model {
+            break;
+        }
     }
-    restore::restore(world, assets);
+    let mut waiting = sockets::apply_sockets(world);
+    restore::list_waiting(world, &mut waiting);
+    overrides::hide_waiting(world, waiting);
     overrides::apply_overrides(world, assets);
-    sockets::plug_sockets(world);
     if preloads::advance_preloaders(world, assets) {
         assets.dispatch();
         loads::spawn_loads(world, assets);

@@ -1,206 +1,152 @@
 //! From a saved scene to entities, and the changes that must wait for their models.
 
-use std::{cmp::Reverse, iter::successors, sync::Arc};
+use hecs::{Entity, With, World};
 
-use hecs::{Entity, EntityBuilder, Or, With, World};
-
+use super::{
+    overrides::{apply_overrides, has_all_materials},
+    write_state::{StateWriter, note_redrawn, report, resolve},
+};
 use crate::assets::Assets;
-use crate::base::{error::Printable, path::AssetPath, pose::Transform64};
+use crate::base::pose::Transform64;
 use crate::prefab::{
-    attachment::TransformAttachment,
-    components::MorphWeights,
-    name::Name,
-    overrides::Overrides,
-    saved::{AwaitedNodes, AwaitedParent, Saved, Target, Unclaimed},
-    socket::Socket,
+    changes::{
+        NodeChanges,
+        baseline::has_wanted_model,
+        read::{PendingChanges, PendingNodes},
+    },
+    edits::take_in_edits,
+    instance::PrefabInstance,
+    journal::Happening,
+    sg_mesh::SGMesh,
 };
-use crate::scene::{
-    SavedScene,
-    saved::{Anchor, Components, SavedEntity, SavedNode},
-};
+use crate::save::from_file::FromFile;
+use crate::scene::SavedScene;
 
 impl SavedScene {
-    /// Spawns its entities, and returns them in the order of the file. Their models are placed, and
-    /// the changes to their nodes made, by the systems. A change to a node that the model no longer
-    /// has is logged and dropped.
+    /// Spawns its entities, and returns them in the order of the file.
+    ///
+    /// The systems then place their models, and change their nodes in the frame in which those
+    /// appear. A component that names a node is added once that node is there, and a
+    /// `ShadedGeometry` once its assets are. What cannot be restored leaves a
+    /// [`RestoreError`](crate::RestoreError) on its entity.
     pub fn spawn(&self, world: &mut World, assets: &Assets) -> Vec<Entity> {
-        let entities: Vec<_> = world.reserve_entities(self.len() as u32).collect();
-        let mut builder = EntityBuilder::new();
+        let entities: Vec<_> = world.spawn_batch(self.entities.iter().map(|_| ())).collect();
+        let sibling = |index| entities[index];
+        let file = FromFile::new(assets, &self.assets, &sibling);
+        let mut own_changes = Vec::with_capacity(entities.len());
+        // Models come first, so that a path through any of them is seen to wait.
         for (saved, &entity) in self.entities.iter().zip(&entities) {
-            builder.add(saved.matrix.unwrap_or(Transform64(saved.pose.to_affine())));
-            if let Some(mesh) = saved.mesh() {
-                builder.add(mesh);
+            let (own, nodes) = file.entity(saved);
+            if let Some(model) = own.model.set() {
+                let _ = world.insert_one(entity, model.clone());
             }
-            if !saved.name.is_empty() {
-                builder.add(Name::new(&saved.name));
+            if !nodes.is_empty() {
+                let _ = world.insert_one(entity, PendingNodes(nodes));
             }
-            if let Some(parent) = &saved.parent {
-                builder.add(TransformAttachment::new(entities[parent.entity], saved.local()));
+            if own.parent.set().is_some() {
+                let pose = saved.whole_pose().unwrap_or_default().to_affine();
+                let _ = world.insert_one(entity, Transform64(pose));
             }
-            let _ = world.insert(entity, builder.build());
-            furnish(world, assets, entity, saved, |index| Some(entities[index]));
+            own_changes.push(own);
+        }
+        let mut writer = StateWriter::new(assets);
+        for (changes, &entity) in own_changes.iter().zip(&entities) {
+            writer.apply(world, entity, changes);
         }
         entities
     }
 }
 
-/// Gives an entity what the scene says beyond its model, pose and parent.
-fn furnish(
-    world: &mut World,
-    assets: &Assets,
-    entity: Entity,
-    saved: &SavedEntity,
-    sibling: impl Fn(usize) -> Option<Entity>,
-) {
-    let target = |anchor: &Option<Anchor>| {
-        let anchor = anchor.as_ref()?;
-        Some(Target(sibling(anchor.entity)?, anchor.node.clone()))
-    };
-    let mut builder = EntityBuilder::new();
-    match (target(&saved.parent), &saved.socket) {
-        (Some(Target(placement, path)), Some(node)) if path.is_empty() => {
-            builder.add(Socket::new(placement, node).with_local(saved.local()));
+/// Reads the saved changes that wait; makes those whose nodes and assets are there. Runs after
+/// placing and scenes, and before sockets.
+pub(super) fn restore(world: &mut World, writer: &mut StateWriter) {
+    // Each round reaches one level further into nested models.
+    while restore_nodes(world, writer) {
+        take_in_edits(world);
+        if writer.changed_a_model {
+            return;
         }
-        (Some(parent), socket) if !parent.1.is_empty() => {
-            builder.add(AwaitedParent(parent, saved.local(), socket.clone()));
-        }
-        _ => {}
     }
-    if let Some(overrides) = &saved.overrides {
-        let load = |list: &[(String, AssetPath)]| {
-            list.iter().map(|(name, path)| (name.clone(), assets.load(path))).collect()
+    continue_pending(world, writer);
+}
+
+/// Returns whether it changed the nodes of any placement.
+fn restore_nodes(world: &mut World, writer: &mut StateWriter) -> bool {
+    let waiting = world.query_mut::<With<Entity, &PendingNodes>>().into_iter().collect::<Vec<_>>();
+    let mut due: Vec<_> = waiting.into_iter().filter(|&it| has_wanted_model(world, it)).collect();
+    if due.is_empty() {
+        return false;
+    }
+    // A node's saved material goes over the one that overrides give it, so it must come later.
+    apply_overrides(world, writer.assets);
+    due.retain(|&placement| has_all_materials(world, writer.assets, placement));
+    for &placement in &due {
+        // The component stays for now, so that a path through this placement is seen to wait.
+        let Ok((pending, instance)) =
+            world.query_one_mut::<(&mut PendingNodes, Option<&PrefabInstance>)>(placement)
+        else {
+            continue;
         };
-        builder.add(Overrides {
-            variant: overrides.variant.clone(),
-            materials: load(&overrides.materials),
-            node_materials: load(&overrides.node_materials),
-            hidden: overrides.hidden.clone(),
-        });
-    }
-    if !saved.nodes.is_empty() {
-        let nodes = saved.nodes.iter().map(|node| (node.clone(), target(&node.parent)));
-        builder.add(AwaitedNodes(nodes.collect()));
-    }
-    let _ = world.insert(entity, builder.build());
-    add_components(world, assets, entity, &saved.components);
-}
-
-fn add_components(world: &mut World, assets: &Assets, entity: Entity, components: &Components) {
-    let (types, mut unclaimed) = (assets.saved_types.read(), Components::new());
-    for (key, value) in components {
-        let cause = match types.get(key).map(|saved| (saved.restore)(world, entity, value)) {
-            Some(Ok(())) => continue,
-            Some(Err(error)) => error.to_string(),
-            None => "no type is registered for it".to_owned(),
+        let nodes = std::mem::take(&mut pending.0);
+        let Some(link) = instance.map(|instance| instance.link.clone()) else {
+            let _ = world.remove_one::<PendingNodes>(placement);
+            continue;
         };
-        log::warn!("saved component {key:?} of {entity:?}: {}", Printable(&cause));
-        unclaimed.insert(key.clone(), value.clone());
-    }
-    if !unclaimed.is_empty() {
-        let _ = world.insert_one(entity, Unclaimed(unclaimed));
-    }
-}
-
-/// What a node of a placed scene was last furnished from.
-struct Furnished(Arc<SavedEntity>);
-
-/// Reads the nodes of placed scenes, and the changes that wait for a model; writes what they say.
-/// Runs after placing, and before overrides and sockets.
-pub(super) fn restore(world: &mut World, assets: &Assets) {
-    furnish_scene_nodes(world, assets);
-    let waiting: Vec<_> = world.query_mut::<With<Entity, &AwaitedParent>>().into_iter().collect();
-    waiting.into_iter().for_each(|entity| attach(world, entity));
-
-    let mut waiting: Vec<_> =
-        world.query_mut::<With<Entity, &AwaitedNodes>>().into_iter().collect();
-    // A scene has the last word on the nodes of the scenes within it.
-    let outer = |entity: &Entity| world.get::<&TransformAttachment>(*entity).ok()?.placement();
-    waiting.sort_by_cached_key(|entity| Reverse(successors(outer(entity), outer).take(64).count()));
-    for entity in waiting {
-        let Ok(awaited) = world.query_one_mut::<&mut AwaitedNodes>(entity) else { continue };
-        let mut nodes = std::mem::take(&mut awaited.0);
-        nodes.retain(|(node, parent)| match Target(entity, node.path.clone()).resolve(world) {
-            Ok(Some(found)) => {
-                change_node(world, assets, found, node, parent);
-                false
+        let mut inner = Vec::new();
+        for NodeChanges { path, changes } in nodes {
+            match link.tree().follow(&path) {
+                Some((slot, rest)) if rest.is_empty() => {
+                    writer.apply(world, link.entities()[slot], &changes);
+                }
+                Some((slot, rest)) => {
+                    inner.push((link.entities()[slot], path, NodeChanges { path: rest, changes }));
+                }
+                None => report(world, placement, link.tree().lacks(&path)),
             }
-            Ok(None) => true,
-            Err(error) => {
-                log::warn!("a saved change to a node of {entity:?} is dropped: {error}");
-                false
+        }
+        for (node, whole_path, changes) in inner {
+            match world.query_one_mut::<With<Option<&mut PendingNodes>, &SGMesh>>(node) {
+                Ok(Some(pending)) => pending.0.push(changes),
+                Ok(None) => drop(world.insert_one(node, PendingNodes(vec![changes]))),
+                Err(hecs::QueryOneError::NoSuchEntity) => {}
+                Err(_) => report(world, placement, link.tree().lacks(&whole_path)),
             }
-        });
-        match nodes.is_empty() {
-            true => drop(world.remove_one::<AwaitedNodes>(entity)),
-            false => world.insert_one(entity, AwaitedNodes(nodes)).unwrap_or(()),
         }
+        let _ = world.remove_one::<PendingNodes>(placement);
+        link.note(Happening::Redressed);
     }
+    !due.is_empty()
 }
 
-fn furnish_scene_nodes(world: &mut World, assets: &Assets) {
-    type SceneNode<'a> = (Entity, Or<&'a Saved, &'a Furnished>);
-    let due = world.query_mut::<SceneNode>().into_iter().filter_map(|(entity, state)| {
-        let (saved, furnished) = state.split();
-        let (new, old) = (saved.map(|saved| &saved.0), furnished.map(|furnished| &furnished.0));
-        (new.map(Arc::as_ptr) != old.map(Arc::as_ptr)).then(|| (entity, new.cloned(), old.cloned()))
-    });
-    for (entity, new, old) in due.collect::<Vec<_>>() {
-        // A reload that says the same of this entity leaves it as the game has made it.
-        let changed = new != old;
-        if let Some(old) = old.filter(|_| changed) {
-            let _ = world.remove_one::<Furnished>(entity);
-            old.overrides.iter().for_each(|_| drop(world.remove_one::<Overrides>(entity)));
-            old.socket.iter().for_each(|_| drop(world.remove_one::<Socket>(entity)));
-        }
-        let Some(saved) = new else { continue };
-        let attachment = world.query_one_mut::<&TransformAttachment>(entity).ok();
-        let link = attachment.and_then(|attachment| Some(attachment.node()?.1.clone()));
-        if let Some(link) = link.filter(|_| changed) {
-            let sibling = |index| Some(link.entities()[link.tree().slot_of(index)?]);
-            furnish(world, assets, entity, &saved, sibling);
-        }
-        let _ = world.insert_one(entity, Furnished(saved));
-    }
-}
-
-fn attach(world: &mut World, entity: Entity) {
-    let Ok(found) = world.get::<&AwaitedParent>(entity).map(|awaited| awaited.0.resolve(world))
-    else {
+fn continue_pending(world: &mut World, writer: &mut StateWriter) {
+    if world.query_mut::<&PendingChanges>().into_iter().next().is_none() {
         return;
+    }
+    let due: Vec<_> = {
+        let mut all = world.query::<(Entity, &PendingChanges)>();
+        let all: Vec<_> = all.iter().collect();
+        let mut keeping_pose = all.iter().filter(|(_, it)| it.0.world_pose.set().is_some());
+        writer.closes_cycles = world.query::<&PendingNodes>().iter().next().is_none()
+            && keeping_pose.all(|(_, pending)| {
+                pending.0.parent.set().is_none_or(|parent| resolve(world, &parent.target).is_some())
+            });
+        let due = all.iter().filter(|(_, pending)| writer.can_continue(world, &pending.0));
+        due.map(|&(entity, _)| entity).collect()
     };
-    let Some(found) = found.transpose() else { return };
-    let Ok(AwaitedParent(_, local, socket)) = world.remove_one(entity) else { return };
-    let _ = match (found, socket) {
-        (Ok(parent), Some(node)) => {
-            world.insert_one(entity, Socket::new(parent, node).with_local(local))
-        }
-        (Ok(parent), None) => world.insert_one(entity, TransformAttachment::new(parent, local)),
-        (Err(error), _) => return log::warn!("the saved parent of {entity:?} is gone: {error}"),
-    };
+    for entity in due {
+        // An entity's state includes what is pending.
+        writer.apply(world, entity, &Default::default());
+        note_redrawn(world, entity);
+    }
 }
 
-fn change_node(
-    world: &mut World,
-    assets: &Assets,
-    entity: Entity,
-    node: &SavedNode,
-    parent: &Option<Target>,
-) {
-    if node.removed {
-        return world.despawn(entity).unwrap_or(());
+/// Adds the entities that must not be drawn yet: those that wait for their parent, and the
+/// placements whose nodes are not yet as they were saved.
+pub(super) fn list_waiting(world: &mut World, waiting: &mut Vec<Entity>) {
+    waiting.extend(world.query_mut::<With<Entity, (&PendingNodes, &PrefabInstance)>>());
+    for (entity, PendingChanges(pending)) in world.query_mut::<(Entity, &PendingChanges)>() {
+        if pending.parent.set().is_some() && pending.world_pose.set().is_none() {
+            waiting.push(entity);
+        }
     }
-    type Editable<'a> = (&'a mut TransformAttachment, Option<&'a mut MorphWeights>);
-    let Ok((attachment, weights)) = world.query_one_mut::<Editable>(entity) else { return };
-    if let Some(pose) = node.pose {
-        *attachment.local_mut() = pose;
-    }
-    if let Some((weights, saved)) = weights.zip(node.weights.as_ref()) {
-        weights.iter_mut().zip(saved).for_each(|(weight, saved)| *weight = *saved);
-    }
-    if let Some(parent) = parent {
-        let awaited = AwaitedParent(parent.clone(), *attachment.local(), None);
-        let _ = world.insert_one(entity, awaited);
-        attach(world, entity);
-    }
-    add_components(world, assets, entity, &node.components);
 }

@@ -36,6 +36,17 @@ impl GraphRun {
         Self { graph, revision: None, values: Vec::new(), checked: 0, state: None, error: None }
     }
 
+    /// One that starts in the state with this name, if the graph has it.
+    pub fn resuming(graph: Handle<AnimationGraph>, state: Option<&str>) -> Self {
+        Self { state: state.map(|name| (0, name.into())), ..Self::new(graph) }
+    }
+
+    /// The parameters that the game has set.
+    pub fn given_values(&self) -> impl Iterator<Item = (&str, f32)> {
+        let given = self.values.iter().filter(|value| value.was_set);
+        given.map(|value| (value.name.as_str(), value.number))
+    }
+
     pub fn set(&mut self, name: &str, number: f32) {
         match self.values.iter_mut().find(|value| value.name == name) {
             Some(value) => (value.number, value.was_set) = (number, true),

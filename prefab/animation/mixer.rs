@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use glam::{Quat, Vec3A};
-use hecs::{PreparedView, World};
+use hecs::PreparedView;
 
 use super::{
     binding::{Binding, Curve, MorphCurve, NodeCurves},
@@ -215,6 +215,14 @@ impl NodeCurves {
     }
 }
 
+impl MorphCurve {
+    fn return_to_rest(&self, weights: &mut [f32]) {
+        for (weight, rest) in weights.iter_mut().zip(self.rest.iter()).take(self.width) {
+            *weight = *rest;
+        }
+    }
+}
+
 impl Targets<'_> {
     /// `change` gets a node's local pose and its rest pose, and says whether it changed the first.
     /// Slots must come in rising order; those below `stale_until` are in a stale subtree already.
@@ -226,10 +234,9 @@ impl Targets<'_> {
         stale_until: &mut usize,
         change: impl FnOnce(&mut LocalPose, &LocalPose) -> bool,
     ) {
-        let Some(attachment) = instance.at(slot).and_then(|node| self.attachments.get_mut(node))
-        else {
-            return;
-        };
+        let attachment = instance.at(slot).and_then(|node| self.attachments.get_mut(node));
+        // A node in a socket has its pose from that.
+        let Some(attachment) = attachment.filter(|it| !it.is_from_socket()) else { return };
         let tree = instance.link.tree();
         let (changed, end) =
             (change(attachment.local_unposted(), &tree.locals[slot]), tree.end(slot));
@@ -256,24 +263,30 @@ impl Targets<'_> {
             });
         }
         for morph in &binding.morphs {
-            let weights = self.morph_weights(instance, morph.slot).into_iter().flatten();
-            weights.zip(morph.rest.iter()).take(morph.width).for_each(|(to, from)| *to = *from);
+            if let Some(weights) = self.morph_weights(instance, morph.slot) {
+                morph.return_to_rest(weights);
+            }
         }
     }
 }
 
-/// Takes the clips' work off a placement's nodes before a reload, which would carry it over as if
-/// the user had done it.
-pub(crate) fn undo_animation(world: &mut World, instance: &PrefabInstance) {
-    let drivers = instance.edits.iter().flat_map(|edits| &edits.drivers);
-    for node in drivers.flat_map(|binding| &binding.nodes) {
-        if let Some(entity) = instance.at(node.slot)
-            && let Ok(attachment) = world.query_one_mut::<&mut TransformAttachment>(entity)
+/// Takes the clips' work off copies of a node's pose and weights, which leaves what the game did.
+pub(crate) fn undo_animation(
+    instance: &PrefabInstance,
+    slot: usize,
+    mut local: Option<&mut LocalPose>,
+    mut weights: Option<&mut MorphWeights>,
+) {
+    for binding in instance.edits.iter().flat_map(|edits| &edits.drivers) {
+        if let Ok(at) = binding.nodes.binary_search_by_key(&slot, |node| node.slot)
+            && let Some(local) = &mut local
         {
-            node.return_to_rest(
-                attachment.local_unposted(),
-                &instance.link.tree().locals[node.slot],
-            );
+            binding.nodes[at].return_to_rest(local, &instance.link.tree().locals[slot]);
+        }
+        if let Ok(at) = binding.morphs.binary_search_by_key(&slot, |morph| morph.slot)
+            && let Some(weights) = &mut weights
+        {
+            binding.morphs[at].return_to_rest(weights);
         }
     }
 }

@@ -7,3 +7,4 @@ pub(crate) mod graph_run;
 pub(crate) mod joints;
 pub(crate) mod mixer;
 pub(crate) mod playback;
+mod saving;

@@ -3,7 +3,7 @@ use std::sync::{Arc, Weak};
 use super::{binding::Binding, clip_ref::ClipRef};
 use crate::base::error::Error;
 use crate::prefab::compile::Compiled;
-use crate::scene::graph::ClipKey;
+use crate::scene::{graph::ClipKey, saved::animator::Progress};
 
 /// One clip as an [`Animator`](crate::Animator) plays it. Its fields can be changed at any time.
 ///
@@ -25,27 +25,18 @@ pub struct Playback {
     pub weight: f32,
     /// Whether it starts over at its end. If not, it holds its last pose until it is stopped.
     pub looping: bool,
-    clip: ClipKey,
+    pub(super) clip: ClipKey,
     /// From 0 to 1, changing by `fade_rate` a second.
-    fade: f32,
-    fade_rate: f32,
+    pub(super) fade: f32,
+    pub(super) fade_rate: f32,
     /// Whether it goes when it has faded out.
-    leaving: bool,
-    progress: Progress,
+    pub(super) leaving: bool,
+    pub(super) progress: Progress,
     /// If a graph started it, its place among its state's clips.
     pub(super) state_clip: Option<usize>,
     pub(crate) bound: Bound,
     /// The model, and the revision of the clips' store, for which it was last looked up.
     pub(crate) bound_for: (Weak<Compiled>, u64),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Progress {
-    New,
-    Running,
-    JustLooped,
-    JustEnded,
-    Ended,
 }
 
 /// What a playback's clip has come to on its placement.

@@ -11,7 +11,8 @@ use super::Assets;
 use crate::base::path::AssetPath;
 use crate::load::{record::Links, request::Request, settle::Landing};
 use crate::store::{
-    Asset, AssetId, Handle, UntypedId, Value, downcast, event::EventReader, id::AssetType,
+    Asset, AssetId, Handle, UntypedHandle, UntypedId, Value, downcast, event::EventReader,
+    id::AssetType,
 };
 
 impl Assets {
@@ -39,7 +40,12 @@ impl Assets {
     /// An owning handle for a weak id, unless the asset has been freed.
     #[track_caller]
     pub fn handle<T: Asset>(&self, id: AssetId<T>) -> Option<Handle<T>> {
-        self.requester.0.table.lock().hold(id.untyped()).map(Handle::new)
+        self.hold(id.untyped()).map(Handle::new)
+    }
+
+    #[track_caller]
+    pub(crate) fn hold(&self, id: UntypedId) -> Option<UntypedHandle> {
+        self.requester.0.table.lock().hold(id)
     }
 
     /// The asset's path; `None` if it lives in memory only.
@@ -47,7 +53,8 @@ impl Assets {
         self.requester.0.table.lock().records.get(id.into())?.path().cloned()
     }
 
-    /// Adds a value that was made in code. It has no path, so it is never saved or packed.
+    /// Adds a value that was made in code. It has no path, so it is never packed, and a
+    /// [saved scene](crate::scene::SavedScene) that needs it holds a copy.
     #[track_caller]
     pub fn add<T: Asset>(&mut self, value: T) -> Handle<T> {
         let handle = self.requester.add_shared(Arc::new(value), Vec::new());

@@ -81,7 +81,7 @@ impl AssetsBuilder {
             .workers
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let (salt, rules) = (Salt::unique(), SharedRules::default());
-        crate::prefab::saved::add_rules(&mut rules.write());
+        crate::prefab::changes::baseline::add_scene_rules(&mut rules.write());
         let pipeline = Pipeline::new(salt, self.config, self.mounts, (2 * threads).max(16));
         {
             let registry = &mut *pipeline.registry.write();

@@ -92,6 +92,9 @@ impl Assets {
             Some(old) => {
                 table.discarded.push(old);
                 changed.push(id);
+                if let Some(geometry) = id.typed() {
+                    self.requester.0.extents.note_replaced(geometry);
+                }
             }
             None => {
                 self.readers.send(id, EventKind::Added);
@@ -129,6 +132,9 @@ impl Assets {
     fn free(&mut self, id: UntypedId, record: Record) {
         if self.arenas.remove(id).is_some() {
             self.readers.send(id, EventKind::Removed);
+        }
+        if let Some(geometry) = id.typed() {
+            self.requester.0.extents.note_freed(geometry);
         }
         self.unready.remove(&id);
         drop(record);

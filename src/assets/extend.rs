@@ -1,5 +1,7 @@
 //! Adding loaders, transformers and saved components.
 
+use std::sync::Arc;
+
 use hecs::Component;
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -8,7 +10,7 @@ use crate::load::{
     loader::{Loader, Transformer},
     registry::TransformerId,
 };
-use crate::prefab::saved::SavedType;
+use crate::prefab::changes::saved_type::SavedTypeOf;
 use crate::store::id::AssetType;
 
 impl Assets {
@@ -45,8 +47,10 @@ impl Assets {
     }
 
     /// Keeps the component `C` in [saved scenes](crate::scene::SavedScene), under `key`, on
-    /// placements and on their nodes. An `Entity` within it is not mapped.
+    /// placements and on their nodes. An `Entity` within it is mapped to the one that takes its place.
+    /// What you change about such a component also outlasts a reload that changes it too.
     pub fn add_saved_component<C: Component + Serialize + DeserializeOwned>(&self, key: &str) {
-        self.saved_types.write().insert(key.to_owned(), SavedType::of::<C>());
+        let saved_type = Arc::new(SavedTypeOf::<C>::new());
+        Arc::make_mut(&mut self.saved_types.write()).insert(key.to_owned(), saved_type);
     }
 }

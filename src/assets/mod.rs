@@ -16,12 +16,12 @@ pub(crate) mod uploads;
 #[cfg(feature = "watch")]
 mod watching;
 
-use std::{fmt, ops::Deref, path::PathBuf};
+use std::{fmt, ops::Deref, path::PathBuf, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
 use crate::load::{requester::Requester, workers::Workers};
-use crate::prefab::rules::SharedRules;
+use crate::prefab::{changes::saved_type::SavedTypes, rules::SharedRules};
 use crate::source::FolderSource;
 use crate::store::{UntypedId, arena::Arenas, event::Readers};
 use builder::AssetsBuilder;
@@ -51,7 +51,7 @@ pub struct Assets {
     cache_budget: Option<usize>,
     uploads: uploads::Uploads,
     pub(crate) rules: SharedRules,
-    pub(crate) saved_types: crate::prefab::saved::SavedTypes,
+    pub(crate) saved_types: parking_lot::RwLock<Arc<SavedTypes>>,
     /// Tells this `Assets` from others, for what a world remembers of it.
     pub(crate) serial: u64,
     #[cfg(feature = "watch")]

@@ -19,17 +19,21 @@ impl Assets {
     /// Compiles a bundle, loaded or built in code, on this thread. The prefab and its parts live in
     /// memory only. Place it with [`Prefab::place`] or an [`SGMesh`](crate::SGMesh).
     pub fn compile(&mut self, bundle: &SceneBundle) -> Result<Handle<Prefab>> {
-        let model = Model::new(bundle, &Home::Memory(&self.requester))?;
-        let parts = model.parts();
-        let (rules, limits) = (self.rules.read().clone(), &self.requester.0.config.limits);
-        let prefab = compile(Arc::new(model), Selection::Default, &rules, limits)?;
-        let handle = self.requester.add_shared(Arc::new(prefab), parts);
+        let model = Model::new(bundle, &Home::Memory(&self.requester, &Default::default()))?;
+        let handle = self.add_model(model)?;
         self.collect();
         Ok(handle)
     }
 
-    /// Gives a component to each node for which `rule` returns one, in the prefabs that are
-    /// compiled from now on. The rule runs once a prefab; placing clones its results into the same
+    /// Compiles a model whose parts are assets already. The arena has it after the next collection.
+    pub(crate) fn add_model(&self, model: Model) -> Result<Handle<Prefab>> {
+        let (parts, limits) = (model.parts(), &self.requester.0.config.limits);
+        let prefab = compile(Arc::new(model), Selection::Default, &self.rules, limits)?;
+        Ok(self.requester.add_shared(Arc::new(prefab), parts))
+    }
+
+    /// Gives a component to each node for which `rule` returns one, in the placements that are
+    /// made from now on. The rule runs once a prefab; placing clones its results into the same
     /// column batches as the other components. Return an [`SGMesh`](crate::SGMesh) to nest a model.
     ///
     /// ```
@@ -42,13 +46,13 @@ impl Assets {
         &self,
         rule: impl Fn(&Node) -> Option<C> + Send + Sync + 'static,
     ) {
-        self.rules.write().add(move |node| Ok(rule(node)));
+        self.rules.write().add(None, move |node| Ok(rule(node)));
     }
 
     /// A [rule](Self::add_node_rule) that parses `key` of a node's extras as a component. A value
     /// that does not parse is a warning of the prefab.
     pub fn add_extras_component<C: Component + Clone + DeserializeOwned>(&self, key: &str) {
-        let key = key.to_owned();
-        self.rules.write().add(move |node| node.extras.get::<C>(&key));
+        let owned = key.to_owned();
+        self.rules.write().add(Some(key), move |node| node.extras.get::<C>(&owned));
     }
 }

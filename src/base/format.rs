@@ -28,7 +28,7 @@ pub(crate) fn check_version(name: &str, version: u32) -> Result<()> {
 /// The newest version of the format `name` that this build reads.
 fn newest_version(name: &str) -> u32 {
     match name {
-        "pack" => 2,
+        "pack" | "scene" => 2,
         _ => VERSION,
     }
 }
@@ -46,18 +46,27 @@ struct Stamp<'a> {
 /// Parses a JSON object whose `format` and `version` say that it is a `name`. An unknown key, at
 /// any depth, is an error.
 pub(crate) fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    from_json_with_version(name, text).map(|(value, _)| value)
+}
+
+/// Like [`from_json`], with the version of the file.
+pub(crate) fn from_json_with_version<T: DeserializeOwned>(
+    name: &str,
+    text: &str,
+) -> Result<(T, u32)> {
     let stamp: Stamp = serde_json::from_str(text).map_err(|error| damaged(name, error))?;
     if stamp.format.as_deref().and_then(|format| format.strip_prefix(PREFIX)) != Some(name) {
         let cause = format_args!("not a {name}: its \"format\" is not \"{PREFIX}{name}\"");
         return Err(Error::malformed(cause));
     }
-    check_version(name, stamp.version.ok_or_else(|| damaged(name, "it has no \"version\""))?)?;
+    let version = stamp.version.ok_or_else(|| damaged(name, "it has no \"version\""))?;
+    check_version(name, version)?;
     let mut json = serde_json::Deserializer::from_str(text);
-    known_keys::deserialize(&mut json, &["format", "version"]).map_err(|error| damaged(name, error))
+    let value = known_keys::deserialize(&mut json, &["format", "version"]);
+    Ok((value.map_err(|error| damaged(name, error))?, version))
 }
 
 /// `body`, which must be an object, with the stamp of a `name` before its fields.
-#[cfg(feature = "ship")]
 pub(crate) fn stamped(name: &str, body: impl Serialize) -> impl Serialize {
     #[derive(Serialize)]
     struct Stamped<T> {
@@ -67,7 +76,13 @@ pub(crate) fn stamped(name: &str, body: impl Serialize) -> impl Serialize {
         body: T,
     }
     let format = Some(format!("{PREFIX}{name}").into());
-    Stamped { stamp: Stamp { format, version: Some(VERSION) }, body }
+    Stamped { stamp: Stamp { format, version: Some(newest_version(name)) }, body }
+}
+
+/// The indented text of a `name`.
+pub(crate) fn to_json(name: &str, body: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_string_pretty(&stamped(name, body)).map_err(Error::malformed)?;
+    Ok(json + "\n")
 }
 
 /// Whether serde may leave a field out.

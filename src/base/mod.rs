@@ -3,6 +3,7 @@
 pub(crate) mod bounds;
 pub(crate) mod budget;
 pub(crate) mod error;
+pub(crate) mod exact_json;
 pub(crate) mod format;
 pub(crate) mod known_keys;
 pub(crate) mod limits;

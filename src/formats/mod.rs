@@ -32,7 +32,6 @@ pub(crate) mod saved;
 mod shapes;
 #[cfg(feature = "sound")]
 pub(crate) mod sound;
-#[cfg(feature = "pack")]
 pub(crate) mod stored;
 #[cfg(feature = "svg")]
 pub(crate) mod svg;
@@ -55,7 +54,6 @@ fn unit_rotation(xyzw: [f64; 4]) -> DQuat {
 
 /// Adds the loaders of this build. Between equals, the later one is chosen.
 pub(crate) fn register(registry: &mut Registry) {
-    #[cfg(feature = "pack")]
     stored::register(registry);
     saved::register(registry);
     registry.add_loader(plain::BytesLoader);

@@ -2,6 +2,7 @@
 
 pub(crate) mod context;
 pub(crate) mod dependencies;
+pub(crate) mod extents;
 mod files;
 pub(crate) mod folder;
 mod hollow;

@@ -13,7 +13,7 @@ use futures::FutureExt;
 use parking_lot::{Mutex, RwLock};
 use smol::Executor;
 
-use super::{context::LoadContext, outage, registry::Registry, table::Table};
+use super::{context::LoadContext, extents::Extents, outage, registry::Registry, table::Table};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
@@ -57,6 +57,7 @@ pub(crate) struct Pipeline {
     pub spent_settings: std::sync::OnceLock<Mutex<super::settings::SpentSettings>>,
     pub config: Config,
     pub executor: Executor<'static>,
+    pub extents: Arc<Extents>,
 }
 
 impl Pipeline {
@@ -68,6 +69,7 @@ impl Pipeline {
             spent_settings: Default::default(),
             config,
             executor: Executor::new(),
+            extents: Arc::new(Extents::new(this.clone())),
         })
     }
 

@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{atomic, encode::container::BlobWriter};
+use super::atomic;
 use crate::base::{error::Result, limits::Limits, path::AssetPath};
+use crate::formats::stored::write::container::BlobWriter;
 use crate::load::context::LoadContext;
 use crate::scene::TextureRole;
 use crate::source::{
@@ -120,7 +121,7 @@ impl Cache {
         notes: &mut Notes,
     ) {
         let write = |file: &Path, notes: Notes| -> Result<()> {
-            let mut blob = BlobWriter::default();
+            let mut blob = BlobWriter::compressing();
             let inputs = inputs
                 .iter()
                 .map(|(path, hash)| (path.source().map(Into::into), path.file().to_owned(), *hash));

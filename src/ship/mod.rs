@@ -11,9 +11,7 @@
 //! Every file is replaced whole or not at all, and no output replaces one of its own inputs.
 
 mod archive;
-mod atomic;
 mod cache;
-mod capture;
 mod encode;
 mod engine;
 mod inputs;
@@ -46,6 +44,7 @@ pub use self::{
     sidecars::write_sidecars,
 };
 use crate::base::error::Result;
+use crate::platform::atomic_file as atomic;
 
 /// The bytes of a file that loads as `asset`. A model's textures are embedded.
 pub fn encode(asset: &impl Encode, settings: &ProcessSettings) -> Result<Vec<u8>> {

@@ -10,11 +10,9 @@ use std::{
 use bytemuck::Zeroable;
 use rustc_hash::FxHashMap;
 
-use super::{
-    atomic::{AtomicFile, blame},
-    encode::container::compress,
-};
+use super::atomic::{AtomicFile, blame};
 use crate::base::error::Result;
+use crate::formats::stored::write::container::compress;
 use crate::source::{
     Pack,
     bytes::Bytes,

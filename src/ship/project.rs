@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{Encode, PackOptions, PackReport, Processor, atomic, encode::container::BlobWriter};
+use super::{Encode, PackOptions, PackReport, Processor, atomic};
 use crate::assets::Assets;
 use crate::base::{
     error::{Error, Result},
@@ -14,6 +14,7 @@ use crate::base::{
     path::AssetPath,
     stable_id::StableId,
 };
+use crate::formats::stored::write::container::BlobWriter;
 use crate::source::{
     Project, Sidecar,
     project::{Content, FileJson, PROJECT, ProjectJson, text_checksum},
@@ -34,7 +35,7 @@ impl Project {
     /// # Errors
     /// `Io` if `path` cannot be written, or is a file that this project was gathered from.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut blob = BlobWriter::default();
+        let mut blob = BlobWriter::compressing();
         let json = self.to_json(|bytes| Content::Blob(blob.verbatim(bytes)));
         self.write(path.as_ref(), &blob.finish(PROJECT, &json)?)
     }

@@ -120,6 +120,16 @@ pub(crate) fn expand<T: Pod>(stored: &[u8], size: u64) -> Result<Vec<T>> {
         let aligned = bytemuck::try_cast_slice(stored).map(<[T]>::to_vec);
         return Ok(aligned.unwrap_or_else(|_| bytemuck::pod_collect_to_vec(stored)));
     }
+    decompress(stored, size)
+}
+
+#[cfg(not(feature = "pack"))]
+fn decompress<T>(_: &[u8], _: u64) -> Result<Vec<T>> {
+    Err(Error::unsupported("it is compressed; turn on the cargo feature `pack`"))
+}
+
+#[cfg(feature = "pack")]
+fn decompress<T: Pod>(stored: &[u8], size: u64) -> Result<Vec<T>> {
     let mut array = bytemuck::zeroed_vec(size as usize / size_of::<T>());
     let output = bytemuck::cast_slice_mut(&mut array);
     // The library counts in `i32`, and a block is never longer than that or than what it holds.

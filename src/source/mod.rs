@@ -1,7 +1,6 @@
 //! Where bytes come from.
 
 pub(crate) mod bytes;
-#[cfg(feature = "pack")]
 pub(crate) mod container;
 #[cfg(feature = "pack")]
 pub(crate) mod disk_file;

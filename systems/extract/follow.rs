@@ -7,6 +7,7 @@ use hecs::{Entity, PreparedQuery, PreparedView, Satisfies, Without, World};
 use rustc_hash::FxHashMap;
 
 use super::{
+    borrowed::BorrowedAssets,
     rows::MatrixRow,
     tables::{Draw, Tables},
 };
@@ -43,6 +44,7 @@ struct Views<'a> {
     instances: PreparedView<'a, &'static PrefabInstance>,
     looks: PreparedView<'a, Look>,
     weights: PreparedView<'a, &'static MorphWeights>,
+    assets: &'a Assets,
 }
 
 /// A world's tables, with what they have rows for.
@@ -59,6 +61,9 @@ pub(super) struct Feed {
     /// The drawn nodes that have no row, as when the user has moved one to another entity.
     unaccounted: isize,
     next_audited: usize,
+    borrowed: BorrowedAssets,
+    /// Whether the next frame must read every placement again.
+    pub must_read_all: bool,
 }
 
 /// The transform rows of a placement: its own, then one for each slot.
@@ -84,12 +89,15 @@ impl Feed {
             skins_seen: 0,
             unaccounted: 0,
             next_audited: 0,
+            borrowed: BorrowedAssets::default(),
+            must_read_all: false,
         }
     }
 
     /// While `removals_wait`, the world has nodes that rightly have no rows.
     pub fn follow(&mut self, world: &World, assets: &Assets, origin: DVec3, removals_wait: bool) {
         self.frame += 1;
+        self.follow_borrowed_assets(assets);
         QUERIES.with_borrow_mut(|(poses, instances, looks, weights)| {
             let (mut poses, mut instances) = (poses.query(world), instances.query(world));
             let (mut looks, mut weights) = (looks.query(world), weights.query(world));
@@ -98,11 +106,15 @@ impl Feed {
                 instances: instances.view(),
                 looks: looks.view(),
                 weights: weights.view(),
+                assets,
             };
             let moved = std::mem::replace(&mut self.tables.origin, origin) != origin;
             self.follow_journal(&views);
-            self.follow_own(world);
-            if moved || (!removals_wait && self.miscounts(world)) {
+            self.follow_own(world, assets);
+            if std::mem::take(&mut self.must_read_all)
+                || moved
+                || (!removals_wait && self.miscounts(world))
+            {
                 self.read_all(&views);
             }
             if !removals_wait {
@@ -112,6 +124,17 @@ impl Feed {
             self.follow_weights(&views);
             self.pose_skeletons(world, assets, &views);
         });
+    }
+
+    /// Removes the rows whose geometry or material has been freed, before its index is used again.
+    pub fn follow_borrowed_assets(&mut self, assets: &Assets) {
+        let (freed, any_arrived) = self.borrowed.take_changes(assets);
+        self.must_read_all |= any_arrived;
+        if !freed.is_empty() {
+            let draws = self.tables.draws.iter().filter(|draw| freed.contains(&draw.shaded));
+            let rows: Vec<_> = draws.map(|draw| draw.row).collect();
+            rows.into_iter().for_each(|row| self.tables.undraw(row));
+        }
     }
 
     fn follow_journal(&mut self, views: &Views) {
@@ -140,17 +163,20 @@ impl Feed {
             match happening {
                 _ if block.read == self.frame => {}
                 Happening::Posed(slots) => views.pose(instance, block, slots, &mut self.tables),
-                _ => views.read(instance, block, self.frame, &mut self.tables),
+                _ => views.read(instance, block, self.frame, &mut self.tables, &mut self.borrowed),
             }
         }
         self.notes = notes;
     }
 
     /// Nothing tells of the user's own entities, so each is compared with its rows.
-    fn follow_own(&mut self, world: &World) {
+    fn follow_own(&mut self, world: &World, assets: &Assets) {
         let (tables, mut seen) = (&mut self.tables, 0);
         let mut query = world.query::<Without<(Entity, &Transform64, Look), &NodeMark>>();
         for (entity, pose, (&shaded, skin, morphed)) in &mut query {
+            if !self.borrowed.is_loaded(shaded, assets) {
+                continue;
+            }
             let (row, frame) =
                 self.own.entry(entity).or_insert_with(|| (tables.add_transforms(1).start, 0));
             (*frame, seen) = (self.frame, seen + 1);
@@ -182,7 +208,7 @@ impl Feed {
     fn read_all(&mut self, views: &Views) {
         for (&root, block) in &mut self.placements {
             if let Some(instance) = views.instance(root, block) {
-                views.read(instance, block, self.frame, &mut self.tables);
+                views.read(instance, block, self.frame, &mut self.tables, &mut self.borrowed);
             }
         }
     }
@@ -199,7 +225,7 @@ impl Feed {
                 && let Some(block) = self.placements.get_mut(&root)
                 && let Some(instance) = views.instance(root, block)
             {
-                views.read(instance, block, self.frame, &mut self.tables);
+                views.read(instance, block, self.frame, &mut self.tables, &mut self.borrowed);
             }
         }
     }
@@ -282,12 +308,24 @@ impl Views<'_> {
     }
 
     /// Writes all the rows of a placement.
-    fn read(&self, instance: &PrefabInstance, block: &mut Block, frame: u64, tables: &mut Tables) {
+    fn read(
+        &self,
+        instance: &PrefabInstance,
+        block: &mut Block,
+        frame: u64,
+        tables: &mut Tables,
+        borrowed: &mut BorrowedAssets,
+    ) {
         block.read = frame;
         let tree = instance.link.tree();
         self.pose(instance, block, 0..tree.len() as u32, tables);
+        let mut of_model = instance.prefab().0.columns.of::<ShadedGeometry>().peekable();
         for (slot, row) in (block.rows.start + 1..block.rows.end).enumerate() {
+            let own = of_model.next_if(|(drawn, _)| *drawn == slot).map(|(_, shaded)| shaded);
             let look = instance.at(slot).and_then(|node| Some((node, self.looks.get(node)?)));
+            let look = look.filter(|(_, (shaded, ..))| {
+                Some(*shaded) == own || borrowed.is_loaded(**shaded, self.assets)
+            });
             let Some((entity, (&shaded, skin, morphed))) = look else {
                 tables.undraw(row);
                 continue;

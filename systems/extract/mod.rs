@@ -1,5 +1,6 @@
 //! The extract stage: flat tables of what a world draws, kept in step with its entities.
 
+mod borrowed;
 mod follow;
 pub(crate) mod rows;
 mod space;
@@ -12,7 +13,6 @@ use hecs::{Entity, With, World};
 use crate::assets::Assets;
 use crate::prefab::{
     attachment::TransformAttachment,
-    instance::PrefabInstance,
     journal::Happening,
     link::NodeMark,
     remove::removals_wait,
@@ -50,7 +50,10 @@ pub fn tables<'w>(world: &'w mut World, assets: &Assets) -> &'w mut Tables {
         let _ = world.insert_one(entity, Feed::new(world, inbox, origin));
         extract(world, assets);
     }
-    &mut world.query_one_mut::<&mut Feed>(entity).expect("inserted above").tables
+    let feed = world.query_one_mut::<&mut Feed>(entity).expect("inserted above");
+    // The release stage comes after the extract stage.
+    feed.follow_borrowed_assets(assets);
+    &mut feed.tables
 }
 
 /// Makes the world's transform rows relative to this point from the next extract stage on, which
@@ -67,20 +70,16 @@ pub fn set_origin(world: &mut World, origin: impl Into<[f64; 3]>) {
 /// Without it, a written component is found by a check of 256 mesh rows a frame, and an added or
 /// removed `ShadedGeometry` has all placements read again.
 pub fn touch(world: &mut World, entity: Entity) {
-    let (placements, inbox) = ([placement_of(world, entity), Some(entity)], site(world).1);
-    for placement in placements.into_iter().flatten() {
+    let (state_entity, inbox) = site(world);
+    inbox.journal.note(entity, Happening::Redressed);
+    type Node<'a> = With<Option<&'a TransformAttachment>, &'a NodeMark>;
+    let Ok(attachment) = world.query_one_mut::<Node>(entity) else { return };
+    if let Some(placement) = attachment.and_then(TransformAttachment::placement) {
         inbox.journal.note(placement, Happening::Redressed);
+    } else if let Ok(feed) = world.query_one_mut::<&mut Feed>(state_entity) {
+        // The user has removed or replaced the attachment, which knew the placement.
+        feed.must_read_all = true;
     }
-}
-
-fn placement_of(world: &mut World, node: Entity) -> Option<Entity> {
-    let attachment =
-        world.query_one_mut::<With<Option<&TransformAttachment>, &NodeMark>>(node).ok()?;
-    attachment.and_then(TransformAttachment::placement).or_else(|| {
-        // The user has removed or replaced the attachment, which knew.
-        let mut instances = world.query_mut::<&PrefabInstance>().into_iter();
-        Some(instances.find(|instance| instance.link.entities().contains(&node))?.link.root)
-    })
 }
 
 fn origin(world: &mut World) -> DVec3 {

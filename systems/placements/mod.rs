@@ -1,13 +1,13 @@
 //! Keeping each entity's nodes those of its `SGMesh`.
 
 mod pass;
+mod queue;
+pub(super) mod replace;
 mod waiting;
 
-use std::sync::Arc;
-
 use hecs::{Bundle, Entity, With, Without, World};
-use rustc_hash::FxHashMap;
 
+use super::write_state::StateWriter;
 use crate::assets::Assets;
 use crate::base::pose::Transform64;
 use crate::prefab::{
@@ -17,19 +17,13 @@ use crate::prefab::{
     instance::PrefabInstance,
     instantiate::instantiate,
     remove::{rehome, remove_retired},
-    replace::{match_slots, replace},
-    sg_mesh::{PlacementError, SGMesh},
+    sg_mesh::{Placed, PlacementError, SGMesh},
     site::with_state,
 };
 use crate::store::Handle;
 use pass::Pass;
+use replace::{SlotMatches, replace};
 use waiting::{Requested, clear_request};
-
-/// On an entity whose nodes are those of this `SGMesh`.
-struct Placed {
-    mesh: SGMesh,
-    prefab: Handle<Prefab>,
-}
 
 #[derive(Default)]
 struct Placer {
@@ -60,7 +54,7 @@ pub fn reserve(
     placements: usize,
     extra: impl Bundle + Clone,
 ) {
-    let Some(prefab) = assets.get(model) else { return };
+    let Some(prefab) = &assets.get(model).map(Prefab::with_current_rules) else { return };
     let mesh = SGMesh::from(model.clone());
     let spawn = |_| {
         let root = world.spawn(extra.clone());
@@ -76,26 +70,31 @@ pub fn reserve(
 }
 
 /// Reads `SGMesh`es; writes their nodes, `PrefabInstance`s, requests and errors. Returns whether it
-/// added a request.
-pub(super) fn place_models(world: &mut World, assets: &Assets) -> bool {
+/// added a request. `spent` counts the nodes that this frame has placed and removed.
+pub(super) fn place_models(world: &mut World, writer: &mut StateWriter, spent: &mut usize) -> bool {
+    let assets = writer.assets;
     with_state(world, |world, placer: &mut Placer| {
         take_in_edits(world);
         rehome(world);
         let revision = assets.store_revision::<Prefab>();
         if std::mem::replace(&mut placer.prefabs_seen, revision) != revision {
-            follow_reloads(world, assets);
+            follow_reloads(world, writer);
         }
         forget_removed(world);
         let (pass, budget) = (&mut placer.pass, placer.budget.unwrap_or(usize::MAX));
-        pass.begin();
+        pass.begin(world);
         pass.survey_swaps(world, assets);
         pass.survey_new(world, assets);
         // Removing comes first, to free its rows; under a budget it leaves placing half.
-        let mut spent = remove_retired(world, if pass.has_work() { budget / 2 } else { budget });
+        let for_removing = if pass.has_work() { budget / 2 } else { budget };
+        if *spent == 0 || budget == usize::MAX {
+            *spent += remove_retired(world, for_removing);
+        }
         let mut requested = false;
         loop {
+            pass.keep_to_budget(world, assets, budget, spent);
             requested |= pass.request_unloaded(world, assets, budget);
-            if !pass.build(world, assets, budget, &mut spent) {
+            if !pass.build(world, writer) {
                 pass.end();
                 return requested;
             }
@@ -119,16 +118,15 @@ fn forget_removed(world: &mut World) {
 }
 
 /// Moves each placement on to its model's newest version.
-fn follow_reloads(world: &mut World, assets: &Assets) {
+fn follow_reloads(world: &mut World, writer: &mut StateWriter) {
     let placements = world.query_mut::<(Entity, &Placed, &PrefabInstance)>().into_iter();
     let outdated = placements.filter_map(|(entity, placed, instance)| {
-        let (old, new) = (instance.prefab(), assets.get(&placed.prefab)?);
-        (!old.is(new)).then(|| (entity, old.clone(), new))
+        let (old, new) = (instance.prefab(), writer.assets.get(&placed.prefab)?);
+        (!old.is(new)).then(|| (entity, old.clone(), new.with_current_rules()))
     });
     let outdated: Vec<_> = outdated.collect();
-    let mut matches = FxHashMap::default();
+    let mut matches = SlotMatches::default();
     for (entity, old, new) in &outdated {
-        let pair = (Arc::as_ptr(&old.0), Arc::as_ptr(&new.0));
-        replace(world, *entity, new, matches.entry(pair).or_insert_with(|| match_slots(old, new)));
+        replace(world, writer, *entity, new, matches.between(old, new));
     }
 }

@@ -6,7 +6,8 @@ use hecs::{Entity, Or, Satisfies, Without, World};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Placed,
+    queue::{Queue, Queued},
+    replace::{SlotMatches, replace},
     waiting::{Requested, clear_request, fail, wait_for_model},
 };
 use crate::assets::Assets;
@@ -22,9 +23,10 @@ use crate::prefab::{
     instantiate::instantiate,
     link::NodeMark,
     remove::remove_now,
-    sg_mesh::{ModelRef, PlacementError, SGMesh},
+    sg_mesh::{ModelRef, Placed, PlacementError, SGMesh},
 };
 use crate::store::Handle;
+use crate::systems::write_state::StateWriter;
 
 /// An entity whose `SGMesh` is not the one placed.
 #[derive(Clone, Copy)]
@@ -43,17 +45,18 @@ struct Model {
     mesh: SGMesh,
     /// Unless it is not loaded.
     prefab: Option<Handle<Prefab>>,
-    /// Whether a placement of it waits for its turn, for which it must stay loaded.
+    /// Whether a placement has asked for its load in this frame.
     awaited: bool,
 }
 
-/// Kept from frame to frame, for the capacity of its lists and for the awaited models.
+/// Kept from frame to frame, for its queue and the capacity of its lists.
 #[derive(Default)]
 pub(super) struct Pass {
     models: Vec<Model>,
     known: FxHashMap<ModelRef, u32>,
     due: Vec<Candidate>,
     unloaded: Vec<Candidate>,
+    queue: Queue,
 }
 
 type Past<'a> = Or<Or<&'a Requested, &'a PlacementError>, &'a PrefabInstance>;
@@ -61,22 +64,21 @@ type Standing<'a> =
     (Entity, &'a SGMesh, Option<&'a Priority>, Satisfies<&'a NodeMark>, Satisfies<Past<'a>>);
 
 impl Pass {
-    pub fn begin(&mut self) {
-        // Nothing is released before the survey has taken new handles.
-        self.models.clear();
+    pub fn begin(&mut self, world: &mut World) {
+        self.queue.follow_changes(world);
     }
 
     pub fn end(&mut self) {
         self.known.clear();
-        self.models.retain(|model| model.awaited);
+        self.models.clear();
     }
 
     pub fn has_work(&self) -> bool {
-        !self.due.is_empty()
+        !self.due.is_empty() || !self.queue.is_empty()
     }
 
     pub fn survey_new(&mut self, world: &mut World, assets: &Assets) {
-        for standing in world.query_mut::<Without<Standing, &Placed>>() {
+        for standing in world.query_mut::<Without<Standing, Or<&Placed, &Queued>>>() {
             self.consider(standing, assets);
         }
     }
@@ -84,8 +86,8 @@ impl Pass {
     pub fn survey_swaps(&mut self, world: &mut World, assets: &Assets) {
         type Waits<'a> = Satisfies<Or<&'a Requested, &'a PlacementError>>;
         let mut swapped_back = Vec::new();
-        for (standing, placed, has_nodes, waits) in
-            world.query_mut::<(Standing, &Placed, Satisfies<&PrefabInstance>, Waits)>()
+        for (standing, placed, has_nodes, waits) in world
+            .query_mut::<Without<(Standing, &Placed, Satisfies<&PrefabInstance>, Waits), &Queued>>()
         {
             if !has_nodes || *standing.1 != placed.mesh {
                 self.consider(standing, assets);
@@ -162,28 +164,28 @@ impl Pass {
         requested
     }
 
-    /// Builds the placements that are due, as far as the budget goes. Returns whether their nodes
-    /// name further models.
-    pub fn build(
-        &mut self,
-        world: &mut World,
-        assets: &Assets,
-        budget: usize,
-        spent: &mut usize,
-    ) -> bool {
-        if budget < usize::MAX {
-            self.keep_to_budget(world, assets, budget, spent);
-        }
+    /// Builds the placements that are due. Returns whether their nodes name further models.
+    pub fn build(&mut self, world: &mut World, writer: &mut StateWriter) -> bool {
         self.due.sort_by_key(|candidate| candidate.model);
-        let mut nests = false;
+        let (mut nests, mut matches) = (false, SlotMatches::default());
         for run in self.due.chunk_by(|a, b| a.model == b.model) {
-            let Some(handle) = &self.models[run[0].model as usize].prefab else { continue };
-            let prefab = &assets[handle];
+            let Model { mesh: wanted, prefab: Some(handle), .. } =
+                &self.models[run[0].model as usize]
+            else {
+                continue;
+            };
+            let prefab = &writer.assets[handle].with_current_rules();
             let (mut placements, mut meshes) =
                 (Vec::with_capacity(run.len()), Vec::with_capacity(run.len()));
             for candidate in run {
-                if let Some((pose, mesh)) = prepare(world, candidate, prefab) {
-                    placements.push((candidate.entity, pose));
+                let Some((pose, mesh)) = prepare(world, candidate, wanted, prefab) else {
+                    continue;
+                };
+                let entity = candidate.entity;
+                if candidate.has_past && swap_nodes(world, writer, entity, prefab, &mut matches) {
+                    let _ = world.insert_one(entity, Placed { mesh, prefab: handle.clone() });
+                } else {
+                    placements.push((entity, pose));
                     meshes.push(mesh);
                 }
             }
@@ -198,37 +200,87 @@ impl Pass {
         nests
     }
 
-    fn keep_to_budget(&mut self, world: &World, assets: &Assets, budget: usize, spent: &mut usize) {
-        self.due.sort_by_key(|candidate| Reverse((candidate.nested, candidate.priority)));
-        let fitting = self.due.iter().take_while(|candidate| {
-            let old = candidate
-                .has_past
-                .then(|| world.get::<&PrefabInstance>(candidate.entity).ok())
-                .flatten();
-            let new =
-                self.models[candidate.model as usize].prefab.as_ref().map(|prefab| &assets[prefab]);
-            let cost: usize = old
-                .as_ref()
-                .map(|old| old.prefab())
-                .into_iter()
-                .chain(new)
-                .map(Prefab::entity_count)
-                .sum();
-            let fits = *spent == 0 || *spent + cost <= budget || candidate.nested;
-            *spent += if fits { cost } else { 0 };
-            fits
-        });
-        for waiting in self.due.drain(fitting.count()..) {
-            self.models[waiting.model as usize].awaited = true;
+    /// Leaves as due only what the budget allows, taking those that have waited into account, and
+    /// puts the others in the queue.
+    pub fn keep_to_budget(
+        &mut self,
+        world: &mut World,
+        assets: &Assets,
+        budget: usize,
+        spent: &mut usize,
+    ) {
+        if budget == usize::MAX && self.queue.is_empty() {
+            return;
+        }
+        let mut new = std::mem::take(&mut self.due);
+        new.sort_by_key(|candidate| Reverse((candidate.nested, candidate.priority)));
+        let mut new = new.into_iter().peekable();
+        loop {
+            let queued = self.queue.first(world);
+            let goes_first = |candidate: &Candidate| {
+                candidate.nested || queued.is_none_or(|(_, priority)| candidate.priority > priority)
+            };
+            let (entity, model, must_fit) = match (new.peek().filter(|it| goes_first(it)), queued) {
+                (Some(candidate), _) => {
+                    let model = self.models[candidate.model as usize].prefab.clone();
+                    (candidate.entity, model, candidate.nested)
+                }
+                (None, Some((entity, _))) => (entity, Queue::model_of(world, entity), false),
+                (None, None) => break,
+            };
+            let old = world.get::<&PrefabInstance>(entity).map(|old| old.prefab().entity_count());
+            let cost = old.unwrap_or(0) + model.map_or(0, |model| assets[&model].entity_count());
+            if *spent > 0 && *spent + cost > budget && !must_fit {
+                break;
+            }
+            *spent += cost;
+            if let Some(candidate) = new.next_if(goes_first) {
+                self.due.push(candidate);
+            } else {
+                let _held = self.queue.remove_first(world);
+                if let Ok(standing) = world.query_one_mut::<Standing>(entity) {
+                    self.consider(standing, assets);
+                }
+            }
+        }
+        for candidate in new {
+            let Model { mesh, prefab, .. } = &self.models[candidate.model as usize];
+            if let Some(prefab) = prefab {
+                self.queue.add(world, candidate.entity, candidate.priority, mesh, prefab);
+            }
         }
     }
 }
 
-/// Clears the way for an entity's new nodes. Returns its pose, and a clone of its own `SGMesh`, so
+/// Moves the nodes that an entity has on to `prefab` and returns true, if the two models have any
+/// node in common. Otherwise it removes them.
+fn swap_nodes(
+    world: &mut World,
+    writer: &mut StateWriter,
+    entity: Entity,
+    prefab: &Prefab,
+    matches: &mut SlotMatches,
+) -> bool {
+    let Ok(old) = world.get::<&PrefabInstance>(entity).map(|old| old.prefab().clone()) else {
+        return false;
+    };
+    let matches = matches.between(&old, prefab);
+    if matches.iter().any(Option::is_some) {
+        replace(world, writer, entity, prefab, matches);
+        return true;
+    }
+    if let Ok(old) = world.remove_one::<PrefabInstance>(entity) {
+        remove_now(world, old);
+    }
+    false
+}
+
+/// Takes away an entity's request and error. Returns its pose, and a clone of its own `SGMesh`, so
 /// that comparing the two is comparing pointers.
 fn prepare(
     world: &mut World,
     candidate: &Candidate,
+    wanted: &SGMesh,
     prefab: &Prefab,
 ) -> Option<(Transform64, SGMesh)> {
     let entity = candidate.entity;
@@ -238,13 +290,14 @@ fn prepare(
     }
     if candidate.has_past {
         clear_request(world, entity);
-        if let Ok(old) = world.remove_one::<PrefabInstance>(entity) {
-            remove_now(world, old);
-        }
     }
     // It may have gone with an outer model that was swapped just now.
     let (pose, mesh) = world.query_one_mut::<(Option<&Transform64>, &SGMesh)>(entity).ok()?;
     let (pose, mesh) = (pose.copied(), mesh.clone());
+    // A swap of the outer model may have given it another one.
+    if mesh != *wanted {
+        return None;
+    }
     if pose.is_none() {
         world.insert_one(entity, Transform64::IDENTITY).ok()?;
     }
@@ -257,7 +310,7 @@ fn is_nested_in(world: &World, entity: Entity, prefab: &Prefab) -> bool {
         let attachment = world.get::<&TransformAttachment>(node).ok()?;
         let (slot, link) =
             attachment.node().filter(|(slot, link)| link.entities()[*slot] == node)?;
-        link.prefab.0.columns.has::<SGMesh>(slot).then(|| link.clone())
+        link.prefab.0.columns.value::<SGMesh>(slot).map(|_| link.clone())
     };
     std::iter::successors(link_of(entity), |link| link_of(link.root))
         .any(|link| link.prefab.is(prefab))

@@ -200,13 +200,7 @@ impl Mirror {
             (9, ..) => {
                 self.check();
                 if let Some(placement) = pick(&self.placements(None), a) {
-                    self.nodes_of(placement)
-                        .into_iter()
-                        .for_each(|node| drop(self.bodies.remove(&node)));
-                    self.give_model(
-                        placement,
-                        1 - self.bodies[&placement].model.as_ref().unwrap().0,
-                    );
+                    self.swap(placement);
                 }
             }
             (10, ..) => self.reload(a % 2, b % VERSIONS.len()),
@@ -227,22 +221,29 @@ impl Mirror {
         let before = std::mem::replace(&mut self.versions[file], version);
         self.shelf.save(&self.game, FILES[file], bundle(version));
         self.game.settle();
-        let survives = |name: &str| name_path(before, name) == name_path(version, name);
         for placement in self.placements(Some(file)) {
-            self.bodies.retain(|_, body| {
-                body.node.is_none_or(|node| node.0 != placement || survives(node.1))
-            });
-            self.bodies
-                .get_mut(&placement)
-                .unwrap()
-                .model
-                .as_mut()
-                .unwrap()
-                .1
-                .retain(|name| survives(name));
-            self.adopt_nodes(placement);
+            self.follow_new_version(placement, before, version);
         }
         self.check();
+    }
+
+    fn swap(&mut self, placement: Entity) {
+        let file = &mut self.bodies.get_mut(&placement).unwrap().model.as_mut().unwrap().0;
+        let before = self.versions[std::mem::replace(file, 1 - *file)];
+        let file = *file;
+        self.game.world.insert_one(placement, SGMesh::new(FILES[file])).unwrap();
+        self.game.settle();
+        self.follow_new_version(placement, before, self.versions[file]);
+        self.check();
+    }
+
+    fn follow_new_version(&mut self, placement: Entity, before: usize, after: usize) {
+        let survives = |name: &str| name_path(before, name) == name_path(after, name);
+        self.bodies
+            .retain(|_, body| body.node.is_none_or(|node| node.0 != placement || survives(node.1)));
+        let model = self.bodies.get_mut(&placement).unwrap().model.as_mut().unwrap();
+        model.1.retain(|name| survives(name));
+        self.adopt_nodes(placement);
     }
 
     fn check(&mut self) {

@@ -3,8 +3,9 @@
 use std::{fs, path::Path};
 
 /// From the bottom up.
-const LAYERS: [&str; 10] = [
+const LAYERS: [&str; 12] = [
     "src/base",
+    "src/platform",
     "src/store",
     "src/scene",
     "src/source",
@@ -12,6 +13,7 @@ const LAYERS: [&str; 10] = [
     "src/formats",
     "prefab",
     "src/assets",
+    "src/save",
     "systems",
     "src/ship",
 ];

@@ -32,6 +32,7 @@ mod queue;
 mod random_requests;
 mod reloading;
 mod render_tables;
+mod saving;
 #[cfg(feature = "ship")]
 mod shipping;
 mod sound;

@@ -273,6 +273,7 @@ fn an_entity_of_the_users_can_wear_a_placements_skin() {
         game.world.query_one::<(&ShadedGeometry, &MeshSkin)>(game.node(placement, "skin"));
     let worn = query.get().map(|(shaded, skin)| (*shaded, *skin, Transform64::IDENTITY)).unwrap();
     drop(query);
+    let _kept = (game.assets.handle(worn.0.geometry), game.assets.handle(worn.0.material));
     game.world.spawn(worn);
     game.attachment(game.node(placement, "bone")).local_mut().translation.x = 2.0;
     game.update();

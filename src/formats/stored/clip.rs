@@ -50,6 +50,13 @@ pub(crate) struct ChannelRow {
 }
 
 impl ClipsJson {
+    /// The clip of a file that holds one, validated.
+    pub fn read_one(self, blob: &Blob) -> Result<Clip> {
+        let clip = self.read(blob)?.pop().ok_or_else(|| Error::malformed("it holds no clip"))?;
+        let mut sound = FxHashSet::default();
+        clip.channels.iter().try_for_each(|it| it.validate_among(&mut sound)).map(|()| clip)
+    }
+
     /// The result is not validated.
     pub fn read(self, blob: &Blob) -> Result<Vec<Clip>> {
         let short = || Error::malformed("the clips count more than their arrays hold");
@@ -90,9 +97,7 @@ impl Stored for Clip {
     type Json = ClipsJson;
 
     async fn read(json: ClipsJson, blob: Blob, _: &LoadContext) -> Result<Self> {
-        let clip = json.read(&blob)?.pop().ok_or_else(|| Error::malformed("it holds no clip"))?;
-        let mut sound = FxHashSet::default();
-        clip.channels.iter().try_for_each(|it| it.validate_among(&mut sound)).map(|()| clip)
+        json.read_one(&blob)
     }
 }
 

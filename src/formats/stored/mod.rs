@@ -7,6 +7,7 @@ pub(crate) mod clip;
 pub(crate) mod geometry;
 pub(crate) mod model;
 pub(crate) mod texture;
+pub(crate) mod write;
 
 use std::marker::PhantomData;
 

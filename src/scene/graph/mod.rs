@@ -35,6 +35,8 @@ pub struct AnimationGraph {
     pub(crate) states: Vec<State>,
     /// The first that can be taken is.
     pub(crate) transitions: Vec<Transition>,
+    /// What one that was made in code was made from, for a save to hold.
+    pub(crate) text: Option<ArcStr>,
 }
 
 #[derive(Clone, Debug)]

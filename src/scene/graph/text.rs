@@ -90,9 +90,10 @@ impl AnimationGraph {
     /// A graph from the text of an `.animgraph` file. Only one that is loaded from a source can
     /// take clips from other files.
     pub fn from_ron(text: &str) -> Result<Self> {
-        GraphText::from_ron(text)?.build(text, &|file, _| {
+        let graph = GraphText::from_ron(text)?.build(text, &|file, _| {
             Err(Error::unsupported(format_args!("only a loaded graph can take clips from {file}")))
-        })
+        })?;
+        Ok(Self { text: Some(text.into()), ..graph })
     }
 }
 
@@ -135,7 +136,7 @@ impl GraphText {
         });
         let (states, transitions) =
             (states.collect::<Result<_>>()?, transitions.collect::<Result<_>>()?);
-        Ok(AnimationGraph { parameters, states, transitions })
+        Ok(AnimationGraph { parameters, states, transitions, text: None })
     }
 }
 

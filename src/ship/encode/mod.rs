@@ -1,22 +1,22 @@
 //! Assets as the bytes of our own formats.
 
-mod clip;
-pub(super) mod container;
-mod geometry;
 pub(super) mod model;
 
-use serde::Serialize;
+use std::borrow::Cow;
 
-use self::container::BlobWriter;
 use super::{ProcessSettings, textures};
-use crate::base::{
-    error::{Error, Result},
-    format::stamped,
-    path::AssetPath,
-};
+use crate::base::{error::Result, format::to_json, path::AssetPath};
 use crate::formats::{
     saved::parse_material,
-    stored::{Stored, texture::TextureJson},
+    stored::{
+        Stored,
+        geometry::GeometryJson,
+        texture::TextureJson,
+        write::{
+            self,
+            container::{BlobWriter, not_finite},
+        },
+    },
 };
 use crate::scene::{Clip, Geometry, Material, SavedScene, SceneBundle, Skin, Texture};
 use crate::source::Sidecar;
@@ -56,8 +56,8 @@ impl Sealed for SceneBundle {
 impl Sealed for Geometry {
     fn encode(&self, settings: &ProcessSettings) -> Result<Vec<u8>> {
         self.validate()?;
-        let mut blob = BlobWriter::default();
-        let json = geometry::write(self, settings, &mut blob)?;
+        let mut blob = BlobWriter::compressing();
+        let json = write_geometry(self, settings, &mut blob)?;
         blob.finish(Self::KIND, &json)
     }
 }
@@ -70,47 +70,50 @@ impl Sealed for Texture {
 
 impl Sealed for Skin {
     fn encode(&self, _: &ProcessSettings) -> Result<Vec<u8>> {
-        let mut blob = BlobWriter::default();
-        let json = clip::write_skin(self, &mut blob);
-        blob.finish(Self::KIND, &json)
+        write::skin_file(self, BlobWriter::compressing())
     }
 }
 
 impl Sealed for Clip {
     fn encode(&self, _: &ProcessSettings) -> Result<Vec<u8>> {
-        let mut blob = BlobWriter::default();
-        let json = clip::write_clips([self], &mut blob);
-        blob.finish(Self::KIND, &json)
+        write::clip_file(self, BlobWriter::compressing())
     }
 }
 
 impl Sealed for SavedScene {
     fn encode(&self, _: &ProcessSettings) -> Result<Vec<u8>> {
-        // One entity a line, for version control.
-        let lines = self.entities.iter().map(container::checked_json);
-        let lines = lines.collect::<Result<Vec<_>>>()?.join(",\n    ");
-        let empty = String::from_utf8_lossy(&text("scene", &Self::default())?).into_owned();
-        Ok(empty.replace("[]", &format!("[\n    {lines}\n  ]")).into_bytes())
+        self.to_bytes()
     }
 }
 
 impl Sealed for Material<AssetPath> {
     fn encode(&self, _: &ProcessSettings) -> Result<Vec<u8>> {
-        let bytes = text("material", self)?;
-        parse_material(&bytes.clone().into()).map_err(container::not_finite)?;
+        let bytes = to_json("material", self)?.into_bytes();
+        parse_material(&bytes.clone().into()).map_err(not_finite)?;
         Ok(bytes)
     }
 }
 
 impl Sealed for Sidecar {
     fn encode(&self, _: &ProcessSettings) -> Result<Vec<u8>> {
-        text("sidecar", self)
+        to_json("sidecar", self).map(String::into_bytes)
     }
 }
 
-fn text(name: &str, body: &impl Serialize) -> Result<Vec<u8>> {
-    let json = serde_json::to_string_pretty(&stamped(name, body)).map_err(Error::malformed)?;
-    Ok((json + "\n").into_bytes())
+/// `geometry` must be valid.
+fn write_geometry(
+    geometry: &Geometry,
+    settings: &ProcessSettings,
+    blob: &mut BlobWriter,
+) -> Result<GeometryJson> {
+    let mut geometry = Cow::Borrowed(geometry);
+    if settings.weld {
+        geometry.to_mut().weld()?;
+    }
+    if settings.optimize {
+        geometry.to_mut().optimize_order()?;
+    }
+    Ok(write::geometry::write(&geometry, settings.quantize, blob))
 }
 
 pub(super) fn encode_texture(
@@ -118,7 +121,7 @@ pub(super) fn encode_texture(
     settings: &ProcessSettings,
     warn: &mut dyn FnMut(String),
 ) -> Result<Vec<u8>> {
-    let mut blob = BlobWriter::default();
+    let mut blob = BlobWriter::compressing();
     let json = write_texture(texture, settings, &mut blob, warn)?;
     blob.finish(Texture::KIND, &json)
 }
@@ -130,9 +133,6 @@ fn write_texture(
     warn: &mut dyn FnMut(String),
 ) -> Result<TextureJson> {
     let processed = textures::process(source, settings, warn)?;
-    let &Texture { width, height, layers, cube, format, role, color_space, ref levels } =
-        &*processed;
-    let role_bound = levels.len() != source.levels.len();
-    let levels = levels.iter().map(|level| blob.array(level)).collect();
-    Ok(TextureJson { width, height, layers, cube, format, role, color_space, levels, role_bound })
+    let role_bound = processed.levels.len() != source.levels.len();
+    Ok(TextureJson { role_bound, ..write::texture(&processed, blob) })
 }

@@ -2,11 +2,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{clip, container::BlobWriter, geometry, write_texture};
+use super::{write_geometry, write_texture};
 use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
 use crate::formats::stored::{
     Stored,
     model::{MeshJson, ModelJson, NodeJson, PrimitiveJson, SceneJson, TextureEntry},
+    write::{clip, container::BlobWriter},
 };
 use crate::scene::{Mesh, Node, Primitive, Scene, SceneBundle, SceneTexture};
 use crate::ship::ProcessSettings;
@@ -33,14 +34,14 @@ pub(crate) fn encode(
         extras,
         warnings,
     } = bundle;
-    let mut blob = BlobWriter::default();
+    let mut blob = BlobWriter::compressing();
     let (nodes, poses): (_, Vec<_>) = nodes.iter().cloned().map(write_node).unzip();
 
     let (mut geometries, mut numbers) = (Vec::new(), FxHashMap::default());
     for primitive in meshes.iter().flat_map(|mesh| &mesh.primitives) {
         let next = geometries.len();
         if *numbers.entry(Arc::as_ptr(&primitive.geometry)).or_insert(next) == next {
-            geometries.push(geometry::write(&primitive.geometry, settings, &mut blob)?);
+            geometries.push(write_geometry(&primitive.geometry, settings, &mut blob)?);
         }
     }
     let primitive = |Primitive { geometry, material, variants, extras }| PrimitiveJson {

@@ -148,14 +148,12 @@ fn siblings_of_one_name_are_told_apart_and_a_lost_node_costs_only_its_own_change
 }
 
 #[test]
-fn any_pose_and_unknown_components_survive_and_memory_only_models_do_not() {
+fn any_pose_and_unknown_components_survive() {
     let mut game = game_with(&robot());
     let pose = Transform64(glam::DAffine3::from_cols_array(&std::array::from_fn(|i| {
         (i as f64).sin() / 3.0
     })));
     game.world.spawn((pose, Health(5)));
-    let in_memory = game.assets.compile(&robot()).unwrap();
-    game.world.spawn((SGMesh::from(in_memory), Transform64::IDENTITY));
     let file = encode(&capture(&game), &ProcessSettings::default()).unwrap();
 
     let mut unaware = Game::new();

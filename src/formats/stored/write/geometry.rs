@@ -1,35 +1,20 @@
-use std::borrow::Cow;
-
 use super::container::BlobWriter;
-use crate::base::error::Result;
 use crate::formats::stored::geometry::{
     AttributeJson, Encoding, GeometryJson, Indices, LodJson, MeshletsJson, MorphTargetJson,
 };
 use crate::scene::{
     Attribute, Geometry, Lod, Meshlets, Quantized, Semantic, Values, encode_octahedral,
 };
-use crate::ship::ProcessSettings;
 use crate::source::container::Span;
 
 /// `geometry` must be valid.
-pub(super) fn write(
-    geometry: &Geometry,
-    settings: &ProcessSettings,
-    blob: &mut BlobWriter,
-) -> Result<GeometryJson> {
-    let mut geometry = Cow::Borrowed(geometry);
-    if settings.weld {
-        geometry.to_mut().weld()?;
-    }
-    if settings.optimize {
-        geometry.to_mut().optimize_order()?;
-    }
+pub(crate) fn write(geometry: &Geometry, quantize: bool, blob: &mut BlobWriter) -> GeometryJson {
     let Geometry { topology, attributes, indices, morph_targets, lods, meshlets, summary: _ } =
-        &*geometry;
+        geometry;
     let mut write_all = |attributes: &[Attribute], quantize: bool| {
         attributes.iter().map(|attribute| write_attribute(attribute, quantize, blob)).collect()
     };
-    let attributes = write_all(attributes, settings.quantize);
+    let attributes = write_all(attributes, quantize);
     // Offsets are not directions, and an offset of zero must stay zero.
     let targets = morph_targets.iter().map(|target| MorphTargetJson {
         name: target.name.clone(),
@@ -43,7 +28,7 @@ pub(super) fn write(
         meshlets: write_meshlets(meshlets.as_ref(), blob),
     });
     let (lods, meshlets) = (lods.collect(), write_meshlets(meshlets.as_ref(), blob));
-    Ok(GeometryJson { topology: *topology, attributes, indices, morph_targets, lods, meshlets })
+    GeometryJson { topology: *topology, attributes, indices, morph_targets, lods, meshlets }
 }
 
 fn write_meshlets(meshlets: Option<&Meshlets>, blob: &mut BlobWriter) -> Option<MeshletsJson> {

@@ -10,14 +10,12 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     format::VERSION,
 };
-use crate::source::{
-    container::{Header, Kind, Span},
-    pack::layout::{Hash, hash},
-};
+use crate::source::container::{Header, Kind, Span};
 
 const ALIGNMENT: usize = 16;
 
 /// `bytes` as an LZ4 block if that saves a quarter, which is worth the slower reading.
+#[cfg(feature = "ship")]
 pub(crate) fn compress(bytes: &[u8]) -> Cow<'_, [u8]> {
     let block =
         (bytes.len() >= 64).then(|| lz4::block::compress(bytes, None, false).ok()).flatten();
@@ -25,24 +23,37 @@ pub(crate) fn compress(bytes: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// Collects arrays, each distinct one once.
-#[derive(Default)]
 pub(crate) struct BlobWriter {
     bytes: Vec<u8>,
-    known: FxHashMap<Hash, Span>,
+    /// By the hash of the array.
+    known: FxHashMap<u128, Span>,
+    store: Store,
 }
 
+type Store = fn(&[u8]) -> Cow<[u8]>;
+
 impl BlobWriter {
+    #[cfg(feature = "ship")]
+    pub fn compressing() -> Self {
+        Self { store: compress, ..Self::uncompressed() }
+    }
+
+    pub fn uncompressed() -> Self {
+        Self { bytes: Vec::new(), known: FxHashMap::default(), store: |bytes| bytes.into() }
+    }
+
     pub fn array<T: Pod>(&mut self, array: &[T]) -> Span {
-        self.add(bytemuck::cast_slice(array), compress)
+        self.add(bytemuck::cast_slice(array), self.store)
     }
 
     /// Adds bytes that a reader can share with the file.
+    #[cfg(feature = "ship")]
     pub fn verbatim(&mut self, bytes: &[u8]) -> Span {
         self.add(bytes, |bytes| bytes.into())
     }
 
-    fn add(&mut self, bytes: &[u8], store: fn(&[u8]) -> Cow<[u8]>) -> Span {
-        *self.known.entry(hash(bytes)).or_insert_with(|| {
+    fn add(&mut self, bytes: &[u8], store: Store) -> Span {
+        *self.known.entry(xxhash_rust::xxh3::xxh3_128(bytes)).or_insert_with(|| {
             let (offset, stored) = (self.bytes.len().next_multiple_of(ALIGNMENT), store(bytes));
             self.bytes.resize(offset, 0);
             self.bytes.extend_from_slice(&stored);
@@ -70,12 +81,12 @@ impl BlobWriter {
 }
 
 /// JSON has no NaN or infinity, and serde writes `null` for them, which would not load again.
-pub(super) fn checked_json<J: Serialize + DeserializeOwned>(value: &J) -> Result<String> {
+fn checked_json<J: Serialize + DeserializeOwned>(value: &J) -> Result<String> {
     let json = serde_json::to_string(value).map_err(Error::malformed)?;
     serde_json::from_str::<J>(&json).map_err(not_finite)?;
     Ok(json)
 }
 
-pub(super) fn not_finite<E>(_: E) -> Error {
+pub(crate) fn not_finite<E>(_: E) -> Error {
     Error::malformed("it cannot be stored: one of its numbers is NaN or infinite")
 }

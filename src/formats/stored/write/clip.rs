@@ -7,7 +7,7 @@ use crate::formats::stored::clip::{ChannelRow, ClipJson, ClipsJson, SkinJson};
 use crate::scene::{Channel, Clip, Skin};
 
 /// Numbers distinct values in the order in which they are first seen.
-pub(super) struct Distinct<T> {
+struct Distinct<T> {
     numbers: FxHashMap<T, u32>,
     pub values: Vec<T>,
 }
@@ -25,7 +25,7 @@ impl<T: Clone + Eq + Hash> Distinct<T> {
     }
 }
 
-pub(super) fn write_clips<'a>(
+pub(crate) fn write_clips<'a>(
     clips: impl IntoIterator<Item = &'a Clip>,
     blob: &mut BlobWriter,
 ) -> ClipsJson {
@@ -56,7 +56,7 @@ pub(super) fn write_clips<'a>(
     }
 }
 
-pub(super) fn write_skin(skin: &Skin, blob: &mut BlobWriter) -> SkinJson {
+pub(crate) fn write_skin(skin: &Skin, blob: &mut BlobWriter) -> SkinJson {
     let Skin { name, joints, inverse_binds } = skin;
     let binds: Vec<_> = inverse_binds.iter().map(|bind| bind.to_cols_array()).collect();
     SkinJson { name: name.clone(), joints: joints.clone(), inverse_binds: blob.array(&binds) }

@@ -1,0 +1,3 @@
+//! What depends on the machine.
+
+pub(crate) mod atomic_file;

@@ -1,0 +1,184 @@
+//! Naming assets in a scene's file, and copying into it those that were made in code.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::assets::Assets;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::formats::{
+    saved::embedded::to_text,
+    stored::write::{self, container::BlobWriter},
+};
+use crate::load::record::AssetKey;
+use crate::prefab::{Prefab, model::Model};
+use crate::scene::{
+    AnimationGraph, Material, Node,
+    saved::assets::{
+        AssetRef, EmbeddedAsset, EmbeddedMesh, EmbeddedModel, EmbeddedNode, EmbeddedPrimitive,
+    },
+};
+use crate::store::{Asset, UntypedId};
+
+pub(super) struct AssetNames<'a> {
+    assets: &'a Assets,
+    pub embedded: Vec<EmbeddedAsset>,
+    by_id: FxHashMap<UntypedId, AssetRef>,
+    /// A prefab that is placed may have no id any more.
+    by_model: FxHashMap<*const Model, AssetRef>,
+}
+
+impl From<AssetKey> for AssetRef {
+    fn from(AssetKey { path, settings }: AssetKey) -> Self {
+        match settings.json() {
+            Some(_) => Self::WithSettings { path, settings },
+            None => Self::Path(path),
+        }
+    }
+}
+
+impl<'a> AssetNames<'a> {
+    pub fn new(assets: &'a Assets) -> Self {
+        Self {
+            assets,
+            embedded: Vec::new(),
+            by_id: FxHashMap::default(),
+            by_model: FxHashMap::default(),
+        }
+    }
+
+    pub fn was_freed(&self, id: UntypedId) -> bool {
+        !self.by_id.contains_key(&id) && self.assets.0.table.lock().records.get(id).is_none()
+    }
+
+    /// The asset's path, or else its place among the embedded ones.
+    pub fn name(&mut self, id: UntypedId) -> Result<AssetRef> {
+        if let Some(known) = self.by_id.get(&id) {
+            return Ok(known.clone());
+        }
+        let key = self.assets.0.table.lock().records.get(id).and_then(|record| record.key.clone());
+        let name = match key {
+            Some(key) => key.into(),
+            None => self.embed(id)?,
+        };
+        self.by_id.insert(id, name.clone());
+        Ok(name)
+    }
+
+    pub fn prefab(&mut self, prefab: &Prefab) -> Result<AssetRef> {
+        if let Some(origin) = &prefab.0.origin {
+            return Ok(origin.clone().into());
+        }
+        let address = Arc::as_ptr(&prefab.0.model);
+        if let Some(known) = self.by_model.get(&address) {
+            return Ok(known.clone());
+        }
+        let model = self.model(&prefab.0.model)?;
+        let name = self.add(EmbeddedAsset::Model(Box::new(model)));
+        self.by_model.insert(address, name.clone());
+        Ok(name)
+    }
+
+    fn add(&mut self, asset: EmbeddedAsset) -> AssetRef {
+        self.embedded.push(asset);
+        AssetRef::Embedded(self.embedded.len() - 1)
+    }
+
+    /// The newest value, which the arena may not have yet, if the asset is a `T`.
+    fn value<T: Asset>(&self, id: UntypedId) -> Option<Arc<T>> {
+        id.typed::<T>()?;
+        self.assets.0.table.lock().records.get(id)?.value.clone().map(crate::store::downcast)
+    }
+
+    fn embed(&mut self, id: UntypedId) -> Result<AssetRef> {
+        let cannot = |cause: &str| {
+            let cause = format_args!("an asset that was made in code cannot be saved: {cause}");
+            Error::new(ErrorKind::NotFound, cause)
+        };
+        if self.assets.0.table.lock().is_hollow(id) {
+            return Err(cannot("its CPU copy was dropped, and it has no file to be read from"));
+        }
+        // Not compressed, so that a build with no features reads it.
+        let blob = BlobWriter::uncompressed();
+        let asset = if let Some(prefab) = self.value::<Prefab>(id) {
+            return self.prefab(&prefab);
+        } else if let Some(material) = self.value::<Material>(id) {
+            EmbeddedAsset::Material(Box::new(self.material(&material)?))
+        } else if let Some(texture) = self.value(id) {
+            EmbeddedAsset::Texture(to_text(&write::texture_file(&texture, blob)?))
+        } else if let Some(geometry) = self.value(id) {
+            EmbeddedAsset::Geometry(to_text(&write::geometry_file(&geometry, blob)?))
+        } else if let Some(skin) = self.value(id) {
+            EmbeddedAsset::Skin(to_text(&write::skin_file(&skin, blob)?))
+        } else if let Some(clip) = self.value(id) {
+            EmbeddedAsset::Clip(to_text(&write::clip_file(&clip, blob)?))
+        } else if let Some(graph) = self.value::<AnimationGraph>(id) {
+            let copy = || cannot("it is a copy of a loaded animation graph; follow the loaded one");
+            EmbeddedAsset::Graph(graph.text.as_deref().ok_or_else(copy)?.to_owned())
+        } else {
+            return Err(cannot(
+                "it is reserved and has no value yet, or belongs to another `Assets`",
+            ));
+        };
+        Ok(self.add(asset))
+    }
+
+    fn material(&mut self, material: &Material) -> Result<Material<AssetRef>> {
+        for binding in &material.textures {
+            self.name((&binding.texture).into())?;
+        }
+        Ok(material.map_textures(|texture| self.by_id[&texture.into()].clone()))
+    }
+
+    fn model(&mut self, model: &Model) -> Result<EmbeddedModel> {
+        let mut saved = EmbeddedModel {
+            roots: model.scenes.get(model.default_scene).map(|scene| scene.roots.clone()),
+            variants: model.variants.to_vec(),
+            extras: model.extras.clone(),
+            ..EmbeddedModel::default()
+        };
+        for node in model.nodes.iter().cloned() {
+            let Node { name, parent, local, mesh, skin, weights, camera, light, model, extras } =
+                node;
+            saved.nodes.push(EmbeddedNode {
+                name,
+                parent,
+                local,
+                mesh,
+                skin,
+                weights,
+                camera,
+                light,
+                model,
+                extras,
+            });
+        }
+        for mesh in model.meshes.iter() {
+            let mut primitives = Vec::new();
+            for primitive in &mesh.primitives {
+                if primitive.material_index.is_none() {
+                    saved.default_material = Some(self.name((&primitive.material).into())?);
+                }
+                primitives.push(EmbeddedPrimitive {
+                    geometry: self.name((&primitive.geometry).into())?,
+                    material: primitive.material_index,
+                    variants: primitive.variants.clone(),
+                });
+            }
+            saved.meshes.push(EmbeddedMesh { primitives, weights: mesh.weights.to_vec() });
+        }
+        for material in &model.materials {
+            saved.materials.push(self.name(material.into())?);
+        }
+        for (name, texture) in &model.textures {
+            saved.textures.push((name.clone(), self.name(texture.into())?));
+        }
+        for (skin, _) in model.skins.iter() {
+            saved.skins.push(self.name(skin.into())?);
+        }
+        for (_, clip) in model.clips.iter() {
+            saved.clips.push(self.name(clip.into())?);
+        }
+        Ok(saved)
+    }
+}

@@ -1,0 +1,164 @@
+//! How a scene's file names assets, and holds those that were made in code.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{format::is_default, path::AssetPath, pose::LocalPose, settings::SettingsSet};
+use crate::scene::{Camera, Extras, Light, Material};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "expected a path, a path with settings, or an index into \"assets\"")]
+pub(crate) enum AssetRef {
+    Path(AssetPath),
+    WithSettings {
+        path: AssetPath,
+        settings: SettingsSet,
+    },
+    /// An index into the scene's own assets.
+    Embedded(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum AssetKind {
+    Material,
+    Texture,
+    Geometry,
+    Skin,
+    Clip,
+    Graph,
+    Model,
+}
+
+pub(crate) type VisitRef<'a> = &'a mut dyn FnMut(&mut AssetRef, AssetKind);
+
+/// An asset that has no file. It refers only to assets before it in the list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum EmbeddedAsset {
+    Material(Box<Material<AssetRef>>),
+    /// Each of these four is its stored file, in base64.
+    Texture(String),
+    Geometry(String),
+    Skin(String),
+    Clip(String),
+    /// The text of an `.animgraph` file.
+    Graph(String),
+    Model(Box<EmbeddedModel>),
+}
+
+/// A compiled model. Its parts are assets of their own, since entities can name them too.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct EmbeddedModel {
+    pub nodes: Vec<EmbeddedNode>,
+    /// The nodes that are placed, each with all that is below it; with `None`, all are.
+    pub roots: Option<Vec<usize>>,
+    pub meshes: Vec<EmbeddedMesh>,
+    pub materials: Vec<AssetRef>,
+    /// For the primitives that name none.
+    pub default_material: Option<AssetRef>,
+    pub textures: Vec<(String, AssetRef)>,
+    pub skins: Vec<AssetRef>,
+    pub clips: Vec<AssetRef>,
+    pub variants: Vec<String>,
+    pub extras: Extras,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct EmbeddedNode {
+    pub name: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parent: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub local: LocalPose,
+    #[serde(skip_serializing_if = "is_default")]
+    pub mesh: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub skin: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub weights: Vec<f32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub camera: Option<Camera>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub light: Option<Light>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub model: Option<AssetPath>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub extras: Extras,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct EmbeddedMesh {
+    pub primitives: Vec<EmbeddedPrimitive>,
+    pub weights: Vec<f32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct EmbeddedPrimitive {
+    pub geometry: AssetRef,
+    pub material: Option<usize>,
+    /// Pairs of a variant's index and a material's.
+    pub variants: Vec<(usize, usize)>,
+}
+
+impl AssetRef {
+    pub fn path_mut(&mut self) -> Option<&mut AssetPath> {
+        match self {
+            Self::Path(path) | Self::WithSettings { path, .. } => Some(path),
+            Self::Embedded(_) => None,
+        }
+    }
+}
+
+impl EmbeddedAsset {
+    pub fn kind(&self) -> AssetKind {
+        match self {
+            Self::Material(_) => AssetKind::Material,
+            Self::Texture(_) => AssetKind::Texture,
+            Self::Geometry(_) => AssetKind::Geometry,
+            Self::Skin(_) => AssetKind::Skin,
+            Self::Clip(_) => AssetKind::Clip,
+            Self::Graph(_) => AssetKind::Graph,
+            Self::Model(_) => AssetKind::Model,
+        }
+    }
+
+    pub(super) fn byte_size(&self) -> usize {
+        match self {
+            Self::Material(material) => size_of_val(&**material),
+            Self::Model(model) => size_of_val(&*model.nodes),
+            Self::Texture(text)
+            | Self::Geometry(text)
+            | Self::Skin(text)
+            | Self::Clip(text)
+            | Self::Graph(text) => text.len(),
+        }
+    }
+
+    pub(super) fn visit_refs(&mut self, visit: VisitRef) {
+        match self {
+            Self::Material(material) => {
+                for binding in &mut material.textures {
+                    visit(&mut binding.texture, AssetKind::Texture);
+                }
+            }
+            Self::Model(model) => model.visit_refs(visit),
+            _ => {}
+        }
+    }
+}
+
+impl EmbeddedModel {
+    fn visit_refs(&mut self, visit: VisitRef) {
+        for primitive in self.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
+            visit(&mut primitive.geometry, AssetKind::Geometry);
+        }
+        for material in self.materials.iter_mut().chain(&mut self.default_material) {
+            visit(material, AssetKind::Material);
+        }
+        self.textures.iter_mut().for_each(|(_, texture)| visit(texture, AssetKind::Texture));
+        self.skins.iter_mut().for_each(|skin| visit(skin, AssetKind::Skin));
+        self.clips.iter_mut().for_each(|clip| visit(clip, AssetKind::Clip));
+    }
+}
