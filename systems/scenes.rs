@@ -22,6 +22,7 @@ use crate::prefab::{
     link::Link,
     overrides::AppliedOverrides,
     sg_mesh::SGMesh,
+    tree::Tree,
 };
 use crate::save::from_file::FromFile;
 
@@ -151,8 +152,25 @@ pub(super) fn scene_changes_for(
             _ => report(world, link.root, tree.lacks(path)),
         }
     }
+    despawn_subtrees(tree, &mut by_slot);
     let nested = nested.into_iter().map(|(slot, all)| (slot, InheritedChanges(all.into())));
     Some(SceneChanges { link: Arc::downgrade(link), inherited, by_slot, nested: nested.collect() })
+}
+
+/// A node that a scene removes takes its subtree along, as one that a model drops does, except for
+/// the nodes that a scene gives another parent.
+fn despawn_subtrees(tree: &Tree, by_slot: &mut FxHashMap<usize, Vec<Changes>>) {
+    let removed = by_slot.iter().filter(|(_, all)| all.iter().any(|changes| changes.despawned));
+    let mut removed: Vec<_> = removed.map(|(&slot, _)| slot).collect();
+    while let Some(slot) = removed.pop() {
+        for child in tree.children(slot) {
+            let all = by_slot.entry(child).or_default();
+            if all.iter().all(|changes| changes.parent.is_same() && !changes.despawned) {
+                all.push(Changes { despawned: true, ..Changes::default() });
+                removed.push(child);
+            }
+        }
+    }
 }
 
 /// Fits changes from a scene's file for use as a baseline in the placement `scene`.

@@ -363,8 +363,8 @@ impl<'a> StateWriter<'a> {
     }
 }
 
-/// Despawns the nodes that scenes have removed. This comes after writing the others, so that those
-/// below them go too unless they have another parent by then.
+/// Despawns the nodes that scenes have removed. This comes after writing the others, which would
+/// otherwise see that their parent is gone.
 pub(super) fn despawn_removed(world: &mut World, baseline: Baseline) {
     for slot in baseline.scene_slots().filter(|&slot| baseline.is_despawned(slot)) {
         let _ = world.despawn(baseline.link.entities()[slot]);

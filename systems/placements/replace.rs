@@ -147,21 +147,17 @@ fn entities_for(
     matches: &[Option<usize>],
 ) -> Box<[Entity]> {
     let mut entities = Vec::<Entity>::with_capacity(tree.len());
-    // Whether a scene despawned the slot or one above it. The new baseline decides those anew.
-    let mut gone_by_scene = Vec::<bool>::with_capacity(tree.len());
     for (slot, &matched) in matches.iter().enumerate() {
         let parent = tree.parent(slot);
         let survivor = matched.and_then(|was| old.at(was)).filter(|&node| world.contains(node));
-        let by_scene = survivor.is_none()
-            && (matched.is_some_and(|was| old_baseline.is_despawned(was))
-                || parent.is_some_and(|parent| gone_by_scene[parent]));
+        // The new baseline decides anew on what a scene had despawned.
+        let is_new = matched.is_none_or(|was| old_baseline.is_despawned(was));
         let has_parent = parent.is_none_or(|parent| entities[parent] != Entity::DANGLING);
         entities.push(match survivor {
             Some(entity) => entity,
-            None if has_parent && (matched.is_none() || by_scene) => world.spawn((NodeMark,)),
+            None if has_parent && is_new => world.spawn((NodeMark,)),
             None => Entity::DANGLING,
         });
-        gone_by_scene.push(by_scene);
     }
     entities.into()
 }
