@@ -5,6 +5,8 @@
 mod assets;
 mod base;
 mod formats;
+mod geometry;
+mod import;
 mod load;
 mod platform;
 #[path = "../prefab/mod.rs"]

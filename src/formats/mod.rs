@@ -1,4 +1,4 @@
-//! One module a format: bytes in, a `SceneBundle` or plain data out.
+//! One folder a format: bytes in, a `SceneBundle` or plain data out.
 
 mod animation_graph;
 pub(crate) mod data;
@@ -9,33 +9,16 @@ pub(crate) mod font;
 mod gltf;
 #[cfg(feature = "godot")]
 mod godot;
-mod growth;
-pub(crate) mod image;
-mod numbers;
-#[cfg(any(feature = "godot", feature = "unity", feature = "usd"))]
-mod omissions;
+mod image;
+#[cfg(feature = "obj")]
+mod obj;
 mod plain;
-#[cfg(any(
-    feature = "fbx",
-    feature = "godot",
-    feature = "obj",
-    feature = "unreal",
-    feature = "usd"
-))]
-mod polygons;
-#[cfg(any(feature = "godot", feature = "unreal", feature = "usd"))]
-mod reader;
-mod refine;
-#[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
-mod repack;
 pub(crate) mod saved;
-mod shapes;
 #[cfg(feature = "sound")]
 pub(crate) mod sound;
 pub(crate) mod stored;
 #[cfg(feature = "svg")]
 pub(crate) mod svg;
-mod textures;
 #[cfg(feature = "unity")]
 mod unity;
 #[cfg(feature = "unreal")]
@@ -43,14 +26,8 @@ mod unreal;
 #[cfg(feature = "usd")]
 pub(crate) mod usd;
 
-use glam::{DQuat, DVec4};
-
+use crate::import::refine::Refine;
 use crate::load::registry::Registry;
-
-/// Files round their quaternions, and some write zeros for no rotation.
-fn unit_rotation(xyzw: [f64; 4]) -> DQuat {
-    DVec4::from(xyzw).try_normalize().map_or(DQuat::IDENTITY, DQuat::from_vec4)
-}
 
 /// Adds the loaders of this build. Between equals, the later one is chosen.
 pub(crate) fn register(registry: &mut Registry) {
@@ -62,11 +39,11 @@ pub(crate) fn register(registry: &mut Registry) {
     #[cfg(feature = "fbx")]
     registry.add_loader(fbx::FbxLoader);
     #[cfg(feature = "obj")]
-    registry.add_loader(fbx::obj::ObjLoader);
+    registry.add_loader(obj::ObjLoader);
     #[cfg(feature = "unity")]
     unity::register(registry);
     registry.add_loader(gltf::GltfLoader);
-    registry.add_built_in_transformer(refine::Refine);
+    registry.add_built_in_transformer(Refine);
     registry.add_loader(data::json_loader());
     registry.add_loader(data::ron_loader());
     registry.add_loader(image::ImageLoader);

@@ -1,8 +1,5 @@
 //! Boxes that hold a geometry's vertices in any pose.
 
-use glam::Vec3;
-
-use super::{Geometry, deform::influences_on};
 use crate::base::bounds::Aabb;
 
 /// Where one geometry's vertices can lie in its own space, with morph weights from 0 to 1.
@@ -14,44 +11,6 @@ pub(crate) struct Extent {
     /// Those that no joint pulls on.
     pub unweighted: Option<Aabb>,
     pub skinnable: bool,
-}
-
-impl Extent {
-    pub fn of(geometry: &Geometry) -> Self {
-        if let Some(summary) = geometry.summary() {
-            return summary.extent.clone();
-        }
-        let sets: Vec<_> = geometry.influences().collect();
-        let morphs: Vec<_> =
-            geometry.morph_targets.iter().filter_map(|target| target.positions()).collect();
-        let mut extent =
-            Self { all: None, by_joint: Vec::new(), unweighted: None, skinnable: !sets.is_empty() };
-        if sets.is_empty() && morphs.is_empty() {
-            return Self { all: geometry.bounds(), ..extent };
-        }
-        let mut by_joint = Vec::new();
-        for (vertex, &position) in geometry.positions().iter().enumerate() {
-            let (mut min, mut max) = (Vec3::from(position), Vec3::from(position));
-            for offset in morphs.iter().map(|offsets| Vec3::from(offsets[vertex])) {
-                (min, max) = (min + offset.min(Vec3::ZERO), max + offset.max(Vec3::ZERO));
-            }
-            let reach = Aabb { min: min.as_dvec3(), max: max.as_dvec3() };
-            grow(&mut extent.all, reach);
-            let mut weighted = false;
-            for (joint, _) in influences_on(&sets, vertex) {
-                if joint >= by_joint.len() {
-                    by_joint.resize(joint + 1, None);
-                }
-                grow(&mut by_joint[joint], reach);
-                weighted = true;
-            }
-            if !weighted {
-                grow(&mut extent.unweighted, reach);
-            }
-        }
-        let pulling = by_joint.iter().enumerate().filter_map(|(joint, it)| Some((joint, (*it)?)));
-        Self { by_joint: pulling.collect(), ..extent }
-    }
 }
 
 pub(crate) fn grow(bounds: &mut Option<Aabb>, by: Aabb) {

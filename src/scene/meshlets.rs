@@ -4,9 +4,6 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-use super::Geometry;
-use crate::base::error::{Error, Result};
-
 /// The size of meshlets.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -73,37 +70,12 @@ impl Meshlets {
     ///
     /// # Panics
     ///
-    /// If `meshlet` is not one of these, or the geometry does not [`validate`](Geometry::validate).
+    /// If `meshlet` is not one of these, or the geometry does not [`validate`](super::Geometry::validate).
     pub fn triangles_of(&self, meshlet: &Meshlet) -> impl Iterator<Item = [u32; 3]> + use<'_> {
         let vertices = &self.vertices[meshlet.first_vertex as usize..];
         let triangles = self.triangles[meshlet.first_triangle as usize..].iter();
         let triangles = triangles.take(meshlet.triangle_count as usize);
         triangles.map(|corners| corners.map(|corner| vertices[usize::from(corner)]))
-    }
-
-    /// `indices` must be whole triangles, in range of `positions`.
-    fn new(indices: &[u32], positions: &[[f32; 3]], settings: &MeshletSettings) -> Self {
-        let &MeshletSettings { max_vertices, max_triangles, cone_weight } = settings;
-        let (positions, mut all) = (adapter(positions), Self::default());
-        let (vertices, triangles) = (max_vertices as usize, max_triangles as usize);
-        let built = meshopt::build_meshlets(indices, &positions, vertices, triangles, cone_weight);
-        for meshlet in built.iter() {
-            let bounds = meshopt::compute_meshlet_bounds(meshlet, &positions);
-            let triangles = meshlet.triangles.as_chunks().0;
-            all.meshlets.push(Meshlet {
-                center: bounds.center,
-                radius: bounds.radius,
-                cone_axis: bounds.cone_axis,
-                cone_cutoff: bounds.cone_cutoff,
-                first_vertex: all.vertices.len() as u32,
-                vertex_count: meshlet.vertices.len() as u32,
-                first_triangle: all.triangles.len() as u32,
-                triangle_count: triangles.len() as u32,
-            });
-            all.vertices.extend(meshlet.vertices);
-            all.triangles.extend(triangles);
-        }
-        all
     }
 
     /// Whether every range and index holds, for geometry with this many vertices.
@@ -121,37 +93,5 @@ impl Meshlets {
 
     pub(super) fn byte_size(&self) -> usize {
         size_of_val(&*self.meshlets) + size_of_val(&*self.vertices) + size_of_val(&*self.triangles)
-    }
-}
-
-pub(super) fn adapter(positions: &[[f32; 3]]) -> meshopt::VertexDataAdapter<'_> {
-    meshopt::VertexDataAdapter::new(bytemuck::cast_slice(positions), size_of::<[f32; 3]>(), 0)
-        .expect("the stride divides the length")
-}
-
-impl Geometry {
-    /// Fills [`meshlets`](Self::meshlets), and those of each of the [`lods`](Self::lods).
-    ///
-    /// Points and lines are left alone. Fails on settings that are out of range, and on geometry
-    /// that does not [`validate`](Self::validate).
-    pub fn build_meshlets(&mut self, settings: &MeshletSettings) -> Result<()> {
-        let allowed = (3..=256).contains(&settings.max_vertices)
-            && (1..=512).contains(&settings.max_triangles)
-            && (0.0..=1.0).contains(&settings.cone_weight);
-        if !allowed {
-            return Err(Error::unsupported(
-                "meshlets have 3 to 256 vertices, 1 to 512 triangles and a cone weight from 0 to 1",
-            ));
-        }
-        if self.has_valid_triangles()? {
-            let mut lods = std::mem::take(&mut self.lods);
-            for lod in &mut lods {
-                lod.meshlets = Some(Meshlets::new(&lod.indices, self.positions(), settings));
-            }
-            self.lods = lods;
-            let indices: Vec<_> = self.corners().collect();
-            self.meshlets = Some(Meshlets::new(&indices, self.positions(), settings));
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,6 @@
 mod bundle;
 mod camera;
 mod clip;
-pub(crate) mod deform;
 pub(crate) mod extent;
 mod extras;
 mod geometry;
@@ -14,17 +13,13 @@ mod light;
 mod lod;
 mod material;
 mod meshlets;
-mod mikktspace;
 mod model_settings;
-mod optimize;
-mod quantize;
+mod quantized;
 mod rig;
 pub(crate) mod sample;
 pub(crate) mod saved;
 mod skin;
-mod split;
 mod summary;
-mod tangent_space;
 mod texture;
 mod validate;
 
@@ -44,10 +39,12 @@ pub use material::{
 };
 pub use meshlets::{Meshlet, MeshletSettings, Meshlets};
 pub use model_settings::ModelSettings;
-pub use quantize::{CodeRange, Quantized, decode_octahedral, encode_octahedral};
+pub use quantized::{CodeRange, Quantized, decode_octahedral, encode_octahedral};
 pub use rig::bone_map::BoneMap;
 pub use saved::SavedScene;
 pub use skin::Skin;
+pub(crate) use skin::{InfluenceSet, influences_on};
+pub(crate) use summary::Summary;
 pub(crate) use texture::SRGB_TO_LINEAR;
 #[cfg(any(feature = "fbx", feature = "godot", feature = "obj"))]
 pub(crate) use texture::srgb_to_linear;

@@ -30,3 +30,19 @@ impl Asset for Skin {
             + size_of_val(&*self.inverse_binds)
     }
 }
+
+pub(crate) type InfluenceSet<'a> = (&'a [[u16; 4]], &'a [[f32; 4]]);
+
+/// The joints that pull on `vertex`, with their weights.
+pub(crate) fn influences_on(
+    sets: &[InfluenceSet],
+    vertex: usize,
+) -> impl Iterator<Item = (usize, f32)> {
+    sets.iter()
+        .filter_map(move |(joints, weights)| {
+            Some(joints.get(vertex)?.iter().zip(weights.get(vertex)?))
+        })
+        .flatten()
+        .filter(|(_, weight)| **weight != 0.0)
+        .map(|(&joint, &weight)| (joint.into(), weight))
+}

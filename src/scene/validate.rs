@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Attribute, Channel, Geometry, Node, Primitive, Property, SceneBundle, Semantic, Skin, Values,
-    deform::influences_on,
+    influences_on,
 };
 use crate::base::error::{Error, ErrorKind, Result};
 

@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec3};
 
 use super::nodes::vector;
-use crate::formats::polygons::{Layer, Polygons, Rate, area_normal};
+use crate::geometry::polygons::{Layer, Polygons, Rate, area_normal};
 use crate::scene::{Semantic, srgb_to_linear};
 
 /// Where a corner has no value.

@@ -8,7 +8,7 @@ use super::{
     nodes::{index_of, vector},
 };
 use crate::base::error::{Error, Result};
-use crate::formats::polygons::{Influence, Morph};
+use crate::geometry::polygons::{Influence, Morph};
 use crate::scene::Skin;
 
 /// The clusters of the mesh's skin, each with its bone's node.

@@ -10,7 +10,8 @@ use super::{
     nodes::{rotation, vector},
 };
 use crate::base::path::AssetPath;
-use crate::formats::{polygons::uv_transform, repack::Source, textures::TextureSet};
+use crate::geometry::polygons::uv_transform;
+use crate::import::{repack::Source, textures::TextureSet};
 use crate::scene::{AlphaMode, Material, TextureBinding, TextureRole, TextureSlot, Wrap};
 
 /// Adds the first of some files that exists, as [`TextureSet::first_of`] does.

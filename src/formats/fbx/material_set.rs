@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::formats::repack::Repacker;
+use crate::import::repack::Repacker;
 use crate::load::context::LoadContext;
 use crate::scene::{Material, SceneBundle, SceneTexture, TextureFormat, TextureRole, TextureSlot};
 use crate::source::bytes::Bytes;

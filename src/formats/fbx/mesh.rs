@@ -10,7 +10,7 @@ use super::{
     deformers,
 };
 use crate::base::{budget::Budget, error::Result};
-use crate::formats::polygons::{HOLE, Polygons, Shading};
+use crate::geometry::polygons::{HOLE, Polygons, Shading};
 use crate::scene::{Geometry, Semantic, Topology};
 
 pub(super) struct Shape {

@@ -11,9 +11,7 @@ mod mesh;
 mod nodes;
 #[cfg(feature = "fbx")]
 mod numbers;
-#[cfg(feature = "obj")]
-pub(super) mod obj;
-mod parse;
+pub(super) mod parse;
 
 #[cfg(feature = "fbx")]
 pub(super) use loader::FbxLoader;
@@ -22,19 +20,19 @@ pub(super) use material_set::MaterialSet;
 pub(super) use parse::{Convention, HELPER_NAMES};
 
 use self::material::{Find, Images};
-use super::textures::TextureSet;
 use crate::base::{budget::Budget, error::Result, path::AssetPath};
+use crate::import::textures::TextureSet;
 use crate::load::context::LoadContext;
 use crate::scene::{Clip, SceneBundle};
 
 /// A parsed file.
 pub(super) struct Document {
-    scene: ufbx::SceneRoot,
+    pub scene: ufbx::SceneRoot,
     /// The smoothing group of each face with three or more corners, mesh after mesh; or empty.
-    smoothing_groups: Vec<u32>,
+    pub smoothing_groups: Vec<u32>,
     /// Whether a mesh with several groups of faces gets a child node for each.
-    splits_groups: bool,
-    warnings: Vec<String>,
+    pub splits_groups: bool,
+    pub warnings: Vec<String>,
 }
 
 impl Document {

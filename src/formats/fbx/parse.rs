@@ -66,7 +66,7 @@ pub(super) fn allocator(memory: u64) -> AllocatorOpts {
 
 impl Document {
     /// `materials` is the text of an OBJ file's libraries.
-    pub(super) fn parse(
+    pub fn parse(
         data: &[u8],
         format: FileFormat,
         materials: &str,

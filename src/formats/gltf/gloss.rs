@@ -12,7 +12,7 @@ use super::{
     json::{Color, TextureInfo},
 };
 use crate::base::{budget::Budget, error::Result};
-use crate::formats::textures::restore_pixels;
+use crate::import::textures::restore_pixels;
 use crate::load::context::LoadContext;
 use crate::scene::{
     Material, SRGB_TO_LINEAR, SceneBundle, SceneTexture, Texture, TextureBinding, TextureFormat,

@@ -11,7 +11,7 @@ use super::{
     uri::{Location, is_data, locate},
 };
 use crate::base::error::{Error, Result};
-use crate::formats::textures::TextureSet;
+use crate::import::textures::TextureSet;
 use crate::load::context::LoadContext;
 use crate::scene::{
     Filter, Sampler, SceneBundle, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,

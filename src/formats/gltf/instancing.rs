@@ -14,7 +14,7 @@ use crate::base::{
     error::{Error, Result},
     pose::LocalPose,
 };
-use crate::formats::unit_rotation;
+use crate::import::numbers::unit_rotation;
 use crate::scene::{Extras, Node};
 
 #[derive(Deserialize)]

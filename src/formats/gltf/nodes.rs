@@ -15,7 +15,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     pose::LocalPose,
 };
-use crate::formats::unit_rotation;
+use crate::import::numbers::unit_rotation;
 use crate::scene::{Camera, Light, LightKind, Node, Projection, Scene, Skin};
 
 pub(super) fn nodes(document: &Document) -> Result<Vec<Node>> {

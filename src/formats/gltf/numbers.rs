@@ -2,7 +2,7 @@
 
 use super::extensions::lack;
 use crate::base::error::{Error, Result};
-use crate::formats::numbers::{expected, line_at, miscounted, on_line};
+use crate::import::numbers::{expected, line_at, miscounted, on_line};
 
 /// An object or an array that is open.
 #[derive(Default)]

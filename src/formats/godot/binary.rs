@@ -12,7 +12,7 @@ use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
-use crate::formats::reader::Reader;
+use crate::import::reader::Reader;
 use crate::source::bytes::Bytes;
 
 const HAS_UIDS: u32 = 2;

@@ -8,7 +8,7 @@ use crate::base::{
     budget::Budget,
     error::{Error, Result},
 };
-use crate::formats::reader::Reader;
+use crate::import::reader::Reader;
 
 const ZSTANDARD: u32 = 2;
 

@@ -13,7 +13,7 @@ use crate::base::{
     error::{ErrorKind, Result},
     path::AssetPath,
 };
-use crate::formats::omissions::is_fatal;
+use crate::import::omissions::is_fatal;
 use crate::load::context::LoadContext;
 
 pub(super) struct Files {

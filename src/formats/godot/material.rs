@@ -12,7 +12,7 @@ use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
-use crate::formats::repack::Source;
+use crate::import::repack::Source;
 use crate::scene::{
     AlphaMode, Clearcoat, Filter, Material, Sampler, Texture, TextureBinding, TextureFormat,
     TextureRole, TextureSlot, UvTransform, Wrap,

@@ -14,7 +14,7 @@ use super::{
     tree::Item,
 };
 use crate::base::{error::Result, path::AssetPath};
-use crate::formats::shapes;
+use crate::geometry::shapes;
 use crate::load::request::Request;
 use crate::scene::{Geometry, Mesh, Node, Primitive, SceneBundle, Semantic};
 use crate::store::Asset;

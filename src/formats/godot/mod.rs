@@ -23,11 +23,11 @@ mod surface;
 mod text;
 mod tree;
 
-use super::repack::Repacker;
 use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
+use crate::import::repack::Repacker;
 use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
 use crate::scene::SceneBundle;
 use crate::source::bytes::Bytes;
@@ -81,7 +81,7 @@ struct Importer<'a> {
     files: files::Files,
     textures: Repacker,
     bundle: SceneBundle,
-    left_out: super::omissions::Omissions,
+    left_out: crate::import::omissions::Omissions,
     scenes: tree::Scenes,
     meshes: mesh::Meshes,
     materials: material::Materials,

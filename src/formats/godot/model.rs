@@ -15,7 +15,7 @@ use super::{
     tree::{Item, Origin, Tree},
 };
 use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
-use crate::formats::polygons::Space;
+use crate::geometry::polygons::Space;
 use crate::load::request::Request;
 use crate::scene::{Property, SceneBundle};
 use crate::store::Asset;

@@ -1,7 +1,7 @@
 //! How many numbers each of Godot's types has.
 
 use crate::base::error::Result;
-use crate::formats::numbers::{expected, miscounted};
+use crate::import::numbers::{expected, miscounted};
 
 fn length(class: &str) -> Option<usize> {
     Some(match class {

@@ -6,7 +6,7 @@ use glam::{Affine3A, Mat3, Vec2, Vec3};
 
 use super::{document::Fields, files::Found};
 use crate::base::{budget::Budget, error::Result};
-use crate::formats::{
+use crate::geometry::{
     polygons::flip_winding,
     shapes::{self, Ring, Shape},
 };

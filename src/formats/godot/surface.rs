@@ -9,7 +9,8 @@ use crate::base::{
     budget::Budget,
     error::{Error, Result},
 };
-use crate::formats::{omissions::Omissions, polygons::flip_winding};
+use crate::geometry::polygons::flip_winding;
+use crate::import::omissions::Omissions;
 use crate::scene::{Attribute, Geometry, MorphTarget, Semantic, Topology};
 
 const NORMAL: i64 = 1 << 1;

@@ -18,7 +18,7 @@ use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
-use crate::formats::numbers::expected;
+use crate::import::numbers::expected;
 
 pub(super) fn parse(text: &str, path: AssetPath, budget: &Budget) -> Result<Document> {
     let mut parser = Parser::new(text, budget);

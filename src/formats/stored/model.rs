@@ -16,7 +16,7 @@ use crate::base::{
     path::AssetPath,
     pose::LocalPose,
 };
-use crate::formats::textures::TextureSet;
+use crate::import::textures::TextureSet;
 use crate::load::context::LoadContext;
 use crate::scene::{
     Camera, Extras, Light, Material, Mesh, Node, Primitive, Scene, SceneBundle, TextureRole,

@@ -15,7 +15,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     pose::LocalPose,
 };
-use crate::formats::unit_rotation;
+use crate::import::numbers::unit_rotation;
 use crate::scene::{Mesh, Node, Primitive, SceneBundle, Skin};
 
 /// Unity's cameras and lights look along +Z, and glTF's along -Z.

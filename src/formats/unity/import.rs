@@ -18,10 +18,8 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
-use crate::formats::{
-    fbx::MaterialSet,
-    omissions::{Omissions, is_fatal},
-};
+use crate::formats::fbx::MaterialSet;
+use crate::import::omissions::{Omissions, is_fatal};
 use crate::source::bytes::Bytes;
 
 pub(super) struct Import {

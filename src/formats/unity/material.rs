@@ -14,7 +14,8 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
-use crate::formats::{polygons::uv_transform, repack::Source};
+use crate::geometry::polygons::uv_transform;
+use crate::import::repack::Source;
 use crate::scene::{
     AlphaMode, Filter, Material, Sampler, TextureBinding, TextureSlot, Wrap, srgb_to_linear,
 };

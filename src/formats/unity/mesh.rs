@@ -16,7 +16,7 @@ use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
 };
-use crate::formats::{
+use crate::geometry::{
     polygons::{Morph, Polygons, Shading},
     shapes::{self, Shape},
 };

@@ -27,14 +27,12 @@ use self::{
     project::{Index, Project, meta_of},
     template::Template,
 };
-use super::{
-    fbx::{FbxLoader, obj::ObjLoader},
-    polygons::Space,
-};
+use super::{fbx::FbxLoader, obj::ObjLoader};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
+use crate::geometry::polygons::Space;
 use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
 use crate::scene::SceneBundle;
 use crate::source::UnityPackageSource;

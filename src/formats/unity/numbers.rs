@@ -2,7 +2,7 @@
 
 use super::{object::Part, project::parse_guid, yaml::Yaml};
 use crate::base::error::Result;
-use crate::formats::numbers::{expected, is_number, on_line, starts_like_number};
+use crate::import::numbers::{expected, is_number, on_line, starts_like_number};
 
 #[derive(Clone, Copy)]
 enum Kind {

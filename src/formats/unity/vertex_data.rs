@@ -2,7 +2,7 @@
 
 use super::yaml::Yaml;
 use crate::base::error::{Error, Result};
-use crate::formats::polygons::{Influence, Layer, Rate};
+use crate::geometry::polygons::{Influence, Layer, Rate};
 use crate::scene::Semantic;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{package::Package, version::UNREAL_5};
 use crate::base::error::{Error, Result};
-use crate::formats::reader::Reader;
+use crate::import::reader::Reader;
 use crate::load::context::LoadContext;
 
 /// Reads the record at `record`, and returns the data that it describes, decompressed.
@@ -120,7 +120,7 @@ fn oodle(stored: &[u8], block: &mut [u8], context: &LoadContext) -> Result<()> {
         return hook(stored, block);
     }
     #[cfg(feature = "oodle")]
-    return crate::formats::image::guarded(|| {
+    return crate::import::image::guarded(|| {
         match oozextract::Extractor::new().read_from_slice(stored, block) {
             Ok(written) if written == block.len() => Ok(()),
             _ => Err(Error::malformed("an Oodle block is damaged")),

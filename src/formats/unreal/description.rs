@@ -8,8 +8,8 @@ use crate::base::{
     budget::Budget,
     error::{Error, Result},
 };
-use crate::formats::polygons::{Layer, Polygons, Rate, Shading};
-use crate::formats::reader::Reader;
+use crate::geometry::polygons::{Layer, Polygons, Rate, Shading};
+use crate::import::reader::Reader;
 use crate::scene::Semantic;
 
 /// The engine's bound on sets of texture coordinates.

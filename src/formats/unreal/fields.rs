@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 
 use crate::base::error::Result;
-use crate::formats::reader::Reader;
+use crate::import::reader::Reader;
 
 impl<'a> Reader<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {

@@ -9,7 +9,7 @@ use super::{
     properties::{Object, Properties},
 };
 use crate::base::error::{Error, Result};
-use crate::formats::textures::TextureSet;
+use crate::import::textures::TextureSet;
 use crate::load::context::LoadContext;
 use crate::scene::{AlphaMode, Material, TextureBinding, TextureSlot};
 

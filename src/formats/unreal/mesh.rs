@@ -14,8 +14,8 @@ use crate::base::{
     budget::Budget,
     error::{Error, Result},
 };
-use crate::formats::polygons::{HOLE, Layer, Polygons, Space};
-use crate::formats::reader::Reader;
+use crate::geometry::polygons::{HOLE, Layer, Polygons, Space};
+use crate::import::reader::Reader;
 use crate::load::context::LoadContext;
 use crate::scene::{Geometry, LodSettings, Semantic};
 

@@ -15,11 +15,11 @@ mod version;
 use rustc_hash::FxHashMap;
 
 use self::{material::Look, package::Package, properties::Object};
-use super::textures::TextureSet;
 use crate::base::{
     error::{Error, ErrorKind, Result},
     pose::LocalPose,
 };
+use crate::import::textures::TextureSet;
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::scene::{Mesh, Node, Primitive, SRGB_TO_LINEAR, SceneBundle, Semantic, Texture};
 

@@ -7,7 +7,7 @@ use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
-use crate::formats::reader::Reader;
+use crate::import::reader::Reader;
 use crate::source::bytes::Bytes;
 
 pub(super) const SIGNATURE: [u8; 4] = [0xC1, 0x83, 0x2A, 0x9E];

@@ -10,7 +10,7 @@ use super::{
     version::*,
 };
 use crate::base::error::{Error, Result};
-use crate::formats::reader::Reader;
+use crate::import::reader::Reader;
 
 /// An export of a package.
 pub(super) struct Object<'a> {

@@ -2,7 +2,7 @@
 
 use super::{bulk, package::Package, properties::Object};
 use crate::base::error::{Error, Result};
-use crate::formats::image;
+use crate::import::image;
 use crate::load::context::LoadContext;
 use crate::scene::{ColorSpace, Texture, TextureFormat, TextureRole, TextureSettings};
 

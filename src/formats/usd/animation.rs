@@ -10,7 +10,7 @@ use super::{
     walk::Importer,
 };
 use crate::base::{error::Result, pose::LocalPose};
-use crate::formats::polygons::Space;
+use crate::geometry::polygons::Space;
 use crate::scene::{Channel, Interpolation, Property};
 
 const PARTS: [Property; 3] = [Property::Translation, Property::Rotation, Property::Scale];

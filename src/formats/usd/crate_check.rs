@@ -13,7 +13,7 @@ use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
 };
-use crate::formats::reader::Reader;
+use crate::import::reader::Reader;
 use crate::source::bytes::Bytes;
 
 const ARRAY: u64 = 1 << 63;

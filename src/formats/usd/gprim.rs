@@ -14,7 +14,7 @@ use super::{
     walk::{Importer, Inherited},
 };
 use crate::base::error::Result;
-use crate::formats::{polygons::Rate, shapes};
+use crate::geometry::{polygons::Rate, shapes};
 use crate::scene::{Geometry, Mesh, Primitive};
 use crate::store::Asset;
 

@@ -11,7 +11,8 @@ use super::{
     walk::Importer,
 };
 use crate::base::error::Result;
-use crate::formats::{polygons, repack::Source};
+use crate::geometry::polygons;
+use crate::import::repack::Source;
 use crate::scene::{
     AlphaMode, Clearcoat, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
 };

@@ -13,7 +13,7 @@ use crate::base::{
     budget::Budget,
     error::{Error, Result},
 };
-use crate::formats::polygons::{HOLE, Influence, Layer, Morph, Polygons, Rate, Shading};
+use crate::geometry::polygons::{HOLE, Influence, Layer, Morph, Polygons, Rate, Shading};
 use crate::scene::{Geometry, Semantic, Topology};
 
 pub(super) struct Built {

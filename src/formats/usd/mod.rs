@@ -27,8 +27,8 @@ use openusd::usd::Stage;
 
 pub use variants::UsdSettings;
 
-use super::repack::Repacker;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::import::repack::Repacker;
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::scene::SceneBundle;
 use crate::source::bytes::Bytes;

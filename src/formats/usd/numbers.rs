@@ -3,7 +3,7 @@
 
 use super::text_check::quoted_length;
 use crate::base::error::{Error, Result};
-use crate::formats::numbers::{
+use crate::import::numbers::{
     expected, is_integer, is_number, line_at, miscounted, on_line, starts_like_number,
 };
 

@@ -13,7 +13,7 @@ use openusd::{
 
 use super::stage_error;
 use crate::base::error::{Error, Result};
-use crate::formats::unit_rotation;
+use crate::import::numbers::unit_rotation;
 
 /// A prim with the names of its properties, so that one that it lacks costs no query.
 #[derive(Clone)]

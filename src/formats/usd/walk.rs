@@ -21,7 +21,8 @@ use super::{
     transform::{Ops, pose},
 };
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::formats::{omissions::Omissions, polygons::Space, repack::Repacker};
+use crate::geometry::polygons::Space;
+use crate::import::{omissions::Omissions, repack::Repacker};
 use crate::load::context::LoadContext;
 use crate::scene::{Channel, Clip, Node, SceneBundle};
 

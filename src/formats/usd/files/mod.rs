@@ -25,7 +25,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
-use crate::formats::textures::TextureSet;
+use crate::import::textures::TextureSet;
 use crate::load::context::LoadContext;
 use crate::scene::TextureRole;
 use crate::source::bytes::Bytes;

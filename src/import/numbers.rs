@@ -1,10 +1,12 @@
 //! What counts as a number in the text formats, and the errors for what does not.
 #![cfg_attr(not(feature = "full"), allow(dead_code, reason = "each importer uses a part"))]
 
+use glam::{DQuat, DVec4};
+
 use crate::base::error::Error;
 
 /// Whether `word` is a decimal number, or a way that C libraries print infinity or NaN.
-pub(super) fn is_number(word: &[u8]) -> bool {
+pub(crate) fn is_number(word: &[u8]) -> bool {
     let word = unsigned(word);
     let whole = digits(word);
     let (fraction, rest) = match &word[whole..] {
@@ -19,13 +21,13 @@ pub(super) fn is_number(word: &[u8]) -> bool {
 }
 
 /// Whether `word` is digits, with or without a sign.
-pub(super) fn is_integer(word: &[u8]) -> bool {
+pub(crate) fn is_integer(word: &[u8]) -> bool {
     let word = unsigned(word);
     !word.is_empty() && digits(word) == word.len()
 }
 
 /// Whether `word` starts as only a number would.
-pub(super) fn starts_like_number(word: &[u8]) -> bool {
+pub(crate) fn starts_like_number(word: &[u8]) -> bool {
     matches!(word, [b'0'..=b'9' | b'-' | b'+' | b'.', ..])
 }
 
@@ -54,12 +56,12 @@ fn is_not_finite(word: &[u8]) -> bool {
 }
 
 /// The line that the byte at `offset` is in, counted from 1.
-pub(super) fn line_at(text: &[u8], offset: usize) -> usize {
+pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &text[..offset]).count()
 }
 
 /// The error for `word` where `wanted`, such as "a number", is due. It lacks the line.
-pub(super) fn expected(wanted: &str, word: &[u8]) -> Error {
+pub(crate) fn expected(wanted: &str, word: &[u8]) -> Error {
     match word {
         [] => Error::mistyped(format_args!("{wanted} is missing")),
         _ => Error::mistyped(format_args!("{:.32} is not {wanted}", String::from_utf8_lossy(word))),
@@ -67,12 +69,17 @@ pub(super) fn expected(wanted: &str, word: &[u8]) -> Error {
 }
 
 /// The error for a value with too many or too few numbers. It lacks the line.
-pub(super) fn miscounted(name: &str, wanted: impl std::fmt::Display, found: usize) -> Error {
+pub(crate) fn miscounted(name: &str, wanted: impl std::fmt::Display, found: usize) -> Error {
     Error::mistyped(format_args!("{name:.32} has {found} numbers, and needs {wanted}"))
 }
 
-pub(super) fn on_line(line: usize) -> impl FnOnce(Error) -> Error {
+pub(crate) fn on_line(line: usize) -> impl FnOnce(Error) -> Error {
     move |error| error.context(format_args!("line {line}"))
+}
+
+/// Files round their quaternions, and some write zeros for no rotation.
+pub(crate) fn unit_rotation(xyzw: [f64; 4]) -> DQuat {
+    DVec4::from(xyzw).try_normalize().map_or(DQuat::IDENTITY, DQuat::from_vec4)
 }
 
 #[cfg(test)]

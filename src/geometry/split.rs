@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Attribute, Geometry, MorphTarget, Values};
+use crate::scene::{Attribute, Geometry, MorphTarget, Values};
 
 impl Geometry {
     /// Geometry with no indices, whose vertices are these ones of this.

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use glam::Vec3;
 
-use super::{
-    Attribute, Geometry, Material, MorphTarget, Primitive, Semantic, TextureSlot, Topology,
-    mikktspace,
-};
+use super::mikktspace;
 use crate::base::error::{Error, Result};
+use crate::scene::{
+    Attribute, Geometry, Material, MorphTarget, Primitive, Semantic, TextureSlot, Topology,
+};
 
 impl Primitive {
     /// The texture coordinates that tangents must follow, if any of its materials needs tangents.

@@ -18,7 +18,7 @@ use crate::scene::{
 
 /// A channel of a texture of the set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Source {
+pub(crate) struct Source {
     pub texture: usize,
     /// 0 to 3 for red to alpha.
     pub channel: usize,
@@ -35,13 +35,13 @@ impl Source {
 }
 
 /// Where red, green, blue and alpha come from. A channel with no source is 1.
-pub(super) type Recipe = [Option<Source>; 4];
+pub(crate) type Recipe = [Option<Source>; 4];
 
 /// The indices of recipes start here, past any of the set's own.
 const FIRST_RECIPE: usize = usize::MAX / 2;
 
 /// A [`TextureSet`] that can also make textures out of its images' channels.
-pub(super) struct Repacker {
+pub(crate) struct Repacker {
     set: TextureSet,
     context: LoadContext,
     recipes: Vec<(Recipe, TextureRole)>,

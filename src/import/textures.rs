@@ -200,7 +200,7 @@ async fn load_file(
 
 /// Gives `entry` pixels of its own if the CPU copy of its shared texture was dropped. That texture
 /// stays as it is, so it is not uploaded again.
-pub(super) async fn restore_pixels(context: &LoadContext, entry: &mut SceneTexture) -> Result<()> {
+pub(crate) async fn restore_pixels(context: &LoadContext, entry: &mut SceneTexture) -> Result<()> {
     if let Some((path, settings)) =
         entry.origin.as_ref().filter(|_| entry.texture.levels.is_empty())
     {

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use crate::base::error::{Error, Result};
 
 #[derive(Clone)]
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     bytes: &'a [u8],
     position: u64,
 }

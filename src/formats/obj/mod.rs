@@ -5,7 +5,7 @@ mod outline;
 mod pool;
 
 use self::outline::Outline;
-use super::{Document, parse::Convention};
+use super::fbx::{Document, parse::Convention};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,

@@ -3,7 +3,7 @@
 use glam::{Affine3A, Mat3A, Vec3A};
 use smallvec::SmallVec;
 
-use super::{Attribute, Geometry, Semantic, Values};
+use crate::scene::{Attribute, Geometry, InfluenceSet, Semantic, Values, influences_on};
 
 impl Geometry {
     /// The positions after morphing by `weights` and then skinning by `joints`.
@@ -143,20 +143,4 @@ fn turn_tangent([x, y, z, sign]: [f32; 4], matrix: &Affine3A) -> [f32; 4] {
 
 fn handedness(matrix: &Affine3A) -> f32 {
     if matrix.matrix3.determinant() < 0.0 { -1.0 } else { 1.0 }
-}
-
-pub(crate) type InfluenceSet<'a> = (&'a [[u16; 4]], &'a [[f32; 4]]);
-
-/// The joints that pull on `vertex`, with their weights.
-pub(crate) fn influences_on(
-    sets: &[InfluenceSet],
-    vertex: usize,
-) -> impl Iterator<Item = (usize, f32)> {
-    sets.iter()
-        .filter_map(move |(joints, weights)| {
-            Some(joints.get(vertex)?.iter().zip(weights.get(vertex)?))
-        })
-        .flatten()
-        .filter(|(_, weight)| **weight != 0.0)
-        .map(|(&joint, &weight)| (joint.into(), weight))
 }

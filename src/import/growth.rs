@@ -6,7 +6,7 @@ use crate::scene::SceneBundle;
 impl SceneBundle {
     /// For importers that copy nodes: appends `node` if it is within the limits.
     #[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
-    pub(super) fn add_node_within(
+    pub(crate) fn add_node_within(
         &mut self,
         node: crate::scene::Node,
         budget: &Budget,
@@ -18,7 +18,7 @@ impl SceneBundle {
 
     /// Refuses a bundle whose load is overdrawn, or that would grow past the limits as a prefab.
     /// Its indices need not be valid.
-    pub(super) fn check_growth(&self, budget: &Budget) -> Result<()> {
+    pub(crate) fn check_growth(&self, budget: &Budget) -> Result<()> {
         budget.afford(0, 0)?;
         budget.limits.check_nodes(self.nodes.len())?;
         let prefab = Budget::new(budget.limits);

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Geometry, Topology};
 use crate::base::error::Result;
+use crate::scene::{Geometry, Topology};
 
 impl Geometry {
     /// Merges the vertices that are equal in every attribute and morph target, and drops unused

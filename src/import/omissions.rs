@@ -9,7 +9,7 @@ use crate::base::error::{Error, ErrorKind};
 
 /// Whether the failure of a file that another refers to concerns the whole load, and is no warning.
 #[cfg(any(feature = "godot", feature = "unity"))]
-pub(super) fn is_fatal(error: &Error) -> bool {
+pub(crate) fn is_fatal(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Cycle | ErrorKind::Cancelled)
         || error.is_mistyped()
 }
@@ -18,7 +18,7 @@ pub(super) fn is_fatal(error: &Error) -> bool {
 const NAMED: usize = 32;
 
 #[derive(Default)]
-pub(super) struct Omissions(BTreeMap<String, Parts>);
+pub(crate) struct Omissions(BTreeMap<String, Parts>);
 
 #[derive(Default)]
 struct Parts {

@@ -8,7 +8,7 @@ use crate::base::{budget::Budget, error::Result};
 use crate::load::{context::LoadContext, loader::Transformer};
 use crate::scene::{Geometry, ModelSettings, SceneBundle};
 
-pub(super) struct Refine;
+pub(crate) struct Refine;
 
 impl Transformer for Refine {
     type Asset = SceneBundle;

@@ -6,14 +6,14 @@ use resvg::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{
-    image,
-    numbers::{expected, is_number, miscounted, on_line},
-};
 use crate::base::{
     error::{Error, Printable, Result},
     limits::Limits,
     settings::Settings,
+};
+use crate::import::{
+    image,
+    numbers::{expected, is_number, miscounted, on_line},
 };
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::scene::{Texture, TextureFormat, TextureSettings};

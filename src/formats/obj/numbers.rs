@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::outline::split;
 use crate::base::error::Result;
-use crate::formats::numbers::{
+use crate::import::numbers::{
     expected, is_integer, is_number, miscounted, on_line, starts_like_number,
 };
 

@@ -9,11 +9,11 @@ use symphonia::core::{
     io::MediaSourceStream,
 };
 
-use super::image::guarded;
 use crate::base::{
     error::{Error, Result},
     limits::Limits,
 };
+use crate::import::image::guarded;
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::source::bytes::Bytes;
 use crate::store::Asset;

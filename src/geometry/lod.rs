@@ -1,0 +1,75 @@
+//! Simplifying triangles into levels of detail.
+
+use meshopt::{SimplifyOptions, SimplifyVertex};
+use rustc_hash::FxHashMap;
+
+use super::meshlets::adapter;
+use crate::base::error::{Error, Result};
+use crate::scene::{Geometry, Lod, LodSettings};
+
+impl Geometry {
+    /// Replaces the [`lods`](Self::lods). There are fewer levels than asked for where the error
+    /// allows no more.
+    ///
+    /// Points and lines are left alone. Fails on settings that are out of range, and on geometry
+    /// that does not [`validate`](Self::validate).
+    pub fn build_lods(&mut self, settings: &LodSettings) -> Result<()> {
+        let &LodSettings { levels, ratio, max_error, lock_borders } = settings;
+        if !(ratio > 0.0 && ratio < 1.0 && max_error >= 0.0) {
+            return Err(Error::unsupported(
+                "levels of detail need a ratio between 0 and 1, and an error of at least 0",
+            ));
+        }
+        self.lods.clear();
+        if !self.has_valid_triangles()? {
+            return Ok(());
+        }
+        let (positions, seams) = (adapter(self.positions()), self.texture_seams());
+        let normals = self.normals().unwrap_or_default().as_flattened();
+        let weights: &[f32] = if normals.is_empty() { &[] } else { &[0.5; 3] };
+        // Without this, no edge of a flat-shaded surface could go.
+        let mut options = SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
+        options.set(SimplifyOptions::LockBorder, lock_borders);
+        let (all, scale) = (Vec::from_iter(self.corners()), meshopt::simplify_scale(&positions));
+        let (mut lods, mut error) = (Vec::<Lod>::new(), 0.0);
+        for _ in 0..levels {
+            // Each level comes from the one before, so the errors add up.
+            let (finer, mut added) = (lods.last().map_or(&all, |lod| &lod.indices), 0.0);
+            let triangles = ((finer.len() / 3) as f32 * ratio) as usize;
+            let indices = meshopt::simplify_with_attributes_and_locks(
+                finer,
+                &positions,
+                normals,
+                weights,
+                size_of_val(weights),
+                &seams,
+                (3 * triangles).min(finer.len()),
+                (max_error - error).max(0.0),
+                options,
+                Some(&mut added),
+            );
+            // A level that falls far short of its aim is not worth its memory.
+            let saved = 1.0 - indices.len() as f32 / finer.len() as f32;
+            if indices.is_empty() || saved < 0.25 * (1.0 - ratio) {
+                break;
+            }
+            error += added;
+            let indices = meshopt::optimize_vertex_cache(&indices, seams.len());
+            lods.push(Lod { indices, error: error * scale, meshlets: None });
+        }
+        self.lods = lods;
+        Ok(())
+    }
+
+    /// Protects the vertices that share their position but not their texture coordinates.
+    fn texture_seams(&self) -> Vec<SimplifyVertex> {
+        let mut flags = vec![SimplifyVertex::None; self.positions().len()];
+        let (uvs, mut first_uvs) = (self.uvs(0).unwrap_or_default(), FxHashMap::default());
+        for ((position, uv), flag) in self.positions().iter().zip(uvs).zip(&mut flags) {
+            if *first_uvs.entry(position.map(|x| (x + 0.0).to_bits())).or_insert(uv) != uv {
+                *flag = SimplifyVertex::Protect;
+            }
+        }
+        flags
+    }
+}
