@@ -77,9 +77,7 @@ impl AssetsBuilder {
     /// Starts the workers.
     pub fn build(self) -> Assets {
         static BUILT: AtomicU64 = AtomicU64::new(1);
-        let threads = self
-            .workers
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let threads = self.workers.unwrap_or_else(crate::platform::threads::core_count);
         let (salt, rules) = (Salt::unique(), SharedRules::default());
         crate::prefab::changes::baseline::add_scene_rules(&mut rules.write());
         let pipeline = Pipeline::new(salt, self.config, self.mounts, (2 * threads).max(16));

@@ -1,8 +1,4 @@
-use std::{
-    sync::Arc,
-    thread::JoinHandle,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 use smol::{
     Executor,
@@ -11,6 +7,10 @@ use smol::{
 };
 
 use super::pipeline::Pipeline;
+use crate::platform::{
+    clock::{self, Instant},
+    threads::{self, Thread},
+};
 
 /// Parsers recurse, and the default of 2 MiB is little for them.
 const STACK_BYTES: usize = 16 << 20;
@@ -19,7 +19,7 @@ const STACK_BYTES: usize = 16 << 20;
 pub(crate) struct Workers {
     pipeline: Arc<Pipeline>,
     stop: Sender<()>,
-    threads: Vec<JoinHandle<()>>,
+    threads: Vec<Thread>,
 }
 
 impl Workers {
@@ -28,11 +28,8 @@ impl Workers {
         let (stop, stopped) = bounded(1);
         let spawn = |number| {
             let (pipeline, stopped) = (pipeline.clone(), stopped.clone());
-            let thread = std::thread::Builder::new()
-                .name(format!("asset worker {number}"))
-                .stack_size(STACK_BYTES);
-            thread
-                .spawn(move || work(&pipeline.executor, &stopped, number > 0))
+            let run = move || work(&pipeline.executor, &stopped, number > 0);
+            Thread::spawn_with_stack(format!("asset worker {number}"), STACK_BYTES, run)
                 .inspect_err(|error| log::warn!("cannot start an asset worker: {error}"))
                 .ok()
         };
@@ -47,9 +44,9 @@ impl Workers {
     /// With no threads, runs loads here meanwhile.
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
         if self.threads.is_empty() {
-            smol::future::block_on(self.pipeline.executor.run(future))
+            threads::block_on(self.pipeline.executor.run(future))
         } else {
-            smol::future::block_on(future)
+            threads::block_on(future)
         }
     }
 }
@@ -67,16 +64,14 @@ fn work(executor: &Executor, stopped: &Receiver<()>, helper: bool) {
         let start = Instant::now();
         if !executor.try_tick() {
             streak = 0;
-            smol::future::block_on(
-                executor.tick().or(async { stopped.recv().await.unwrap_or(()) }),
-            );
+            threads::block_on(executor.tick().or(async { stopped.recv().await.unwrap_or(()) }));
         } else if start.elapsed() > BRIEF {
             streak /= 2;
         } else if streak < 2 * STREAK {
             streak += 1;
         }
         if helper && streak > STREAK {
-            std::thread::sleep(PAUSE);
+            clock::sleep(PAUSE);
         }
     }
 }
@@ -87,7 +82,7 @@ impl Drop for Workers {
         drop(contents);
         self.stop.close();
         for thread in self.threads.drain(..) {
-            let _ = thread.join();
+            thread.join();
         }
         // Cancelled tasks hold the pipeline until the executor has dropped them.
         self.tick();

@@ -1,0 +1,42 @@
+//! The time, and waiting for it to pass.
+
+use std::{
+    ops::{Add, Sub},
+    time::Duration,
+};
+
+/// A reading of a clock that never runs backwards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Instant(std::time::Instant);
+
+impl Instant {
+    pub fn now() -> Self {
+        Self(std::time::Instant::now())
+    }
+
+    pub fn elapsed(self) -> Duration {
+        Self::now() - self
+    }
+}
+
+impl Add<Duration> for Instant {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0 + duration)
+    }
+}
+
+/// The time from `earlier` to `self`, or zero if `earlier` is in fact later.
+impl Sub for Instant {
+    type Output = Duration;
+
+    fn sub(self, earlier: Self) -> Duration {
+        self.0.saturating_duration_since(earlier.0)
+    }
+}
+
+/// Blocks the calling thread for `duration`.
+pub(crate) fn sleep(duration: Duration) {
+    std::thread::sleep(duration);
+}
