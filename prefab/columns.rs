@@ -8,7 +8,10 @@ use hecs::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{attachment::TransformAttachment, components::MeshSkin, link::NodeMark};
+use super::{
+    components::{MeshSkin, TransformAttachment},
+    instance::record::NodeMark,
+};
 use crate::base::pose::Transform64;
 
 /// The values of one component type, for the slots that have it.

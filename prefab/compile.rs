@@ -8,15 +8,14 @@ use parking_lot::{Mutex, RwLock};
 
 use super::{
     Prefab,
-    animation::joints::Palette,
     bounds::CachedBounds,
     by_index::ByIndex,
     columns::{Columns, Group},
-    components::{MeshSkin, MorphWeights, ShadedGeometry},
+    components::{MeshSkin, MorphWeights, SGMesh, ShadedGeometry},
+    joints::Palette,
     model::{Model, ModelPrimitive, padded},
     rules::{Rules, SharedRules},
     selection::{PlacedNodes, Role},
-    sg_mesh::SGMesh,
     tree::{NO_SLOT, Tree},
 };
 use crate::base::{

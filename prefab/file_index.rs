@@ -7,7 +7,7 @@ use std::sync::{
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::name::Names;
+use super::components::name::Names;
 use crate::scene::{Scene, SceneBundle};
 
 const NONE: u32 = u32::MAX;

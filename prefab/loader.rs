@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::{
     Prefab,
     compile::{Selection, compile},
+    components::{SGMesh, sg_mesh::ModelRef},
     model::{Home, Model},
     rules::SharedRules,
-    sg_mesh::{ModelRef, SGMesh},
 };
 use crate::base::{
     error::{Error, ErrorKind, Printable, Result},

@@ -1,34 +1,20 @@
-//! Models compiled for placing, the components of their entities, and the work on those entities.
+//! What a model is, and what one instance of it is. The work of each frame is in `systems/`.
 
-pub(crate) mod animation;
-pub(crate) mod attachment;
 mod bounds;
 mod by_index;
-pub(crate) mod changes;
 pub(crate) mod columns;
 pub(crate) mod compile;
 pub(crate) mod components;
-pub(crate) mod edits;
 mod file_index;
-pub(crate) mod hidden;
 pub(crate) mod instance;
-pub(crate) mod instantiate;
-pub(crate) mod journal;
-pub(crate) mod link;
+pub(crate) mod joints;
 pub(crate) mod loader;
 pub(crate) mod model;
-pub(crate) mod name;
 #[cfg(feature = "ship")]
 mod nested;
-pub(crate) mod overrides;
-pub(crate) mod propagate;
-pub(crate) mod remove;
 pub(crate) mod rules;
 mod selection;
-pub(crate) mod sg_mesh;
 mod shared;
-pub(crate) mod site;
-pub(crate) mod socket;
 pub(crate) mod tree;
 
 use std::{fmt, sync::Arc};
@@ -78,7 +64,7 @@ impl Prefab {
         poses: impl IntoIterator<Item = Transform64>,
     ) -> Vec<Entity> {
         let roots: Vec<_> = poses.into_iter().map(|pose| (world.spawn((pose,)), pose)).collect();
-        let instances = instantiate::instantiate(world, &self.with_current_rules(), &roots);
+        let instances = instance::spawn::instantiate(world, &self.with_current_rules(), &roots);
         for (&(root, _), instance) in roots.iter().zip(instances) {
             let _ = world.insert(root, (instance, self.clips().clone()));
         }
@@ -89,7 +75,7 @@ impl Prefab {
     /// at the next update.
     pub fn despawn(world: &mut World, placement: Entity) {
         if let Ok(instance) = world.remove_one::<PrefabInstance>(placement) {
-            remove::remove_now(world, instance);
+            instance::despawn::remove_now(world, instance);
         }
         let _ = world.despawn(placement);
     }

@@ -6,9 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{
     by_index::ByIndex,
-    components::AnimationClips,
+    components::{AnimationClips, Name, name::Names},
     file_index::FileIndex,
-    name::{Name, Names},
 };
 use crate::base::error::Result;
 use crate::load::{context::LoadContext, extents::Extents, request::Request, requester::Requester};

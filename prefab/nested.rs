@@ -1,6 +1,6 @@
 //! Asking the rules which models they nest, without compiling a prefab.
 
-use super::{columns::Columns, rules::Rules, sg_mesh::SGMesh};
+use super::{columns::Columns, components::SGMesh, rules::Rules};
 use crate::scene::Node;
 
 impl Rules {

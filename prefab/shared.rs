@@ -49,7 +49,7 @@ macro_rules! shareable {
         };
     };
 }
-pub(super) use shareable;
+pub(crate) use shareable;
 
 /// Counts the `Shared`s of a value, and what is on loan. While it is not 0, they own one strong
 /// count of the `Arc` between them.

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::{
     by_index::ByIndex,
-    changes::paths::PathIndex,
-    name::{Name, Names},
+    components::{Name, name::Names},
+    instance::changes::paths::PathIndex,
 };
 use crate::base::{error::Result, near::not_among, pose::LocalPose};
 

@@ -2,6 +2,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(missing_debug_implementations, unnameable_types)]
 
+mod animation;
 mod assets;
 mod base;
 mod formats;
@@ -36,6 +37,7 @@ pub mod render {
 pub use glam;
 pub use hecs;
 
+pub use animation::{clip_ref::ClipRef, playback::Playback};
 pub use assets::preload::{Awaited, PreloadLevel, PreloadReport, Preloader};
 pub use assets::{Assets, builder::AssetsBuilder};
 pub use base::{
@@ -68,15 +70,12 @@ pub use load::{
 };
 pub use prefab::{
     Prefab,
-    animation::{animator::Animator, clip_ref::ClipRef, playback::Playback},
-    attachment::TransformAttachment,
-    changes::read::RestoreError,
-    components::{AnimationClips, MeshSkin, MorphWeights, ShadedGeometry},
+    components::{
+        AnimationClips, Animator, MeshSkin, MorphWeights, Name, Overrides, OverridesError,
+        PlacementError, RestoreError, SGMesh, ShadedGeometry, Socket, SocketError,
+        TransformAttachment,
+    },
     instance::PrefabInstance,
-    name::Name,
-    overrides::{Overrides, OverridesError},
-    sg_mesh::{PlacementError, SGMesh},
-    socket::{Socket, SocketError},
 };
 pub use scene::SceneBundle;
 pub use source::bytes::Bytes;

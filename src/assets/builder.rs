@@ -79,7 +79,7 @@ impl AssetsBuilder {
         static BUILT: AtomicU64 = AtomicU64::new(1);
         let threads = self.workers.unwrap_or_else(crate::platform::threads::core_count);
         let (salt, rules) = (Salt::unique(), SharedRules::default());
-        crate::prefab::changes::baseline::add_scene_rules(&mut rules.write());
+        crate::prefab::instance::changes::baseline::add_scene_rules(&mut rules.write());
         let pipeline = Pipeline::new(salt, self.config, self.mounts, (2 * threads).max(16));
         {
             let registry = &mut *pipeline.registry.write();

@@ -5,8 +5,7 @@ use hecs::{Entity, World};
 use super::Assets;
 use crate::base::pose::Transform64;
 use crate::prefab::{
-    attachment::TransformAttachment,
-    components::{MeshSkin, MorphWeights, ShadedGeometry},
+    components::{MeshSkin, MorphWeights, ShadedGeometry, TransformAttachment},
     instance::PrefabInstance,
 };
 use crate::scene::Geometry;

@@ -10,7 +10,7 @@ use crate::load::{
     loader::{Loader, Transformer},
     registry::TransformerId,
 };
-use crate::prefab::changes::saved_type::SavedTypeOf;
+use crate::prefab::instance::changes::saved_type::SavedTypeOf;
 use crate::store::id::AssetType;
 
 impl Assets {

@@ -20,11 +20,11 @@ use std::{fmt, ops::Deref, path::PathBuf, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
+use self::builder::AssetsBuilder;
 use crate::load::{requester::Requester, workers::Workers};
-use crate::prefab::{changes::saved_type::SavedTypes, rules::SharedRules};
+use crate::prefab::{instance::changes::saved_type::SavedTypes, rules::SharedRules};
 use crate::source::FolderSource;
 use crate::store::{UntypedId, arena::Arenas, event::Readers};
-use builder::AssetsBuilder;
 
 /// The one door to all assets: it takes requests, runs the loads, and holds the values.
 ///

@@ -13,20 +13,21 @@ use crate::base::{
     pose::Transform64,
 };
 use crate::prefab::{
-    attachment::TransformAttachment,
-    changes::{
-        Change, Changes, EntityState,
-        baseline::{Baseline, SceneChanges},
-        read::{PendingChanges, PendingNodes, StateReader, Unclaimed},
+    components::{
+        SGMesh, ShadedGeometry, TransformAttachment, overrides::AppliedOverrides, sg_mesh::Placed,
     },
-    components::ShadedGeometry,
-    edits::SlotState,
-    hidden::Hidden,
-    instance::PrefabInstance,
-    link::{Link, NodeMark},
-    overrides::AppliedOverrides,
-    sg_mesh::{Placed, SGMesh},
-    site::{Inbox, existing_inbox},
+    instance::{
+        PrefabInstance,
+        changes::{
+            Change, Changes, EntityState,
+            baseline::{Baseline, SceneChanges},
+            read::{PendingChanges, PendingNodes, StateReader, Unclaimed},
+        },
+        edits::SlotState,
+        hidden::Hidden,
+        record::{Link, NodeMark},
+        site::{Inbox, existing_inbox},
+    },
 };
 use crate::scene::{Camera, Light, Material, SavedScene, saved::entity::Step};
 

@@ -15,15 +15,12 @@ use crate::formats::saved::embedded::{Decoded, decode_all};
 use crate::load::record::AssetKey;
 use crate::prefab::{
     Prefab,
-    animation::animator::Animator,
-    changes::{
+    components::{Animator, Name, Overrides, SGMesh, sg_mesh::ModelRef},
+    instance::changes::{
         Change, Changes, NodeChanges, Parent, Playing, ShadedPatch, paths::Target,
         saved_type::SavedValue,
     },
     model::{Home, Model},
-    name::Name,
-    overrides::Overrides,
-    sg_mesh::{ModelRef, SGMesh},
 };
 use crate::scene::{
     SavedScene, SceneBundle,

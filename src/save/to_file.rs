@@ -13,9 +13,8 @@ use crate::base::{
     pose::{LocalPose, Transform64},
 };
 use crate::prefab::{
-    changes::{Change, Changes, paths::Target, saved_type::SavedTypes},
-    overrides::Overrides,
-    sg_mesh::{ModelRef, SGMesh},
+    components::{Overrides, SGMesh, sg_mesh::ModelRef},
+    instance::changes::{Change, Changes, paths::Target, saved_type::SavedTypes},
 };
 use crate::scene::{
     Material, SavedScene,

@@ -15,14 +15,13 @@ mod material;
 mod meshlets;
 mod model_settings;
 mod quantized;
-mod rig;
-pub(crate) mod sample;
 pub(crate) mod saved;
 mod skin;
 mod summary;
 mod texture;
 mod validate;
 
+pub use crate::animation::rig::bone_map::BoneMap;
 pub use bundle::{Mesh, Node, Primitive, Scene, SceneBundle, SceneTexture};
 pub use camera::{Camera, Projection};
 pub use clip::{Channel, Clip, Interpolation, Property};
@@ -40,7 +39,6 @@ pub use material::{
 pub use meshlets::{Meshlet, MeshletSettings, Meshlets};
 pub use model_settings::ModelSettings;
 pub use quantized::{CodeRange, Quantized, decode_octahedral, encode_octahedral};
-pub use rig::bone_map::BoneMap;
 pub use saved::SavedScene;
 pub use skin::Skin;
 pub(crate) use skin::{InfluenceSet, influences_on};

@@ -6,7 +6,7 @@ use super::process::Plan;
 use crate::assets::Assets;
 use crate::base::{error::Result, path::AssetPath};
 use crate::formats::stored::{Stored, model::read_nodes};
-use crate::prefab::sg_mesh::ModelRef;
+use crate::prefab::components::sg_mesh::ModelRef;
 use crate::scene::{Node, SceneBundle};
 use crate::source::bytes::Bytes;
 

@@ -15,10 +15,7 @@ use crate::assets::Assets;
 use crate::base::pose::Transform64;
 use crate::prefab::{
     components::{MeshSkin, MorphWeights, ShadedGeometry},
-    instance::PrefabInstance,
-    journal::Happening,
-    link::NodeMark,
-    site::Inbox,
+    instance::{PrefabInstance, journal::Happening, record::NodeMark, site::Inbox},
 };
 use crate::scene::Skin;
 

@@ -10,15 +10,17 @@ mod tables;
 use glam::DVec3;
 use hecs::{Entity, With, World};
 
+use self::follow::Feed;
 use crate::assets::Assets;
 use crate::prefab::{
-    attachment::TransformAttachment,
-    journal::Happening,
-    link::NodeMark,
-    remove::removals_wait,
-    site::{site, with_state},
+    components::TransformAttachment,
+    instance::{
+        despawn::removals_wait,
+        journal::Happening,
+        record::NodeMark,
+        site::{site, with_state},
+    },
 };
-use follow::Feed;
 pub use tables::Tables;
 
 #[derive(Clone, Copy, Default)]

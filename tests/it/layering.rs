@@ -3,12 +3,13 @@
 use std::{fs, path::Path};
 
 /// From the bottom up.
-const LAYERS: [&str; 12] = [
+const LAYERS: &[&str] = &[
     "src/base",
     "src/platform",
     "src/store",
     "src/scene",
     "src/geometry",
+    "src/animation",
     "src/source",
     "src/load",
     "src/import",
@@ -28,7 +29,10 @@ fn check(path: &Path, above: &[&str], faults: &mut Vec<String>) {
     }
     let text = fs::read_to_string(path).unwrap();
     let code = text.split("#[cfg(test)]\nmod").next().unwrap();
-    for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
+    // A `pub use` only gives an item its public path.
+    let is_code =
+        |line: &&str| !["//", "pub use "].iter().any(|it| line.trim_start().starts_with(it));
+    for line in code.lines().filter(is_code) {
         for used in line.split("crate::").skip(1) {
             let module: String = used.chars().take_while(|c| c.is_ascii_lowercase()).collect();
             // The crate's own re-exports, and a list in braces, would hide the layer.

@@ -50,12 +50,7 @@ impl Game {
             Vec::from_iter(list.iter().map(|(of, it)| (of.clone(), self.assets[it].name.clone())))
         };
         let playback = |it: &Playback| {
-            (
-                rounded(it.time.into()),
-                rounded(it.faded_weight().into()),
-                it.duration(),
-                it.has_ended(),
-            )
+            (rounded(it.time.into()), rounded(it.faded_weight().into()), it.has_ended())
         };
         let placing = (
             self.read::<Name>(entity),

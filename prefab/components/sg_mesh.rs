@@ -1,0 +1,72 @@
+use std::fmt;
+
+use crate::base::{error::Error, path::AssetPath, settings::Settings};
+use crate::load::record::AssetKey;
+use crate::prefab::Prefab;
+use crate::store::Handle;
+
+/// Asks the systems to place a model at this entity, whose `Transform64` is the model's pose.
+///
+/// The entity gets a [`PrefabInstance`](crate::PrefabInstance) and
+/// [`AnimationClips`](crate::AnimationClips) once the nodes are there, or a [`PlacementError`].
+/// Overwrite the component to swap the model; the old one stays until the new one is ready, and the
+/// nodes that both have keep their entities and what you changed about them.
+/// Remove it, or despawn the entity, and the nodes go at the next update.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SGMesh(pub(crate) ModelRef);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ModelRef {
+    Key(AssetKey),
+    Handle(Handle<Prefab>),
+}
+
+impl SGMesh {
+    /// The model at `path`. A label chooses a part of it: `#Scene1`, `#Scene/Night`, `#Node4`,
+    /// `#Node/Tower` or `#Node/Tower/Door`.
+    pub fn new(path: impl Into<AssetPath>) -> Self {
+        Self(ModelRef::Key(AssetKey { path: path.into(), settings: Default::default() }))
+    }
+
+    /// With options for the importer. They have no effect on one that was made from a handle.
+    #[must_use]
+    pub fn with_settings(mut self, settings: &impl Settings) -> Self {
+        if let ModelRef::Key(key) = &mut self.0 {
+            key.settings = key.settings.with(settings);
+        }
+        self
+    }
+
+    /// The model's path, unless this was made from a handle.
+    pub fn path(&self) -> Option<&AssetPath> {
+        match &self.0 {
+            ModelRef::Key(key) => Some(&key.path),
+            ModelRef::Handle(_) => None,
+        }
+    }
+}
+
+impl From<Handle<Prefab>> for SGMesh {
+    fn from(prefab: Handle<Prefab>) -> Self {
+        Self(ModelRef::Handle(prefab))
+    }
+}
+
+/// On an entity whose nodes are those of this `SGMesh`.
+pub(crate) struct Placed {
+    pub mesh: SGMesh,
+    pub prefab: Handle<Prefab>,
+}
+
+/// Why this entity's [`SGMesh`] could not be placed. It goes when the model does load, after a
+/// reload or a swap.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PlacementError(pub Error);
+
+impl fmt::Display for PlacementError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for PlacementError {}

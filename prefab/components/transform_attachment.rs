@@ -1,0 +1,191 @@
+use std::{fmt, sync::Arc};
+
+use hecs::Entity;
+
+use crate::base::pose::LocalPose;
+use crate::prefab::{instance::record::Link, shared::Shared};
+
+/// An entity's parent, and its pose relative to it. Each node has one; give one to an entity of
+/// your own, or to a placement, and it follows that parent too. The propagate stage computes the
+/// entity's `Transform64` from it.
+///
+/// Edit it in place or overwrite it; either is noticed. Moving one out of a node and keeping it, as
+/// `mem::swap` does, is not. An entity whose parent is dead, or that is part of a ring of parents,
+/// keeps its last world pose.
+///
+/// ```
+/// # use hecs_assets::*;
+/// # let (mut world, mut assets) = (hecs::World::new(), Assets::new("assets"));
+/// let ship = world.spawn((Transform64::from_xyz(10.0, 0.0, 0.0),));
+/// let flag = world.spawn((TransformAttachment::new(ship, LocalPose::from_xyz(0.0, 4.0, 0.0)),));
+/// world.get::<&mut TransformAttachment>(flag)?.local_mut().translation.y += 1.0;
+/// systems::update(&mut world, &mut assets);
+/// assert_eq!(world.get::<&Transform64>(flag)?.translation.to_array(), [10.0, 5.0, 0.0]);
+/// # Ok::<(), hecs::ComponentError>(())
+/// ```
+///
+/// It takes 16 bytes: a node shares its prefab's rest pose, and allocates one of its own when it is
+/// first edited.
+#[derive(Clone)]
+pub struct TransformAttachment(Repr);
+
+#[derive(Clone)]
+enum Repr {
+    Rest(u32, Shared<Link>),
+    Own(Box<Own>),
+}
+
+struct Own {
+    parent: Entity,
+    local: LocalPose,
+    node: Option<(u32, Shared<Link>)>,
+    /// Whether the placement has been told of an edit that it has not yet looked at.
+    posted: bool,
+    /// Whether it is as a [`Socket`](crate::Socket) made it, and so goes when that does.
+    from_socket: bool,
+}
+
+/// A copy is the user's own, whatever the original was made for.
+impl Clone for Own {
+    fn clone(&self) -> Self {
+        Self { node: self.node.clone(), from_socket: false, ..*self }
+    }
+}
+
+impl TransformAttachment {
+    /// At `local`, relative to `parent`.
+    pub fn new(parent: Entity, local: LocalPose) -> Self {
+        let own = Own { parent, local, node: None, posted: false, from_socket: false };
+        Self(Repr::Own(Box::new(own)))
+    }
+
+    /// The entity that this one follows. For a model's top nodes, that is the placement.
+    #[inline]
+    pub fn parent(&self) -> Entity {
+        match &self.0 {
+            Repr::Rest(slot, link) => link.parent_of(*slot as usize),
+            Repr::Own(own) => own.parent,
+        }
+    }
+
+    /// The pose relative to the parent.
+    #[inline]
+    pub fn local(&self) -> &LocalPose {
+        match &self.0 {
+            Repr::Rest(slot, link) => &link.tree().locals[*slot as usize],
+            Repr::Own(own) => &own.local,
+        }
+    }
+
+    /// The pose relative to the parent, for changing.
+    #[inline]
+    pub fn local_mut(&mut self) -> &mut LocalPose {
+        &mut self.edit().local
+    }
+
+    /// Follows `parent` from now on, at the same local pose. A node still goes with its own
+    /// placement when that is despawned.
+    pub fn set_parent(&mut self, parent: Entity) {
+        self.edit().parent = parent;
+    }
+
+    /// For a model's node, the placement that it belongs to.
+    pub fn placement(&self) -> Option<Entity> {
+        self.node().map(|(_, link)| link.root)
+    }
+
+    /// For a model's node, or a primitive of it, the node's index in the file.
+    pub fn node_index(&self) -> Option<usize> {
+        self.node().map(|(slot, link)| link.tree().nodes[slot] as usize)
+    }
+
+    pub(crate) fn for_socket(parent: Entity, local: LocalPose) -> Self {
+        let mut attachment = Self::new(parent, local);
+        attachment.own().from_socket = true;
+        attachment
+    }
+
+    /// Whether a socket made it, and nobody has edited it since.
+    #[inline]
+    pub(crate) fn is_from_socket(&self) -> bool {
+        matches!(&self.0, Repr::Own(own) if own.from_socket)
+    }
+
+    #[inline]
+    pub(crate) fn at_rest(slot: u32, link: &Arc<Link>) -> Self {
+        Self(Repr::Rest(slot, Shared::new(link)))
+    }
+
+    #[inline]
+    pub(crate) fn node(&self) -> Option<(usize, &Arc<Link>)> {
+        match &self.0 {
+            Repr::Rest(slot, link) => Some((*slot as usize, link)),
+            Repr::Own(own) => own.node.as_ref().map(|(slot, link)| (*slot as usize, &**link)),
+        }
+    }
+
+    /// Makes this the attachment of a node, whatever it was made for, and hears its next edit.
+    /// Returns whether it has a parent and pose of its own.
+    pub(crate) fn bind(&mut self, slot: usize, link: &Arc<Link>) -> bool {
+        if !self.node().is_some_and(|(own_slot, own)| own_slot == slot && Arc::ptr_eq(own, link)) {
+            self.own().node = Some((slot as u32, Shared::new(link)));
+        }
+        let Repr::Own(own) = &mut self.0 else { return false };
+        own.posted = false;
+        true
+    }
+
+    /// The local pose, for a caller that tells the placement itself.
+    #[inline]
+    pub(crate) fn local_unposted(&mut self) -> &mut LocalPose {
+        &mut self.own().local
+    }
+
+    #[inline]
+    fn edit(&mut self) -> &mut Own {
+        let own = self.own();
+        own.from_socket = false;
+        if let (false, Some((slot, link))) = (own.posted, &own.node) {
+            own.posted = true;
+            link.touch(*slot);
+        }
+        own
+    }
+
+    #[inline]
+    fn own(&mut self) -> &mut Own {
+        if let Repr::Rest(slot, link) = &self.0 {
+            let node = Some((*slot, link.clone()));
+            self.0 = Repr::Own(Box::new(Own {
+                parent: self.parent(),
+                local: *self.local(),
+                node,
+                posted: false,
+                from_socket: false,
+            }));
+        }
+        match &mut self.0 {
+            Repr::Own(own) => own,
+            Repr::Rest(..) => unreachable!("replaced above"),
+        }
+    }
+}
+
+/// This is how a placement hears that a node was despawned, or its attachment replaced.
+impl Drop for TransformAttachment {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((slot, link)) = self.node() {
+            link.touch(slot as u32);
+        }
+    }
+}
+
+impl fmt::Debug for TransformAttachment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TransformAttachment")
+            .field("parent", &self.parent())
+            .field("local", self.local())
+            .finish()
+    }
+}

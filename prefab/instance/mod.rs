@@ -1,0 +1,130 @@
+//! One placement of a model: its record, what the game changed, spawning and despawning.
+
+pub(crate) mod changes;
+pub(crate) mod despawn;
+pub(crate) mod edits;
+pub(crate) mod hidden;
+pub(crate) mod journal;
+pub(crate) mod record;
+pub(crate) mod site;
+pub(crate) mod spawn;
+
+use std::{fmt, sync::Arc};
+
+use glam::{Affine3A, DAffine3};
+use hecs::{Entity, World};
+
+use self::{
+    edits::{Edits, SlotState},
+    journal::Happening,
+    record::Link,
+    site::Inbox,
+};
+use super::Prefab;
+use crate::base::pose::Transform64;
+use crate::scene::Skin;
+
+/// The component of a placing entity once its nodes exist. It owns them: when it is dropped, they
+/// are despawned at the next update.
+///
+/// What it says of edited and despawned nodes is as of the last update.
+pub struct PrefabInstance {
+    /// The placement's pose when its nodes were last computed.
+    pub(crate) applied: Transform64,
+    pub(crate) link: Arc<Link>,
+    /// `None` until a node is edited or despawned.
+    pub(crate) edits: Option<Box<Edits>>,
+    /// Copies of the link's entity and of its inbox's address, so that a scan follows no pointer.
+    home: (Entity, usize),
+}
+
+impl PrefabInstance {
+    pub(crate) fn new(link: Arc<Link>, applied: Transform64) -> Self {
+        link.note(Happening::Built);
+        Self { applied, home: (link.root, Arc::as_ptr(&link.inbox).addr()), link, edits: None }
+    }
+
+    /// The version of the model that is placed.
+    pub fn prefab(&self) -> &Prefab {
+        &self.link.prefab
+    }
+
+    /// The entity of the node with this index in the file; `None` if the node is not in the placed
+    /// scene, or was despawned.
+    pub fn entity(&self, node: usize) -> Option<Entity> {
+        self.at(self.link.tree().slot_of(node)?)
+    }
+
+    /// The entity of the first node with this name, or at this [path](Prefab::find).
+    pub fn entity_of(&self, name_or_path: &str) -> Option<Entity> {
+        self.at(self.link.tree().find(name_or_path)?)
+    }
+
+    /// The entities of the children that the model gives the node with this name or path.
+    pub fn children_of(&self, name_or_path: &str) -> impl Iterator<Item = Entity> + use<'_> {
+        let node = self.prefab().find(name_or_path);
+        node.into_iter()
+            .flat_map(|node| self.prefab().children(node))
+            .filter_map(|child| self.entity(child))
+    }
+
+    /// All its entities, depth first: a node, its primitives, its children.
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        (0..self.link.tree().len()).filter_map(|slot| self.at(slot))
+    }
+
+    /// The entities that the model gives a [`ShadedGeometry`](crate::ShadedGeometry).
+    pub fn drawn(&self) -> impl Iterator<Item = Entity> {
+        self.prefab().0.drawn.iter().filter_map(|drawn| self.at(drawn.slot as usize))
+    }
+
+    /// For each joint of `skin`, the matrix from the mesh's space to the placement's. Draw a skinned
+    /// mesh with these and the placement's pose. A despawned joint keeps its rest pose.
+    ///
+    /// This computes them, for any skin over the model's nodes. For the model's own skins,
+    /// [`joints`](Self::joints) has them ready.
+    pub fn joint_matrices(&self, world: &World, skin: &Skin) -> impl Iterator<Item = Affine3A> {
+        let tree = self.link.tree();
+        // A flat placement has no inverse; its nodes are flattened whatever their pose.
+        let to_placement = Some(self.applied.inverse())
+            .filter(|inverse| self.edits.is_some() && inverse.is_finite());
+        skin.joints.iter().zip(&skin.inverse_binds).map(move |(&joint, bind)| {
+            let slot = tree.slot_of(joint);
+            let posed = || Some(to_placement? * world.get::<&Transform64>(self.at(slot?)?).ok()?.0);
+            let pose = posed().or(slot.map(|slot| tree.rests[slot])).unwrap_or(DAffine3::IDENTITY);
+            Affine3A::from_cols_array(&pose.to_cols_array().map(|entry| entry as f32)) * *bind
+        })
+    }
+
+    /// The entity in `slot`, unless it is gone.
+    #[inline]
+    pub(crate) fn at(&self, slot: usize) -> Option<Entity> {
+        (self.state(slot) != SlotState::Gone).then(|| self.link.entities()[slot])
+    }
+
+    #[inline]
+    pub(crate) fn state(&self, slot: usize) -> SlotState {
+        self.edits.as_ref().map_or(SlotState::AtRest, |edits| edits.states[slot])
+    }
+
+    /// Whether it is still on the entity, and in the world, that its nodes were made for.
+    #[inline]
+    pub(crate) fn is_at_home(&self, entity: Entity, inbox: &Arc<Inbox>) -> bool {
+        self.home == (entity, Arc::as_ptr(inbox).addr())
+    }
+}
+
+impl Drop for PrefabInstance {
+    fn drop(&mut self) {
+        self.link.note(Happening::Built);
+        if self.link.retire() {
+            self.link.inbox.post_retired(&self.link);
+        }
+    }
+}
+
+impl fmt::Debug for PrefabInstance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PrefabInstance").field("prefab", self.prefab()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,85 @@
+//! What the nodes of one placement share.
+
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use hecs::Entity;
+
+use super::{journal::Happening, site::Inbox};
+use crate::prefab::{
+    Prefab,
+    shared::{Shares, shareable},
+    tree::Tree,
+};
+
+/// Tells a placement's entities from those that the user attached, by archetype.
+#[derive(Clone, Copy)]
+pub(crate) struct NodeMark;
+
+/// One version of one placement. Each node's attachment points here, and so needs no copy of its
+/// parent or rest pose. It keeps the model's assets loaded until the last node is gone.
+pub(crate) struct Link {
+    pub root: Entity,
+    pub prefab: Prefab,
+    pub inbox: Arc<Inbox>,
+    /// By slot; set as soon as the nodes are spawned.
+    entities: OnceLock<Box<[Entity]>>,
+    /// Whether its nodes are on their way out, so that nothing about them is worth posting.
+    retired: AtomicBool,
+    shares: Shares,
+}
+
+shareable!(Link);
+
+impl Link {
+    pub fn new(root: Entity, prefab: &Prefab, inbox: &Arc<Inbox>) -> Arc<Self> {
+        let (entities, retired, shares) = Default::default();
+        Arc::new(Self {
+            root,
+            prefab: prefab.clone(),
+            inbox: inbox.clone(),
+            entities,
+            retired,
+            shares,
+        })
+    }
+
+    pub fn set_entities(&self, entities: Box<[Entity]>) {
+        let _ = self.entities.set(entities);
+    }
+
+    #[inline]
+    pub fn entities(&self) -> &[Entity] {
+        self.entities.get().map_or(&[], |entities| entities)
+    }
+
+    #[inline]
+    pub fn tree(&self) -> &Tree {
+        &self.prefab.0.tree
+    }
+
+    /// The parent that the prefab gives this slot.
+    #[inline]
+    pub fn parent_of(&self, slot: usize) -> Entity {
+        self.tree().parent(slot).map_or(self.root, |parent| self.entities()[parent])
+    }
+
+    #[inline]
+    pub fn touch(&self, slot: u32) {
+        if !self.retired.load(Relaxed) {
+            self.inbox.post_touched(self.root, slot);
+        }
+    }
+
+    #[inline]
+    pub fn note(&self, happening: Happening) {
+        self.inbox.journal.note(self.root, happening);
+    }
+
+    /// Returns whether it was live until now.
+    pub fn retire(&self) -> bool {
+        !self.retired.swap(true, Relaxed)
+    }
+}

@@ -1,0 +1,124 @@
+//! Writing the nodes of many placements into a world, a column at a time.
+
+use std::{any::TypeId, sync::Arc};
+
+use hecs::{Bundle, ColumnBatch, Entity, World};
+
+use super::{
+    PrefabInstance,
+    record::{Link, NodeMark},
+    site::site,
+};
+use crate::base::pose::Transform64;
+use crate::prefab::{
+    Prefab,
+    columns::Group,
+    compile::Compiled,
+    components::{MeshSkin, Name, ShadedGeometry, TransformAttachment},
+    shared::with_shares,
+};
+
+/// hecs copies a batch into an archetype that exists, so a batch should still be in cache by then.
+const ROWS_PER_BATCH: usize = 512;
+
+/// Spawns the nodes for each of `placements`. The caller puts the instances on those entities.
+pub(crate) fn instantiate(
+    world: &mut World,
+    prefab: &Prefab,
+    placements: &[(Entity, Transform64)],
+) -> Vec<PrefabInstance> {
+    let (inbox, compiled) = (site(world).1, &*prefab.0);
+    let links: Vec<_> =
+        placements.iter().map(|&(root, _)| Link::new(root, prefab, &inbox)).collect();
+    let mut lists: Vec<Box<[Entity]>> =
+        links.iter().map(|_| vec![Entity::DANGLING; compiled.tree.len()].into()).collect();
+    for group in &compiled.groups {
+        let step = placements_per_batch(world, group, placements.len());
+        for ((placements, links), lists) in
+            placements.chunks(step).zip(links.chunks(step)).zip(lists.chunks_mut(step))
+        {
+            let mut spawned =
+                world.spawn_column_batch(write_batch(compiled, group, placements, links));
+            for list in lists {
+                for (&slot, entity) in group.slots.iter().zip(&mut spawned) {
+                    list[slot as usize] = entity;
+                }
+            }
+        }
+    }
+    let finish = |((link, list), &(_, pose)): ((Arc<Link>, _), _)| {
+        link.set_entities(list);
+        PrefabInstance::new(link, pose)
+    };
+    links.into_iter().zip(lists).zip(placements).map(finish).collect()
+}
+
+/// Also makes room in the group's archetype, where that can be done.
+fn placements_per_batch(world: &mut World, group: &Group, placements: usize) -> usize {
+    let step = ROWS_PER_BATCH.div_ceil(group.slots.len());
+    if placements <= step {
+        return step;
+    }
+    if !world.archetypes().any(|archetype| same_types(group, archetype.component_types())) {
+        // hecs adopts a batch as a new archetype, with no copy.
+        return placements;
+    }
+    // Growing once instead of by doubling; hecs can only do that for types known at compile time.
+    type Plain = (Transform64, TransformAttachment, NodeMark, Name);
+    type Drawing = (Transform64, TransformAttachment, NodeMark, Name, ShadedGeometry);
+    type Skinned = (Transform64, TransformAttachment, NodeMark, Name, ShadedGeometry, MeshSkin);
+    let rows = (placements * group.slots.len()) as u32;
+    reserve::<Plain>(world, group, rows);
+    reserve::<Drawing>(world, group, rows);
+    reserve::<Skinned>(world, group, rows);
+    step
+}
+
+fn reserve<B: Bundle + 'static>(world: &mut World, group: &Group, rows: u32) {
+    if B::with_static_ids(|ids| same_types(group, ids.iter().copied())) {
+        world.reserve::<B>(rows);
+    }
+}
+
+fn same_types(group: &Group, mut types: impl ExactSizeIterator<Item = TypeId>) -> bool {
+    types.len() == group.types.len() && types.all(|id| group.types.contains(&id))
+}
+
+fn write_batch(
+    compiled: &Compiled,
+    group: &Group,
+    placements: &[(Entity, Transform64)],
+    links: &[Arc<Link>],
+) -> ColumnBatch {
+    const TYPED: &str = "the batch has its group's types";
+    let rows = placements.len() * group.slots.len();
+    let batch = group
+        .batch_type
+        .clone()
+        .into_batch(rows.try_into().expect("hecs holds under 2^32 entities"));
+    {
+        let mut poses = batch.writer::<Transform64>().expect(TYPED);
+        // By value, so that the pose stays in registers.
+        for &(_, Transform64(pose)) in placements {
+            for &slot in &group.slots {
+                let _ = poses.push(Transform64(pose * compiled.tree.rests[slot as usize]));
+            }
+        }
+        let mut attachments = batch.writer::<TransformAttachment>().expect(TYPED);
+        for link in links {
+            with_shares(link, group.slots.len(), || {
+                for &slot in &group.slots {
+                    let _ = attachments.push(TransformAttachment::at_rest(slot, link));
+                }
+            });
+        }
+        let mut marks = batch.writer::<NodeMark>().expect(TYPED);
+        while marks.push(NodeMark).is_ok() {}
+    }
+    with_shares(&compiled.tree.names, rows, || {
+        for (column, rows) in &group.columns {
+            compiled.columns.get(*column).write(rows, placements, &batch);
+        }
+    });
+    batch.build().expect("every column is written in full")
+}

@@ -1,0 +1,100 @@
+//! Joint matrices: the prefab's for a placement at rest, and its own once it is posed.
+
+use std::ops::Range;
+
+use glam::{Affine3A, DAffine3};
+use hecs::Entity;
+use rustc_hash::FxHashMap;
+
+use super::{compile::Compiled, components::MeshSkin, instance::PrefabInstance, tree::NO_SLOT};
+use crate::scene::Skin;
+use crate::store::AssetId;
+
+/// The joints of all the skins that a prefab draws with, one skin after another.
+#[derive(Default)]
+pub(crate) struct Palette {
+    ranges: FxHashMap<AssetId<Skin>, Range<usize>>,
+    slots: Vec<u32>,
+    inverse_binds: Vec<Affine3A>,
+    rest: Vec<Affine3A>,
+}
+
+impl Palette {
+    pub fn of(prefab: &Compiled) -> Self {
+        let (mut palette, tree) = (Self::default(), &prefab.tree);
+        for (slot, drawn) in prefab.columns.of::<MeshSkin>() {
+            let index = prefab.model.nodes[tree.nodes[slot] as usize].skin;
+            let Some(index) = index.filter(|_| !palette.ranges.contains_key(&drawn.skin)) else {
+                continue;
+            };
+            let (skin, start) = (&prefab.model.skins[index].1, palette.len());
+            for (&joint, bind) in skin.joints.iter().zip(&skin.inverse_binds) {
+                let slot = tree.slot_of(joint);
+                palette.slots.push(slot.map_or(NO_SLOT, |slot| slot as u32));
+                palette.inverse_binds.push(*bind);
+                palette
+                    .rest
+                    .push(slot.map_or(*bind, |slot| tree.rests[slot].as_affine3a() * *bind));
+            }
+            palette.ranges.insert(drawn.skin, start..palette.len());
+        }
+        palette
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Where a skin's joints are among [`PrefabInstance::all_joints`].
+    pub fn range(&self, skin: AssetId<Skin>) -> Option<Range<usize>> {
+        self.ranges.get(&skin).cloned()
+    }
+
+    pub fn byte_size(&self) -> usize {
+        self.len() * (size_of::<u32>() + 2 * size_of::<Affine3A>())
+    }
+}
+
+impl PrefabInstance {
+    /// The joint matrices for the skin of one of its [`MeshSkin`]s, as of the last propagate stage;
+    /// `None` for any other skin. Each goes from the mesh's space to the placement's, so draw the
+    /// mesh with these and the placement's pose. This only looks them up.
+    pub fn joints(&self, skin: AssetId<Skin>) -> Option<&[Affine3A]> {
+        Some(&self.all_joints()[self.prefab().0.palette.range(skin)?])
+    }
+
+    /// The matrices for all of its prefab's [`Palette`].
+    pub(crate) fn all_joints(&self) -> &[Affine3A] {
+        match &self.edits {
+            Some(edits) if !edits.joints.is_empty() => &edits.joints,
+            _ => &self.prefab().0.palette.rest,
+        }
+    }
+
+    /// Whether its joints may have moved against it since they were computed.
+    #[inline]
+    pub(crate) fn joints_are_stale(&self) -> bool {
+        self.edits.as_ref().is_some_and(|edits| edits.joints_stale || !edits.loose.is_empty())
+            && self.prefab().0.palette.len() > 0
+    }
+
+    /// Computes the matrices from the nodes' world poses, which must be up to date.
+    #[inline]
+    pub(crate) fn compute_joints(&mut self, mut pose_of: impl FnMut(Entity) -> Option<DAffine3>) {
+        let to_placement = self.applied.inverse();
+        // A flat placement has no inverse, and shows nothing of its joints until it has one again.
+        if !to_placement.is_finite() {
+            return;
+        }
+        let mut joints = std::mem::take(&mut self.edits_mut().joints);
+        let Palette { slots, inverse_binds, rest, .. } = &self.prefab().0.palette;
+        joints.clear();
+        joints.extend(slots.iter().zip(inverse_binds).zip(rest).map(|((&slot, bind), rest)| {
+            let node = if slot == NO_SLOT { None } else { self.at(slot as usize) };
+            let pose = node.and_then(&mut pose_of);
+            pose.map_or(*rest, |pose| (to_placement * pose).as_affine3a() * *bind)
+        }));
+        let edits = self.edits_mut();
+        (edits.joints, edits.joints_stale) = (joints, false);
+    }
+}

@@ -1,0 +1,231 @@
+use std::{
+    any::Any,
+    sync::{Arc, Weak},
+};
+
+use super::{binding::Binding, clip_ref::ClipRef};
+use crate::base::error::Error;
+use crate::scene::{graph::ClipKey, saved::animator::Progress};
+
+/// One clip as an [`Animator`](crate::Animator) plays it. Its fields can be changed at any time.
+///
+/// Wherever one is taken, a clip's name, index or `&Handle` will do, and loops from its start.
+///
+/// ```
+/// # use hecs_assets::*;
+/// let mut animator = Animator::playing(Playback::new("Open").once().with_speed(2.0));
+/// animator.playback_mut("Open").unwrap().time = 0.5;
+/// ```
+#[derive(Clone, Debug)]
+pub struct Playback {
+    /// Seconds into the clip; write it to seek. The next frame wraps or clamps it.
+    pub time: f32,
+    /// 1 as authored, 0 paused, below 0 backwards.
+    pub speed: f32,
+    /// Its share of the pose, before fading. Where the clips that drive a property add up to less
+    /// than 1, the rest pose makes up the difference; to more, they are scaled down to 1.
+    pub weight: f32,
+    /// Whether it starts over at its end. If not, it holds its last pose until it is stopped.
+    pub looping: bool,
+    pub(crate) clip: ClipKey,
+    /// From 0 to 1, changing by `fade_rate` a second.
+    pub(crate) fade: f32,
+    pub(crate) fade_rate: f32,
+    /// Whether it goes when it has faded out.
+    pub(crate) leaving: bool,
+    pub(crate) progress: Progress,
+    /// If a graph started it, its place among its state's clips.
+    pub(crate) state_clip: Option<usize>,
+    pub(crate) bound: Bound,
+    /// The model, and the revision of the clips' store, for which it was last looked up.
+    pub(crate) bound_for: (Option<Weak<dyn Any + Send + Sync>>, u64),
+}
+
+/// What a playback's clip has come to on its placement.
+#[derive(Clone, Debug)]
+pub(crate) enum Bound {
+    /// Not looked up yet, or still loading.
+    Waiting,
+    Ready(Arc<Binding>),
+    Failed(Error),
+}
+
+impl Playback {
+    /// `clip` from its start, looping, at speed 1 and weight 1.
+    pub fn new<'a>(clip: impl Into<ClipRef<'a>>) -> Self {
+        Self::of(clip.into().to_key())
+    }
+
+    pub(crate) fn of(clip: ClipKey) -> Self {
+        Self {
+            time: 0.0,
+            speed: 1.0,
+            weight: 1.0,
+            looping: true,
+            clip,
+            fade: 1.0,
+            fade_rate: 0.0,
+            leaving: false,
+            progress: Progress::New,
+            state_clip: None,
+            bound: Bound::Waiting,
+            bound_for: Default::default(),
+        }
+    }
+
+    /// Not looping. Backwards from time 0, it starts at the clip's end.
+    #[must_use]
+    pub fn once(self) -> Self {
+        Self { looping: false, ..self }
+    }
+
+    /// Starting this many seconds into the clip.
+    #[must_use]
+    pub fn at(self, time: f32) -> Self {
+        Self { time, ..self }
+    }
+
+    /// At this [`speed`](Self::speed).
+    #[must_use]
+    pub fn with_speed(self, speed: f32) -> Self {
+        Self { speed, ..self }
+    }
+
+    /// With this [`weight`](Self::weight).
+    #[must_use]
+    pub fn with_weight(self, weight: f32) -> Self {
+        Self { weight, ..self }
+    }
+
+    /// Rising from nothing to its weight over this time.
+    #[must_use]
+    pub fn fading_in(self, seconds: f32) -> Self {
+        if seconds > 0.0 { Self { fade: 0.0, fade_rate: 1.0 / seconds, ..self } } else { self }
+    }
+
+    /// The clip, as it was asked for.
+    pub fn clip(&self) -> ClipRef<'_> {
+        ClipRef::of_key(&self.clip)
+    }
+
+    /// The clip's length in seconds, once it and the model have loaded.
+    pub fn duration(&self) -> Option<f32> {
+        self.binding().map(|binding| binding.duration)
+    }
+
+    /// Its share of the pose now: its weight, faded.
+    pub fn faded_weight(&self) -> f32 {
+        self.weight * self.fade
+    }
+
+    /// Whether it stands at its end, or backwards at its start. A looping clip never does.
+    pub fn has_ended(&self) -> bool {
+        matches!(self.progress, Progress::JustEnded | Progress::Ended)
+    }
+
+    /// Whether it reached its end in the last frame. True for one frame.
+    pub fn just_ended(&self) -> bool {
+        self.progress == Progress::JustEnded
+    }
+
+    /// Whether it started over in the last frame.
+    pub fn just_looped(&self) -> bool {
+        self.progress == Progress::JustLooped
+    }
+
+    pub(crate) fn binding(&self) -> Option<&Arc<Binding>> {
+        match &self.bound {
+            Bound::Ready(binding) => Some(binding),
+            _ => None,
+        }
+    }
+
+    /// Once it is bound, a clip answers to its name, its index and its handle alike.
+    pub(crate) fn is(&self, clip: ClipRef) -> bool {
+        self.clip() == clip
+            || self.binding().is_some_and(|binding| match clip {
+                ClipRef::Name(name) => binding.index.is_some() && binding.name == name,
+                ClipRef::Index(index) => binding.index == Some(index),
+                ClipRef::Handle(handle) => binding.clip == Some(handle.id()),
+                ClipRef::Idle => false,
+            })
+    }
+
+    pub(crate) fn key(&self) -> &ClipKey {
+        &self.clip
+    }
+
+    /// Whether it belongs to the state that a graph is in.
+    pub(crate) fn in_state(&self) -> bool {
+        self.state_clip.is_some() && !self.leaving
+    }
+
+    pub(crate) fn is_leaving(&self) -> bool {
+        self.leaving
+    }
+
+    /// From wherever its fade stands, so that the shares of a cross-fade keep adding up to 1.
+    fn fade_out(&mut self, seconds: f32) {
+        self.leaving = true;
+        if seconds > 0.0 {
+            self.fade_rate = -self.fade / seconds;
+        } else {
+            self.fade = 0.0;
+        }
+    }
+
+    pub(crate) fn has_left(&self) -> bool {
+        self.leaving && self.fade == 0.0
+    }
+
+    pub(crate) fn advance_fade(&mut self, dt: f32) {
+        if dt > 0.0 {
+            self.fade = (self.fade + self.fade_rate * dt).clamp(0.0, 1.0);
+        }
+    }
+
+    pub(crate) fn advance_time(&mut self, dt: f32) {
+        let Some(duration) = self.duration() else { return };
+        let backwards = self.speed < 0.0;
+        if self.progress == Progress::New && backwards && self.time == 0.0 {
+            self.time = duration;
+        }
+        let (before, after) = (self.time, self.time + self.speed * dt);
+        let after = if after.is_nan() { 0.0 } else { after };
+        if self.looping {
+            let inside = (0.0..duration).contains(&after);
+            // A clip of no length, or an infinite time, leaves a NaN, which `max` drops.
+            self.time = if inside { after } else { after.rem_euclid(duration).max(0.0) };
+            let looped = !inside && after != before;
+            self.progress = if looped { Progress::JustLooped } else { Progress::Running };
+            return;
+        }
+        self.time = after.clamp(0.0, duration);
+        let at_end = |time: f32| if backwards { time <= 0.0 } else { time >= duration };
+        self.progress = match at_end(after) {
+            true if self.has_ended() && at_end(before) => Progress::Ended,
+            true => Progress::JustEnded,
+            false => Progress::Running,
+        };
+    }
+}
+
+/// Fades the chosen playbacks out; in no time, it removes them.
+pub(crate) fn fade_out_where(
+    playbacks: &mut Vec<Playback>,
+    seconds: f32,
+    chosen: impl Fn(&Playback) -> bool,
+) {
+    playbacks.retain_mut(|playback| {
+        if chosen(playback) {
+            playback.fade_out(seconds);
+        }
+        !playback.has_left()
+    });
+}
+
+impl<'a, C: Into<ClipRef<'a>>> From<C> for Playback {
+    fn from(clip: C) -> Self {
+        Self::new(clip)
+    }
+}

@@ -1,8 +1,0 @@
-//! Carrying clips and skins from one skeleton to another, and making a clip from a skeleton alone.
-
-pub(super) mod bone_map;
-mod humanoid;
-mod idle;
-mod retarget;
-mod skeleton;
-mod wear;

@@ -1,0 +1,124 @@
+//! Finding a playback's clip, and the slots that its curves drive.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use crate::animation::{
+    binding::{Binding, Curve, MorphCurve, NodeCurves},
+    clip_ref::ClipRef,
+};
+use crate::base::{
+    error::{Error, ErrorKind, Printable, Result},
+    near::near_names,
+};
+use crate::prefab::{
+    Prefab,
+    components::{AnimationClips, MorphWeights},
+};
+use crate::scene::{Channel, Clip, Property};
+use crate::store::{AssetId, Handle};
+
+/// The asset that `clip` stands for in a model with these clips; `None` for a made idle clip.
+pub(super) fn find_clip<'a>(
+    clip: ClipRef<'a>,
+    clips: &'a AnimationClips,
+) -> Result<Option<&'a Handle<Clip>>> {
+    let missing = |cause: String| Error::new(ErrorKind::NotFound, cause);
+    match clip {
+        ClipRef::Handle(handle) => Ok(Some(handle)),
+        ClipRef::Index(index) => clips.get(index).map(Some).ok_or_else(|| {
+            missing(format!("the model has no clip {index}; it has {}", clips.len()))
+        }),
+        ClipRef::Name(name) => clips.named(name).map(Some).ok_or_else(|| {
+            let hint = match near_names(name, clips.iter().map(|(name, _)| name)) {
+                _ if clips.is_empty() => "; it has no clips".into(),
+                near if near.is_empty() => "; its clips have no names, so give an index".into(),
+                near => near,
+            };
+            missing(format!("the model has no clip named {name:?}{hint}"))
+        }),
+        ClipRef::Idle => {
+            let idles = clips.iter().filter(|(name, _)| {
+                name.as_bytes().windows(4).any(|part| part.eq_ignore_ascii_case(b"idle"))
+            });
+            Ok(idles.min_by_key(|(name, _)| name.len()).map(|(_, clip)| clip))
+        }
+    }
+}
+
+pub(super) fn bind(prefab: &Prefab, id: Option<AssetId<Clip>>, clip: &Clip) -> Result<Binding> {
+    let index = prefab.clips().iter().position(|(_, own)| Some(own.id()) == id);
+    let rests: FxHashMap<_, _> = prefab.0.columns.of::<MorphWeights>().collect();
+    let (mut nodes, mut morphs) = (BTreeMap::new(), BTreeMap::new());
+    let (mut timelines, mut by_times) = (Vec::new(), FxHashMap::<&[u8], u32>::default());
+    let mut unmatched = Vec::new();
+    for (i, channel) in clip.channels.iter().enumerate() {
+        // One that was made or edited in code has not been checked.
+        channel
+            .validate()
+            .map_err(|error| error.context(format_args!("clip {:?}: channel {i}", clip.name)))?;
+        let Some(node) = node_of(prefab, channel, index.is_some()) else {
+            unmatched.push(&*channel.node_name);
+            continue;
+        };
+        let Some(slot) = prefab.0.tree.slot_of(node) else { continue };
+        let timeline = *by_times.entry(bytemuck::cast_slice(&channel.times)).or_insert_with(|| {
+            timelines.push(channel.times.clone());
+            timelines.len() as u32 - 1
+        });
+        let (values, interpolation) = (channel.values.clone(), channel.interpolation);
+        let curve = Curve { values, timeline, interpolation };
+        if channel.property == Property::Weights {
+            if let Some(&rest) = rests.get(&slot) {
+                let (width, rest) = (channel.width(), rest.0.clone());
+                morphs.insert(slot, MorphCurve { slot, curve, width, rest });
+            }
+            continue;
+        }
+        let curves = nodes.entry(slot).or_insert(NodeCurves { slot, ..NodeCurves::default() });
+        match channel.property {
+            Property::Translation => curves.translation = Some(curve),
+            Property::Rotation => curves.rotation = Some(curve),
+            _ => curves.scale = Some(curve),
+        }
+    }
+    report_unmatched(clip, &unmatched)?;
+    Ok(Binding {
+        clip: id,
+        name: clip.name.as_str().into(),
+        index,
+        duration: if clip.duration.is_finite() { clip.duration.max(0.0) } else { 0.0 },
+        timelines,
+        nodes: nodes.into_values().collect(),
+        morphs: morphs.into_values().collect(),
+    })
+}
+
+/// The node at the channel's index if that has the channel's name, which tells namesakes apart;
+/// else the first of that name. Even a model's `own` clip can have other indices: after a reload,
+/// for a placement that keeps the old version.
+fn node_of(prefab: &Prefab, channel: &Channel, own: bool) -> Option<usize> {
+    let (indexed, name) = (prefab.nodes().get(channel.node), &*channel.node_name);
+    let by_name = || prefab.find(name).filter(|_| !name.is_empty());
+    match indexed {
+        Some(node) if node.name == name => Some(channel.node),
+        Some(_) if own => by_name().or(Some(channel.node)),
+        _ => by_name(),
+    }
+}
+
+/// `unmatched` has a name for each channel that found no node.
+fn report_unmatched(clip: &Clip, unmatched: &[&str]) -> Result<()> {
+    let Some(first) = unmatched.first() else { return Ok(()) };
+    let (name, count, all) = (&clip.name, unmatched.len(), clip.channels.len());
+    let cause = format!(
+        "clip {name:?}: {count} of {all} channels drive nodes that the model lacks, such as {first:?}"
+    );
+    if count == all {
+        let cause = format_args!("{cause}; a clip for another skeleton needs retargeting");
+        return Err(Error::new(ErrorKind::NotFound, cause));
+    }
+    log::warn!("{}", Printable(&cause));
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! The place stage: all that spawns or despawns nodes, or adds or removes their components.
+
+pub(super) mod models;
+mod overrides;
+mod pass;
+mod preloads;
+mod queue;
+mod replace;
+mod restore;
+mod scenes;
+mod sockets;
+mod waiting;
+mod write_state;
+
+use hecs::World;
+
+use super::load::start_loads;
+use crate::assets::Assets;
+
+/// Builds, swaps, reloads and removes the nodes of [`SGMesh`](crate::SGMesh)es, and requests the
+/// models that are not loaded. New nodes have valid world poses. Then applies
+/// [`Overrides`](crate::Overrides) and [`Socket`](crate::Socket)s, and advances each
+/// [`Preloader`](crate::Preloader). Runs after [`load`](super::load()).
+pub fn place(world: &mut World, assets: &mut Assets) {
+    let mut spent = 0;
+    loop {
+        let mut writer = write_state::StateWriter::new(assets);
+        let requested = models::place_models(world, &mut writer, &mut spent);
+        scenes::apply_scenes(world, &mut writer);
+        restore::restore(world, &mut writer);
+        if requested || writer.has_written {
+            start_loads(world, assets);
+        }
+        // A change can give a node another model, whose nodes can have changes in turn.
+        if !writer.changed_a_model {
+            break;
+        }
+    }
+    let mut waiting = sockets::apply_sockets(world);
+    restore::list_waiting(world, &mut waiting);
+    overrides::hide_waiting(world, waiting);
+    overrides::apply_overrides(world, assets);
+    if preloads::advance_preloaders(world, assets) {
+        start_loads(world, assets);
+    }
+}

@@ -1,0 +1,256 @@
+//! Giving nodes the materials that their placement's `Overrides` ask for, and hiding nodes.
+
+use std::{ops::Range, sync::Arc};
+
+use hecs::{Entity, Or, Satisfies, With, Without, World};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::write_state::set;
+use crate::assets::Assets;
+use crate::base::{error::Error, near::not_among};
+use crate::load::ticket::LoadState;
+use crate::prefab::{
+    compile::Compiled,
+    components::{
+        Overrides, OverridesError, ShadedGeometry, Socket, TransformAttachment,
+        overrides::AppliedOverrides,
+    },
+    instance::{
+        PrefabInstance,
+        hidden::{Hidden, Reason, set_hidden, take_drawing_components},
+        journal::Happening,
+        record::Link,
+    },
+};
+use crate::scene::{Light, Material};
+use crate::store::{AssetId, Handle};
+
+/// On an entity that is hidden for [`Reason::Waiting`].
+struct Waiting;
+
+/// Reads `Overrides`; writes the `ShadedGeometry` and `Light` of their placements' nodes. Runs
+/// after placing.
+pub(super) fn apply_overrides(world: &mut World, assets: &Assets) {
+    type Unplaced<'a> = Without<With<Entity, &'a AppliedOverrides>, &'a PrefabInstance>;
+    for entity in world.query_mut::<Unplaced>().into_iter().collect::<Vec<_>>() {
+        let _ = world.remove_one::<AppliedOverrides>(entity);
+        let _ = world.remove_one::<OverridesError>(entity);
+    }
+    type Showing<'a> = With<Entity, (&'a Hidden, Or<&'a ShadedGeometry, &'a Light>)>;
+    for entity in world.query_mut::<Showing>().into_iter().collect::<Vec<_>>() {
+        take_drawing_components(world, entity);
+    }
+    // Each round reaches one level further into nested models.
+    loop {
+        let due = outdated(world, assets);
+        if due.is_empty() {
+            return;
+        }
+        due.iter().for_each(|link| apply(world, assets, link));
+    }
+}
+
+fn outdated(world: &mut World, assets: &Assets) -> Vec<Arc<Link>> {
+    type Placement<'a> = (
+        &'a PrefabInstance,
+        Option<&'a Overrides>,
+        Satisfies<&'a Hidden>,
+        Option<&'a AppliedOverrides>,
+    );
+    type Concerned<'a> = Or<Or<&'a Overrides, &'a Hidden>, &'a AppliedOverrides>;
+    let none = Overrides::new();
+    let placements = world.query_mut::<With<Placement, Concerned>>().into_iter();
+    let due = placements.filter(|&(instance, overrides, is_hidden, applied)| {
+        let overrides = overrides.unwrap_or(&none);
+        !applied.is_some_and(|applied| {
+            applied.link.as_ptr() == Arc::as_ptr(&instance.link)
+                && applied.hides_all == Some(is_hidden)
+                && applied.materials_loaded == count_loaded(assets, overrides)
+                && applied.overrides == *overrides
+        })
+    });
+    due.map(|(instance, ..)| instance.link.clone()).collect()
+}
+
+fn named_materials(overrides: &Overrides) -> impl Iterator<Item = &Handle<Material>> {
+    overrides.materials.iter().chain(&overrides.node_materials).map(|(_, material)| material)
+}
+
+fn count_loaded(assets: &Assets, overrides: &Overrides) -> usize {
+    named_materials(overrides).filter(|&material| assets.get(material).is_some()).count()
+}
+
+/// Whether no material of the placement's overrides is still loading.
+pub(super) fn has_all_materials(world: &World, assets: &Assets, placement: Entity) -> bool {
+    world.get::<&Overrides>(placement).ok().is_none_or(|overrides| {
+        named_materials(&overrides).all(|material| assets.state(material) != LoadState::Pending)
+    })
+}
+
+fn apply(world: &mut World, assets: &Assets, link: &Arc<Link>) {
+    let (root, compiled) = (link.root, &*link.prefab.0);
+    let overrides = world.get::<&Overrides>(root).ok().map(|it| Overrides::clone(&it));
+    let hides_all = world.satisfies::<&Hidden>(root);
+    let old = world.remove_one::<AppliedOverrides>(root).ok();
+    let old = old.filter(|old| old.link.as_ptr() == Arc::as_ptr(link)).unwrap_or_default();
+    let is_needed = overrides.is_some() || hides_all;
+    let mut errors = Vec::new();
+    let mut new = choose_materials(assets, link, overrides.unwrap_or_default(), &mut errors);
+
+    for (slot, own) in compiled.columns.of::<ShadedGeometry>() {
+        let [before, after] =
+            [&old, &new].map(|it| *it.materials.get(&slot).unwrap_or(&own.material));
+        if before != after {
+            change_material(world, link.entities()[slot], before, after);
+        }
+    }
+    let mut hidden = vec![hides_all; compiled.tree.len()];
+    for node in &new.overrides.hidden {
+        hidden[subtree(compiled, node, &mut errors)].fill(true);
+    }
+    new.hides_all = Some(hides_all);
+    new.hides_any = hidden.contains(&true);
+    if new.hides_any || old.hides_any {
+        for (&node, hide) in link.entities().iter().zip(hidden) {
+            set_hidden(world, node, Reason::Placement, hide);
+        }
+    }
+    link.note(Happening::Redressed);
+
+    let error = errors.into_iter().next();
+    if let Some(error) = &error {
+        log::error!("overrides of {root:?}: {error}");
+    }
+    set(world, root, error.map(OverridesError));
+    set(world, root, is_needed.then_some(new));
+}
+
+/// A node whose material is not `before` has it from the game, and keeps it.
+fn change_material(
+    world: &mut World,
+    node: Entity,
+    before: AssetId<Material>,
+    after: AssetId<Material>,
+) {
+    type Drawing<'a> = (Option<&'a mut ShadedGeometry>, Option<&'a mut Hidden>);
+    let Ok((shown, hidden)) = world.query_one_mut::<Drawing>(node) else { return };
+    let shaded = shown.or(hidden.and_then(|hidden| hidden.shaded.as_mut()));
+    if let Some(shaded) = shaded.filter(|shaded| shaded.material == before) {
+        shaded.material = after;
+    }
+}
+
+/// The materials for the nodes of a placement that is being reloaded or swapped. The next
+/// [`apply_overrides`] does the rest.
+pub(super) fn materials_for_new_nodes(
+    world: &World,
+    assets: &Assets,
+    link: &Arc<Link>,
+    old: Option<AppliedOverrides>,
+) -> Option<AppliedOverrides> {
+    let overrides = world.get::<&Overrides>(link.root).ok().map(|it| Overrides::clone(&it));
+    if overrides.is_none() && old.is_none() {
+        return None;
+    }
+    let new = choose_materials(assets, link, overrides.unwrap_or_default(), &mut Vec::new());
+    Some(AppliedOverrides { hides_any: old.is_some_and(|old| old.hides_any), ..new })
+}
+
+/// Adds an error for each name that the model lacks.
+fn choose_materials(
+    assets: &Assets,
+    link: &Arc<Link>,
+    overrides: Overrides,
+    errors: &mut Vec<Error>,
+) -> AppliedOverrides {
+    let compiled = &*link.prefab.0;
+    let model = &compiled.model;
+    let name_of =
+        |material: &Handle<Material>| assets.get(material).map_or("", |material| &material.name);
+    let variant = overrides.variant.as_ref().and_then(|wanted| {
+        let found = model.variants.iter().position(|variant| variant == wanted);
+        if found.is_none() {
+            errors.push(not_among("variant", wanted, model.variants.iter().map(String::as_str)));
+        }
+        found
+    });
+    for (wanted, _) in &overrides.materials {
+        let names = model.materials.iter().map(name_of);
+        if !model.file.has_material(wanted) && !names.clone().any(|name| name == wanted) {
+            errors.push(not_among("material", wanted, names));
+        }
+    }
+    let loaded = |(_, material): &&(String, Handle<Material>)| assets.get(material).is_some();
+    let by_name = overrides.materials.iter().filter(loaded);
+    let by_name: FxHashMap<_, _> =
+        by_name.map(|(name, material)| (&**name, material.id())).collect();
+    let mut by_slot = FxHashMap::default();
+    for (node, material) in overrides.node_materials.iter().filter(loaded) {
+        by_slot.extend(subtree(compiled, node, errors).map(|slot| (slot, material.id())));
+    }
+
+    let mut materials = FxHashMap::default();
+    for &drawn in &compiled.drawn {
+        let (slot, primitive) = (drawn.slot as usize, compiled.primitive(drawn));
+        let of_variant = primitive.variants.iter().find(|mapping| Some(mapping.0) == variant);
+        let own = of_variant.map_or(&primitive.material, |mapping| &model.materials[mapping.1]);
+        let material = by_slot.get(&slot).or(by_name.get(name_of(own))).map_or(own.id(), |id| *id);
+        if material != primitive.material.id() {
+            materials.insert(slot, material);
+        }
+    }
+    AppliedOverrides {
+        materials_loaded: count_loaded(assets, &overrides),
+        link: Arc::downgrade(link),
+        materials,
+        overrides,
+        ..AppliedOverrides::default()
+    }
+}
+
+/// The slots of a node and of all below it; none, and an error, if the model lacks it.
+fn subtree(compiled: &Compiled, node: &str, errors: &mut Vec<Error>) -> Range<usize> {
+    match compiled.tree.require(node) {
+        Ok(slot) => slot..compiled.tree.end(slot),
+        Err(error) => {
+            errors.push(error);
+            0..0
+        }
+    }
+}
+
+/// Hides these entities and the gear in their sockets, and shows those that waited until now.
+pub(super) fn hide_waiting(world: &mut World, entities: Vec<Entity>) {
+    let waiting = with_all_they_carry(world, entities);
+    let before: Vec<_> = world.query_mut::<With<Entity, &Waiting>>().into_iter().collect();
+    for entity in before.into_iter().filter(|entity| !waiting.contains(entity)) {
+        let _ = world.remove_one::<Waiting>(entity);
+        set_hidden(world, entity, Reason::Waiting, false);
+    }
+    for entity in waiting {
+        if !world.satisfies::<&Waiting>(entity) {
+            let _ = world.insert_one(entity, Waiting);
+            set_hidden(world, entity, Reason::Waiting, true);
+        }
+    }
+}
+
+fn with_all_they_carry(world: &mut World, mut entities: Vec<Entity>) -> FxHashSet<Entity> {
+    let (mut all, mut gear) = (FxHashSet::default(), FxHashMap::<_, Vec<_>>::default());
+    if !entities.is_empty() {
+        for (entity, socket) in world.query_mut::<(Entity, &Socket)>() {
+            gear.entry(socket.placement).or_default().push(entity);
+        }
+    }
+    while let Some(entity) = entities.pop() {
+        if !all.insert(entity) {
+            continue;
+        }
+        entities.extend(gear.remove(&entity).unwrap_or_default());
+        let attachment = world.query_one_mut::<&TransformAttachment>(entity).ok();
+        if let Some((slot, link)) = attachment.and_then(TransformAttachment::node) {
+            entities.extend(link.tree().children(slot).map(|child| link.entities()[child]));
+        }
+    }
+    all
+}

@@ -1,0 +1,316 @@
+//! One frame's placing: finding the entities that need nodes, and building those of each model together.
+
+use std::cmp::Reverse;
+
+use hecs::{Entity, Or, Satisfies, Without, World};
+use rustc_hash::FxHashMap;
+
+use super::{
+    queue::{Queue, Queued},
+    replace::{SlotMatches, replace},
+    waiting::{Requested, clear_request, fail, wait_for_model},
+    write_state::StateWriter,
+};
+use crate::assets::Assets;
+use crate::base::{
+    error::{Error, ErrorKind},
+    pose::Transform64,
+};
+use crate::load::request::Priority;
+use crate::prefab::{
+    Prefab,
+    components::{
+        PlacementError, SGMesh, TransformAttachment,
+        sg_mesh::{ModelRef, Placed},
+    },
+    instance::{PrefabInstance, despawn::remove_now, record::NodeMark, spawn::instantiate},
+};
+use crate::store::Handle;
+
+/// An entity whose `SGMesh` is not the one placed.
+#[derive(Clone, Copy)]
+struct Candidate {
+    entity: Entity,
+    priority: Priority,
+    /// Its place in the list of models.
+    model: u32,
+    /// A nested model is a part of what was just built, and cannot wait.
+    nested: bool,
+    /// Whether it has a request, an error or nodes from before.
+    has_past: bool,
+}
+
+struct Model {
+    mesh: SGMesh,
+    /// Unless it is not loaded.
+    prefab: Option<Handle<Prefab>>,
+    /// Whether a placement has asked for its load in this frame.
+    awaited: bool,
+}
+
+/// Kept from frame to frame, for its queue and the capacity of its lists.
+#[derive(Default)]
+pub(super) struct Pass {
+    models: Vec<Model>,
+    known: FxHashMap<ModelRef, u32>,
+    due: Vec<Candidate>,
+    unloaded: Vec<Candidate>,
+    queue: Queue,
+}
+
+type Past<'a> = Or<Or<&'a Requested, &'a PlacementError>, &'a PrefabInstance>;
+type Standing<'a> =
+    (Entity, &'a SGMesh, Option<&'a Priority>, Satisfies<&'a NodeMark>, Satisfies<Past<'a>>);
+
+impl Pass {
+    pub fn begin(&mut self, world: &mut World) {
+        self.queue.follow_changes(world);
+    }
+
+    pub fn end(&mut self) {
+        self.known.clear();
+        self.models.clear();
+    }
+
+    pub fn has_work(&self) -> bool {
+        !self.due.is_empty() || !self.queue.is_empty()
+    }
+
+    pub fn survey_new(&mut self, world: &mut World, assets: &Assets) {
+        for standing in world.query_mut::<Without<Standing, Or<&Placed, &Queued>>>() {
+            self.consider(standing, assets);
+        }
+    }
+
+    pub fn survey_swaps(&mut self, world: &mut World, assets: &Assets) {
+        type Waits<'a> = Satisfies<Or<&'a Requested, &'a PlacementError>>;
+        let mut swapped_back = Vec::new();
+        for (standing, placed, has_nodes, waits) in world
+            .query_mut::<Without<(Standing, &Placed, Satisfies<&PrefabInstance>, Waits), &Queued>>()
+        {
+            if !has_nodes || *standing.1 != placed.mesh {
+                self.consider(standing, assets);
+            } else if waits {
+                swapped_back.push(standing.0);
+            }
+        }
+        swapped_back.into_iter().for_each(|entity| clear_request(world, entity));
+    }
+
+    fn consider(
+        &mut self,
+        (entity, mesh, priority, nested, has_past): (
+            Entity,
+            &SGMesh,
+            Option<&Priority>,
+            bool,
+            bool,
+        ),
+        assets: &Assets,
+    ) {
+        let model = self.model_of(mesh, assets);
+        let list = if self.models[model as usize].prefab.is_some() {
+            &mut self.due
+        } else {
+            &mut self.unloaded
+        };
+        list.push(Candidate {
+            entity,
+            priority: priority.copied().unwrap_or_default(),
+            model,
+            nested,
+            has_past,
+        });
+    }
+
+    fn model_of(&mut self, mesh: &SGMesh, assets: &Assets) -> u32 {
+        let next = self.models.len() as u32;
+        // Placements mostly come in runs of one model.
+        if self.models.last().is_some_and(|last| last.mesh == *mesh) {
+            return next - 1;
+        }
+        if let Some(&known) = self.known.get(&mesh.0) {
+            return known;
+        }
+        let handle = match &mesh.0 {
+            ModelRef::Key(key) => assets.peek(key.clone().into_request()),
+            ModelRef::Handle(handle) => Some(handle.clone()),
+        };
+        let prefab = handle.filter(|handle| assets.get(handle).is_some());
+        self.models.push(Model { mesh: mesh.clone(), prefab, awaited: false });
+        self.known.insert(mesh.0.clone(), next);
+        next
+    }
+
+    /// Gives requests, or errors, to the entities whose model is not loaded. Returns whether it
+    /// added a request.
+    pub fn request_unloaded(&mut self, world: &mut World, assets: &Assets, budget: usize) -> bool {
+        /// What a new request costs, in nodes.
+        const REQUEST_COST: usize = 16;
+
+        // Past the budget, one request for each model is enough to start its load.
+        let (mut allowed, mut requested) = (budget / REQUEST_COST, false);
+        self.unloaded.sort_by_key(|candidate| Reverse(candidate.priority));
+        for candidate in self.unloaded.drain(..) {
+            let first =
+                !std::mem::replace(&mut self.models[candidate.model as usize].awaited, true);
+            if (first || allowed > 0 || candidate.has_past)
+                && wait_for_model(world, assets, candidate.entity)
+            {
+                (allowed, requested) = (allowed.saturating_sub(1), true);
+            }
+        }
+        requested
+    }
+
+    /// Builds the placements that are due. Returns whether their nodes name further models.
+    pub fn build(&mut self, world: &mut World, writer: &mut StateWriter) -> bool {
+        self.due.sort_by_key(|candidate| candidate.model);
+        let (mut nests, mut matches) = (false, SlotMatches::default());
+        for run in self.due.chunk_by(|a, b| a.model == b.model) {
+            let Model { mesh: wanted, prefab: Some(handle), .. } =
+                &self.models[run[0].model as usize]
+            else {
+                continue;
+            };
+            let prefab = &writer.assets[handle].with_current_rules();
+            let (mut placements, mut meshes) =
+                (Vec::with_capacity(run.len()), Vec::with_capacity(run.len()));
+            for candidate in run {
+                let Some((pose, mesh)) = prepare(world, candidate, wanted, prefab) else {
+                    continue;
+                };
+                let entity = candidate.entity;
+                if candidate.has_past && swap_nodes(world, writer, entity, prefab, &mut matches) {
+                    let _ = world.insert_one(entity, Placed { mesh, prefab: handle.clone() });
+                } else {
+                    placements.push((entity, pose));
+                    meshes.push(mesh);
+                }
+            }
+            let instances = instantiate(world, prefab, &placements);
+            for ((&(entity, _), instance), mesh) in placements.iter().zip(instances).zip(meshes) {
+                let placed = Placed { mesh, prefab: handle.clone() };
+                let _ = world.insert(entity, (instance, prefab.clips().clone(), placed));
+            }
+            nests |= !placements.is_empty() && prefab.0.columns.of::<SGMesh>().next().is_some();
+        }
+        self.due.clear();
+        nests
+    }
+
+    /// Leaves as due only what the budget allows, taking those that have waited into account, and
+    /// puts the others in the queue.
+    pub fn keep_to_budget(
+        &mut self,
+        world: &mut World,
+        assets: &Assets,
+        budget: usize,
+        spent: &mut usize,
+    ) {
+        if budget == usize::MAX && self.queue.is_empty() {
+            return;
+        }
+        let mut new = std::mem::take(&mut self.due);
+        new.sort_by_key(|candidate| Reverse((candidate.nested, candidate.priority)));
+        let mut new = new.into_iter().peekable();
+        loop {
+            let queued = self.queue.first(world);
+            let goes_first = |candidate: &Candidate| {
+                candidate.nested || queued.is_none_or(|(_, priority)| candidate.priority > priority)
+            };
+            let (entity, model, must_fit) = match (new.peek().filter(|it| goes_first(it)), queued) {
+                (Some(candidate), _) => {
+                    let model = self.models[candidate.model as usize].prefab.clone();
+                    (candidate.entity, model, candidate.nested)
+                }
+                (None, Some((entity, _))) => (entity, Queue::model_of(world, entity), false),
+                (None, None) => break,
+            };
+            let old = world.get::<&PrefabInstance>(entity).map(|old| old.prefab().entity_count());
+            let cost = old.unwrap_or(0) + model.map_or(0, |model| assets[&model].entity_count());
+            if *spent > 0 && *spent + cost > budget && !must_fit {
+                break;
+            }
+            *spent += cost;
+            if let Some(candidate) = new.next_if(goes_first) {
+                self.due.push(candidate);
+            } else {
+                let _held = self.queue.remove_first(world);
+                if let Ok(standing) = world.query_one_mut::<Standing>(entity) {
+                    self.consider(standing, assets);
+                }
+            }
+        }
+        for candidate in new {
+            let Model { mesh, prefab, .. } = &self.models[candidate.model as usize];
+            if let Some(prefab) = prefab {
+                self.queue.add(world, candidate.entity, candidate.priority, mesh, prefab);
+            }
+        }
+    }
+}
+
+/// Moves the nodes that an entity has on to `prefab` and returns true, if the two models have any
+/// node in common. Otherwise it removes them.
+fn swap_nodes(
+    world: &mut World,
+    writer: &mut StateWriter,
+    entity: Entity,
+    prefab: &Prefab,
+    matches: &mut SlotMatches,
+) -> bool {
+    let Ok(old) = world.get::<&PrefabInstance>(entity).map(|old| old.prefab().clone()) else {
+        return false;
+    };
+    let matches = matches.between(&old, prefab);
+    if matches.iter().any(Option::is_some) {
+        replace(world, writer, entity, prefab, matches);
+        return true;
+    }
+    if let Ok(old) = world.remove_one::<PrefabInstance>(entity) {
+        remove_now(world, old);
+    }
+    false
+}
+
+/// Takes away an entity's request and error. Returns its pose, and a clone of its own `SGMesh`, so
+/// that comparing the two is comparing pointers.
+fn prepare(
+    world: &mut World,
+    candidate: &Candidate,
+    wanted: &SGMesh,
+    prefab: &Prefab,
+) -> Option<(Transform64, SGMesh)> {
+    let entity = candidate.entity;
+    if candidate.nested && is_nested_in(world, entity, prefab) {
+        fail(world, entity, Error::new(ErrorKind::Cycle, "the model is nested in itself"), true);
+        return None;
+    }
+    if candidate.has_past {
+        clear_request(world, entity);
+    }
+    // It may have gone with an outer model that was swapped just now.
+    let (pose, mesh) = world.query_one_mut::<(Option<&Transform64>, &SGMesh)>(entity).ok()?;
+    let (pose, mesh) = (pose.copied(), mesh.clone());
+    // A swap of the outer model may have given it another one.
+    if mesh != *wanted {
+        return None;
+    }
+    if pose.is_none() {
+        world.insert_one(entity, Transform64::IDENTITY).ok()?;
+    }
+    Some((pose.unwrap_or_default(), mesh))
+}
+
+/// Whether `entity` is a node that `prefab` gives an `SGMesh`, or lies in a placement on such a node.
+fn is_nested_in(world: &World, entity: Entity, prefab: &Prefab) -> bool {
+    let link_of = |node: Entity| {
+        let attachment = world.get::<&TransformAttachment>(node).ok()?;
+        let (slot, link) =
+            attachment.node().filter(|(slot, link)| link.entities()[*slot] == node)?;
+        link.prefab.0.columns.value::<SGMesh>(slot).map(|_| link.clone())
+    };
+    std::iter::successors(link_of(entity), |link| link_of(link.root))
+        .any(|link| link.prefab.is(prefab))
+}

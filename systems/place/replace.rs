@@ -1,0 +1,221 @@
+//! Moving a live placement on to another model, or a new version of its own.
+
+use std::{any::TypeId, collections::VecDeque, sync::Arc};
+
+use hecs::{Entity, EntityBuilder, World};
+use rustc_hash::FxHashMap;
+
+use super::{
+    overrides::materials_for_new_nodes,
+    scenes::{pass_on_to_nested, scene_changes_for},
+    write_state::{GameChanges, StateWriter, despawn_removed},
+};
+use crate::base::pose::Transform64;
+use crate::prefab::{
+    Prefab,
+    compile::Compiled,
+    components::{TransformAttachment, overrides::AppliedOverrides, socket::leave_socket},
+    instance::{
+        PrefabInstance,
+        changes::{
+            EntityState, Parent,
+            baseline::{Baseline, SceneChanges, SceneEntity},
+            is_tracked,
+            paths::Target,
+        },
+        edits::{SlotState, take_in_edits},
+        record::{Link, NodeMark},
+    },
+    tree::Tree,
+};
+
+/// For pairs of prefabs, which slots of the one take the place of which of the other.
+#[derive(Default)]
+pub(super) struct SlotMatches {
+    /// Each entry holds its two prefabs, so that their addresses are not used again.
+    known: FxHashMap<[*const Compiled; 2], ([Prefab; 2], Matches)>,
+}
+
+type Matches = Vec<Option<usize>>;
+
+impl SlotMatches {
+    /// For each slot of `new`, the slot of `old` at the same path of names.
+    pub fn between(&mut self, old: &Prefab, new: &Prefab) -> &[Option<usize>] {
+        let entry = self.known.entry([old, new].map(|prefab| Arc::as_ptr(&prefab.0)));
+        &entry
+            .or_insert_with(|| ([old.clone(), new.clone()], match_slots(&old.0.tree, &new.0.tree)))
+            .1
+    }
+}
+
+/// Siblings that share a name pair up in order.
+fn match_slots(old: &Tree, new: &Tree) -> Matches {
+    fn identity(tree: &Tree, slot: usize) -> (&str, bool) {
+        (tree.name(slot), tree.is_node(slot))
+    }
+    let mut unmatched = FxHashMap::<_, VecDeque<usize>>::default();
+    for slot in 0..old.len() {
+        unmatched.entry((old.parent(slot), identity(old, slot))).or_default().push_back(slot);
+    }
+    let mut matches = Matches::with_capacity(new.len());
+    for slot in 0..new.len() {
+        let old_parent = new.parent(slot).map_or(Some(None), |parent| matches[parent].map(Some));
+        matches.push(
+            old_parent
+                .and_then(|parent| unmatched.get_mut(&(parent, identity(new, slot)))?.pop_front()),
+        );
+    }
+    matches
+}
+
+/// Makes the placement at `root` one of `new`. Matched nodes keep their entity and what the game
+/// changed; the others come or go. Edits must have been taken in.
+pub(super) fn replace(
+    world: &mut World,
+    writer: &mut StateWriter,
+    root: Entity,
+    new: &Prefab,
+    matches: &[Option<usize>],
+) {
+    let mut changes = writer.game_changes(world, root, matches.iter().flatten().copied());
+    let Ok(old) = world.remove_one::<PrefabInstance>(root) else { return };
+    old.link.retire();
+    let old_scene = world.remove_one::<SceneChanges>(root).ok();
+    let old_overrides = world.remove_one::<AppliedOverrides>(root).ok();
+    let old_baseline = Baseline::new(&old.link, None, old_scene.as_ref());
+
+    let link = Link::new(root, new, &old.link.inbox);
+    link.set_entities(entities_for(world, &old, old_baseline, &new.0.tree, matches));
+    let scene = scene_changes_for(world, writer, &link);
+    let overrides = materials_for_new_nodes(world, writer.assets, &link, old_overrides);
+    let baseline = Baseline::new(&link, overrides.as_ref(), scene.as_ref());
+
+    let mut instance = PrefabInstance::new(link.clone(), old.applied);
+    for (slot, (&matched, &entity)) in matches.iter().zip(link.entities()).enumerate() {
+        if entity == Entity::DANGLING {
+            instance.set_state(slot, SlotState::Gone);
+            continue;
+        }
+        let was = matched.filter(|&was| old.link.entities()[was] == entity);
+        let game = was.and_then(|was| changes.remove(&was)).unwrap_or_else(GameChanges::default);
+        let wanted = writer.state_over(world, baseline, slot, game);
+        let is_at_rest = is_at_rest(world, &link, slot, &wanted);
+        let mut builder = EntityBuilder::new();
+        if is_at_rest || was.is_none() {
+            leave_socket(world, entity);
+            builder.add(TransformAttachment::at_rest(slot as u32, &link));
+            builder.add(Transform64(old.applied.0 * new.0.tree.rests[slot]));
+        }
+        match was {
+            Some(was) => {
+                update_rule_components(world, writer, (&old.link, was), (&link, slot), &mut builder)
+            }
+            None => add_all_components(&link, slot, &mut builder),
+        }
+        let _ = world.insert(entity, builder.build());
+        writer.write_node(world, &link, slot, &wanted);
+        if !is_at_rest {
+            if let Ok(attachment) = world.query_one_mut::<&mut TransformAttachment>(entity) {
+                attachment.bind(slot, &link);
+            }
+            link.touch(slot as u32);
+        }
+    }
+
+    despawn_removed(world, baseline);
+    let mut survives = vec![false; old.link.tree().len()];
+    matches.iter().flatten().for_each(|&was| survives[was] = true);
+    for (&entity, _) in old.link.entities().iter().zip(survives).filter(|(_, it)| !it).rev() {
+        let _ = world.despawn(entity);
+    }
+    let _ = world.insert(root, (instance, new.clips().clone()));
+    if let Some(overrides) = overrides {
+        let _ = world.insert_one(root, overrides);
+    }
+    pass_on_to_nested(world, &link, matches, old_scene, scene);
+    // Nested models may have come, gone or changed.
+    writer.changed_a_model = true;
+    take_in_edits(world);
+}
+
+/// The entity of each new slot: the old one, a new one, or `DANGLING` where the game despawned it.
+fn entities_for(
+    world: &mut World,
+    old: &PrefabInstance,
+    old_baseline: Baseline,
+    tree: &Tree,
+    matches: &[Option<usize>],
+) -> Box<[Entity]> {
+    let mut entities = Vec::<Entity>::with_capacity(tree.len());
+    for (slot, &matched) in matches.iter().enumerate() {
+        let parent = tree.parent(slot);
+        let survivor = matched.and_then(|was| old.at(was)).filter(|&node| world.contains(node));
+        // The new baseline decides anew on what a scene had despawned.
+        let is_new = matched.is_none_or(|was| old_baseline.is_despawned(was));
+        let has_parent = parent.is_none_or(|parent| entities[parent] != Entity::DANGLING);
+        entities.push(match survivor {
+            Some(entity) => entity,
+            None if has_parent && is_new => world.spawn((NodeMark,)),
+            None => Entity::DANGLING,
+        });
+    }
+    entities.into()
+}
+
+fn is_at_rest(world: &World, link: &Link, slot: usize, state: &EntityState) -> bool {
+    let parent = Parent { target: Target::of_live(world, link.parent_of(slot)), socket: None };
+    state.world_pose.is_none()
+        && state.parent == Some(parent)
+        && state.local == Some(link.tree().locals[slot])
+}
+
+fn add_all_components(link: &Link, slot: usize, builder: &mut EntityBuilder) {
+    for (column, row) in link.prefab.0.columns.at(slot) {
+        if column.info().id() != TypeId::of::<SceneEntity>() {
+            column.add_to(row, link.root, builder);
+        }
+    }
+}
+
+/// Follows the file with the components from rules that are not saved, and so cannot be compared.
+/// One that the game removed stays away, and one whose rule sees the same node stays as it is.
+fn update_rule_components(
+    world: &mut World,
+    writer: &StateWriter,
+    (old, was): (&Link, usize),
+    (new, slot): (&Link, usize),
+    builder: &mut EntityBuilder,
+) {
+    let (entity, old_prefab, new_prefab) = (new.entities()[slot], &old.prefab.0, &new.prefab.0);
+    let is_untracked = |id: TypeId| {
+        !is_tracked(id)
+            && id != TypeId::of::<SceneEntity>()
+            && !writer.types().values().any(|saved| saved.component_type() == id)
+    };
+    for (column, row) in new_prefab.columns.at(slot) {
+        let id = column.info().id();
+        if !is_untracked(id) {
+            continue;
+        }
+        let has = world.entity(entity).is_ok_and(|it| it.component_types().any(|own| own == id));
+        let is_due = match old_prefab.columns.find(id, was) {
+            Some(_) => {
+                has && new_prefab.rules.input_differs(
+                    id,
+                    old_prefab.node(was),
+                    new_prefab.node(slot),
+                )
+            }
+            None => !has,
+        };
+        if is_due {
+            column.add_to(row, new.root, builder);
+        }
+    }
+    for (column, _) in old_prefab.columns.at(was) {
+        let id = column.info().id();
+        if is_untracked(id) && new_prefab.columns.find(id, slot).is_none() {
+            column.remove_from(world, entity);
+        }
+    }
+}
