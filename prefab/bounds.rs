@@ -121,7 +121,7 @@ impl PrefabInstance {
     fn bounds_with_own_geometry(&self, world: &World) -> Option<Arc<Bounds>> {
         let (prefab, drawing) = (&self.prefab().0, world.view::<&ShadedGeometry>());
         let mut of_model = prefab.columns.of::<ShadedGeometry>().peekable();
-        let swapped = self.link.entities().iter().enumerate().filter_map(|(slot, &node)| {
+        let swapped = self.record.entities().iter().enumerate().filter_map(|(slot, &node)| {
             let own = of_model.next_if(|(drawn, _)| *drawn == slot).map(|(_, it)| it.geometry);
             let geometry = drawing.get(node)?.geometry;
             (Some(geometry) != own).then_some((slot, geometry))

@@ -144,7 +144,7 @@ pub(crate) fn compile(
         };
         let slot = prefab.add_slot(index, parent, local);
         if placed.role(index) == Role::Selected {
-            prefab.furnish(&model, index, slot, rules);
+            prefab.add_components(&model, index, slot, rules);
             stack.extend(model.file.children_reversed(index).map(|child| (child, slot)));
         } else if let Some(children) = below_supports.get(&index) {
             stack.extend(children.iter().rev().map(|&child| (child, slot)));
@@ -197,7 +197,7 @@ impl Compiled {
     }
 
     /// Gives a node's slot its components, and adds the slots of its primitives.
-    fn furnish(&mut self, model: &Model, index: usize, slot: u32, rules: &Rules) {
+    fn add_components(&mut self, model: &Model, index: usize, slot: u32, rules: &Rules) {
         let (node, columns) = (&model.nodes[index], &mut self.columns);
         node.camera.into_iter().for_each(|camera| columns.put(slot, camera));
         node.light.into_iter().for_each(|light| columns.put(slot, light));

@@ -74,7 +74,7 @@ impl PrefabInstance {
     /// Whether its joints may have moved against it since they were computed.
     #[inline]
     pub(crate) fn joints_are_stale(&self) -> bool {
-        self.edits.as_ref().is_some_and(|edits| edits.joints_stale || !edits.loose.is_empty())
+        self.edits.as_ref().is_some_and(|edits| edits.joints_stale || !edits.reparented.is_empty())
             && self.prefab().0.palette.len() > 0
     }
 

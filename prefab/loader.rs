@@ -50,7 +50,7 @@ impl Loader for PrefabLoader {
             }
         };
         let mut prefab = compile(model, selection, &self.0, context.limits())?;
-        // Nested models are dependencies: they load with this one, and a ring of them is an error.
+        // Nested models are dependencies: they load with this one, and a cycle of them is an error.
         let mut nested = Vec::new();
         for (_, mesh) in prefab.0.columns.of::<SGMesh>() {
             if let ModelRef::Key(key) = &mesh.0 {

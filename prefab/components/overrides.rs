@@ -3,7 +3,7 @@ use std::{fmt, sync::Weak};
 use rustc_hash::FxHashMap;
 
 use crate::base::error::Error;
-use crate::prefab::instance::record::Link;
+use crate::prefab::instance::record::InstanceRecord;
 use crate::scene::Material;
 use crate::store::{AssetId, Handle};
 
@@ -90,7 +90,7 @@ impl std::error::Error for OverridesError {}
 #[derive(Default)]
 pub(crate) struct AppliedOverrides {
     pub overrides: Overrides,
-    pub link: Weak<Link>,
+    pub record: Weak<InstanceRecord>,
     /// How many of the materials had loaded.
     pub materials_loaded: usize,
     /// Each slot whose material is not its model's own, with that material.

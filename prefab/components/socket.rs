@@ -4,7 +4,7 @@ use hecs::{Entity, EntityRef, Without, World};
 
 use super::TransformAttachment;
 use crate::base::{error::Error, pose::LocalPose};
-use crate::prefab::instance::record::Link;
+use crate::prefab::instance::record::InstanceRecord;
 
 /// Attaches this entity to a named node of a placement, whether or not either has loaded.
 ///
@@ -63,7 +63,7 @@ pub(crate) struct AppliedSocket {
     /// The parent that the attachment was given.
     pub parent: Entity,
     /// The nodes among which that was found. With no model yet, it dangles.
-    pub link: Weak<Link>,
+    pub record: Weak<InstanceRecord>,
 }
 
 impl AppliedSocket {

@@ -3,14 +3,14 @@ use std::{fmt, sync::Arc};
 use hecs::Entity;
 
 use crate::base::pose::LocalPose;
-use crate::prefab::{instance::record::Link, shared::Shared};
+use crate::prefab::{instance::record::InstanceRecord, shared::Shared};
 
 /// An entity's parent, and its pose relative to it. Each node has one; give one to an entity of
 /// your own, or to a placement, and it follows that parent too. The propagate stage computes the
 /// entity's `Transform64` from it.
 ///
 /// Edit it in place or overwrite it; either is noticed. Moving one out of a node and keeping it, as
-/// `mem::swap` does, is not. An entity whose parent is dead, or that is part of a ring of parents,
+/// `mem::swap` does, is not. An entity whose parent is dead, or that is part of a parent cycle,
 /// keeps its last world pose.
 ///
 /// ```
@@ -31,14 +31,14 @@ pub struct TransformAttachment(Repr);
 
 #[derive(Clone)]
 enum Repr {
-    Rest(u32, Shared<Link>),
+    Rest(u32, Shared<InstanceRecord>),
     Own(Box<Own>),
 }
 
 struct Own {
     parent: Entity,
     local: LocalPose,
-    node: Option<(u32, Shared<Link>)>,
+    node: Option<(u32, Shared<InstanceRecord>)>,
     /// Whether the placement has been told of an edit that it has not yet looked at.
     posted: bool,
     /// Whether it is as a [`Socket`](crate::Socket) made it, and so goes when that does.
@@ -63,7 +63,7 @@ impl TransformAttachment {
     #[inline]
     pub fn parent(&self) -> Entity {
         match &self.0 {
-            Repr::Rest(slot, link) => link.parent_of(*slot as usize),
+            Repr::Rest(slot, record) => record.parent_of(*slot as usize),
             Repr::Own(own) => own.parent,
         }
     }
@@ -72,7 +72,7 @@ impl TransformAttachment {
     #[inline]
     pub fn local(&self) -> &LocalPose {
         match &self.0 {
-            Repr::Rest(slot, link) => &link.tree().locals[*slot as usize],
+            Repr::Rest(slot, record) => &record.tree().locals[*slot as usize],
             Repr::Own(own) => &own.local,
         }
     }
@@ -91,12 +91,12 @@ impl TransformAttachment {
 
     /// For a model's node, the placement that it belongs to.
     pub fn placement(&self) -> Option<Entity> {
-        self.node().map(|(_, link)| link.root)
+        self.node().map(|(_, record)| record.root)
     }
 
     /// For a model's node, or a primitive of it, the node's index in the file.
     pub fn node_index(&self) -> Option<usize> {
-        self.node().map(|(slot, link)| link.tree().nodes[slot] as usize)
+        self.node().map(|(slot, record)| record.tree().nodes[slot] as usize)
     }
 
     pub(crate) fn for_socket(parent: Entity, local: LocalPose) -> Self {
@@ -112,23 +112,24 @@ impl TransformAttachment {
     }
 
     #[inline]
-    pub(crate) fn at_rest(slot: u32, link: &Arc<Link>) -> Self {
-        Self(Repr::Rest(slot, Shared::new(link)))
+    pub(crate) fn at_rest(slot: u32, record: &Arc<InstanceRecord>) -> Self {
+        Self(Repr::Rest(slot, Shared::new(record)))
     }
 
     #[inline]
-    pub(crate) fn node(&self) -> Option<(usize, &Arc<Link>)> {
+    pub(crate) fn node(&self) -> Option<(usize, &Arc<InstanceRecord>)> {
         match &self.0 {
-            Repr::Rest(slot, link) => Some((*slot as usize, link)),
-            Repr::Own(own) => own.node.as_ref().map(|(slot, link)| (*slot as usize, &**link)),
+            Repr::Rest(slot, record) => Some((*slot as usize, record)),
+            Repr::Own(own) => own.node.as_ref().map(|(slot, record)| (*slot as usize, &**record)),
         }
     }
 
     /// Makes this the attachment of a node, whatever it was made for, and hears its next edit.
     /// Returns whether it has a parent and pose of its own.
-    pub(crate) fn bind(&mut self, slot: usize, link: &Arc<Link>) -> bool {
-        if !self.node().is_some_and(|(own_slot, own)| own_slot == slot && Arc::ptr_eq(own, link)) {
-            self.own().node = Some((slot as u32, Shared::new(link)));
+    pub(crate) fn bind(&mut self, slot: usize, record: &Arc<InstanceRecord>) -> bool {
+        if !self.node().is_some_and(|(own_slot, own)| own_slot == slot && Arc::ptr_eq(own, record))
+        {
+            self.own().node = Some((slot as u32, Shared::new(record)));
         }
         let Repr::Own(own) = &mut self.0 else { return false };
         own.posted = false;
@@ -145,17 +146,17 @@ impl TransformAttachment {
     fn edit(&mut self) -> &mut Own {
         let own = self.own();
         own.from_socket = false;
-        if let (false, Some((slot, link))) = (own.posted, &own.node) {
+        if let (false, Some((slot, record))) = (own.posted, &own.node) {
             own.posted = true;
-            link.touch(*slot);
+            record.touch(*slot);
         }
         own
     }
 
     #[inline]
     fn own(&mut self) -> &mut Own {
-        if let Repr::Rest(slot, link) = &self.0 {
-            let node = Some((*slot, link.clone()));
+        if let Repr::Rest(slot, record) = &self.0 {
+            let node = Some((*slot, record.clone()));
             self.0 = Repr::Own(Box::new(Own {
                 parent: self.parent(),
                 local: *self.local(),
@@ -175,8 +176,8 @@ impl TransformAttachment {
 impl Drop for TransformAttachment {
     #[inline]
     fn drop(&mut self) {
-        if let Some((slot, link)) = self.node() {
-            link.touch(slot as u32);
+        if let Some((slot, record)) = self.node() {
+            record.touch(slot as u32);
         }
     }
 }

@@ -6,7 +6,7 @@ use hecs::{Entity, World};
 
 use super::{
     PrefabInstance,
-    record::Link,
+    record::InstanceRecord,
     site::{site, with_state},
     spawn::instantiate,
 };
@@ -16,7 +16,7 @@ use crate::prefab::shared::with_shares;
 
 /// Placements whose nodes wait to be despawned.
 #[derive(Default)]
-struct Backlog(Vec<Arc<Link>>);
+struct Backlog(Vec<Arc<InstanceRecord>>);
 
 /// Despawns the nodes of dropped instances, whole placements at a time, until `budget` nodes have
 /// gone. Returns how many did.
@@ -30,9 +30,11 @@ pub(crate) fn remove_retired(world: &mut World, budget: usize) -> usize {
             if backlog.is_empty() || removed == 0 {
                 inbox.take_retired(backlog);
             }
-            let fits = |link: &mut Arc<Link>| removed == 0 || removed + link.tree().len() <= budget;
-            let Some(link) = backlog.pop_if(fits) else { return removed };
-            removed += despawn_nodes(world, &link);
+            let fits = |record: &mut Arc<InstanceRecord>| {
+                removed == 0 || removed + record.tree().len() <= budget
+            };
+            let Some(record) = backlog.pop_if(fits) else { return removed };
+            removed += despawn_nodes(world, &record);
         }
     })
 }
@@ -49,8 +51,8 @@ pub(crate) fn remove_now(world: &mut World, instance: PrefabInstance) {
     let mut instances = vec![instance];
     // One from another world posts itself there as it is dropped.
     while let Some(instance) = instances.pop() {
-        if Arc::ptr_eq(&instance.link.inbox, &inbox) {
-            instance.link.retire();
+        if Arc::ptr_eq(&instance.record.inbox, &inbox) {
+            instance.record.retire();
             let nested = instance
                 .prefab()
                 .0
@@ -59,32 +61,32 @@ pub(crate) fn remove_now(world: &mut World, instance: PrefabInstance) {
                 .filter_map(|(slot, _)| instance.at(slot));
             instances
                 .extend(nested.filter_map(|node| world.remove_one::<PrefabInstance>(node).ok()));
-            despawn_nodes(world, &instance.link);
+            despawn_nodes(world, &instance.record);
         }
     }
 }
 
-fn despawn_nodes(world: &mut World, link: &Arc<Link>) -> usize {
+fn despawn_nodes(world: &mut World, record: &Arc<InstanceRecord>) -> usize {
     let despawn = || {
-        for &entity in link.entities().iter().rev() {
+        for &entity in record.entities().iter().rev() {
             // The user may have been first.
             let _ = world.despawn(entity);
         }
     };
-    with_shares(&link.tree().names, 0, || with_shares(link, 0, despawn));
-    link.entities().len()
+    with_shares(&record.tree().names, 0, || with_shares(record, 0, despawn));
+    record.entities().len()
 }
 
 /// Gives fresh nodes to the instances that were moved to another entity or world, as by `world.take`.
-pub(crate) fn rehome(world: &mut World) {
+pub(crate) fn rebuild_moved_instances(world: &mut World) {
     let inbox = site(world).1;
     let instances =
         world.query_mut::<(Entity, &PrefabInstance, Option<&Transform64>)>().into_iter();
-    let strays = instances.filter(|(entity, instance, _)| !instance.is_at_home(*entity, &inbox));
-    let strays: Vec<_> = strays
+    let moved = instances.filter(|(entity, instance, _)| !instance.is_at_home(*entity, &inbox));
+    let moved: Vec<_> = moved
         .map(|(entity, instance, pose)| (entity, instance.prefab().clone(), pose.copied()))
         .collect();
-    for (entity, prefab, pose) in strays {
+    for (entity, prefab, pose) in moved {
         let fresh = instantiate(world, &prefab, &[(entity, pose.unwrap_or_default())]).remove(0);
         let _ = world.insert_one(entity, fresh);
     }

@@ -19,8 +19,8 @@ pub(crate) enum SlotState {
     /// Under its own parent, with a local pose of its own.
     Posed,
     /// Under another parent, or none. It and its subtree no longer follow the placement.
-    Loose,
-    Gone,
+    Reparented,
+    Despawned,
 }
 
 #[derive(Default)]
@@ -28,9 +28,9 @@ pub(crate) struct Edits {
     pub states: Box<[SlotState]>,
     /// The slots whose subtrees must be computed again.
     pub stale: Vec<u32>,
-    pub loose: BTreeSet<u32>,
-    /// For each slot, the nearest loose one above it. Empty if it must be worked out again.
-    loose_above: Vec<u32>,
+    pub reparented: BTreeSet<u32>,
+    /// For each slot, the nearest reparented one above it. Empty if it must be worked out again.
+    reparented_above: Vec<u32>,
     /// The clips that last posed the nodes.
     pub drivers: Vec<Arc<Binding>>,
     /// The joint matrices; empty until they are first computed.
@@ -42,7 +42,7 @@ impl PrefabInstance {
     #[inline]
     pub(crate) fn edits_mut(&mut self) -> &mut Edits {
         self.edits.get_or_insert_with(|| {
-            let states = vec![SlotState::AtRest; self.link.tree().len()].into();
+            let states = vec![SlotState::AtRest; self.record.tree().len()].into();
             Box::new(Edits { states, ..Edits::default() })
         })
     }
@@ -52,12 +52,13 @@ impl PrefabInstance {
     pub(crate) fn set_state(&mut self, slot: usize, state: SlotState) {
         let edits = self.edits_mut();
         edits.joints_stale = true;
-        let was_loose = std::mem::replace(&mut edits.states[slot], state) == SlotState::Loose;
-        if was_loose != (state == SlotState::Loose) {
-            edits.loose_above.clear();
-            match was_loose {
-                true => edits.loose.remove(&(slot as u32)),
-                false => edits.loose.insert(slot as u32),
+        let was_reparented =
+            std::mem::replace(&mut edits.states[slot], state) == SlotState::Reparented;
+        if was_reparented != (state == SlotState::Reparented) {
+            edits.reparented_above.clear();
+            match was_reparented {
+                true => edits.reparented.remove(&(slot as u32)),
+                false => edits.reparented.insert(slot as u32),
             };
         }
         if matches!(state, SlotState::AtRest | SlotState::Posed) {
@@ -65,20 +66,22 @@ impl PrefabInstance {
         }
     }
 
-    /// The nearest loose slot above this one.
-    pub(crate) fn loose_above(&mut self, slot: usize) -> Option<usize> {
-        let edits = self.edits.as_mut().filter(|edits| !edits.loose.is_empty())?;
-        if edits.loose_above.is_empty() {
-            for &parent in &self.link.tree().parents {
+    /// The nearest reparented slot above this one.
+    pub(crate) fn reparented_above(&mut self, slot: usize) -> Option<usize> {
+        let edits = self.edits.as_mut().filter(|edits| !edits.reparented.is_empty())?;
+        if edits.reparented_above.is_empty() {
+            for &parent in &self.record.tree().parents {
                 let above = match edits.states.get(parent as usize) {
                     None => NO_SLOT,
-                    Some(SlotState::Loose) => parent,
-                    Some(_) => edits.loose_above[parent as usize],
+                    Some(SlotState::Reparented) => parent,
+                    Some(_) => edits.reparented_above[parent as usize],
                 };
-                edits.loose_above.push(above);
+                edits.reparented_above.push(above);
             }
         }
-        Some(edits.loose_above[slot]).filter(|&above| above != NO_SLOT).map(|above| above as usize)
+        Some(edits.reparented_above[slot])
+            .filter(|&above| above != NO_SLOT)
+            .map(|above| above as usize)
     }
 
     /// Looks at what a slot's entity is like now. Returns whether it has been despawned.
@@ -88,21 +91,21 @@ impl PrefabInstance {
         attachment: Option<&mut TransformAttachment>,
         alive: impl FnOnce() -> bool,
     ) -> bool {
-        let link = &self.link;
+        let record = &self.record;
         let state = match attachment {
             Some(attachment) => {
                 let orphaned =
-                    link.tree().parent(slot).is_some_and(|parent| self.at(parent).is_none());
-                match attachment.bind(slot, link) {
-                    _ if orphaned || attachment.parent() != link.parent_of(slot) => {
-                        SlotState::Loose
+                    record.tree().parent(slot).is_some_and(|parent| self.at(parent).is_none());
+                match attachment.bind(slot, record) {
+                    _ if orphaned || attachment.parent() != record.parent_of(slot) => {
+                        SlotState::Reparented
                     }
                     true => SlotState::Posed,
                     false if self.state(slot) == SlotState::AtRest => return false,
                     false => SlotState::AtRest,
                 }
             }
-            None if alive() => SlotState::Loose,
+            None if alive() => SlotState::Reparented,
             None => return true,
         };
         self.set_state(slot, state);
@@ -110,16 +113,16 @@ impl PrefabInstance {
     }
 
     /// Marks a slot and what still hangs below it as gone, and lists their entities.
-    pub(super) fn bury(&mut self, top: usize, entities: &mut Vec<Entity>) {
-        self.link.note(Happening::Redressed);
-        let (mut slot, end) = (top, self.link.tree().end(top));
+    pub(super) fn mark_despawned(&mut self, top: usize, entities: &mut Vec<Entity>) {
+        self.record.note(Happening::Redressed);
+        let (mut slot, end) = (top, self.record.tree().end(top));
         while slot < end {
             match self.state(slot) {
-                SlotState::Loose if slot != top => slot = self.link.tree().end(slot),
-                SlotState::Gone => slot = self.link.tree().end(slot),
+                SlotState::Reparented if slot != top => slot = self.record.tree().end(slot),
+                SlotState::Despawned => slot = self.record.tree().end(slot),
                 _ => {
-                    self.set_state(slot, SlotState::Gone);
-                    entities.push(self.link.entities()[slot]);
+                    self.set_state(slot, SlotState::Despawned);
+                    entities.push(self.record.entities()[slot]);
                     slot += 1;
                 }
             }
@@ -146,17 +149,17 @@ pub(crate) fn take_in_edits(world: &mut World) {
         if hints.is_empty() {
             return;
         }
-        let mut doomed = Vec::new();
+        let mut to_despawn = Vec::new();
         QUERIES.with_borrow_mut(|(instances, attachments)| {
             let (mut instances, mut attachments) =
                 (instances.query(world), attachments.query(world));
             let (mut instances, mut attachments) = (instances.view(), attachments.view());
-            // Burying comes last: a child may have been moved out before its parent was despawned.
+            // Despawn subtrees last: a child may have been moved out before its parent was despawned.
             hints.retain(|&(root, slot)| {
                 let instance =
                     instances.get_mut(root).filter(|instance| instance.is_at_home(root, &inbox));
                 let Some(instance) =
-                    instance.filter(|instance| (slot as usize) < instance.link.tree().len())
+                    instance.filter(|instance| (slot as usize) < instance.record.tree().len())
                 else {
                     return false;
                 };
@@ -168,10 +171,10 @@ pub(crate) fn take_in_edits(world: &mut World) {
                 instances
                     .get_mut(root)
                     .into_iter()
-                    .for_each(|instance| instance.bury(slot as usize, &mut doomed));
+                    .for_each(|instance| instance.mark_despawned(slot as usize, &mut to_despawn));
             }
         });
-        for entity in doomed.into_iter().rev() {
+        for entity in to_despawn.into_iter().rev() {
             let _ = world.despawn(entity);
         }
     });

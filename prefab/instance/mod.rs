@@ -17,7 +17,7 @@ use hecs::{Entity, World};
 use self::{
     edits::{Edits, SlotState},
     journal::Happening,
-    record::Link,
+    record::InstanceRecord,
     site::Inbox,
 };
 use super::Prefab;
@@ -31,33 +31,38 @@ use crate::scene::Skin;
 pub struct PrefabInstance {
     /// The placement's pose when its nodes were last computed.
     pub(crate) applied: Transform64,
-    pub(crate) link: Arc<Link>,
+    pub(crate) record: Arc<InstanceRecord>,
     /// `None` until a node is edited or despawned.
     pub(crate) edits: Option<Box<Edits>>,
-    /// Copies of the link's entity and of its inbox's address, so that a scan follows no pointer.
+    /// Copies of the record's entity and of its inbox's address, so that a scan follows no pointer.
     home: (Entity, usize),
 }
 
 impl PrefabInstance {
-    pub(crate) fn new(link: Arc<Link>, applied: Transform64) -> Self {
-        link.note(Happening::Built);
-        Self { applied, home: (link.root, Arc::as_ptr(&link.inbox).addr()), link, edits: None }
+    pub(crate) fn new(record: Arc<InstanceRecord>, applied: Transform64) -> Self {
+        record.note(Happening::Built);
+        Self {
+            applied,
+            home: (record.root, Arc::as_ptr(&record.inbox).addr()),
+            record,
+            edits: None,
+        }
     }
 
     /// The version of the model that is placed.
     pub fn prefab(&self) -> &Prefab {
-        &self.link.prefab
+        &self.record.prefab
     }
 
     /// The entity of the node with this index in the file; `None` if the node is not in the placed
     /// scene, or was despawned.
     pub fn entity(&self, node: usize) -> Option<Entity> {
-        self.at(self.link.tree().slot_of(node)?)
+        self.at(self.record.tree().slot_of(node)?)
     }
 
     /// The entity of the first node with this name, or at this [path](Prefab::find).
     pub fn entity_of(&self, name_or_path: &str) -> Option<Entity> {
-        self.at(self.link.tree().find(name_or_path)?)
+        self.at(self.record.tree().find(name_or_path)?)
     }
 
     /// The entities of the children that the model gives the node with this name or path.
@@ -70,7 +75,7 @@ impl PrefabInstance {
 
     /// All its entities, depth first: a node, its primitives, its children.
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
-        (0..self.link.tree().len()).filter_map(|slot| self.at(slot))
+        (0..self.record.tree().len()).filter_map(|slot| self.at(slot))
     }
 
     /// The entities that the model gives a [`ShadedGeometry`](crate::ShadedGeometry).
@@ -84,7 +89,7 @@ impl PrefabInstance {
     /// This computes them, for any skin over the model's nodes. For the model's own skins,
     /// [`joints`](Self::joints) has them ready.
     pub fn joint_matrices(&self, world: &World, skin: &Skin) -> impl Iterator<Item = Affine3A> {
-        let tree = self.link.tree();
+        let tree = self.record.tree();
         // A flat placement has no inverse; its nodes are flattened whatever their pose.
         let to_placement = Some(self.applied.inverse())
             .filter(|inverse| self.edits.is_some() && inverse.is_finite());
@@ -99,7 +104,7 @@ impl PrefabInstance {
     /// The entity in `slot`, unless it is gone.
     #[inline]
     pub(crate) fn at(&self, slot: usize) -> Option<Entity> {
-        (self.state(slot) != SlotState::Gone).then(|| self.link.entities()[slot])
+        (self.state(slot) != SlotState::Despawned).then(|| self.record.entities()[slot])
     }
 
     #[inline]
@@ -116,9 +121,9 @@ impl PrefabInstance {
 
 impl Drop for PrefabInstance {
     fn drop(&mut self) {
-        self.link.note(Happening::Built);
-        if self.link.retire() {
-            self.link.inbox.post_retired(&self.link);
+        self.record.note(Happening::Built);
+        if self.record.retire() {
+            self.record.inbox.post_retired(&self.record);
         }
     }
 }

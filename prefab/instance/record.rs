@@ -20,7 +20,7 @@ pub(crate) struct NodeMark;
 
 /// One version of one placement. Each node's attachment points here, and so needs no copy of its
 /// parent or rest pose. It keeps the model's assets loaded until the last node is gone.
-pub(crate) struct Link {
+pub(crate) struct InstanceRecord {
     pub root: Entity,
     pub prefab: Prefab,
     pub inbox: Arc<Inbox>,
@@ -31,9 +31,9 @@ pub(crate) struct Link {
     shares: Shares,
 }
 
-shareable!(Link);
+shareable!(InstanceRecord);
 
-impl Link {
+impl InstanceRecord {
     pub fn new(root: Entity, prefab: &Prefab, inbox: &Arc<Inbox>) -> Arc<Self> {
         let (entities, retired, shares) = Default::default();
         Arc::new(Self {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{
     journal::Journal,
-    record::{Link, NodeMark},
+    record::{InstanceRecord, NodeMark},
 };
 
 /// Where components post what happens to them, since hecs has no hooks.
@@ -24,7 +24,7 @@ struct Posts {
     /// reader looks at what is there.
     touched: Vec<(Entity, u32)>,
     /// Placements whose `PrefabInstance` was dropped, and whose nodes must go.
-    retired: Vec<Arc<Link>>,
+    retired: Vec<Arc<InstanceRecord>>,
     closed: bool,
 }
 
@@ -36,10 +36,10 @@ impl Inbox {
         }
     }
 
-    pub fn post_retired(&self, link: &Arc<Link>) {
+    pub fn post_retired(&self, record: &Arc<InstanceRecord>) {
         let mut posts = self.posts.lock();
         if !posts.closed {
-            posts.retired.push(link.clone());
+            posts.retired.push(record.clone());
         }
     }
 
@@ -51,7 +51,7 @@ impl Inbox {
         !self.posts.lock().retired.is_empty()
     }
 
-    pub fn take_retired(&self, into: &mut Vec<Arc<Link>>) {
+    pub fn take_retired(&self, into: &mut Vec<Arc<InstanceRecord>>) {
         into.append(&mut self.posts.lock().retired);
     }
 }

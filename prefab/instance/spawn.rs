@@ -6,7 +6,7 @@ use hecs::{Bundle, ColumnBatch, Entity, World};
 
 use super::{
     PrefabInstance,
-    record::{Link, NodeMark},
+    record::{InstanceRecord, NodeMark},
     site::site,
 };
 use crate::base::pose::Transform64;
@@ -28,17 +28,17 @@ pub(crate) fn instantiate(
     placements: &[(Entity, Transform64)],
 ) -> Vec<PrefabInstance> {
     let (inbox, compiled) = (site(world).1, &*prefab.0);
-    let links: Vec<_> =
-        placements.iter().map(|&(root, _)| Link::new(root, prefab, &inbox)).collect();
+    let records: Vec<_> =
+        placements.iter().map(|&(root, _)| InstanceRecord::new(root, prefab, &inbox)).collect();
     let mut lists: Vec<Box<[Entity]>> =
-        links.iter().map(|_| vec![Entity::DANGLING; compiled.tree.len()].into()).collect();
+        records.iter().map(|_| vec![Entity::DANGLING; compiled.tree.len()].into()).collect();
     for group in &compiled.groups {
         let step = placements_per_batch(world, group, placements.len());
-        for ((placements, links), lists) in
-            placements.chunks(step).zip(links.chunks(step)).zip(lists.chunks_mut(step))
+        for ((placements, records), lists) in
+            placements.chunks(step).zip(records.chunks(step)).zip(lists.chunks_mut(step))
         {
             let mut spawned =
-                world.spawn_column_batch(write_batch(compiled, group, placements, links));
+                world.spawn_column_batch(write_batch(compiled, group, placements, records));
             for list in lists {
                 for (&slot, entity) in group.slots.iter().zip(&mut spawned) {
                     list[slot as usize] = entity;
@@ -46,11 +46,11 @@ pub(crate) fn instantiate(
             }
         }
     }
-    let finish = |((link, list), &(_, pose)): ((Arc<Link>, _), _)| {
-        link.set_entities(list);
-        PrefabInstance::new(link, pose)
+    let finish = |((record, list), &(_, pose)): ((Arc<InstanceRecord>, _), _)| {
+        record.set_entities(list);
+        PrefabInstance::new(record, pose)
     };
-    links.into_iter().zip(lists).zip(placements).map(finish).collect()
+    records.into_iter().zip(lists).zip(placements).map(finish).collect()
 }
 
 /// Also makes room in the group's archetype, where that can be done.
@@ -88,7 +88,7 @@ fn write_batch(
     compiled: &Compiled,
     group: &Group,
     placements: &[(Entity, Transform64)],
-    links: &[Arc<Link>],
+    records: &[Arc<InstanceRecord>],
 ) -> ColumnBatch {
     const TYPED: &str = "the batch has its group's types";
     let rows = placements.len() * group.slots.len();
@@ -105,10 +105,10 @@ fn write_batch(
             }
         }
         let mut attachments = batch.writer::<TransformAttachment>().expect(TYPED);
-        for link in links {
-            with_shares(link, group.slots.len(), || {
+        for record in records {
+            with_shares(record, group.slots.len(), || {
                 for &slot in &group.slots {
-                    let _ = attachments.push(TransformAttachment::at_rest(slot, link));
+                    let _ = attachments.push(TransformAttachment::at_rest(slot, record));
                 }
             });
         }

@@ -25,7 +25,7 @@ use crate::prefab::{
         },
         edits::SlotState,
         hidden::Hidden,
-        record::{Link, NodeMark},
+        record::{InstanceRecord, NodeMark},
         site::{Inbox, existing_inbox},
     },
 };
@@ -106,7 +106,7 @@ pub(super) struct CapturedEntity {
     pub entity: Entity,
     pub changes: Changes,
     /// Of an entity that `Prefab::place` made, which has no `SGMesh`.
-    pub placed_directly: Option<Arc<Link>>,
+    pub placed_directly: Option<Arc<InstanceRecord>>,
     pub nodes: Vec<CapturedNode>,
 }
 
@@ -120,7 +120,7 @@ pub(super) struct CapturedNode {
 }
 
 /// Each live node of the captured placements, with its placement's record and its slot there.
-pub(super) type NodeSlots = FxHashMap<Entity, (Arc<Link>, usize)>;
+pub(super) type NodeSlots = FxHashMap<Entity, (Arc<InstanceRecord>, usize)>;
 
 struct Capture<'a> {
     world: &'a World,
@@ -180,7 +180,7 @@ impl<'a> Capture<'a> {
                 self.add_nodes(placement, &mut nodes, |nested| placements.push_back(nested));
             }
         }
-        let placed_directly = instance.map(|instance| instance.link.clone());
+        let placed_directly = instance.map(|instance| instance.record.clone());
         CapturedEntity { entity: entity.entity(), changes, placed_directly, nodes }
     }
 
@@ -200,17 +200,18 @@ impl<'a> Capture<'a> {
         if let Some(instance) = instance.filter(|instance| is_at_home(instance)) {
             let (overrides, scene) =
                 (placement.get::<&AppliedOverrides>(), placement.get::<&SceneChanges>());
-            let baseline = Baseline::new(&instance.link, overrides.as_deref(), scene.as_deref());
-            for (slot, &entity) in instance.link.entities().iter().enumerate() {
+            let baseline = Baseline::new(&instance.record, overrides.as_deref(), scene.as_deref());
+            for (slot, &entity) in instance.record.entities().iter().enumerate() {
                 let changes = match self.world.entity(entity) {
                     Ok(node) => {
-                        self.slots.insert(entity, (instance.link.clone(), slot));
+                        self.slots.insert(entity, (instance.record.clone(), slot));
                         if node.satisfies::<Or<&PrefabInstance, &PendingNodes>>() {
                             nested(node);
                         }
                         let now = self.reader.state(node);
                         let mut changes = baseline.changes(&mut self.reader, &instance, slot, &now);
-                        if instance.state(slot) == SlotState::Loose && self.is_in_cycle(entity) {
+                        if instance.state(slot) == SlotState::Reparented && self.is_in_cycle(entity)
+                        {
                             changes.parent = Change::to(&now.parent);
                             changes.local = Change::to(&now.local);
                         }
@@ -223,7 +224,7 @@ impl<'a> Capture<'a> {
                     },
                 };
                 if !changes.is_empty() {
-                    let path = instance.link.tree().path_to(slot);
+                    let path = instance.record.tree().path_to(slot);
                     nodes.push(CapturedNode { placement: root, path, entity, changes });
                 }
             }
@@ -237,8 +238,8 @@ impl<'a> Capture<'a> {
     /// For a node that is gone, whether a save must say so. One that goes with its parent need not,
     /// unless a scene may have given it another parent.
     fn was_despawned(&self, baseline: Baseline, slot: usize) -> bool {
-        let tree = baseline.link.tree();
-        let is_gone = |slot: usize| !self.world.contains(baseline.link.entities()[slot]);
+        let tree = baseline.record.tree();
+        let is_gone = |slot: usize| !self.world.contains(baseline.record.entities()[slot]);
         let goes_with_parent = tree.parent(slot).is_some_and(is_gone)
             && baseline.scene_changes(slot).iter().all(|changes| changes.parent.is_same());
         !baseline.is_despawned(slot) && !goes_with_parent

@@ -56,8 +56,8 @@ impl<'a> ToFile<'a> {
 
     fn entity(&mut self, captured: &CapturedEntity) -> Result<SavedEntity> {
         let mut saved = self.changes(captured.entity, &captured.changes)?;
-        if let Some(link) = &captured.placed_directly {
-            let model = self.assets.prefab(&link.prefab)?;
+        if let Some(record) = &captured.placed_directly {
+            let model = self.assets.prefab(&record.prefab)?;
             set_model(&mut saved, model);
         }
         // An entity has all of a pose, and the file has shorter ways to say so.
@@ -84,9 +84,9 @@ impl<'a> ToFile<'a> {
     /// It names no entity if the target is gone, or is not saved.
     fn anchor(&self, target: &Target) -> Anchor {
         let (mut entity, mut node) = (target.entity, target.path.clone());
-        while let Some((link, slot)) = self.slots.get(&entity) {
-            node = link.tree().path_through(*slot, &node);
-            entity = link.root;
+        while let Some((record, slot)) = self.slots.get(&entity) {
+            node = record.tree().path_through(*slot, &node);
+            entity = record.root;
         }
         let entity = self.numbers.get(&entity).copied();
         Anchor { entity, node: if entity.is_some() { node } else { Vec::new() } }

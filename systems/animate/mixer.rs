@@ -214,7 +214,7 @@ impl Targets<'_> {
         let attachment = instance.at(slot).and_then(|node| self.attachments.get_mut(node));
         // A node in a socket has its pose from that.
         let Some(attachment) = attachment.filter(|it| !it.is_from_socket()) else { return };
-        let tree = instance.link.tree();
+        let tree = instance.record.tree();
         let (changed, end) =
             (change(attachment.local_unposted(), &tree.locals[slot]), tree.end(slot));
         match instance.state(slot) {
@@ -223,7 +223,7 @@ impl Targets<'_> {
                 instance.set_state(slot, SlotState::Posed);
                 *stale_until = end;
             }
-            // A loose node is computed in every frame.
+            // A reparented node is computed in every frame.
             _ => {}
         }
     }

@@ -74,7 +74,7 @@ impl Feed {
     pub fn new(world: &World, inbox: Arc<Inbox>, origin: DVec3) -> Self {
         inbox.journal.open();
         for instance in &mut world.query::<&PrefabInstance>() {
-            instance.link.note(Happening::Built);
+            instance.record.note(Happening::Built);
         }
         Self {
             tables: Tables::new(origin),
@@ -149,7 +149,7 @@ impl Feed {
         {
             if instance.is_at_home(root, &self.inbox) {
                 self.placements.entry(root).or_insert_with(|| Block {
-                    rows: self.tables.add_transforms(1 + instance.link.tree().len()),
+                    rows: self.tables.add_transforms(1 + instance.record.tree().len()),
                     read: 0,
                 });
             }
@@ -279,7 +279,7 @@ impl Views<'_> {
     /// The instance that `block` was made for, unless the user has taken it away and kept it.
     fn instance(&self, root: Entity, block: &Block) -> Option<&PrefabInstance> {
         self.instances.get(root).filter(|instance| {
-            instance.link.root == root && instance.link.tree().len() + 1 == block.rows.len()
+            instance.record.root == root && instance.record.tree().len() + 1 == block.rows.len()
         })
     }
 
@@ -296,12 +296,12 @@ impl Views<'_> {
         for slot in slots {
             let pose: Option<DAffine3> = match instance.edits {
                 // The product is what the node holds, and is cheaper than finding the node.
-                None => Some(instance.applied.0 * instance.link.tree().rests[slot]),
+                None => Some(instance.applied.0 * instance.record.tree().rests[slot]),
                 Some(_) => instance.at(slot).and_then(|node| Some(self.poses.get(node)?.0)),
             };
             pose.inspect(|pose| tables.set_pose(first + slot as u32, pose));
         }
-        tables.unpose(instance.link.root);
+        tables.unpose(instance.record.root);
     }
 
     /// Writes all the rows of a placement.
@@ -314,7 +314,7 @@ impl Views<'_> {
         borrowed: &mut BorrowedAssets,
     ) {
         block.read = frame;
-        let tree = instance.link.tree();
+        let tree = instance.record.tree();
         self.pose(instance, block, 0..tree.len() as u32, tables);
         let mut of_model = instance.prefab().0.columns.of::<ShadedGeometry>().peekable();
         for (slot, row) in (block.rows.start + 1..block.rows.end).enumerate() {
@@ -331,7 +331,7 @@ impl Views<'_> {
                 let node = instance.at(tree.parent(slot).filter(|_| !tree.is_node(slot))?)?;
                 self.weights.get(node).map(|_| node)
             };
-            let placement = Some(instance.link.root);
+            let placement = Some(instance.record.root);
             let draw = Draw { entity, placement, row, shaded, skin: skin.copied() };
             tables.draw(draw, morphed.then_some(entity).or_else(of_node));
         }

@@ -15,7 +15,7 @@ use crate::prefab::{
     components::{AnimationClips, PlacementError, SGMesh, sg_mesh::Placed},
     instance::{
         PrefabInstance,
-        despawn::{rehome, remove_retired},
+        despawn::{rebuild_moved_instances, remove_retired},
         edits::take_in_edits,
         site::with_state,
         spawn::instantiate,
@@ -24,7 +24,7 @@ use crate::prefab::{
 use crate::store::Handle;
 
 #[derive(Default)]
-struct Placer {
+struct PlaceState {
     budget: Option<usize>,
     /// The revision of the prefab store when placements were last compared with it.
     prefabs_seen: u64,
@@ -36,7 +36,7 @@ struct Placer {
 /// larger than the budget has a frame to itself. With `None`, the default, nothing waits.
 /// `world.clear()` resets it.
 pub fn set_placement_budget(world: &mut World, nodes: Option<usize>) {
-    with_state(world, |_, placer: &mut Placer| placer.budget = nodes);
+    with_state(world, |_, state: &mut PlaceState| state.budget = nodes);
 }
 
 /// Makes room for this many more placements of a loaded model, and touches the memory. Otherwise
@@ -71,18 +71,18 @@ pub fn reserve(
 /// added a request. `spent` counts the nodes that this frame has placed and removed.
 pub(super) fn place_models(world: &mut World, writer: &mut StateWriter, spent: &mut usize) -> bool {
     let assets = writer.assets;
-    with_state(world, |world, placer: &mut Placer| {
+    with_state(world, |world, state: &mut PlaceState| {
         take_in_edits(world);
-        rehome(world);
+        rebuild_moved_instances(world);
         let revision = assets.store_revision::<Prefab>();
-        if std::mem::replace(&mut placer.prefabs_seen, revision) != revision {
+        if std::mem::replace(&mut state.prefabs_seen, revision) != revision {
             follow_reloads(world, writer);
         }
         forget_removed(world);
-        let (pass, budget) = (&mut placer.pass, placer.budget.unwrap_or(usize::MAX));
+        let (pass, budget) = (&mut state.pass, state.budget.unwrap_or(usize::MAX));
         pass.begin(world);
-        pass.survey_swaps(world, assets);
-        pass.survey_new(world, assets);
+        pass.find_swaps(world, assets);
+        pass.find_new(world, assets);
         // Removing comes first, to free its rows; under a budget it leaves placing half.
         let for_removing = if pass.has_work() { budget / 2 } else { budget };
         if *spent == 0 || budget == usize::MAX {
@@ -96,7 +96,7 @@ pub(super) fn place_models(world: &mut World, writer: &mut StateWriter, spent: &
                 pass.end();
                 return requested;
             }
-            pass.survey_new(world, assets);
+            pass.find_new(world, assets);
         }
     })
 }

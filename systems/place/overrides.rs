@@ -19,7 +19,7 @@ use crate::prefab::{
         PrefabInstance,
         hidden::{Hidden, Reason, set_hidden, take_drawing_components},
         journal::Happening,
-        record::Link,
+        record::InstanceRecord,
     },
 };
 use crate::scene::{Light, Material};
@@ -46,11 +46,11 @@ pub(super) fn apply_overrides(world: &mut World, assets: &Assets) {
         if due.is_empty() {
             return;
         }
-        due.iter().for_each(|link| apply(world, assets, link));
+        due.iter().for_each(|record| apply(world, assets, record));
     }
 }
 
-fn outdated(world: &mut World, assets: &Assets) -> Vec<Arc<Link>> {
+fn outdated(world: &mut World, assets: &Assets) -> Vec<Arc<InstanceRecord>> {
     type Placement<'a> = (
         &'a PrefabInstance,
         Option<&'a Overrides>,
@@ -63,13 +63,13 @@ fn outdated(world: &mut World, assets: &Assets) -> Vec<Arc<Link>> {
     let due = placements.filter(|&(instance, overrides, is_hidden, applied)| {
         let overrides = overrides.unwrap_or(&none);
         !applied.is_some_and(|applied| {
-            applied.link.as_ptr() == Arc::as_ptr(&instance.link)
+            applied.record.as_ptr() == Arc::as_ptr(&instance.record)
                 && applied.hides_all == Some(is_hidden)
                 && applied.materials_loaded == count_loaded(assets, overrides)
                 && applied.overrides == *overrides
         })
     });
-    due.map(|(instance, ..)| instance.link.clone()).collect()
+    due.map(|(instance, ..)| instance.record.clone()).collect()
 }
 
 fn named_materials(overrides: &Overrides) -> impl Iterator<Item = &Handle<Material>> {
@@ -87,21 +87,21 @@ pub(super) fn has_all_materials(world: &World, assets: &Assets, placement: Entit
     })
 }
 
-fn apply(world: &mut World, assets: &Assets, link: &Arc<Link>) {
-    let (root, compiled) = (link.root, &*link.prefab.0);
+fn apply(world: &mut World, assets: &Assets, record: &Arc<InstanceRecord>) {
+    let (root, compiled) = (record.root, &*record.prefab.0);
     let overrides = world.get::<&Overrides>(root).ok().map(|it| Overrides::clone(&it));
     let hides_all = world.satisfies::<&Hidden>(root);
     let old = world.remove_one::<AppliedOverrides>(root).ok();
-    let old = old.filter(|old| old.link.as_ptr() == Arc::as_ptr(link)).unwrap_or_default();
+    let old = old.filter(|old| old.record.as_ptr() == Arc::as_ptr(record)).unwrap_or_default();
     let is_needed = overrides.is_some() || hides_all;
     let mut errors = Vec::new();
-    let mut new = choose_materials(assets, link, overrides.unwrap_or_default(), &mut errors);
+    let mut new = choose_materials(assets, record, overrides.unwrap_or_default(), &mut errors);
 
     for (slot, own) in compiled.columns.of::<ShadedGeometry>() {
         let [before, after] =
             [&old, &new].map(|it| *it.materials.get(&slot).unwrap_or(&own.material));
         if before != after {
-            change_material(world, link.entities()[slot], before, after);
+            change_material(world, record.entities()[slot], before, after);
         }
     }
     let mut hidden = vec![hides_all; compiled.tree.len()];
@@ -111,11 +111,11 @@ fn apply(world: &mut World, assets: &Assets, link: &Arc<Link>) {
     new.hides_all = Some(hides_all);
     new.hides_any = hidden.contains(&true);
     if new.hides_any || old.hides_any {
-        for (&node, hide) in link.entities().iter().zip(hidden) {
+        for (&node, hide) in record.entities().iter().zip(hidden) {
             set_hidden(world, node, Reason::Placement, hide);
         }
     }
-    link.note(Happening::Redressed);
+    record.note(Happening::Redressed);
 
     let error = errors.into_iter().next();
     if let Some(error) = &error {
@@ -145,25 +145,25 @@ fn change_material(
 pub(super) fn materials_for_new_nodes(
     world: &World,
     assets: &Assets,
-    link: &Arc<Link>,
+    record: &Arc<InstanceRecord>,
     old: Option<AppliedOverrides>,
 ) -> Option<AppliedOverrides> {
-    let overrides = world.get::<&Overrides>(link.root).ok().map(|it| Overrides::clone(&it));
+    let overrides = world.get::<&Overrides>(record.root).ok().map(|it| Overrides::clone(&it));
     if overrides.is_none() && old.is_none() {
         return None;
     }
-    let new = choose_materials(assets, link, overrides.unwrap_or_default(), &mut Vec::new());
+    let new = choose_materials(assets, record, overrides.unwrap_or_default(), &mut Vec::new());
     Some(AppliedOverrides { hides_any: old.is_some_and(|old| old.hides_any), ..new })
 }
 
 /// Adds an error for each name that the model lacks.
 fn choose_materials(
     assets: &Assets,
-    link: &Arc<Link>,
+    record: &Arc<InstanceRecord>,
     overrides: Overrides,
     errors: &mut Vec<Error>,
 ) -> AppliedOverrides {
-    let compiled = &*link.prefab.0;
+    let compiled = &*record.prefab.0;
     let model = &compiled.model;
     let name_of =
         |material: &Handle<Material>| assets.get(material).map_or("", |material| &material.name);
@@ -201,7 +201,7 @@ fn choose_materials(
     }
     AppliedOverrides {
         materials_loaded: count_loaded(assets, &overrides),
-        link: Arc::downgrade(link),
+        record: Arc::downgrade(record),
         materials,
         overrides,
         ..AppliedOverrides::default()
@@ -248,8 +248,8 @@ fn with_all_they_carry(world: &mut World, mut entities: Vec<Entity>) -> FxHashSe
         }
         entities.extend(gear.remove(&entity).unwrap_or_default());
         let attachment = world.query_one_mut::<&TransformAttachment>(entity).ok();
-        if let Some((slot, link)) = attachment.and_then(TransformAttachment::node) {
-            entities.extend(link.tree().children(slot).map(|child| link.entities()[child]));
+        if let Some((slot, record)) = attachment.and_then(TransformAttachment::node) {
+            entities.extend(record.tree().children(slot).map(|child| record.entities()[child]));
         }
     }
     all

@@ -37,7 +37,7 @@ struct Candidate {
     /// A nested model is a part of what was just built, and cannot wait.
     nested: bool,
     /// Whether it has a request, an error or nodes from before.
-    has_past: bool,
+    needs_cleanup: bool,
 }
 
 struct Model {
@@ -58,9 +58,9 @@ pub(super) struct Pass {
     queue: Queue,
 }
 
-type Past<'a> = Or<Or<&'a Requested, &'a PlacementError>, &'a PrefabInstance>;
-type Standing<'a> =
-    (Entity, &'a SGMesh, Option<&'a Priority>, Satisfies<&'a NodeMark>, Satisfies<Past<'a>>);
+type EarlierWork<'a> = Or<Or<&'a Requested, &'a PlacementError>, &'a PrefabInstance>;
+type PlacementQuery<'a> =
+    (Entity, &'a SGMesh, Option<&'a Priority>, Satisfies<&'a NodeMark>, Satisfies<EarlierWork<'a>>);
 
 impl Pass {
     pub fn begin(&mut self, world: &mut World) {
@@ -76,22 +76,22 @@ impl Pass {
         !self.due.is_empty() || !self.queue.is_empty()
     }
 
-    pub fn survey_new(&mut self, world: &mut World, assets: &Assets) {
-        for standing in world.query_mut::<Without<Standing, Or<&Placed, &Queued>>>() {
-            self.consider(standing, assets);
+    pub fn find_new(&mut self, world: &mut World, assets: &Assets) {
+        for placement in world.query_mut::<Without<PlacementQuery, Or<&Placed, &Queued>>>() {
+            self.consider(placement, assets);
         }
     }
 
-    pub fn survey_swaps(&mut self, world: &mut World, assets: &Assets) {
+    pub fn find_swaps(&mut self, world: &mut World, assets: &Assets) {
         type Waits<'a> = Satisfies<Or<&'a Requested, &'a PlacementError>>;
         let mut swapped_back = Vec::new();
-        for (standing, placed, has_nodes, waits) in world
-            .query_mut::<Without<(Standing, &Placed, Satisfies<&PrefabInstance>, Waits), &Queued>>()
+        for (placement, placed, has_nodes, waits) in world
+            .query_mut::<Without<(PlacementQuery, &Placed, Satisfies<&PrefabInstance>, Waits), &Queued>>()
         {
-            if !has_nodes || *standing.1 != placed.mesh {
-                self.consider(standing, assets);
+            if !has_nodes || *placement.1 != placed.mesh {
+                self.consider(placement, assets);
             } else if waits {
-                swapped_back.push(standing.0);
+                swapped_back.push(placement.0);
             }
         }
         swapped_back.into_iter().for_each(|entity| clear_request(world, entity));
@@ -99,7 +99,7 @@ impl Pass {
 
     fn consider(
         &mut self,
-        (entity, mesh, priority, nested, has_past): (
+        (entity, mesh, priority, nested, needs_cleanup): (
             Entity,
             &SGMesh,
             Option<&Priority>,
@@ -119,7 +119,7 @@ impl Pass {
             priority: priority.copied().unwrap_or_default(),
             model,
             nested,
-            has_past,
+            needs_cleanup,
         });
     }
 
@@ -154,7 +154,7 @@ impl Pass {
         for candidate in self.unloaded.drain(..) {
             let first =
                 !std::mem::replace(&mut self.models[candidate.model as usize].awaited, true);
-            if (first || allowed > 0 || candidate.has_past)
+            if (first || allowed > 0 || candidate.needs_cleanup)
                 && wait_for_model(world, assets, candidate.entity)
             {
                 (allowed, requested) = (allowed.saturating_sub(1), true);
@@ -181,7 +181,9 @@ impl Pass {
                     continue;
                 };
                 let entity = candidate.entity;
-                if candidate.has_past && swap_nodes(world, writer, entity, prefab, &mut matches) {
+                if candidate.needs_cleanup
+                    && swap_nodes(world, writer, entity, prefab, &mut matches)
+                {
                     let _ = world.insert_one(entity, Placed { mesh, prefab: handle.clone() });
                 } else {
                     placements.push((entity, pose));
@@ -237,8 +239,8 @@ impl Pass {
                 self.due.push(candidate);
             } else {
                 let _held = self.queue.remove_first(world);
-                if let Ok(standing) = world.query_one_mut::<Standing>(entity) {
-                    self.consider(standing, assets);
+                if let Ok(placement) = world.query_one_mut::<PlacementQuery>(entity) {
+                    self.consider(placement, assets);
                 }
             }
         }
@@ -287,7 +289,7 @@ fn prepare(
         fail(world, entity, Error::new(ErrorKind::Cycle, "the model is nested in itself"), true);
         return None;
     }
-    if candidate.has_past {
+    if candidate.needs_cleanup {
         clear_request(world, entity);
     }
     // It may have gone with an outer model that was swapped just now.
@@ -305,12 +307,12 @@ fn prepare(
 
 /// Whether `entity` is a node that `prefab` gives an `SGMesh`, or lies in a placement on such a node.
 fn is_nested_in(world: &World, entity: Entity, prefab: &Prefab) -> bool {
-    let link_of = |node: Entity| {
+    let record_of = |node: Entity| {
         let attachment = world.get::<&TransformAttachment>(node).ok()?;
-        let (slot, link) =
-            attachment.node().filter(|(slot, link)| link.entities()[*slot] == node)?;
-        link.prefab.0.columns.value::<SGMesh>(slot).map(|_| link.clone())
+        let (slot, record) =
+            attachment.node().filter(|(slot, record)| record.entities()[*slot] == node)?;
+        record.prefab.0.columns.value::<SGMesh>(slot).map(|_| record.clone())
     };
-    std::iter::successors(link_of(entity), |link| link_of(link.root))
-        .any(|link| link.prefab.is(prefab))
+    std::iter::successors(record_of(entity), |record| record_of(record.root))
+        .any(|record| record.prefab.is(prefab))
 }

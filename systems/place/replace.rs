@@ -24,7 +24,7 @@ use crate::prefab::{
             paths::Target,
         },
         edits::{SlotState, take_in_edits},
-        record::{Link, NodeMark},
+        record::{InstanceRecord, NodeMark},
     },
     tree::Tree,
 };
@@ -79,60 +79,64 @@ pub(super) fn replace(
 ) {
     let mut changes = writer.game_changes(world, root, matches.iter().flatten().copied());
     let Ok(old) = world.remove_one::<PrefabInstance>(root) else { return };
-    old.link.retire();
+    old.record.retire();
     let old_scene = world.remove_one::<SceneChanges>(root).ok();
     let old_overrides = world.remove_one::<AppliedOverrides>(root).ok();
-    let old_baseline = Baseline::new(&old.link, None, old_scene.as_ref());
+    let old_baseline = Baseline::new(&old.record, None, old_scene.as_ref());
 
-    let link = Link::new(root, new, &old.link.inbox);
-    link.set_entities(entities_for(world, &old, old_baseline, &new.0.tree, matches));
-    let scene = scene_changes_for(world, writer, &link);
-    let overrides = materials_for_new_nodes(world, writer.assets, &link, old_overrides);
-    let baseline = Baseline::new(&link, overrides.as_ref(), scene.as_ref());
+    let record = InstanceRecord::new(root, new, &old.record.inbox);
+    record.set_entities(entities_for(world, &old, old_baseline, &new.0.tree, matches));
+    let scene = scene_changes_for(world, writer, &record);
+    let overrides = materials_for_new_nodes(world, writer.assets, &record, old_overrides);
+    let baseline = Baseline::new(&record, overrides.as_ref(), scene.as_ref());
 
-    let mut instance = PrefabInstance::new(link.clone(), old.applied);
-    for (slot, (&matched, &entity)) in matches.iter().zip(link.entities()).enumerate() {
+    let mut instance = PrefabInstance::new(record.clone(), old.applied);
+    for (slot, (&matched, &entity)) in matches.iter().zip(record.entities()).enumerate() {
         if entity == Entity::DANGLING {
-            instance.set_state(slot, SlotState::Gone);
+            instance.set_state(slot, SlotState::Despawned);
             continue;
         }
-        let was = matched.filter(|&was| old.link.entities()[was] == entity);
+        let was = matched.filter(|&was| old.record.entities()[was] == entity);
         let game = was.and_then(|was| changes.remove(&was)).unwrap_or_else(GameChanges::default);
         let wanted = writer.state_over(world, baseline, slot, game);
-        let is_at_rest = is_at_rest(world, &link, slot, &wanted);
+        let is_at_rest = is_at_rest(world, &record, slot, &wanted);
         let mut builder = EntityBuilder::new();
         if is_at_rest || was.is_none() {
             leave_socket(world, entity);
-            builder.add(TransformAttachment::at_rest(slot as u32, &link));
+            builder.add(TransformAttachment::at_rest(slot as u32, &record));
             builder.add(Transform64(old.applied.0 * new.0.tree.rests[slot]));
         }
         match was {
-            Some(was) => {
-                update_rule_components(world, writer, (&old.link, was), (&link, slot), &mut builder)
-            }
-            None => add_all_components(&link, slot, &mut builder),
+            Some(was) => update_rule_components(
+                world,
+                writer,
+                (&old.record, was),
+                (&record, slot),
+                &mut builder,
+            ),
+            None => add_all_components(&record, slot, &mut builder),
         }
         let _ = world.insert(entity, builder.build());
-        writer.write_node(world, &link, slot, &wanted);
+        writer.write_node(world, &record, slot, &wanted);
         if !is_at_rest {
             if let Ok(attachment) = world.query_one_mut::<&mut TransformAttachment>(entity) {
-                attachment.bind(slot, &link);
+                attachment.bind(slot, &record);
             }
-            link.touch(slot as u32);
+            record.touch(slot as u32);
         }
     }
 
     despawn_removed(world, baseline);
-    let mut survives = vec![false; old.link.tree().len()];
+    let mut survives = vec![false; old.record.tree().len()];
     matches.iter().flatten().for_each(|&was| survives[was] = true);
-    for (&entity, _) in old.link.entities().iter().zip(survives).filter(|(_, it)| !it).rev() {
+    for (&entity, _) in old.record.entities().iter().zip(survives).filter(|(_, it)| !it).rev() {
         let _ = world.despawn(entity);
     }
     let _ = world.insert(root, (instance, new.clips().clone()));
     if let Some(overrides) = overrides {
         let _ = world.insert_one(root, overrides);
     }
-    pass_on_to_nested(world, &link, matches, old_scene, scene);
+    pass_on_to_nested(world, &record, matches, old_scene, scene);
     // Nested models may have come, gone or changed.
     writer.changed_a_model = true;
     take_in_edits(world);
@@ -162,17 +166,17 @@ fn entities_for(
     entities.into()
 }
 
-fn is_at_rest(world: &World, link: &Link, slot: usize, state: &EntityState) -> bool {
-    let parent = Parent { target: Target::of_live(world, link.parent_of(slot)), socket: None };
+fn is_at_rest(world: &World, record: &InstanceRecord, slot: usize, state: &EntityState) -> bool {
+    let parent = Parent { target: Target::of_live(world, record.parent_of(slot)), socket: None };
     state.world_pose.is_none()
         && state.parent == Some(parent)
-        && state.local == Some(link.tree().locals[slot])
+        && state.local == Some(record.tree().locals[slot])
 }
 
-fn add_all_components(link: &Link, slot: usize, builder: &mut EntityBuilder) {
-    for (column, row) in link.prefab.0.columns.at(slot) {
+fn add_all_components(record: &InstanceRecord, slot: usize, builder: &mut EntityBuilder) {
+    for (column, row) in record.prefab.0.columns.at(slot) {
         if column.info().id() != TypeId::of::<SceneEntity>() {
-            column.add_to(row, link.root, builder);
+            column.add_to(row, record.root, builder);
         }
     }
 }
@@ -182,8 +186,8 @@ fn add_all_components(link: &Link, slot: usize, builder: &mut EntityBuilder) {
 fn update_rule_components(
     world: &mut World,
     writer: &StateWriter,
-    (old, was): (&Link, usize),
-    (new, slot): (&Link, usize),
+    (old, was): (&InstanceRecord, usize),
+    (new, slot): (&InstanceRecord, usize),
     builder: &mut EntityBuilder,
 ) {
     let (entity, old_prefab, new_prefab) = (new.entities()[slot], &old.prefab.0, &new.prefab.0);

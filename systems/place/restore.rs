@@ -90,20 +90,24 @@ fn restore_nodes(world: &mut World, writer: &mut StateWriter) -> bool {
             continue;
         };
         let nodes = std::mem::take(&mut pending.0);
-        let Some(link) = instance.map(|instance| instance.link.clone()) else {
+        let Some(record) = instance.map(|instance| instance.record.clone()) else {
             let _ = world.remove_one::<PendingNodes>(placement);
             continue;
         };
         let mut inner = Vec::new();
         for NodeChanges { path, changes } in nodes {
-            match link.tree().follow(&path) {
+            match record.tree().follow(&path) {
                 Some((slot, rest)) if rest.is_empty() => {
-                    writer.apply(world, link.entities()[slot], &changes);
+                    writer.apply(world, record.entities()[slot], &changes);
                 }
                 Some((slot, rest)) => {
-                    inner.push((link.entities()[slot], path, NodeChanges { path: rest, changes }));
+                    inner.push((
+                        record.entities()[slot],
+                        path,
+                        NodeChanges { path: rest, changes },
+                    ));
                 }
-                None => report(world, placement, link.tree().lacks(&path)),
+                None => report(world, placement, record.tree().lacks(&path)),
             }
         }
         for (node, whole_path, changes) in inner {
@@ -111,11 +115,11 @@ fn restore_nodes(world: &mut World, writer: &mut StateWriter) -> bool {
                 Ok(Some(pending)) => pending.0.push(changes),
                 Ok(None) => drop(world.insert_one(node, PendingNodes(vec![changes]))),
                 Err(hecs::QueryOneError::NoSuchEntity) => {}
-                Err(_) => report(world, placement, link.tree().lacks(&whole_path)),
+                Err(_) => report(world, placement, record.tree().lacks(&whole_path)),
             }
         }
         let _ = world.remove_one::<PendingNodes>(placement);
-        link.note(Happening::Redressed);
+        record.note(Happening::Redressed);
     }
     !due.is_empty()
 }

@@ -20,7 +20,7 @@ use crate::prefab::{
         },
         edits::take_in_edits,
         journal::Happening,
-        record::Link,
+        record::InstanceRecord,
     },
     tree::Tree,
 };
@@ -49,16 +49,17 @@ fn outdated(world: &mut World) -> Vec<Entity> {
         let _ = world.remove_one::<SceneEntity>(node);
         due.extend(placement);
     }
-    type Heir<'a> = (Entity, &'a InheritedChanges, &'a PrefabInstance, Option<&'a SceneChanges>);
-    let heirs = world.query_mut::<Heir>().into_iter();
-    let heirs = heirs.filter(|(_, inherited, instance, scene)| {
+    type Inheriting<'a> =
+        (Entity, &'a InheritedChanges, &'a PrefabInstance, Option<&'a SceneChanges>);
+    let inheriting = world.query_mut::<Inheriting>().into_iter();
+    let inheriting = inheriting.filter(|(_, inherited, instance, scene)| {
         !scene.is_some_and(|scene| {
-            scene.link.as_ptr() == Arc::as_ptr(&instance.link)
+            scene.record.as_ptr() == Arc::as_ptr(&instance.record)
                 && scene.inherited.as_ref().is_some_and(|seen| Arc::ptr_eq(&seen.0, &inherited.0))
         })
     });
-    let heirs: Vec<_> = heirs.map(|(entity, ..)| entity).collect();
-    due.extend(heirs.into_iter().filter(|&entity| has_wanted_model(world, entity)));
+    let inheriting: Vec<_> = inheriting.map(|(entity, ..)| entity).collect();
+    due.extend(inheriting.into_iter().filter(|&entity| has_wanted_model(world, entity)));
     due.sort_unstable();
     due.dedup();
     due
@@ -66,20 +67,20 @@ fn outdated(world: &mut World) -> Vec<Entity> {
 
 /// Gives a placement's nodes the baselines that the scenes now ask for.
 fn update(world: &mut World, writer: &mut StateWriter, placement: Entity) {
-    let Ok(link) = world.get::<&PrefabInstance>(placement).map(|it| it.link.clone()) else {
+    let Ok(record) = world.get::<&PrefabInstance>(placement).map(|it| it.record.clone()) else {
         return;
     };
     let (old_slots, despawned_any) = {
         let old = world.get::<&SceneChanges>(placement).ok();
-        let old = Baseline::new(&link, None, old.as_deref());
+        let old = Baseline::new(&record, None, old.as_deref());
         (Vec::from_iter(old.scene_slots()), old.scene_slots().any(|slot| old.is_despawned(slot)))
     };
     if despawned_any {
         // A node may have to come back, and a placement's list of entities never changes.
-        let (prefab, mut matches) = (&link.prefab, SlotMatches::default());
+        let (prefab, mut matches) = (&record.prefab, SlotMatches::default());
         return replace(world, writer, placement, prefab, matches.between(prefab, prefab));
     }
-    let scene = scene_changes_for(world, writer, &link);
+    let scene = scene_changes_for(world, writer, &record);
     let mut slots = old_slots;
     slots.extend(scene.iter().flat_map(|scene| scene.by_slot.keys()));
     slots.sort_unstable();
@@ -87,29 +88,29 @@ fn update(world: &mut World, writer: &mut StateWriter, placement: Entity) {
 
     let mut changes = writer.game_changes(world, placement, slots.iter().copied());
     let overrides = world.remove_one::<AppliedOverrides>(placement).ok();
-    let baseline = Baseline::new(&link, overrides.as_ref(), scene.as_ref());
+    let baseline = Baseline::new(&record, overrides.as_ref(), scene.as_ref());
     for slot in slots {
         let game = changes.remove(&slot).unwrap_or_default();
         let wanted = writer.state_over(world, baseline, slot, game);
-        writer.write_node(world, &link, slot, &wanted);
+        writer.write_node(world, &record, slot, &wanted);
     }
     despawn_removed(world, baseline);
-    link.note(Happening::Redressed);
+    record.note(Happening::Redressed);
     set(world, placement, overrides);
-    let same_slots: Vec<_> = (0..link.tree().len()).map(Some).collect();
+    let same_slots: Vec<_> = (0..record.tree().len()).map(Some).collect();
     let old = world.remove_one::<SceneChanges>(placement).ok();
-    pass_on_to_nested(world, &link, &same_slots, old, scene);
+    pass_on_to_nested(world, &record, &same_slots, old, scene);
 }
 
-/// What its own model, and the scenes around it, say of the nodes of `link`. `None` if no scene is
+/// What its own model, and the scenes around it, say of the nodes of `record`. `None` if no scene is
 /// involved.
 pub(super) fn scene_changes_for(
     world: &mut World,
     writer: &StateWriter,
-    link: &Arc<Link>,
+    record: &Arc<InstanceRecord>,
 ) -> Option<SceneChanges> {
-    let inherited = world.get::<&InheritedChanges>(link.root).ok().map(|it| (*it).clone());
-    let (prefab, tree) = (&link.prefab, link.tree());
+    let inherited = world.get::<&InheritedChanges>(record.root).ok().map(|it| (*it).clone());
+    let (prefab, tree) = (&record.prefab, record.tree());
     let mut entities = prefab.0.columns.of::<SceneEntity>().peekable();
     if inherited.is_none() && entities.peek().is_none() {
         return None;
@@ -117,7 +118,7 @@ pub(super) fn scene_changes_for(
     let mut by_slot = FxHashMap::<_, Vec<_>>::default();
     let mut nested = FxHashMap::<_, Vec<_>>::default();
     let sibling =
-        |index| tree.slot_of(index).map_or(Entity::DANGLING, |slot| link.entities()[slot]);
+        |index| tree.slot_of(index).map_or(Entity::DANGLING, |slot| record.entities()[slot]);
     let file = FromFile::of_placed_scene(writer.assets, prefab, &sibling);
     for (slot, SceneEntity(saved)) in entities {
         let (mut own, mut nodes) = file.entity(saved);
@@ -125,8 +126,8 @@ pub(super) fn scene_changes_for(
         if own.world_pose.set().is_some() {
             (own.parent, own.local, own.world_pose) = Default::default();
         }
-        prepare(&mut own, writer, link.root);
-        nodes.iter_mut().for_each(|node| prepare(&mut node.changes, writer, link.root));
+        prepare(&mut own, writer, record.root);
+        nodes.iter_mut().for_each(|node| prepare(&mut node.changes, writer, record.root));
         by_slot.entry(slot).or_default().push(own);
         if !nodes.is_empty() {
             nested.insert(slot, nodes);
@@ -149,12 +150,17 @@ pub(super) fn scene_changes_for(
                     .or_default()
                     .push(NodeChanges { path, changes: changes.clone() });
             }
-            _ => report(world, link.root, tree.lacks(path)),
+            _ => report(world, record.root, tree.lacks(path)),
         }
     }
     despawn_subtrees(tree, &mut by_slot);
     let nested = nested.into_iter().map(|(slot, all)| (slot, InheritedChanges(all.into())));
-    Some(SceneChanges { link: Arc::downgrade(link), inherited, by_slot, nested: nested.collect() })
+    Some(SceneChanges {
+        record: Arc::downgrade(record),
+        inherited,
+        by_slot,
+        nested: nested.collect(),
+    })
 }
 
 /// A node that a scene removes takes its subtree along, as one that a model drops does, except for
@@ -190,21 +196,21 @@ fn prepare(changes: &mut Changes, writer: &StateWriter, scene: Entity) {
     }
 }
 
-/// Tells the nested placements of `link` what they inherit now, and keeps `new` on the placement.
-/// `matches` has the slot of `old` for each slot of `link`.
+/// Tells the nested placements of `record` what they inherit now, and keeps `new` on the placement.
+/// `matches` has the slot of `old` for each slot of `record`.
 pub(super) fn pass_on_to_nested(
     world: &mut World,
-    link: &Link,
+    record: &InstanceRecord,
     matches: &[Option<usize>],
     old: Option<SceneChanges>,
     new: Option<SceneChanges>,
 ) {
-    let heirs_before: FxHashSet<_> = old.iter().flat_map(|old| old.nested.keys()).collect();
+    let inheriting_before: FxHashSet<_> = old.iter().flat_map(|old| old.nested.keys()).collect();
     for (slot, matched) in matches.iter().enumerate() {
         let inherited = new.as_ref().and_then(|new| new.nested.get(&slot)).cloned();
-        if inherited.is_some() || matched.is_some_and(|was| heirs_before.contains(&was)) {
-            let _ = world.insert_one(link.entities()[slot], inherited.unwrap_or_default());
+        if inherited.is_some() || matched.is_some_and(|was| inheriting_before.contains(&was)) {
+            let _ = world.insert_one(record.entities()[slot], inherited.unwrap_or_default());
         }
     }
-    set(world, link.root, new);
+    set(world, record.root, new);
 }

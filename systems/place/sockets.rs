@@ -20,8 +20,8 @@ pub(super) fn apply_sockets(world: &mut World) -> Vec<Entity> {
     let (mut outdated, mut waiting) = (Vec::new(), Vec::new());
     type Gear<'a> = (Entity, &'a Socket, Option<(&'a AppliedSocket, &'a TransformAttachment)>);
     for (entity, socket, applied) in world.query::<Gear>().iter() {
-        let link = match world.get::<&PrefabInstance>(socket.placement) {
-            Ok(instance) => Arc::as_ptr(&instance.link),
+        let record = match world.get::<&PrefabInstance>(socket.placement) {
+            Ok(instance) => Arc::as_ptr(&instance.record),
             Err(error) => {
                 if error != hecs::ComponentError::NoSuchEntity {
                     waiting.push(entity);
@@ -30,7 +30,7 @@ pub(super) fn apply_sockets(world: &mut World) -> Vec<Entity> {
             }
         };
         if !applied.is_some_and(|(applied, attachment)| {
-            applied.link.as_ptr() == link
+            applied.record.as_ptr() == record
                 && attachment.is_from_socket()
                 && applied.socket == *socket
         }) {
@@ -46,8 +46,9 @@ fn attach(world: &mut World, entity: Entity) {
     let Some((socket, _)) = world.entity(entity).ok().and_then(socket_in_force) else {
         return leave_socket(world, entity);
     };
-    let link = world.get::<&PrefabInstance>(socket.placement).ok().map(|it| it.link.clone());
-    let node = link.as_ref().map(|link| Ok(link.entities()[link.tree().require(&socket.node)?]));
+    let record = world.get::<&PrefabInstance>(socket.placement).ok().map(|it| it.record.clone());
+    let node =
+        record.as_ref().map(|record| Ok(record.entities()[record.tree().require(&socket.node)?]));
     let (parent, error) = match node.transpose() {
         Ok(node) => (node.unwrap_or(socket.placement), None),
         Err(error) => {
@@ -55,7 +56,7 @@ fn attach(world: &mut World, entity: Entity) {
             (socket.placement, Some(SocketError(error)))
         }
     };
-    let link = link.as_ref().map_or(Weak::new(), Arc::downgrade);
-    AppliedSocket { socket, parent, link }.insert(world, entity);
+    let record = record.as_ref().map_or(Weak::new(), Arc::downgrade);
+    AppliedSocket { socket, parent, record }.insert(world, entity);
     set(world, entity, error);
 }

@@ -24,7 +24,7 @@ use crate::prefab::{
         },
         hidden::{Hidden, take_drawing_components},
         journal::Happening,
-        record::Link,
+        record::InstanceRecord,
     },
 };
 use crate::scene::Light;
@@ -71,7 +71,7 @@ impl<'a> StateWriter<'a> {
         let (mut query, mut changed) =
             (world.query_one::<Placement>(placement), FxHashMap::default());
         let Ok((instance, overrides, scene)) = query.get() else { return changed };
-        let baseline = Baseline::new(&instance.link, overrides, scene);
+        let baseline = Baseline::new(&instance.record, overrides, scene);
         let mut reader = StateReader::new(world, &self.types);
         for slot in slots {
             let Some(Ok(node)) = instance.at(slot).map(|node| world.entity(node)) else { continue };
@@ -106,7 +106,7 @@ impl<'a> StateWriter<'a> {
         slot: usize,
         GameChanges { mut changes, base_animator }: GameChanges,
     ) -> EntityState {
-        let entity = baseline.link.entities()[slot];
+        let entity = baseline.record.entities()[slot];
         let mut state = baseline.state(&mut StateReader::new(world, &self.types), slot);
         // Every animator changes as it plays, so that must not hide a new one from the file.
         if changes.animator.set().is_some()
@@ -139,11 +139,11 @@ impl<'a> StateWriter<'a> {
     pub fn write_node(
         &mut self,
         world: &mut World,
-        link: &Link,
+        record: &InstanceRecord,
         slot: usize,
         wanted: &EntityState,
     ) {
-        self.write(world, link.entities()[slot], wanted, Some((link, slot)));
+        self.write(world, record.entities()[slot], wanted, Some((record, slot)));
     }
 
     /// Writes the components that differ from `wanted`. What cannot be written yet is left in the
@@ -153,7 +153,7 @@ impl<'a> StateWriter<'a> {
         world: &mut World,
         entity: Entity,
         wanted: &EntityState,
-        node: Option<(&Link, usize)>,
+        node: Option<(&InstanceRecord, usize)>,
     ) {
         let _ = world.remove_one::<PendingChanges>(entity);
         let Ok(entity_ref) = world.entity(entity) else { return };
@@ -240,7 +240,7 @@ impl<'a> StateWriter<'a> {
         let found = self.parent_entity(world, parent, wanted.world_pose.is_some());
         if let (Some(placement), Some(node)) = (found, &parent.socket) {
             let socket = Socket::new(placement, node).with_local(local);
-            return AppliedSocket { socket, parent: placement, link: Default::default() }
+            return AppliedSocket { socket, parent: placement, record: Default::default() }
                 .insert(world, entity);
         }
         if found.is_none() {
@@ -275,7 +275,7 @@ impl<'a> StateWriter<'a> {
         world: &mut World,
         entity: Entity,
         (now, wanted): (&EntityState, &EntityState),
-        node: Option<(&Link, usize)>,
+        node: Option<(&InstanceRecord, usize)>,
         pending: &mut Changes,
     ) {
         let Unclaimed(mut unclaimed) = world.remove_one(entity).unwrap_or_default();
@@ -309,12 +309,12 @@ impl<'a> StateWriter<'a> {
     fn clone_from_prefab(
         &self,
         world: &mut World,
-        (link, slot): (&Link, usize),
+        (record, slot): (&InstanceRecord, usize),
         key: &str,
         value: &SavedValue,
     ) -> bool {
         let Some(saved_type) = self.types.get(key) else { return false };
-        let found = link.prefab.0.columns.find(saved_type.component_type(), slot);
+        let found = record.prefab.0.columns.find(saved_type.component_type(), slot);
         let Some((column, row)) = found else { return false };
         if !saved_type
             .encode(column.value(row))
@@ -323,8 +323,8 @@ impl<'a> StateWriter<'a> {
             return false;
         }
         let mut builder = EntityBuilder::new();
-        column.add_to(row, link.root, &mut builder);
-        world.insert(link.entities()[slot], builder.build()).is_ok()
+        column.add_to(row, record.root, &mut builder);
+        world.insert(record.entities()[slot], builder.build()).is_ok()
     }
 
     fn insert_component(
@@ -370,8 +370,8 @@ impl<'a> StateWriter<'a> {
 /// otherwise see that their parent is gone.
 pub(super) fn despawn_removed(world: &mut World, baseline: Baseline) {
     for slot in baseline.scene_slots().filter(|&slot| baseline.is_despawned(slot)) {
-        let _ = world.despawn(baseline.link.entities()[slot]);
-        baseline.link.touch(slot as u32);
+        let _ = world.despawn(baseline.record.entities()[slot]);
+        baseline.record.touch(slot as u32);
     }
 }
 
@@ -392,9 +392,9 @@ pub(super) fn report(world: &mut World, entity: Entity, error: Error) {
 /// Has the draw tables read all the nodes of the placement that `node` belongs to.
 pub(super) fn note_redrawn(world: &World, node: Entity) {
     if let Ok(attachment) = world.get::<&TransformAttachment>(node)
-        && let Some((_, link)) = attachment.node()
+        && let Some((_, record)) = attachment.node()
     {
-        link.note(Happening::Redressed);
+        record.note(Happening::Redressed);
     }
 }
 

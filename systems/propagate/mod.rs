@@ -25,7 +25,7 @@ enum Hanger {
     /// The user's entity with an attachment.
     Attached,
     /// A node that has left its parent: its placement and slot.
-    Loose(Entity, u32),
+    Reparented(Entity, u32),
     /// A node in its usual place that is itself a placement.
     Nested,
 }
@@ -111,7 +111,7 @@ impl Scratch {
                 self.order.push(entity);
                 (hanger, Visit::Due)
             });
-            if let Hanger::Loose(..) = hanger {
+            if let Hanger::Reparented(..) = hanger {
                 listed.0 = hanger;
             }
         };
@@ -132,8 +132,11 @@ impl Scratch {
                 if instance.joints_are_stale() {
                     self.posed.push(entity);
                 }
-                for &slot in &edits.loose {
-                    add(instance.link.entities()[slot as usize], Hanger::Loose(entity, slot));
+                for &slot in &edits.reparented {
+                    add(
+                        instance.record.entities()[slot as usize],
+                        Hanger::Reparented(entity, slot),
+                    );
                 }
             }
             if is_node {
@@ -192,7 +195,7 @@ impl Scratch {
                 if self.stack.len() < ring_from && !matches!(hanger, Hanger::Nested) {
                     views.follow_parent(entity);
                 }
-                if let Hanger::Loose(root, slot) = *hanger
+                if let Hanger::Reparented(root, slot) = *hanger
                     && let Some(instance) = instances.get_mut(root)
                 {
                     views.carry_subtree(instance, slot as usize, &mut self.poses);
@@ -245,25 +248,26 @@ impl Views<'_> {
         }
     }
 
-    /// For a node in its usual place, the entity whose computing computes it: the nearest loose
+    /// For a node in its usual place, the entity whose computing computes it: the nearest reparented
     /// node above it, or else its placement.
     fn anchor(&self, node: Entity, instances: &mut Instances) -> Option<Entity> {
-        let (slot, link) = self.attachments.get(node)?.node()?;
-        let instance =
-            instances.get_mut(link.root).filter(|instance| Arc::ptr_eq(&instance.link, link))?;
-        Some(instance.loose_above(slot).map_or(link.root, |slot| link.entities()[slot]))
+        let (slot, record) = self.attachments.get(node)?.node()?;
+        let instance = instances
+            .get_mut(record.root)
+            .filter(|instance| Arc::ptr_eq(&instance.record, record))?;
+        Some(instance.reparented_above(slot).map_or(record.root, |slot| record.entities()[slot]))
     }
 
     /// Brings a placement's nodes up to date with its pose and their edits.
     fn refresh(&mut self, instance: &mut PrefabInstance, scratch: &mut Vec<DAffine3>) {
-        let pose = self.pose(instance.link.root).unwrap_or(instance.applied);
+        let pose = self.pose(instance.record.root).unwrap_or(instance.applied);
         let moved = differ(&pose, &instance.applied);
         instance.applied = pose;
         let Some(edits) = &mut instance.edits else {
             if moved {
-                instance.link.note(Happening::Posed(0..instance.link.tree().len() as u32));
+                instance.record.note(Happening::Posed(0..instance.record.tree().len() as u32));
                 for (&entity, rest) in
-                    instance.link.entities().iter().zip(&instance.link.tree().rests)
+                    instance.record.entities().iter().zip(&instance.record.tree().rests)
                 {
                     self.set_pose(entity, pose.0 * *rest);
                 }
@@ -271,7 +275,7 @@ impl Views<'_> {
             return;
         };
         let mut stale = std::mem::take(&mut edits.stale);
-        let tree = instance.link.tree();
+        let tree = instance.record.tree();
         if moved {
             self.compute(instance, 0..tree.len(), pose.0, scratch);
         } else {
@@ -279,7 +283,7 @@ impl Views<'_> {
             let mut covered = 0;
             for slot in stale.iter().map(|&slot| slot as usize) {
                 if slot >= covered
-                    && let Some(parent) = self.pose(instance.link.parent_of(slot))
+                    && let Some(parent) = self.pose(instance.record.parent_of(slot))
                 {
                     covered = tree.end(slot);
                     self.compute(instance, slot..covered, parent.0, scratch);
@@ -290,25 +294,25 @@ impl Views<'_> {
         instance.edits.iter_mut().for_each(|edits| edits.stale = std::mem::take(&mut stale));
     }
 
-    /// Computes what hangs below a loose node.
+    /// Computes what hangs below a reparented node.
     fn carry_subtree(
         &mut self,
         instance: &PrefabInstance,
         slot: usize,
         scratch: &mut Vec<DAffine3>,
     ) {
-        let entity = instance.link.entities()[slot];
+        let entity = instance.record.entities()[slot];
         if self.attachments.get(entity).is_none_or(|attachment| attachment.node().is_none()) {
             // With no attachment of ours it cannot post its own changes, so it is looked at each frame.
-            instance.link.touch(slot as u32);
+            instance.record.touch(slot as u32);
         }
         if let Some(pose) = self.pose(entity) {
-            instance.link.note(Happening::Posed(slot as u32..slot as u32 + 1));
-            self.compute(instance, slot + 1..instance.link.tree().end(slot), pose.0, scratch);
+            instance.record.note(Happening::Posed(slot as u32..slot as u32 + 1));
+            self.compute(instance, slot + 1..instance.record.tree().end(slot), pose.0, scratch);
         }
     }
 
-    /// Computes a range of whole subtrees whose parent is at `above`, but not the loose ones in it.
+    /// Computes a range of whole subtrees whose parent is at `above`, but not the reparented ones in it.
     fn compute(
         &mut self,
         instance: &PrefabInstance,
@@ -316,9 +320,9 @@ impl Views<'_> {
         above: DAffine3,
         scratch: &mut Vec<DAffine3>,
     ) {
-        let (tree, entities) = (instance.link.tree(), instance.link.entities());
+        let (tree, entities) = (instance.record.tree(), instance.record.entities());
         let note = |run: std::ops::Range<usize>| {
-            instance.link.note(Happening::Posed(run.start as u32..run.end as u32));
+            instance.record.note(Happening::Posed(run.start as u32..run.end as u32));
         };
         if scratch.len() < slots.len() {
             scratch.resize(slots.len(), DAffine3::IDENTITY);
@@ -331,7 +335,7 @@ impl Views<'_> {
                     .attachments
                     .get(entities[slot])
                     .map_or(&tree.locals[slot], TransformAttachment::local),
-                SlotState::Loose | SlotState::Gone => {
+                SlotState::Reparented | SlotState::Despawned => {
                     note(run_start..slot);
                     slot = tree.end(slot);
                     run_start = slot;

@@ -21,7 +21,7 @@ use crate::prefab::{
         overrides::AppliedOverrides,
         sg_mesh::{ModelRef, Placed},
     },
-    instance::{PrefabInstance, record::Link},
+    instance::{PrefabInstance, record::InstanceRecord},
     rules::Rules,
 };
 use crate::scene::{
@@ -66,7 +66,7 @@ pub(crate) struct InheritedChanges(pub Arc<[NodeChanges]>);
 #[derive(Default)]
 pub(crate) struct SceneChanges {
     /// What it was worked out for.
-    pub link: Weak<Link>,
+    pub record: Weak<InstanceRecord>,
     pub inherited: Option<InheritedChanges>,
     /// In the order in which they apply.
     pub by_slot: FxHashMap<usize, Vec<Changes>>,
@@ -77,7 +77,7 @@ pub(crate) struct SceneChanges {
 /// The baselines of one placement's nodes.
 #[derive(Clone, Copy)]
 pub(crate) struct Baseline<'a> {
-    pub link: &'a Arc<Link>,
+    pub record: &'a Arc<InstanceRecord>,
     materials: Option<&'a FxHashMap<usize, AssetId<Material>>>,
     scene: Option<&'a SceneChanges>,
 }
@@ -85,15 +85,15 @@ pub(crate) struct Baseline<'a> {
 impl<'a> Baseline<'a> {
     /// What was worked out for earlier nodes of the placement does not count.
     pub fn new(
-        link: &'a Arc<Link>,
+        record: &'a Arc<InstanceRecord>,
         overrides: Option<&'a AppliedOverrides>,
         scene: Option<&'a SceneChanges>,
     ) -> Self {
-        let is_current = |made_for: &Weak<Link>| made_for.as_ptr() == Arc::as_ptr(link);
+        let is_current = |made_for: &Weak<InstanceRecord>| made_for.as_ptr() == Arc::as_ptr(record);
         Self {
-            link,
-            materials: overrides.filter(|it| is_current(&it.link)).map(|it| &it.materials),
-            scene: scene.filter(|scene| is_current(&scene.link)),
+            record,
+            materials: overrides.filter(|it| is_current(&it.record)).map(|it| &it.materials),
+            scene: scene.filter(|scene| is_current(&scene.record)),
         }
     }
 
@@ -113,32 +113,32 @@ impl<'a> Baseline<'a> {
 
     /// The slot's state by its prefab alone.
     fn prefab_state(&self, reader: &mut StateReader, slot: usize) -> EntityState {
-        fn cloned<C: Component + Clone>(link: &Link, slot: usize) -> Option<C> {
-            link.prefab.0.columns.value::<C>(slot).cloned()
+        fn cloned<C: Component + Clone>(record: &InstanceRecord, slot: usize) -> Option<C> {
+            record.prefab.0.columns.value::<C>(slot).cloned()
         }
-        let link = &**self.link;
-        let skin = cloned::<MeshSkin>(link, slot);
+        let record = &**self.record;
+        let skin = cloned::<MeshSkin>(record, slot);
         let mut state = EntityState {
-            name: cloned(link, slot),
-            parent: Some(Parent::entity(link.parent_of(slot))),
-            local: Some(link.tree().locals[slot]),
-            weights: cloned(link, slot),
-            shaded: cloned(link, slot),
-            skin: skin.map(|skin| (skin.skin, Target::entity(link.root))),
-            light: cloned(link, slot),
-            camera: cloned(link, slot),
-            extras: cloned(link, slot),
-            model: cloned(link, slot),
-            overrides: cloned(link, slot),
-            animator: cloned(link, slot).map(Playing),
+            name: cloned(record, slot),
+            parent: Some(Parent::entity(record.parent_of(slot))),
+            local: Some(record.tree().locals[slot]),
+            weights: cloned(record, slot),
+            shaded: cloned(record, slot),
+            skin: skin.map(|skin| (skin.skin, Target::entity(record.root))),
+            light: cloned(record, slot),
+            camera: cloned(record, slot),
+            extras: cloned(record, slot),
+            model: cloned(record, slot),
+            overrides: cloned(record, slot),
+            animator: cloned(record, slot).map(Playing),
             ..EntityState::default()
         };
-        if let Some(Socket { placement, node, local }) = cloned(link, slot) {
+        if let Some(Socket { placement, node, local }) = cloned(record, slot) {
             state.parent = Some(Parent { target: Target::entity(placement), socket: Some(node) });
             state.local = Some(local);
         }
         for (key, saved_type) in reader.types {
-            let value = link.prefab.0.columns.value_of(saved_type.component_type(), slot);
+            let value = record.prefab.0.columns.value_of(saved_type.component_type(), slot);
             reader.add_component(&mut state, key, value.and_then(|it| saved_type.encode(it)));
         }
         state
@@ -169,7 +169,7 @@ impl<'a> Baseline<'a> {
         let (world, base) = (reader.world, self.state(reader, slot));
         let mut now = now.clone();
         reader.resolve_targets(&mut now, |placement| has_final_nodes(world, placement));
-        if world.satisfies::<&Animator>(self.link.root) {
+        if world.satisfies::<&Animator>(self.record.root) {
             let is_in_socket = now.parent.as_ref().is_some_and(|parent| parent.socket.is_some());
             let local = now.local.as_mut().filter(|_| !is_in_socket);
             undo_animation(instance, slot, local, now.weights.as_mut());
@@ -183,9 +183,9 @@ impl<'a> Baseline<'a> {
 
 /// Whether the node's parent was despawned since the last update, which will despawn the node too.
 fn goes_with_parent(world: &World, instance: &PrefabInstance, slot: usize) -> bool {
-    let parent = instance.link.tree().parent(slot).and_then(|parent| instance.at(parent));
+    let parent = instance.record.tree().parent(slot).and_then(|parent| instance.at(parent));
     parent.is_some_and(|parent| {
-        let attachment = world.get::<&TransformAttachment>(instance.link.entities()[slot]);
+        let attachment = world.get::<&TransformAttachment>(instance.record.entities()[slot]);
         !world.contains(parent) && attachment.is_ok_and(|it| it.parent() == parent)
     })
 }
@@ -216,7 +216,7 @@ fn undo_animation(
         if let Ok(at) = binding.nodes.binary_search_by_key(&slot, |node| node.slot)
             && let Some(local) = &mut local
         {
-            binding.nodes[at].return_to_rest(local, &instance.link.tree().locals[slot]);
+            binding.nodes[at].return_to_rest(local, &instance.record.tree().locals[slot]);
         }
         if let Ok(at) = binding.morphs.binary_search_by_key(&slot, |morph| morph.slot)
             && let Some(weights) = &mut weights

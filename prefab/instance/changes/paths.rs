@@ -41,10 +41,10 @@ impl Target {
             let Ok(instance) = world.get::<&PrefabInstance>(entity) else {
                 return Some(Entity::DANGLING);
             };
-            let Some((slot, rest)) = instance.link.tree().follow(&path) else {
+            let Some((slot, rest)) = instance.record.tree().follow(&path) else {
                 return Some(Entity::DANGLING);
             };
-            (entity, path) = (instance.link.entities()[slot], rest);
+            (entity, path) = (instance.record.entities()[slot], rest);
         }
         Some(entity)
     }
