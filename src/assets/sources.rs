@@ -45,11 +45,11 @@ impl Assets {
     /// Applies a patch to the [`Pack`](crate::source::Pack) that is mounted as `name`, and reloads
     /// what it changes, placements included. After an error, nothing has changed.
     #[cfg(feature = "pack")]
-    pub fn mount_patch(&self, name: &str, patch: &crate::source::Patch) -> Result<()> {
+    pub fn mount_patch(&self, name: &str, patch: &crate::formats::pack::Patch) -> Result<()> {
         let (pipeline, changed) = (&self.requester.0, patch.names()?);
         pipeline
             .mounts
-            .replace(name, "pack", |pack: &crate::source::Pack| pack.with_patch(patch))?;
+            .replace(name, "pack", |pack: &crate::formats::pack::Pack| pack.with_patch(patch))?;
         let stale = &mut pipeline.table.lock().stale;
         for entry in &changed {
             let path = match entry.contains("://") {

@@ -12,7 +12,11 @@ mod godot;
 mod image;
 #[cfg(feature = "obj")]
 mod obj;
+#[cfg(feature = "pack")]
+pub(crate) mod pack;
 mod plain;
+#[cfg(feature = "pack")]
+pub(crate) mod project;
 pub(crate) mod saved;
 #[cfg(feature = "sound")]
 pub(crate) mod sound;

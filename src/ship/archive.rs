@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::zip_source::ZipSource;
 use crate::assets::builder::AssetsBuilder;
 use crate::base::error::Result;
-use crate::source::{FolderSource, Project, disk_file::DiskFile};
+use crate::formats::project::Project;
+use crate::platform::disk_file::DiskFile;
+use crate::source::{FolderSource, zip::ZipSource};
 
 /// What a source says of itself beyond its files.
 #[derive(Default)]

@@ -7,18 +7,16 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::atomic;
+use super::inputs::starts_with;
 use crate::base::{error::Result, limits::Limits, path::AssetPath};
-use crate::formats::stored::write::container::BlobWriter;
-use crate::load::context::LoadContext;
-use crate::scene::TextureRole;
-use crate::source::{
-    Sidecar,
-    bytes::Bytes,
+use crate::formats::stored::{
     container::{self, Kind, Span},
-    inputs::starts_with,
-    processing::Processing,
+    write::container::BlobWriter,
 };
+use crate::load::context::LoadContext;
+use crate::platform::atomic_file;
+use crate::scene::TextureRole;
+use crate::source::{Sidecar, bytes::Bytes, processing::Processing};
 
 const CACHED: Kind = Kind { magic: *b"HECSCACH", name: "cached result" };
 
@@ -129,7 +127,7 @@ impl Cache {
             let json = CachedJson { inputs: inputs.collect(), notes, content };
             // A write follows a link, which could lead to a source file. Mostly nothing is there.
             let _ = std::fs::remove_file(file);
-            atomic::write(file, &blob.finish(CACHED, &json)?, false)
+            atomic_file::write(file, &blob.finish(CACHED, &json)?, false)
         };
         if let Some(Err(error)) = self.file_for(key).map(|file| write(&file, notes.clone())) {
             notes.warnings.push(format!("not cached: {error}"));

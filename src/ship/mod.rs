@@ -16,7 +16,6 @@ mod encode;
 mod engine;
 mod inputs;
 mod nested;
-mod pack_writer;
 mod patch;
 mod process;
 mod processed_source;
@@ -29,7 +28,6 @@ mod settings;
 mod sidecars;
 mod textures;
 mod walk;
-mod zip_source;
 
 use std::path::Path;
 
@@ -44,7 +42,7 @@ pub use self::{
     sidecars::write_sidecars,
 };
 use crate::base::error::Result;
-use crate::platform::atomic_file as atomic;
+use crate::platform::atomic_file;
 
 /// The bytes of a file that loads as `asset`. A model's textures are embedded.
 pub fn encode(asset: &impl Encode, settings: &ProcessSettings) -> Result<Vec<u8>> {
@@ -53,5 +51,5 @@ pub fn encode(asset: &impl Encode, settings: &ProcessSettings) -> Result<Vec<u8>
 
 /// Writes `asset` to a file as it is, with no loss.
 pub fn save(path: impl AsRef<Path>, asset: &impl Encode) -> Result<()> {
-    atomic::write(path.as_ref(), &encode(asset, &ProcessSettings::default())?, true)
+    atomic_file::write(path.as_ref(), &encode(asset, &ProcessSettings::default())?, true)
 }

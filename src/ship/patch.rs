@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 
 use super::PackReport;
 use crate::base::{error::Result, limits::Limits};
-use crate::formats::stored::{
-    Stored,
-    texture::{ROLE_SUFFIXES, TextureJson, name_in_role},
+use crate::formats::{
+    pack::Pack,
+    stored::{
+        Stored, container,
+        texture::{ROLE_SUFFIXES, TextureJson, name_in_role},
+    },
 };
 use crate::scene::{Texture, TextureRole};
-use crate::source::{Pack, Sidecar, container};
+use crate::source::Sidecar;
 
 /// Which files one run has looked at.
 #[derive(Default)]

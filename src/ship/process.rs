@@ -9,7 +9,6 @@ use rustc_hash::FxHashSet;
 use super::{
     ProcessSettings, TextureEncoding,
     cache::{Cache, Notes},
-    pack_writer::Entry,
     provenance::Loaded,
     saver::{AnySaver, SaveContext},
 };
@@ -18,7 +17,10 @@ use crate::base::{
     path::AssetPath,
     settings::{Settings, SettingsSet, SettingsType},
 };
-use crate::formats::stored::texture::{ROLE_SUFFIXES, in_role};
+use crate::formats::{
+    pack::write::Entry,
+    stored::texture::{ROLE_SUFFIXES, in_role},
+};
 use crate::load::{
     context::LoadContext, loader::Loader, pipeline::Pipeline, registry::best_by_name,
     request::Request,

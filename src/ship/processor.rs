@@ -12,15 +12,21 @@ use super::{
     archive::{Origin, mount_path},
     cache::Cache,
     inputs::refuse_base_as_output,
-    pack_writer::{Entry, PackWriter},
     process::{ProcessLoader, Recipe},
     saver::{ModelSaver, PlainSaver, TextureSaver},
     walk::{Walk, Walked},
 };
 use crate::assets::{Assets, builder::AssetsBuilder};
 use crate::base::{error::Result, path::AssetPath};
+use crate::formats::{
+    pack::{
+        ENTRY_SCENE, Pack,
+        write::{Entry, PackWriter},
+    },
+    project::Project,
+};
 use crate::scene::Geometry;
-use crate::source::{Pack, Project, Sidecar, pack::ENTRY_SCENE};
+use crate::source::Sidecar;
 
 /// Turns source files into the files that ship: each is loaded, transformed and saved, on all the
 /// workers of an [`Assets`], with that one's loaders, transformers and settings.

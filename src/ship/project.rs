@@ -2,23 +2,12 @@
 
 use std::path::Path;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
-
-use super::{Encode, PackOptions, PackReport, Processor, atomic};
+use super::{Encode, PackOptions, PackReport, Processor};
 use crate::assets::Assets;
-use crate::base::{
-    error::{Error, Result},
-    format::stamped,
-    path::AssetPath,
-    stable_id::StableId,
-};
-use crate::formats::stored::write::container::BlobWriter;
-use crate::source::{
-    Project, Sidecar,
-    project::{Content, FileJson, PROJECT, ProjectJson, text_checksum},
-};
+use crate::base::{error::Result, path::AssetPath, stable_id::StableId};
+use crate::formats::project::Project;
+use crate::platform::atomic_file;
+use crate::source::Sidecar;
 
 impl Project {
     /// Adds or replaces a file that holds `asset`, and returns its id, which is new only if the file
@@ -35,9 +24,7 @@ impl Project {
     /// # Errors
     /// `Io` if `path` cannot be written, or is a file that this project was gathered from.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let mut blob = BlobWriter::compressing();
-        let json = self.to_json(|bytes| Content::Blob(blob.verbatim(bytes)));
-        self.write(path.as_ref(), &blob.finish(PROJECT, &json)?)
+        self.write(path.as_ref(), &self.to_file()?)
     }
 
     /// Writes all files, editor-only ones too, as one JSON file, which [`open`](Self::open) reads.
@@ -45,20 +32,12 @@ impl Project {
     /// # Errors
     /// `Io` if `path` cannot be written, or is a file that this project was gathered from.
     pub fn save_json(&self, path: impl AsRef<Path>) -> Result<()> {
-        #[derive(Serialize)]
-        struct Export {
-            checksum: String,
-            project: Box<RawValue>,
-        }
-        let json = self.to_json(|bytes| Content::Base64(BASE64_STANDARD.encode(bytes)));
-        let project = to_raw_value(&json).map_err(Error::malformed)?;
-        let export = stamped("project", Export { checksum: text_checksum(project.get()), project });
-        self.write(path.as_ref(), &serde_json::to_vec(&export).map_err(Error::malformed)?)
+        self.write(path.as_ref(), &self.to_json_export()?)
     }
 
     fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         self.gathered_from.refuse_output(path)?;
-        atomic::write(path, bytes, true)?;
+        atomic_file::write(path, bytes, true)?;
         self.add_path(path);
         Ok(())
     }
@@ -89,18 +68,5 @@ impl Project {
         let mut processor = Processor::new(Assets::builder().source("", self.clone()).build());
         processor.origin.entry_scene.clone_from(&self.entry_scene);
         processor
-    }
-
-    /// Text goes into the JSON itself, and the rest to `binary`.
-    fn to_json(&self, mut binary: impl FnMut(&[u8]) -> Content) -> ProjectJson {
-        let files = self.files().map(|(file, bytes, sidecar)| {
-            let content = match str::from_utf8(bytes) {
-                Ok(text) if !text.contains('\0') => Content::Text(text.to_owned()),
-                _ => binary(bytes),
-            };
-            let processing = bytes.processing().cloned();
-            (file.to_owned(), FileJson { sidecar: sidecar.clone(), content, processing })
-        });
-        ProjectJson { entry_scene: self.entry_scene.clone(), files: files.collect() }
     }
 }

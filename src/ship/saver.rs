@@ -3,7 +3,7 @@ use std::{any::Any, cell::RefCell, fmt, marker::PhantomData};
 use super::{
     ProcessSettings,
     cache::Notes,
-    encode::{Encode, encode_texture, model},
+    encode::{Encode, encode_model, encode_texture},
 };
 use crate::base::{
     error::{Error, Result},
@@ -132,7 +132,7 @@ impl Saver for ModelSaver {
         context.notes.borrow_mut().images.extend(files.clone().map(|(path, _)| path.clone()));
         let needs = files.map(|(path, settings)| (path.clone(), settings.role));
         context.notes.borrow_mut().needs.extend(needs);
-        model::encode(bundle, &context.settings()?, context.is_texture, &mut |text| {
+        encode_model(bundle, &context.settings()?, context.is_texture, &mut |text| {
             context.warn(text)
         })
     }

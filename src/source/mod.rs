@@ -1,9 +1,6 @@
 //! Where bytes come from.
 
 pub(crate) mod bytes;
-pub(crate) mod container;
-#[cfg(feature = "pack")]
-pub(crate) mod disk_file;
 mod folder;
 #[cfg(feature = "http")]
 mod http;
@@ -20,29 +17,28 @@ pub(crate) mod inputs;
 pub(crate) mod interrupt;
 pub(crate) mod memory;
 pub(crate) mod mounts;
-#[cfg(feature = "pack")]
-pub(crate) mod pack;
 pub(crate) mod processing;
 #[cfg(feature = "pack")]
-pub(crate) mod project;
+pub(crate) mod remote;
 pub(crate) mod retry;
 mod sidecar;
+#[cfg(feature = "ship")]
+pub(crate) mod zip;
 
 pub use self::sidecar::Sidecar;
 #[cfg(feature = "unity")]
 pub use self::unity_package::UnityPackageSource;
 pub use self::{folder::FolderSource, memory::MemorySource};
-#[cfg(feature = "pack")]
-pub use self::{
-    pack::{Pack, PackEntry, Patch},
-    project::Project,
-};
 use crate::base::{
     error::{Error, Result},
     limits::Limits,
     path::AssetPath,
     stable_id::StableId,
 };
+#[cfg(feature = "pack")]
+pub use crate::formats::pack::{Pack, PackEntry, Patch};
+#[cfg(feature = "pack")]
+pub use crate::formats::project::Project;
 use bytes::Bytes;
 use std::{fmt, path::Path, sync::Arc};
 

@@ -9,13 +9,15 @@ use crate::base::{
     error::{Error, Result},
     limits::Limits,
 };
-use crate::formats::stored::Stored;
+use crate::formats::stored::{
+    Stored,
+    container::{self, Blob},
+};
 use crate::scene::{
     AnimationGraph, Clip, Geometry, Material, Mesh, Node, Primitive, Scene, SceneBundle, Skin,
     Texture,
     saved::assets::{AssetRef, EmbeddedAsset, EmbeddedModel, EmbeddedNode},
 };
-use crate::source::container::{self, Blob};
 
 /// An embedded asset, decoded and checked.
 pub(crate) enum Decoded<'a> {

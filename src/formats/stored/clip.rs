@@ -7,14 +7,17 @@ use glam::Affine3A;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Stored, pick};
+use super::{
+    Stored,
+    container::{Blob, Kind, Span},
+    pick,
+};
 use crate::base::{
     error::{Error, Result},
     format::is_default,
 };
 use crate::load::context::LoadContext;
 use crate::scene::{Channel, Clip, Extras, Interpolation, Property, Skin};
-use crate::source::container::{Blob, Kind, Span};
 
 /// All the clips of a file. A character has thousands of channels and many equal runs of keys, so
 /// channels are rows of a table, and each distinct run is stored once.

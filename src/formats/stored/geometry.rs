@@ -1,6 +1,9 @@
 use serde::{Deserialize, Serialize};
 
-use super::Stored;
+use super::{
+    Stored,
+    container::{Blob, Kind, Span},
+};
 use crate::base::{
     error::{Error, Result},
     format::is_default,
@@ -10,7 +13,6 @@ use crate::scene::{
     Attribute, CodeRange, Geometry, Lod, Meshlets, MorphTarget, Quantized, Semantic, Topology,
     Values, decode_octahedral,
 };
-use crate::source::container::{Blob, Kind, Span};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]

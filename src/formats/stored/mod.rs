@@ -4,6 +4,7 @@
 //! The structs of these modules are the JSON of the formats. A field that is added needs a default.
 
 pub(crate) mod clip;
+pub(crate) mod container;
 pub(crate) mod geometry;
 pub(crate) mod model;
 pub(crate) mod texture;
@@ -11,10 +12,10 @@ pub(crate) mod write;
 
 use std::marker::PhantomData;
 
+use self::container::{Blob, Kind};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
 use crate::scene::{Clip, Geometry, SceneBundle, Skin, Texture};
-use crate::source::container::{self, Blob, Kind};
 use crate::store::Asset;
 
 pub(crate) trait Stored: Asset + Sized {

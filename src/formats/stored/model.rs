@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Stored,
     clip::{ClipsJson, SkinJson},
+    container::{Blob, Kind, Span},
     geometry::GeometryJson,
     pick,
     texture::TextureJson,
@@ -21,7 +22,6 @@ use crate::load::context::LoadContext;
 use crate::scene::{
     Camera, Extras, Light, Material, Mesh, Node, Primitive, Scene, SceneBundle, TextureRole,
 };
-use crate::source::container::{Blob, Kind, Span};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ModelJson {
@@ -126,7 +126,7 @@ pub(crate) fn read_nodes(
         poses: Span,
     }
     let (json, blob): (Nodes, _) =
-        crate::source::container::open(SceneBundle::KIND, bytes, limits)?;
+        crate::formats::stored::container::open(SceneBundle::KIND, bytes, limits)?;
     let poses = blob.array::<[f64; 13]>(json.poses)?;
     Ok(json.nodes.into_iter().zip(&poses).map(|(node, pose)| node.read(pose, path)).collect())
 }

@@ -1,13 +1,15 @@
 use serde::{Deserialize, Serialize};
 
-use super::Stored;
+use super::{
+    Stored,
+    container::{self, Blob, Kind, Span},
+};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     format::is_default,
 };
 use crate::load::context::LoadContext;
 use crate::scene::{ColorSpace, Texture, TextureFormat, TextureRole, TextureSettings};
-use crate::source::container::{self, Blob, Kind, Span};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TextureJson {

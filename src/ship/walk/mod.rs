@@ -20,11 +20,13 @@ use crate::base::{
     path::AssetPath,
     stable_id::StableId,
 };
-use crate::formats::stored::texture::{ROLE_SUFFIXES, name_in_role};
+use crate::formats::{
+    pack::Pack,
+    stored::texture::{ROLE_SUFFIXES, name_in_role},
+};
 use crate::load::pipeline::Pipeline;
 use crate::scene::TextureRole;
-use crate::source::retry::retrying_blocking;
-use crate::source::{Pack, Sidecar, ids::shared_id};
+use crate::source::{Sidecar, ids::shared_id, retry::retrying_blocking};
 use crate::store::Handle;
 
 /// Keeps what many files share, such as a texture or a project's index, from loading again for each.

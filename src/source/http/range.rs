@@ -1,4 +1,4 @@
-//! A pack that stays on its server.
+//! Reading parts of a file by range requests.
 
 use std::{ops::Range, sync::Arc};
 
@@ -8,18 +8,14 @@ use crate::base::{
     path::AssetPath,
 };
 use crate::source::{
-    Bytes, Pack, ReadContext, ReadObserver, interrupt,
-    pack::archive::{Archive, Remote},
-    retry::retrying_blocking,
+    Bytes, ReadContext, ReadObserver, interrupt, remote::Remote, retry::retrying_blocking,
 };
 
-impl Pack {
-    /// The pack `file` of `server`, of which each read fetches its own bytes by a range request.
-    /// This call blocks for one or two requests. Needs the features `pack` and `http`.
-    pub fn from_http(server: HttpSource, file: &str) -> Result<Self> {
-        let client = Client::new(server.options.clone(), server.connections);
-        let ranges = Ranges { client, url: server.url_of(file)?, connections: server.connections };
-        Archive::remote(Box::new(ranges)).and_then(Self::new).map_err(|error| error.context(file))
+impl HttpSource {
+    /// The file `file`, to be read by range requests.
+    pub(crate) fn remote_file(&self, file: &str) -> Result<Box<dyn Remote>> {
+        let client = Client::new(self.options.clone(), self.connections);
+        Ok(Box::new(Ranges { client, url: self.url_of(file)?, connections: self.connections }))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Writing the layout that `source::container` reads.
+//! Writing the layout that `stored::container` reads.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     format::VERSION,
 };
-use crate::source::container::{Header, Kind, Span};
+use crate::formats::stored::container::{Header, Kind, Span};
 
 const ALIGNMENT: usize = 16;
 

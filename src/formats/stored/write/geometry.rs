@@ -1,11 +1,13 @@
 use super::container::BlobWriter;
-use crate::formats::stored::geometry::{
-    AttributeJson, Encoding, GeometryJson, Indices, LodJson, MeshletsJson, MorphTargetJson,
+use crate::formats::stored::{
+    container::Span,
+    geometry::{
+        AttributeJson, Encoding, GeometryJson, Indices, LodJson, MeshletsJson, MorphTargetJson,
+    },
 };
 use crate::scene::{
     Attribute, Geometry, Lod, Meshlets, Quantized, Semantic, Values, encode_octahedral,
 };
-use crate::source::container::Span;
 
 /// `geometry` must be valid.
 pub(crate) fn write(geometry: &Geometry, quantize: bool, blob: &mut BlobWriter) -> GeometryJson {

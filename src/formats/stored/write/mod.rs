@@ -3,6 +3,8 @@
 pub(crate) mod clip;
 pub(crate) mod container;
 pub(crate) mod geometry;
+#[cfg(feature = "ship")]
+pub(crate) mod model;
 
 use self::container::BlobWriter;
 use super::{Stored, texture::TextureJson};

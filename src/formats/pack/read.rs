@@ -1,6 +1,6 @@
 //! One file of a pack or a patch. Each part is checked when it is read, and none before.
 
-use std::{io, ops::Range, path::Path};
+use std::{io, path::Path};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,22 +11,9 @@ use crate::base::{
     format::damaged,
     limits::Limits,
 };
-use crate::source::{
-    Bytes, ReadContext,
-    container::{check_length, expand, read_header},
-    disk_file::DiskFile,
-};
-
-/// A file on a server.
-pub(crate) trait Remote: Send + Sync {
-    /// These bytes, as far as the file has them, and the file's size if it is told. It blocks.
-    fn fetch(
-        &self,
-        range: Range<u64>,
-        context: Option<&ReadContext>,
-    ) -> Result<(Bytes, Option<u64>)>;
-    fn connections(&self) -> usize;
-}
+use crate::formats::stored::container::{check_length, expand, read_header};
+use crate::platform::disk_file::DiskFile;
+use crate::source::{ReadContext, bytes::Bytes, remote::Remote};
 
 pub(crate) struct Archive {
     pub header: Header,

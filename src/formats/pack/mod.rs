@@ -1,7 +1,9 @@
 //! Packs as a source, and the patches that change them.
 
-pub(crate) mod archive;
 pub(crate) mod layout;
+pub(crate) mod read;
+#[cfg(feature = "ship")]
+pub(crate) mod write;
 
 use std::{
     collections::BTreeMap,
@@ -13,10 +15,9 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use self::{
-    archive::Archive,
     layout::{Hash, Record},
+    read::Archive,
 };
-use super::{Bytes, ReadContext, Sidecar, Source};
 use crate::base::{
     error::{Error, Result},
     format::damaged,
@@ -24,6 +25,7 @@ use crate::base::{
     path::AssetPath,
     stable_id::StableId,
 };
+use crate::source::{ReadContext, Sidecar, Source, bytes::Bytes};
 
 /// The entry that holds the path of the scene that the game starts with.
 pub(crate) const ENTRY_SCENE: &str = "pack://entry-scene";
@@ -86,7 +88,15 @@ impl Pack {
         Self::new(Archive::from_bytes(bytes.into())?)
     }
 
-    pub(crate) fn new(archive: Archive) -> Result<Self> {
+    /// The pack `file` of `server`, of which each read fetches its own bytes by a range request.
+    /// This call blocks for one or two requests. Needs the features `pack` and `http`.
+    #[cfg(feature = "http")]
+    pub fn from_http(server: crate::source::HttpSource, file: &str) -> Result<Self> {
+        let remote = server.remote_file(file)?;
+        Archive::remote(remote).and_then(Self::new).map_err(|error| error.context(file))
+    }
+
+    fn new(archive: Archive) -> Result<Self> {
         if archive.header.is_patch() {
             return Err(Error::malformed(
                 "this is a patch; apply it to the pack that it was made for",
@@ -175,7 +185,7 @@ impl Pack {
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
         if self.0.archives.iter().any(|archive| archive.remote.is_some()) {
             let pack = self.clone();
-            let interest = super::interrupt::Interest::default();
+            let interest = crate::source::interrupt::Interest::default();
             smol::unblock(interest.guard(move || work(&pack))).await
         } else {
             work(self)
@@ -221,7 +231,7 @@ impl Source for Pack {
 
     async fn list(&self, folder: &str) -> Result<Vec<String>> {
         self.run(|pack| pack.records().map(drop)).await?;
-        let files = super::memory::files_below(self.records()?, folder)?;
+        let files = crate::source::memory::files_below(self.records()?, folder)?;
         Ok(files.into_iter().filter(|name| is_file(name)).collect())
     }
 

@@ -1,4 +1,4 @@
-//! Writing the layout of `source::pack`. Data goes to the disk as it comes; only the index is held.
+//! Writing a pack or a patch. Data goes to the disk as it comes; only the index is held.
 
 use std::{
     collections::BTreeMap,
@@ -10,20 +10,20 @@ use std::{
 use bytemuck::Zeroable;
 use rustc_hash::FxHashMap;
 
-use super::atomic::{AtomicFile, blame};
+use super::{
+    Pack,
+    layout::{Hash, Header, PACK, Record, Slot, digest, hash},
+};
 use crate::base::error::Result;
 use crate::formats::stored::write::container::compress;
-use crate::source::{
-    Pack,
-    bytes::Bytes,
-    pack::layout::{Hash, Header, PACK, Record, Slot, digest, hash},
-};
+use crate::platform::atomic_file::{AtomicFile, blame};
+use crate::source::bytes::Bytes;
 
 const ENTRIES_A_BUCKET: usize = 16;
 
 /// One file as a pack holds it.
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     stored: Bytes,
     bytes: u64,
     hash: Hash,
@@ -50,7 +50,7 @@ impl Entry {
     }
 }
 
-pub(super) struct PackWriter {
+pub(crate) struct PackWriter {
     path: PathBuf,
     out: BufWriter<File>,
     file: AtomicFile,

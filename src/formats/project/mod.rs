@@ -1,3 +1,10 @@
+//! Projects: all of a game's content in one editable file.
+
+mod layout;
+mod read;
+#[cfg(feature = "ship")]
+mod write;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
@@ -5,24 +12,13 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-
-use super::{
-    Bytes, ReadContext, Sidecar, Source,
-    container::{self, Blob, Kind, Span},
-    ids::shared_id,
-    memory::files_below,
-    processing::Processing,
-};
 use crate::base::{
     error::{Error, ErrorKind, Result},
-    format::{self, damaged},
-    known_keys,
-    limits::Limits,
     path::AssetPath,
     stable_id::StableId,
+};
+use crate::source::{
+    ReadContext, Sidecar, Source, bytes::Bytes, ids::shared_id, memory::files_below,
 };
 
 /// A whole game's content in one editable file: scenes, models, materials, textures, clips, sounds
@@ -38,7 +34,7 @@ pub struct Project {
     paths: Arc<Mutex<BTreeSet<PathBuf>>>,
     /// What a processor made it from. No save or export may replace those.
     #[cfg(feature = "ship")]
-    pub(crate) gathered_from: super::inputs::Inputs,
+    pub(crate) gathered_from: crate::source::inputs::Inputs,
 }
 
 impl PartialEq for Project {
@@ -47,55 +43,10 @@ impl PartialEq for Project {
     }
 }
 
-pub(crate) const PROJECT: Kind = Kind { magic: *b"HECSPROJ", name: "project" };
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct ProjectJson {
-    pub entry_scene: Option<String>,
-    pub files: BTreeMap<String, FileJson>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct FileJson {
-    #[serde(default)]
-    pub sidecar: Sidecar,
-    pub content: Content,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub processing: Option<Processing>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Content {
-    Text(String),
-    Blob(Span),
-    Base64(String),
-}
-
-/// The self-contained JSON form.
-#[derive(Deserialize)]
-struct Export {
-    checksum: String,
-    project: Box<RawValue>,
-}
-
-pub(crate) fn text_checksum(json: &str) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(json.as_bytes()))
-}
-
 impl Project {
     /// A project with nothing in it.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Reads a project file, or its export as JSON.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let bytes = std::fs::read(&path).map_err(Error::from);
-        let opened = bytes.and_then(Self::from_bytes);
-        let project = opened.map_err(|error| error.context(path.as_ref().display()))?;
-        project.add_path(path.as_ref());
-        Ok(project)
     }
 
     pub(crate) fn add_path(&self, path: &Path) {
@@ -105,30 +56,6 @@ impl Project {
     #[cfg(feature = "ship")]
     pub(crate) fn paths(&self) -> BTreeSet<PathBuf> {
         self.paths.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    /// Like [`open`](Self::open), from memory.
-    pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
-        let (bytes, limits) = (bytes.into(), Limits::default());
-        let (json, blob): (ProjectJson, _) = match bytes.text() {
-            Ok(text) if text.trim_start().starts_with('{') => {
-                (parse_export(&text)?, Blob::new(Bytes::default(), &limits))
-            }
-            _ => container::open(PROJECT, &bytes, &limits)?,
-        };
-        let mut project = Self { entry_scene: json.entry_scene, ..Self::default() };
-        for (file, FileJson { sidecar, content, processing }) in json.files {
-            let content = match content {
-                Content::Text(text) => Ok(text.into()),
-                Content::Blob(span) => blob.bytes(span),
-                Content::Base64(text) => {
-                    BASE64_STANDARD.decode(text).map(Bytes::from).map_err(Error::malformed)
-                }
-            };
-            let content: Bytes = content.map_err(|error| error.context(&file))?;
-            project.insert(&file, content.with_processing(processing), sidecar)?;
-        }
-        Ok(project)
     }
 
     /// Adds or replaces a file, which is kept byte for byte. An error if another file has its id.
@@ -188,17 +115,6 @@ impl Project {
     pub fn set_entry_scene(&mut self, file: Option<&str>) {
         self.entry_scene = file.map(Into::into);
     }
-}
-
-fn parse_export(text: &str) -> Result<ProjectJson> {
-    let Export { checksum, project } = format::from_json("project", text)?;
-    if checksum != "none" && checksum != text_checksum(project.get()) {
-        return Err(damaged(
-            "project",
-            "its checksum does not match; to edit by hand, set it to \"none\"",
-        ));
-    }
-    known_keys::deserialize(&*project, &[]).map_err(|error| damaged("project", error))
 }
 
 impl Source for Project {

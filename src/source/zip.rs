@@ -6,17 +6,16 @@ use std::{
 
 use zip::ZipArchive;
 
+use super::{ReadContext, Sidecar, Source, bytes::Bytes, memory::files_below};
 use crate::base::{
     error::{Error, Result},
     limits::Limits,
     path::AssetPath,
 };
-use crate::source::{
-    ReadContext, Sidecar, Source, bytes::Bytes, disk_file::DiskFile, memory::files_below,
-};
+use crate::platform::disk_file::DiskFile;
 
 /// A zipped folder. Nothing is unpacked to disk.
-pub(super) struct ZipSource {
+pub(crate) struct ZipSource {
     archive: ZipArchive<Reader>,
     files: BTreeMap<String, usize>,
 }

@@ -2,22 +2,23 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{write_geometry, write_texture};
+use super::{clip, container::BlobWriter};
 use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
 use crate::formats::stored::{
     Stored,
+    geometry::GeometryJson,
     model::{MeshJson, ModelJson, NodeJson, PrimitiveJson, SceneJson, TextureEntry},
-    write::{clip, container::BlobWriter},
+    texture::TextureJson,
 };
-use crate::scene::{Mesh, Node, Primitive, Scene, SceneBundle, SceneTexture};
-use crate::ship::ProcessSettings;
+use crate::scene::{Geometry, Mesh, Node, Primitive, Scene, SceneBundle, SceneTexture, Texture};
 
 /// The textures from files that `is_shipped` accepts are named, and the others embedded.
-pub(crate) fn encode(
+/// `write_texture` is given the name of the texture.
+pub(crate) fn write(
     bundle: &SceneBundle,
-    settings: &ProcessSettings,
     is_shipped: impl Fn(&AssetPath) -> bool,
-    warn: &mut dyn FnMut(String),
+    write_geometry: impl Fn(&Geometry, &mut BlobWriter) -> Result<GeometryJson>,
+    mut write_texture: impl FnMut(&str, &Texture, &mut BlobWriter) -> Result<TextureJson>,
 ) -> Result<Vec<u8>> {
     bundle.validate()?;
     // No `..` in these patterns: a field that is added must be stored.
@@ -41,7 +42,7 @@ pub(crate) fn encode(
     for primitive in meshes.iter().flat_map(|mesh| &mesh.primitives) {
         let next = geometries.len();
         if *numbers.entry(Arc::as_ptr(&primitive.geometry)).or_insert(next) == next {
-            geometries.push(write_geometry(&primitive.geometry, settings, &mut blob)?);
+            geometries.push(write_geometry(&primitive.geometry, &mut blob)?);
         }
     }
     let primitive = |Primitive { geometry, material, variants, extras }| PrimitiveJson {
@@ -58,8 +59,7 @@ pub(crate) fn encode(
         let entry = match origin.as_ref().filter(|(path, _)| is_shipped(path)) {
             Some((path, settings)) => TextureEntry::File(path.file().to_owned(), settings.role),
             None => {
-                let mut warn = |warning| warn(format!("image {name:?}: {warning}"));
-                let written = write_texture(texture, settings, &mut blob, &mut warn);
+                let written = write_texture(name, texture, &mut blob);
                 TextureEntry::Embedded(written.map_err(|error| error.context(name))?)
             }
         };

@@ -5,13 +5,13 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::Bytes;
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
     format::{check_version, damaged},
     limits::Limits,
 };
+use crate::source::bytes::Bytes;
 
 /// One of the formats with this layout.
 #[derive(Clone, Copy)]

@@ -1,7 +1,5 @@
 //! Assets as the bytes of our own formats.
 
-pub(super) mod model;
-
 use std::borrow::Cow;
 
 use super::{ProcessSettings, textures};
@@ -49,7 +47,7 @@ pub trait Sealed {
 
 impl Sealed for SceneBundle {
     fn encode(&self, settings: &ProcessSettings) -> Result<Vec<u8>> {
-        model::encode(self, settings, |_| false, &mut |warning| log::warn!("{warning}"))
+        encode_model(self, settings, |_| false, &mut |warning| log::warn!("{warning}"))
     }
 }
 
@@ -98,6 +96,24 @@ impl Sealed for Sidecar {
     fn encode(&self, _: &ProcessSettings) -> Result<Vec<u8>> {
         to_json("sidecar", self).map(String::into_bytes)
     }
+}
+
+/// The textures from files that `is_shipped` accepts are named, and the others embedded.
+pub(super) fn encode_model(
+    bundle: &SceneBundle,
+    settings: &ProcessSettings,
+    is_shipped: impl Fn(&AssetPath) -> bool,
+    warn: &mut dyn FnMut(String),
+) -> Result<Vec<u8>> {
+    write::model::write(
+        bundle,
+        is_shipped,
+        |geometry, blob| write_geometry(geometry, settings, blob),
+        |name, texture, blob| {
+            let mut warn = |warning| warn(format!("image {name:?}: {warning}"));
+            write_texture(texture, settings, blob, &mut warn)
+        },
+    )
 }
 
 /// `geometry` must be valid.

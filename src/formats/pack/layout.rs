@@ -4,7 +4,8 @@
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
 
-use crate::source::{Sidecar, container::Kind};
+use crate::formats::stored::container::Kind;
+use crate::source::Sidecar;
 
 pub(crate) const PACK: Kind = Kind { magic: *b"HECSPACK", name: "pack" };
 
