@@ -66,7 +66,7 @@ pub use load::{
     request::{AssetRequest, Priority, Request, SkipQueue},
     requester::Requester,
     scope::Scope,
-    ticket::{Load, LoadState},
+    state::{Load, LoadState},
 };
 pub use prefab::{
     Prefab,

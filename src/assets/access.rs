@@ -9,7 +9,7 @@ use std::{
 
 use super::Assets;
 use crate::base::path::AssetPath;
-use crate::load::{record::Links, request::Request, settle::Landing};
+use crate::load::{record::Dependencies, request::Request, table::results::ArenaUpdate};
 use crate::store::{
     Asset, AssetId, Handle, UntypedHandle, UntypedId, Value, downcast, event::EventReader,
     id::AssetType,
@@ -67,7 +67,7 @@ impl Assets {
     pub fn set<T: Asset>(&mut self, handle: &Handle<T>, value: T) {
         let (value, mut table) = (Arc::new(value), self.requester.0.table.lock());
         if table.records.get(handle.into()).is_some() {
-            table.put(handle.into(), value.clone(), Links::default(), false);
+            table.put(handle.into(), value.clone(), Dependencies::default(), false);
             table.mark_edited(handle.into(), false);
         }
         drop(table);
@@ -143,7 +143,7 @@ impl Assets {
         } else {
             table.discarded.push(value);
         }
-        table.landings.push(Landing { id, ticket: None, error: None, reload: false });
+        table.arena_updates.push(ArenaUpdate { id, tracker: None, error: None, reload: false });
         drop(table);
         self.collect();
     }

@@ -94,7 +94,7 @@ impl AssetsBuilder {
             requester: Requester(pipeline),
             arenas: Arenas::new(salt),
             readers: Default::default(),
-            unready: Default::default(),
+            waiting_for_dependencies: Default::default(),
             callbacks: Default::default(),
             cache_budget: None,
             uploads: Default::default(),

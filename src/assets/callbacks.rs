@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 
 use super::Assets;
 use crate::base::error::Error;
-use crate::load::ticket::LoadState;
+use crate::load::state::LoadState;
 use crate::store::{Asset, Handle, UntypedHandle};
 
 /// Looks at its asset once an update, and says whether it wants to look again.
@@ -47,11 +47,11 @@ impl Assets {
         handle: impl AsRef<UntypedHandle>,
         mut callback: impl FnMut(f32) + Send + 'static,
     ) {
-        let (handle, mut told) = (handle.as_ref().clone(), 0.0);
+        let (handle, mut applied) = (handle.as_ref().clone(), 0.0);
         self.callbacks.lock().push(Box::new(move |assets| {
             let progress = assets.progress(&handle);
-            if progress > told {
-                told = progress;
+            if progress > applied {
+                applied = progress;
                 callback(progress);
             }
             progress < 1.0

@@ -6,7 +6,11 @@ use rustc_hash::FxHashSet;
 
 use super::Assets;
 use crate::base::error::ErrorKind;
-use crate::load::{record::Record, settle::Landing, table::Table, ticket::LoadState};
+use crate::load::{
+    record::Record,
+    state::LoadState,
+    table::{Table, results::ArenaUpdate},
+};
 use crate::store::{UntypedId, event::EventKind};
 
 impl Assets {
@@ -14,23 +18,23 @@ impl Assets {
     pub(crate) fn collect(&mut self) {
         let pipeline = self.requester.0.clone();
         let mut table = pipeline.table.lock();
-        if !table.landings.is_empty() {
-            table.read_mail();
-            self.land_all(&mut table);
+        if !table.arena_updates.is_empty() {
+            table.apply_claim_changes();
+            self.apply_updates(&mut table);
         }
         let discarded = std::mem::take(&mut table.discarded);
         drop(table);
         drop(discarded);
     }
 
-    fn land_all(&mut self, table: &mut Table) {
+    fn apply_updates(&mut self, table: &mut Table) {
         let (mut added, mut changed) = (Vec::new(), Vec::new());
-        for landing in std::mem::take(&mut table.landings) {
+        for update in std::mem::take(&mut table.arena_updates) {
             // A reload replaces values only when all of it has ended, so that no frame sees half.
-            if landing.reload && table.reloading > 0 && self.arenas.entry(landing.id).is_some() {
-                table.landings.push(landing);
+            if update.reload && table.reloading > 0 && self.arenas.entry(update.id).is_some() {
+                table.arena_updates.push(update);
             } else {
-                self.land(table, landing, &mut added, &mut changed);
+                self.apply_update(table, update, &mut added, &mut changed);
             }
         }
         let replaced: FxHashSet<_> = changed.iter().copied().collect();
@@ -38,39 +42,41 @@ impl Assets {
             if replaced.contains(&id) {
                 self.readers.send(id, EventKind::Changed);
                 // Its new value may need assets that the old one did not.
-                if self.deep_state(table, id) != LoadState::Loaded {
-                    self.unready.insert(id);
+                if self.state_with_dependencies_in(table, id) != LoadState::Loaded {
+                    self.waiting_for_dependencies.insert(id);
                 }
             } else if self.arenas.entry(id).is_some() {
                 self.readers.send(id, EventKind::DependencyChanged);
             }
         }
-        if self.unready.is_empty() {
+        if self.waiting_for_dependencies.is_empty() {
             return;
         }
         // Only what lies above a new value can have become ready.
         for id in table.with_dependents(added.into_iter().chain(changed)) {
-            if self.unready.contains(&id) && self.deep_state(table, id) == LoadState::Loaded {
-                self.unready.remove(&id);
+            if self.waiting_for_dependencies.contains(&id)
+                && self.state_with_dependencies_in(table, id) == LoadState::Loaded
+            {
+                self.waiting_for_dependencies.remove(&id);
                 self.readers.send(id, EventKind::Ready);
             }
         }
     }
 
-    fn land(
+    fn apply_update(
         &mut self,
         table: &mut Table,
-        landing: Landing,
+        update: ArenaUpdate,
         added: &mut Vec<UntypedId>,
         changed: &mut Vec<UntypedId>,
     ) {
-        let Landing { id, ticket, error, .. } = landing;
-        if let Some(ticket) = ticket {
-            table.end_ticket(&ticket, error.clone().map_or(LoadState::Loaded, LoadState::Failed));
+        let ArenaUpdate { id, tracker, error, .. } = update;
+        if let Some(tracker) = tracker {
+            table.end_tracker(&tracker, error.clone().map_or(LoadState::Loaded, LoadState::Failed));
         }
         let Some(record) = table.records.get_mut(id) else { return };
         // A step of another load, such as a model's buffer, is that load's to report.
-        let of_interest = record.asked_for || !record.holders.is_empty();
+        let of_interest = record.asked_for || !record.dependents.is_empty();
         if let Some(error) = error {
             if of_interest {
                 if error.kind() != ErrorKind::Cancelled {
@@ -82,12 +88,13 @@ impl Assets {
         }
         let Some(value) = record.value.clone() else { return };
         let present = self.arenas.entry(id).map(|entry| Arc::ptr_eq(&entry.value, &value));
-        record.passed_over = present.is_none() && !record.is_kept() && !of_interest;
-        if present == Some(true) || record.passed_over {
+        record.left_out_of_arena = present.is_none() && !record.is_kept() && !of_interest;
+        if present == Some(true) || record.left_out_of_arena {
             return;
         }
         let bytes = if record.follows().is_some() { 0 } else { value.byte_size() };
-        let (has_links, has_holders) = (record.links.is_some(), !record.holders.is_empty());
+        let (has_dependencies, has_dependents) =
+            (record.dependencies.is_some(), !record.dependents.is_empty());
         match self.arenas.insert(id, value, bytes) {
             Some(old) => {
                 table.discarded.push(old);
@@ -98,12 +105,12 @@ impl Assets {
             }
             None => {
                 self.readers.send(id, EventKind::Added);
-                if has_links {
-                    self.unready.insert(id);
+                if has_dependencies {
+                    self.waiting_for_dependencies.insert(id);
                 } else {
                     self.readers.send(id, EventKind::Ready);
                 }
-                if has_links || has_holders {
+                if has_dependencies || has_dependents {
                     added.push(id);
                 }
             }
@@ -136,7 +143,7 @@ impl Assets {
         if let Some(geometry) = id.typed() {
             self.requester.0.extents.note_freed(geometry);
         }
-        self.unready.remove(&id);
+        self.waiting_for_dependencies.remove(&id);
         drop(record);
     }
 }

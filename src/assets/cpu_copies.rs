@@ -22,7 +22,7 @@ impl Assets {
         if !self.is_sent(id) {
             return false;
         }
-        self.uploads.spared.insert(id);
+        self.uploads.drop_requested.insert(id);
         if !self.may_drop(&self.requester.0.table.lock(), id) {
             return false;
         }
@@ -32,9 +32,9 @@ impl Assets {
         if !self.may_drop(&table, id) {
             return false;
         }
-        for sharer in table.sharers(id) {
-            table.hollow_out(sharer, stand_in.clone());
-            self.arenas.shrink(sharer, stand_in.clone());
+        for alias in table.with_aliases(id) {
+            table.drop_cpu_copy(alias, stand_in.clone());
+            self.arenas.shrink(alias, stand_in.clone());
         }
         // Not a collection: that could change the values of uploads that the caller has yet to read.
         let discarded = std::mem::take(&mut table.discarded);
@@ -44,7 +44,7 @@ impl Assets {
     }
 
     fn may_drop(&self, table: &Table, id: UntypedId) -> bool {
-        table.sharers(id).into_iter().all(|id| {
+        table.with_aliases(id).into_iter().all(|id| {
             let differs_from_file = |id| {
                 table
                     .records
@@ -52,7 +52,7 @@ impl Assets {
                     .is_some_and(|record| record.edited && !record.files.is_empty())
             };
             self.is_sent(id)
-                && self.uploads.spared.contains(&id)
+                && self.uploads.drop_requested.contains(&id)
                 && self.has_newest(table, id)
                 && !differs_from_file(id)
         })
@@ -81,7 +81,7 @@ impl Assets {
         // The user's own value may be empty too.
         is_empty && {
             let table = self.requester.0.table.lock();
-            table.is_hollow(id) || !self.has_newest(&table, id)
+            table.is_cpu_copy_dropped(id) || !self.has_newest(&table, id)
         }
     }
 
@@ -93,8 +93,8 @@ impl Assets {
         }
         let mut table = self.requester.0.table.lock();
         let Some(handle) = table.hold(id) else { return false };
-        if table.is_hollow(id) {
-            table.refill(id);
+        if table.is_cpu_copy_dropped(id) {
+            table.reload_cpu_copy(id);
         }
         drop(table);
         let _ = self.block_on(&handle);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::Assets;
-use crate::load::{record::Record, table::Table, ticket::LoadState};
+use crate::load::{record::Record, state::LoadState, table::Table};
 use crate::store::UntypedId;
 
 impl Assets {
@@ -14,7 +14,7 @@ impl Assets {
     /// leak; `docs/loading.md` lists the fields.
     pub fn dump(&self) -> String {
         let table = &mut *self.requester.0.table.lock();
-        table.read_mail();
+        table.apply_claim_changes();
         let mut all: Vec<_> = table.records.iter().collect();
         all.sort_by_cached_key(|&(id, record)| {
             (std::cmp::Reverse(self.own_bytes(id)), name(id, record), record.asset_type.to_string())
@@ -29,9 +29,9 @@ impl Assets {
     }
 
     fn describe(&self, table: &Table, id: UntypedId, record: &Record) -> Value {
-        let holders = record.holders.iter();
+        let dependents = record.dependents.iter();
         let mut held_by: Vec<_> =
-            holders.filter_map(|&id| Some(name(id, table.records.get(id)?))).collect();
+            dependents.filter_map(|&id| Some(name(id, table.records.get(id)?))).collect();
         held_by.sort_unstable();
         let mut handles = BTreeMap::<_, u32>::new();
         for (at, count) in &record.origins {
@@ -42,7 +42,7 @@ impl Assets {
             "name": name(id, record),
             "type": record.asset_type.to_string(),
             "settings": settings.and_then(|json| json.parse::<Value>().ok()),
-            "state": match self.own_state(table, id) {
+            "state": match self.state_in(table, id) {
                 LoadState::Pending => "pending",
                 LoadState::Loaded => "loaded",
                 LoadState::Failed(_) => "failed",

@@ -46,7 +46,7 @@ pub struct Assets {
     arenas: Arenas,
     readers: Readers,
     /// Loaded assets that still wait for a dependency.
-    unready: FxHashSet<UntypedId>,
+    waiting_for_dependencies: FxHashSet<UntypedId>,
     callbacks: callbacks::Callbacks,
     cache_budget: Option<usize>,
     uploads: uploads::Uploads,
@@ -100,7 +100,7 @@ impl Assets {
 
     pub(crate) fn advance(&mut self) {
         #[cfg(feature = "watch")]
-        self.take_in_changes();
+        self.mark_changed_files();
         self.dispatch();
         self.workers.tick();
         self.collect();

@@ -50,7 +50,7 @@ impl Assets {
         pipeline
             .mounts
             .replace(name, "pack", |pack: &crate::formats::pack::Pack| pack.with_patch(patch))?;
-        let stale = &mut pipeline.table.lock().stale;
+        let stale = &mut pipeline.table.lock().changed_files;
         for entry in &changed {
             let path = match entry.contains("://") {
                 true => AssetPath::new(entry),

@@ -4,8 +4,8 @@ use std::future::poll_fn;
 
 use super::Assets;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::load::{table::Table, ticket::LoadState};
-use crate::store::{UntypedHandle, UntypedId, claim::Want};
+use crate::load::{state::LoadState, table::Table};
+use crate::store::{UntypedHandle, UntypedId, claim::Urgency};
 
 impl Assets {
     /// Where the asset alone stands.
@@ -13,13 +13,13 @@ impl Assets {
         let id = id.into();
         match self.arenas.entry(id) {
             Some(_) => LoadState::Loaded,
-            None => self.own_state(&self.requester.0.table.lock(), id),
+            None => self.state_in(&self.requester.0.table.lock(), id),
         }
     }
 
     /// Loaded if the asset and all that it depends on are; failed as soon as any of them has.
     pub fn state_with_dependencies(&self, id: impl Into<UntypedId>) -> LoadState {
-        self.deep_state(&self.requester.0.table.lock(), id.into())
+        self.state_with_dependencies_in(&self.requester.0.table.lock(), id.into())
     }
 
     /// Why the asset's newest load failed. After a failed reload it has this beside its old value.
@@ -30,7 +30,7 @@ impl Assets {
     /// How far the asset's own load has come, from 0 to 1.
     pub fn progress(&self, id: impl Into<UntypedId>) -> f32 {
         let (id, table) = (id.into(), self.requester.0.table.lock());
-        match self.own_state(&table, id) {
+        match self.state_in(&table, id) {
             LoadState::Pending => table.progress(id),
             _ => 1.0,
         }
@@ -74,20 +74,24 @@ impl Assets {
         let id = handle.as_ref().id();
         loop {
             let mut table = self.requester.0.table.lock();
-            table.catch_up();
+            table.apply_pending_changes();
             table.cancel_if_unwanted(id);
             let waiting = table.loads_before(id);
             if waiting.is_empty() {
                 break;
             }
             // The dependencies go first too, but keep to the cap: a folder may hold thousands.
-            let mut hurry = |each| {
-                table.claim_wanted(each, Want { urgent: each == id, priority: i32::MAX }, Some(id))
+            let mut raise = |each| {
+                table.request_existing(
+                    each,
+                    Urgency { skip_queue: each == id, priority: i32::MAX },
+                    Some(id),
+                )
             };
-            let hurried: Vec<_> = waiting.into_iter().map(&mut hurry).collect();
+            let raised: Vec<_> = waiting.into_iter().map(&mut raise).collect();
             drop(table);
             // The last to start is waited for first, so that this thread wakes once.
-            for handle in hurried.iter().rev() {
+            for handle in raised.iter().rev() {
                 let _ = self.workers.block_on(poll_fn(|task| handle.0.poll(task.waker())));
             }
         }
@@ -101,7 +105,7 @@ impl Assets {
         }
     }
 
-    pub(crate) fn own_state(&self, table: &Table, id: UntypedId) -> LoadState {
+    pub(crate) fn state_in(&self, table: &Table, id: UntypedId) -> LoadState {
         match table.records.get(id) {
             _ if self.arenas.entry(id).is_some() => LoadState::Loaded,
             Some(record) => record.error.clone().map_or(LoadState::Pending, LoadState::Failed),
@@ -109,13 +113,14 @@ impl Assets {
         }
     }
 
-    pub(crate) fn deep_state(&self, table: &Table, id: UntypedId) -> LoadState {
-        let mut state = self.own_state(table, id);
-        let Some(record) = table.records.get(id).filter(|record| record.links.is_some()) else {
+    pub(crate) fn state_with_dependencies_in(&self, table: &Table, id: UntypedId) -> LoadState {
+        let mut state = self.state_in(table, id);
+        let Some(record) = table.records.get(id).filter(|record| record.dependencies.is_some())
+        else {
             return state;
         };
         for dependency in table.with_dependencies(id) {
-            match (self.own_state(table, dependency), record.path()) {
+            match (self.state_in(table, dependency), record.path()) {
                 (LoadState::Loaded, _) => {}
                 (LoadState::Pending, _) => state = LoadState::Pending,
                 (LoadState::Failed(error), Some(path)) => {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Assets;
-use crate::load::ticket::LoadState;
+use crate::load::state::LoadState;
 use crate::scene::{Geometry, Material, Texture};
 use crate::store::{
     AssetId, UntypedId,
@@ -58,12 +58,12 @@ pub(super) struct Uploads {
     /// The revision of each asset that the renderer has.
     sent: FxHashMap<UntypedId, u64>,
     /// Those of them whose data the user has asked to drop.
-    pub spared: FxHashSet<UntypedId>,
+    pub drop_requested: FxHashSet<UntypedId>,
 }
 
 impl Uploads {
     fn send(&mut self, id: UntypedId, revision: u64) -> Option<Upload> {
-        self.spared.remove(&id);
+        self.drop_requested.remove(&id);
         Upload::new(id, self.sent.insert(id, revision).map_or(Change::Added, |_| Change::Changed))
     }
 }
@@ -94,7 +94,7 @@ impl Assets {
         for event in events.read().filter(|event| is_uploadable(event.id)) {
             match event.kind {
                 EventKind::Removed if uploads.sent.remove(&event.id).is_some() => {
-                    uploads.spared.remove(&event.id);
+                    uploads.drop_requested.remove(&event.id);
                     due.extend(Upload::new(event.id, Change::Freed));
                 }
                 EventKind::Added | EventKind::Changed => match event.id.typed::<Material>() {
@@ -136,9 +136,9 @@ impl Assets {
                     break;
                 }
                 let table = &mut *self.requester.0.table.lock();
-                if table.is_hollow(id) {
+                if table.is_cpu_copy_dropped(id) {
                     // A new name for an asset whose data is gone. It changes once that is back.
-                    table.refill(id);
+                    table.reload_cpu_copy(id);
                 } else {
                     spent = total;
                     due.extend(uploads.send(id, entry.revision));
@@ -155,7 +155,7 @@ impl Assets {
     /// texture and material among them.
     pub fn is_uploaded(&self, id: impl Into<UntypedId>) -> bool {
         let (id, table) = (id.into(), self.requester.0.table.lock());
-        self.deep_state(&table, id) == LoadState::Loaded
+        self.state_with_dependencies_in(&table, id) == LoadState::Loaded
             && table
                 .with_dependencies(id)
                 .into_iter()

@@ -27,13 +27,13 @@ impl Assets {
     }
 
     /// Marks the changed files, for the next dispatch to reload.
-    pub(super) fn take_in_changes(&mut self) {
+    pub(super) fn mark_changed_files(&mut self) {
         let changes = self.watcher.get_mut().as_mut().map(Watcher::poll).unwrap_or_default();
         if changes.is_empty() {
             return;
         }
         self.requester.0.mounts.refresh();
-        let stale = &mut self.requester.0.table.lock().stale;
+        let stale = &mut self.requester.0.table.lock().changed_files;
         for change in changes {
             stale.add_tree(&change.path);
             if change.came_or_went {

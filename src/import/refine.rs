@@ -24,7 +24,7 @@ impl Transformer for Refine {
             return Ok(bundle);
         }
         // A model that is packed with neither can get them when it loads.
-        let ModelSettings { lods, meshlets } = match context.unspent_settings::<ModelSettings>()? {
+        let ModelSettings { lods, meshlets } = match context.unbaked_settings::<ModelSettings>()? {
             none @ ModelSettings { lods: None, meshlets: None } => none,
             _ => context.settings()?,
         };

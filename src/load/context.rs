@@ -14,12 +14,12 @@ use rustc_hash::FxHashSet;
 use super::{
     pipeline::Pipeline,
     processed::not_the_file,
-    record::{AssetKey, Flight},
+    record::{ActiveLoad, AssetKey},
     request::Request,
+    requirements::Requirements,
     settings::SettingsUse,
-    settle::Yield,
-    terms::Terms,
-    ticket::Ticket,
+    table::results::LoadOutput,
+    tracker::LoadTracker,
 };
 use crate::base::{
     budget::Budget,
@@ -28,7 +28,7 @@ use crate::base::{
     path::AssetPath,
 };
 use crate::source::{ReadContext, ReadObserver, bytes::Bytes};
-use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, id::AssetType};
+use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Urgency, id::AssetType};
 
 /// A [`Loader`](crate::Loader)'s way to its file, its settings and other assets. What is read
 /// through it is recorded, so the asset reloads when any of that changes. Cloning is cheap.
@@ -36,26 +36,26 @@ use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, id::AssetTy
 /// Paths start at the source's root. For one that is relative to the file, use
 /// `context.path().join(name)`.
 #[derive(Clone)]
-pub struct LoadContext(pub(super) Arc<Running>);
+pub struct LoadContext(pub(super) Arc<ContextData>);
 
-pub(super) struct Running {
+pub(super) struct ContextData {
     pub pipeline: Arc<Pipeline>,
     pub asset_type: AssetType,
     pub key: AssetKey,
-    pub ticket: Arc<Ticket>,
+    pub tracker: Arc<LoadTracker>,
     pub depth: usize,
-    pub terms: Terms,
+    pub requirements: Requirements,
     pub bytes: OnceLock<Bytes>,
     pub settings: SettingsUse,
     /// Whether only the transformers are left to run.
     pub loader_returned: AtomicBool,
     /// The first [`ErrorKind::Processed`] of an asset to build from. It fails this load too, which
     /// would else go on without a part that the loose files give it.
-    pub refusal: OnceLock<Error>,
+    pub processed_error: OnceLock<Error>,
     /// A file whose sidecar gave a passing error, after which the loader is run again.
-    pub sidecar_outage: OnceLock<(AssetPath, Error)>,
+    pub sidecar_error: OnceLock<(AssetPath, Error)>,
     budget: OnceLock<Budget>,
-    pub made: Mutex<Yield>,
+    pub output: Mutex<LoadOutput>,
     pub transformed_early: Mutex<FxHashSet<TypeId>>,
 }
 
@@ -64,33 +64,37 @@ impl LoadContext {
         pipeline: Arc<Pipeline>,
         asset_type: AssetType,
         key: AssetKey,
-        flight: &Flight,
+        active: &ActiveLoad,
     ) -> Self {
-        let (ticket, depth) = (flight.ticket.clone(), flight.depth);
-        let (bytes, settings, budget, made, transformed_early) = Default::default();
-        Self(Arc::new(Running {
+        let (tracker, depth) = (active.tracker.clone(), active.depth);
+        let (bytes, settings, budget, output, transformed_early) = Default::default();
+        Self(Arc::new(ContextData {
             pipeline,
             asset_type,
             key,
-            ticket,
+            tracker,
             depth,
-            terms: flight.terms.for_run(),
+            requirements: active.requirements.for_run(),
             bytes,
             settings,
             loader_returned: AtomicBool::new(false),
-            refusal: OnceLock::new(),
-            sidecar_outage: OnceLock::new(),
+            processed_error: OnceLock::new(),
+            sidecar_error: OnceLock::new(),
             budget,
-            made,
+            output,
             transformed_early,
         }))
     }
 
     /// A context for running the same load again, which keeps only the file's bytes.
     pub(super) fn starting_over(&self) -> Self {
-        let Running { pipeline, asset_type, key, ticket, depth, terms, bytes, .. } = &*self.0;
-        let flight = Flight { terms: terms.clone(), ..Flight::new(ticket.clone(), *depth) };
-        let fresh = Self::new(pipeline.clone(), *asset_type, key.clone(), &flight);
+        let ContextData { pipeline, asset_type, key, tracker, depth, requirements, bytes, .. } =
+            &*self.0;
+        let active = ActiveLoad {
+            requirements: requirements.clone(),
+            ..ActiveLoad::new(tracker.clone(), *depth)
+        };
+        let fresh = Self::new(pipeline.clone(), *asset_type, key.clone(), &active);
         if let Some(bytes) = bytes.get() {
             fresh.0.bytes.get_or_init(|| bytes.clone());
         }
@@ -110,7 +114,7 @@ impl LoadContext {
     /// What this load has decoded so far.
     pub(crate) fn budget(&self) -> &Budget {
         let own = || self.0.budget.get_or_init(|| Budget::new(*self.limits()));
-        self.0.terms.payer().unwrap_or_else(own)
+        self.0.requirements.budget().unwrap_or_else(own)
     }
 
     /// The file's content. It is read once, however often this is called.
@@ -129,7 +133,7 @@ impl LoadContext {
             return Ok(bytes.clone());
         }
         let bytes = self.read_unrecorded(self.path(), true).await?;
-        self.0.ticket.bytes_read(bytes.len() as u64, Some(bytes.len() as u64));
+        self.0.tracker.bytes_read(bytes.len() as u64, Some(bytes.len() as u64));
         Ok(self.0.bytes.get_or_init(|| bytes).clone())
     }
 
@@ -157,23 +161,29 @@ impl LoadContext {
     #[cfg(feature = "ship")]
     pub(crate) fn files_used(&self) -> std::collections::BTreeSet<AssetPath> {
         let table = &mut *self.0.pipeline.table.lock();
-        table.flight_of(&self.0.ticket).iter().flat_map(|flight| flight.files.to_vec()).collect()
+        table
+            .active_load_of(&self.0.tracker)
+            .iter()
+            .flat_map(|active| active.files.to_vec())
+            .collect()
     }
 
     pub(crate) fn record_use(&self, path: &AssetPath) {
-        if let Some(flight) = self.0.pipeline.table.lock().flight_of(&self.0.ticket) {
-            flight.files.push(path.with_label(""));
+        if let Some(active) = self.0.pipeline.table.lock().active_load_of(&self.0.tracker) {
+            active.files.push(path.with_label(""));
         }
     }
 
     async fn read_unrecorded(&self, path: &AssetPath, counts: bool) -> Result<Bytes> {
         self.check_cancelled()?;
         let context =
-            ReadContext { limits: *self.limits(), observer: self.0.ticket.clone(), counts };
+            ReadContext { limits: *self.limits(), observer: self.0.tracker.clone(), counts };
         let bytes = self.0.pipeline.mounts.read(path, &context).await;
-        let also_read = std::mem::take(&mut *self.0.ticket.also_read.lock());
+        let also_read = std::mem::take(&mut *self.0.tracker.also_read.lock());
         also_read.iter().for_each(|file| self.record_use(&path.with_file(file.file())));
-        bytes.map_err(|error| error.in_file(path)).inspect_err(|error| self.note_outage(error))
+        bytes
+            .map_err(|error| error.in_file(path))
+            .inspect_err(|error| self.note_passing_error(error))
     }
 
     /// All files at any depth below `folder`, sorted.
@@ -181,7 +191,9 @@ impl LoadContext {
         let folder = folder.into();
         self.record_use(&folder);
         let files = self.0.pipeline.mounts.list(&folder).await;
-        files.map_err(|error| error.in_file(&folder)).inspect_err(|error| self.note_outage(error))
+        files
+            .map_err(|error| error.in_file(&folder))
+            .inspect_err(|error| self.note_passing_error(error))
     }
 
     /// Requests a dependency, to be kept in the asset by its handle. It loads at this load's
@@ -209,7 +221,7 @@ impl LoadContext {
         let handle = Handle::<T>::new(self.request(AssetType::of::<T>(), request.into(), true));
         handle.inspect_err(move |error| {
             if let (ErrorKind::Processed, Some(load)) = (error.kind(), load.upgrade()) {
-                load.refusal.get_or_init(|| error.clone());
+                load.processed_error.get_or_init(|| error.clone());
             }
         })
     }
@@ -226,24 +238,26 @@ impl LoadContext {
         request: Request,
         awaited: bool,
     ) -> UntypedHandle {
-        let Running { pipeline, ticket, .. } = &*self.0;
-        let want = Want {
-            urgent: awaited || request.want.urgent,
-            priority: ticket.priority.load(Relaxed),
+        let ContextData { pipeline, tracker, .. } = &*self.0;
+        let urgency = Urgency {
+            skip_queue: awaited || request.urgency.skip_queue,
+            priority: tracker.priority.load(Relaxed),
         };
-        let leads = awaited && request.path().same_file(self.path());
+        let is_inner = awaited && request.path().same_file(self.path());
         let table = &mut *pipeline.table.lock();
-        let handle = table.request(asset_type, request.key, want, request.terms, Some(ticket.id));
+        let handle =
+            table.request(asset_type, request.key, urgency, request.requirements, Some(tracker.id));
         table.record(handle.id()).asked_for |= !awaited;
-        if let Some(leader) =
-            table.ticket(handle.id()).filter(|leader| leads && leader.serial > ticket.serial)
+        if let Some(inner_load) = table
+            .tracker(handle.id())
+            .filter(|inner_load| is_inner && inner_load.serial > tracker.serial)
         {
-            let _ = ticket.leader.set(leader.clone());
+            let _ = tracker.inner_load.set(inner_load.clone());
         }
         if !awaited {
-            self.0.made.lock().links.loads.push(handle.clone());
-        } else if let Some(flight) = table.flight_of(ticket) {
-            flight.awaits.insert(handle.id(), handle.clone());
+            self.0.output.lock().dependencies.loads.push(handle.clone());
+        } else if let Some(active) = table.active_load_of(tracker) {
+            active.awaits.insert(handle.id(), handle.clone());
         }
         pipeline.dispatch(table);
         handle
@@ -263,22 +277,22 @@ impl LoadContext {
 
     /// Reports how far the loader's own work has come, from 0 to 1.
     pub fn set_progress(&self, fraction: f32) {
-        self.0.ticket.advance(0.5 + 0.5 * fraction);
+        self.0.tracker.advance(0.5 + 0.5 * fraction);
     }
 
     /// An error if nobody wants the asset any more. A cancelled load stops at its next await; a
     /// long computation should call this now and then.
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.0.ticket.cancelled.load(Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
+        if self.0.tracker.cancelled.load(Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
     }
 
     pub(super) fn finish(&self, result: Result<Value>) {
-        let Running { pipeline, ticket, made, terms, .. } = &*self.0;
+        let ContextData { pipeline, tracker, output, requirements, .. } = &*self.0;
         let mut result = result.map_err(|error| error.in_file(self.path()));
-        let made = std::mem::take(&mut *made.lock());
+        let output = std::mem::take(&mut *output.lock());
         let table = &mut *pipeline.table.lock();
-        if !table.restart_if_unfit(ticket, terms, &mut result, &made) {
-            table.finish(ticket, result, made);
+        if !table.restart_if_insufficient(tracker, requirements, &mut result, &output) {
+            table.finish(tracker, result, output);
         }
         pipeline.dispatch(table);
     }

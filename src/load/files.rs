@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::base::path::AssetPath;
 
 /// Past this many entries, a finished list becomes one shared one.
-const MOST_ENTRIES: usize = 8;
+const MAX_OWN_ENTRIES: usize = 8;
 
 /// Each part and each label of a model is made from all the model's files, so a long list is
 /// shared and not copied.
@@ -19,7 +19,7 @@ pub(crate) struct Files {
 }
 
 /// What one test has said of each shared list, by the list's address.
-pub(crate) type Verdicts = FxHashMap<*const AssetPath, bool>;
+pub(crate) type MatchCache = FxHashMap<*const AssetPath, bool>;
 
 impl Files {
     pub fn of(file: AssetPath) -> Self {
@@ -49,7 +49,7 @@ impl Files {
         self.own.dedup();
         self.shared.sort_unstable_by_key(|list| list.as_ptr());
         self.shared.dedup_by_key(|list| list.as_ptr());
-        if self.own.len() + self.shared.len() > MOST_ENTRIES {
+        if self.own.len() + self.shared.len() > MAX_OWN_ENTRIES {
             *self = Self { own: SmallVec::new(), shared: vec![self.to_vec().into()] };
         }
     }
@@ -64,10 +64,11 @@ impl Files {
     }
 
     /// Whether `test` holds for any file. With `verdicts`, a shared list is tested only once.
-    pub fn any(&self, test: impl Fn(&AssetPath) -> bool, verdicts: &mut Verdicts) -> bool {
+    pub fn any(&self, test: impl Fn(&AssetPath) -> bool, cache: &mut MatchCache) -> bool {
         self.own.iter().any(&test)
-            || self.shared.iter().any(|list| {
-                *verdicts.entry(list.as_ptr()).or_insert_with(|| list.iter().any(&test))
-            })
+            || self
+                .shared
+                .iter()
+                .any(|list| *cache.entry(list.as_ptr()).or_insert_with(|| list.iter().any(&test)))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use super::{
     context::LoadContext,
-    impostor::refuse_impostor,
+    placeholder::reject_placeholder_file,
     registry::{AnyLoader, Loaders, best_by_name},
 };
 use crate::base::{
@@ -17,14 +17,14 @@ use crate::store::{UntypedHandle, Value};
 pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let load = &*context.0;
     load.pipeline.config.limits.check_nesting(load.depth)?;
-    load.terms.check_payer()?;
+    load.requirements.check_budget()?;
     let target = match alias_target(context) {
         None => context.file_of_id().await?,
         target => target,
     };
     if let Some(target) = target {
         let mut request = load.key.at(target).into_request();
-        request.terms = load.terms.clone();
+        request.requirements = load.requirements.clone();
         return follow(context, context.request(load.asset_type, request, true)).await;
     }
     let loaders = load.pipeline.registry.read().loaders_for(load.asset_type.id);
@@ -37,7 +37,7 @@ pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let loaded = async { run(context, choose(context, &loaders).await?).await }.await;
     let value = loaded.map_err(|error| match (error.kind(), load.bytes.get()) {
         (ErrorKind::Malformed | ErrorKind::Unsupported | ErrorKind::NoLoader, Some(bytes)) => {
-            refuse_impostor(bytes).err().unwrap_or(error)
+            reject_placeholder_file(bytes).err().unwrap_or(error)
         }
         _ => error,
     })?;
@@ -45,14 +45,14 @@ pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let value = context.transform_whole(value).await?;
     context.transform_parts().await?;
     context.finish_settings()?;
-    load.refusal.get().cloned().map_or(Ok(value), Err)
+    load.processed_error.get().cloned().map_or(Ok(value), Err)
 }
 
 /// A built-in importer goes without a file that is missing, and must not do so for one that is only
 /// out of reach. A user's loader decides for itself.
 async fn run(context: &LoadContext, loader: &Arc<dyn AnyLoader>) -> Result<Value> {
     let result = loader.load(context).await;
-    match context.outage(&result) {
+    match context.passing_error(&result) {
         Some(error) if context.0.pipeline.registry.read().is_built_in(loader) => Err(error),
         _ => result,
     }
@@ -67,9 +67,9 @@ fn alias_target(context: &LoadContext) -> Option<AssetPath> {
 /// Makes this load's asset share the value of `target`, now and when that changes.
 async fn follow(context: &LoadContext, target: UntypedHandle) -> Result<Value> {
     let value = std::future::poll_fn(|task| target.0.poll(task.waker())).await?;
-    let links = &mut context.0.made.lock().links;
-    links.follows = Some(target.id());
-    links.loads.push(target);
+    let dependencies = &mut context.0.output.lock().dependencies;
+    dependencies.follows = Some(target.id());
+    dependencies.loads.push(target);
     Ok(value)
 }
 
@@ -96,8 +96,8 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
         let labels = table
             .records
             .get(whole.id())
-            .and_then(|record| record.links.as_ref())
-            .map(|links| &links.labels);
+            .and_then(|record| record.dependencies.as_ref())
+            .map(|dependencies| &dependencies.labels);
         let Some(&part) = labels.and_then(|labels| labels.get(label)) else {
             let near = near_names(
                 label,
@@ -115,12 +115,12 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
                 format_args!("this label is a {found}, not a {wanted}"),
             ));
         }
-        if table.is_hollow(part) {
-            table.refill(part);
+        if table.is_cpu_copy_dropped(part) {
+            table.reload_cpu_copy(part);
         }
         table.hold(part).ok_or_else(Error::cancelled)?
     };
-    if part.id() == load.ticket.id {
+    if part.id() == load.tracker.id {
         // The whole has given this asset its value, and this run's result will be discarded.
         return Err(Error::cancelled());
     }

@@ -1,32 +1,23 @@
-//! From a request to a value: the table of assets, its queue, and the loaders that workers run.
-
 pub(crate) mod context;
-pub(crate) mod dependencies;
 pub(crate) mod extents;
 mod files;
 pub(crate) mod folder;
-mod hollow;
-mod identity;
-pub(crate) mod impostor;
 mod job;
-mod labels;
 pub(crate) mod loader;
-mod outage;
 mod parts;
+mod passing_errors;
 pub(crate) mod pipeline;
+pub(crate) mod placeholder;
 mod processed;
-mod queue;
 pub(crate) mod record;
 pub(crate) mod registry;
-mod release;
-mod remount;
 pub(crate) mod request;
 pub(crate) mod requester;
+mod requirements;
 pub(crate) mod scope;
 mod settings;
-pub(crate) mod settle;
-mod stale;
+mod sidecars;
+pub(crate) mod state;
 pub(crate) mod table;
-mod terms;
-pub(crate) mod ticket;
+pub(crate) mod tracker;
 pub(crate) mod workers;

@@ -2,7 +2,7 @@
 
 use std::{any::TypeId, sync::Arc};
 
-use super::{context::LoadContext, settle::Part};
+use super::{context::LoadContext, table::results::Part};
 use crate::base::error::Result;
 use crate::store::{Asset, Handle, UntypedHandle, Value, downcast, id::AssetType};
 
@@ -15,7 +15,7 @@ impl LoadContext {
     /// Gives a sub-asset a further label, such as its name beside its index. A label that is taken
     /// keeps its meaning.
     pub fn add_label<T: Asset>(&self, label: &str, part: &Handle<T>) {
-        self.0.made.lock().links.labels.entry(label.to_owned()).or_insert(part.into());
+        self.0.output.lock().dependencies.labels.entry(label.to_owned()).or_insert(part.into());
     }
 
     /// Like [`add`](Self::add), for a value that others may share and that holds `dependencies`.
@@ -44,7 +44,7 @@ impl LoadContext {
         let key = Some(key).filter(|key| key.path != *self.path());
         let handle = Handle::new(self.0.pipeline.table.lock().reserve(AssetType::of::<T>(), key));
         self.add_label(label, &handle);
-        self.0.made.lock().parts.push(Part {
+        self.0.output.lock().parts.push(Part {
             handle: handle.clone().into(),
             value,
             dependencies,
@@ -55,7 +55,7 @@ impl LoadContext {
 
     /// Keeps an asset that exists as a dependency of this one.
     pub(crate) fn hold(&self, handle: UntypedHandle) {
-        self.0.made.lock().links.parts.push(handle);
+        self.0.output.lock().dependencies.parts.push(handle);
     }
 
     /// The value that the sub-asset `label` has from an earlier load.
@@ -99,12 +99,12 @@ impl LoadContext {
     }
 
     pub(super) async fn transform_parts(&self) -> Result<()> {
-        let parts = std::mem::take(&mut self.0.made.lock().parts);
+        let parts = std::mem::take(&mut self.0.output.lock().parts);
         for mut part in parts {
             if !part.transformed {
                 part.value = self.transform(part.handle.id().type_id, part.value).await?;
             }
-            self.0.made.lock().parts.push(part);
+            self.0.output.lock().parts.push(part);
         }
         Ok(())
     }

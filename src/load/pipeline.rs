@@ -13,7 +13,9 @@ use futures::FutureExt;
 use parking_lot::{Mutex, RwLock};
 use smol::Executor;
 
-use super::{context::LoadContext, extents::Extents, outage, registry::Registry, table::Table};
+use super::{
+    context::LoadContext, extents::Extents, passing_errors, registry::Registry, table::Table,
+};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
@@ -23,7 +25,7 @@ use crate::base::{
 use crate::source::mounts::Mounts;
 use crate::store::{
     UntypedId, Value,
-    claim::{Mailbox, MailboxOwner, Want},
+    claim::{ClaimQueue, Urgency, ValueSource},
     id::{AssetType, Salt},
 };
 
@@ -54,7 +56,7 @@ pub(crate) struct Pipeline {
     pub table: Mutex<Table>,
     pub registry: RwLock<Registry>,
     pub mounts: Mounts,
-    pub spent_settings: std::sync::OnceLock<Mutex<super::settings::SpentSettings>>,
+    pub baked_settings: std::sync::OnceLock<Mutex<super::settings::BakedSettings>>,
     pub config: Config,
     pub executor: Executor<'static>,
     pub extents: Arc<Extents>,
@@ -63,10 +65,10 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     pub fn new(salt: Salt, config: Config, mounts: Mounts, cap: usize) -> Arc<Self> {
         Arc::new_cyclic(|this: &Weak<Self>| Self {
-            table: Mutex::new(Table::new(salt, Mailbox::new(this.clone()), cap)),
+            table: Mutex::new(Table::new(salt, ClaimQueue::new(this.clone()), cap)),
             registry: RwLock::default(),
             mounts,
-            spent_settings: Default::default(),
+            baked_settings: Default::default(),
             config,
             executor: Executor::new(),
             extents: Arc::new(Extents::new(this.clone())),
@@ -89,9 +91,9 @@ impl Pipeline {
 
     /// Starts queued loads, the highest priority first, for as long as the cap allows.
     pub fn dispatch(self: &Arc<Self>, table: &mut Table) {
-        table.catch_up();
+        table.apply_pending_changes();
         while let Some(id) = table.next_to_start() {
-            self.start(table, id, |context| async move { outage::produce(&context).await });
+            self.start(table, id, |context| async move { passing_errors::produce(&context).await });
         }
     }
 
@@ -105,10 +107,10 @@ impl Pipeline {
         F: Future<Output = Result<Value>> + Send + 'static,
     {
         let record = table.record(id);
-        let (Some(key), Some(flight)) = (&record.key, &mut record.flight) else { return };
-        flight.ticket.started.store(true, Relaxed);
-        let context = LoadContext::new(self.clone(), record.asset_type, key.clone(), flight);
-        flight.task = Some(self.executor.spawn(async move {
+        let (Some(key), Some(active)) = (&record.key, &mut record.active) else { return };
+        active.tracker.started.store(true, Relaxed);
+        let context = LoadContext::new(self.clone(), record.asset_type, key.clone(), active);
+        active.task = Some(self.executor.spawn(async move {
             let mut work = pin!(AssertUnwindSafe(work(context.clone())).catch_unwind());
             let result = poll_fn(|task| {
                 let outer = RUNNING.replace(Some(id));
@@ -132,15 +134,15 @@ fn panic_error(panic: &(dyn std::any::Any + Send)) -> Error {
     )
 }
 
-impl MailboxOwner for Pipeline {
+impl ValueSource for Pipeline {
     fn poll_value(self: Arc<Self>, id: UntypedId, waker: &Waker) -> Poll<Result<Value>> {
         let table = &mut *self.table.lock();
         if table.closed {
             return Poll::Ready(Err(Error::cancelled()));
         }
-        table.catch_up();
+        table.apply_pending_changes();
         table.cancel_if_unwanted(id);
-        let waiter = RUNNING.get().filter(|&waiter| table.flight(waiter).is_some());
+        let waiter = RUNNING.get().filter(|&waiter| table.active_load(waiter).is_some());
         let step = table.poll(id, waiter, waker);
         self.dispatch(table);
         step
@@ -158,18 +160,18 @@ impl Table {
         let record = self.record(id);
         // After a failed reload, the old value is still the asset.
         let ended = record.value.clone().map(Ok).or_else(|| record.error.clone().map(Err));
-        if let Some(ended) = ended.filter(|_| record.flight.is_none()) {
+        if let Some(ended) = ended.filter(|_| record.active.is_none()) {
             if let Some(waiter) = waiter {
                 let mut files = record.files.clone();
                 if let Some(path) = record.path() {
                     files.push(path.with_label(""));
                 }
-                let outage = record.error.clone().filter(Error::is_passing);
+                let passing_error = record.error.clone().filter(Error::is_passing);
                 let predates_mount = record.predates_mount;
-                let flight = self.flight(waiter).expect("a waiter is in flight");
-                flight.files.include(&files);
-                flight.outages.extend(outage);
-                flight.predates_mount |= predates_mount;
+                let active = self.active_load(waiter).expect("a waiter is in flight");
+                active.files.include(&files);
+                active.passing_errors.extend(passing_error);
+                active.predates_mount |= predates_mount;
             }
             return Poll::Ready(ended);
         }
@@ -180,12 +182,14 @@ impl Table {
         if self.awaits(id, waiter) {
             return Poll::Ready(Err(self.cycle_error(id)));
         }
-        if let Some(flight) = self.flight(waiter).filter(|flight| !flight.awaits.contains_key(&id))
+        if let Some(active) =
+            self.active_load(waiter).filter(|active| !active.awaits.contains_key(&id))
         {
             // The waiter keeps its place under the cap, so this load must not need one.
-            let want = Want { urgent: true, priority: flight.ticket.priority.load(Relaxed) };
-            let hurried = self.claim_wanted(id, want, Some(waiter));
-            self.flight(waiter).map(|flight| flight.awaits.insert(id, hurried));
+            let urgency =
+                Urgency { skip_queue: true, priority: active.tracker.priority.load(Relaxed) };
+            let raised = self.request_existing(id, urgency, Some(waiter));
+            self.active_load(waiter).map(|active| active.awaits.insert(id, raised));
         }
         Poll::Pending
     }

@@ -5,7 +5,7 @@ use std::{panic::Location, sync::Arc, task::Waker};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{files::Files, request::Request, terms::Terms, ticket::Ticket};
+use super::{files::Files, request::Request, requirements::Requirements, tracker::LoadTracker};
 use crate::base::{
     error::{Error, ErrorKind},
     path::AssetPath,
@@ -13,7 +13,7 @@ use crate::base::{
 };
 use crate::store::{
     UntypedHandle, UntypedId, Value,
-    claim::{Origin, Want},
+    claim::{Origin, Urgency},
     id::AssetType,
 };
 
@@ -31,7 +31,12 @@ impl AssetKey {
     }
 
     pub fn into_request(self) -> Request {
-        Request { key: self, want: Want::default(), scope: None, terms: Terms::default() }
+        Request {
+            key: self,
+            urgency: Urgency::default(),
+            scope: None,
+            requirements: Requirements::default(),
+        }
     }
 }
 
@@ -45,7 +50,7 @@ pub(crate) struct Record {
     holds: u32,
     /// Where in the code they were made, with the number from each place.
     pub origins: SmallVec<[(&'static Location<'static>, u32); 1]>,
-    pub wants: Wants,
+    pub urgencies: Urgencies,
     /// The newest value; the arena gets it at the next collection.
     pub value: Option<Value>,
     /// Why the newest load failed. An older value may still be there.
@@ -54,13 +59,13 @@ pub(crate) struct Record {
     pub failed_at: u64,
     /// It was read before a source came or went, so it is not to be cached.
     pub predates_mount: bool,
-    pub flight: Option<Box<Flight>>,
+    pub active: Option<Box<ActiveLoad>>,
     pub wakers: Vec<Waker>,
     /// The files whose content went into the value, through awaited loads too.
     pub files: Files,
-    pub links: Option<Box<Links>>,
+    pub dependencies: Option<Box<Dependencies>>,
     /// The assets that depend on this one.
-    pub holders: FxHashSet<UntypedId>,
+    pub dependents: FxHashSet<UntypedId>,
     /// The asset whose load yields this one.
     pub part_of: Option<UntypedId>,
     /// Whether anyone asked for it for its own sake, and not just as a step of another load.
@@ -68,12 +73,12 @@ pub(crate) struct Record {
     /// Inserted by the user, and kept until removed.
     pub pinned: bool,
     /// A collection left its value out of the arena, since nobody had a use for it then.
-    pub passed_over: bool,
+    pub left_out_of_arena: bool,
     /// The arena is editing the value, and needs to be its only owner.
     pub lent: bool,
     /// The value is a stand-in: its data was dropped once it had been uploaded. A bundle that
     /// holds such a texture counts too.
-    pub hollow: bool,
+    pub cpu_copy_dropped: bool,
     /// The user has edited or replaced the value.
     pub edited: bool,
     /// A file that the value was made from has changed since.
@@ -84,7 +89,7 @@ pub(crate) struct Record {
 
 /// An asset's ties to those below it.
 #[derive(Default)]
-pub(crate) struct Links {
+pub(crate) struct Dependencies {
     /// What its loader requested. These take on its priority.
     pub loads: Vec<UntypedHandle>,
     /// Its sub-assets, or the assets that it was put together from.
@@ -97,10 +102,10 @@ pub(crate) struct Links {
 }
 
 /// A load that is queued or running.
-pub(crate) struct Flight {
-    pub ticket: Arc<Ticket>,
+pub(crate) struct ActiveLoad {
+    pub tracker: Arc<LoadTracker>,
     /// Its place in the queue.
-    pub queued_as: Option<Want>,
+    pub queued_as: Option<Urgency>,
     /// Dropping it stops the load at its next await.
     pub task: Option<smol::Task<()>>,
     /// Whether it takes one of the places under the concurrency cap.
@@ -110,31 +115,31 @@ pub(crate) struct Flight {
     pub depth: usize,
     pub files: Files,
     /// Those of all its requests together.
-    pub terms: Terms,
+    pub requirements: Requirements,
     /// The file that it takes a label from.
     pub label_of: Option<AssetKey>,
     /// The passing errors that its reads and awaited loads have ended with.
-    pub outages: Vec<Error>,
+    pub passing_errors: Vec<Error>,
     /// A source came or went after it had begun to read.
     pub predates_mount: bool,
     /// The loads that it waits for. They stay until it ends, so that asking twice loads once.
     pub awaits: FxHashMap<UntypedId, UntypedHandle>,
 }
 
-impl Flight {
+impl ActiveLoad {
     /// A first load that is not queued yet.
-    pub fn new(ticket: Arc<Ticket>, depth: usize) -> Self {
+    pub fn new(tracker: Arc<LoadTracker>, depth: usize) -> Self {
         Self {
-            files: Files::of(ticket.path.with_label("")),
-            ticket,
+            files: Files::of(tracker.path.with_label("")),
+            tracker,
             queued_as: None,
             task: None,
             counted: false,
             reload: false,
             depth,
-            terms: Terms::default(),
+            requirements: Requirements::default(),
             label_of: None,
-            outages: Vec::new(),
+            passing_errors: Vec::new(),
             predates_mount: false,
             awaits: FxHashMap::default(),
         }
@@ -149,22 +154,22 @@ impl Record {
             owners: 0,
             holds: 0,
             origins: SmallVec::new(),
-            wants: Wants::default(),
+            urgencies: Urgencies::default(),
             value: None,
             error: None,
             failed_at: 0,
             predates_mount: false,
-            flight: None,
+            active: None,
             wakers: Vec::new(),
             files: Files::default(),
-            links: None,
-            holders: FxHashSet::default(),
+            dependencies: None,
+            dependents: FxHashSet::default(),
             part_of: None,
             asked_for: false,
             pinned: false,
-            passed_over: false,
+            left_out_of_arena: false,
             lent: false,
-            hollow: false,
+            cpu_copy_dropped: false,
             edited: false,
             outdated: false,
             cached_at: None,
@@ -195,21 +200,21 @@ impl Record {
 
     /// Whether it was asked for, and has its value from a file.
     pub fn is_worth_caching(&self) -> bool {
-        self.asked_for && self.value.is_some() && self.flight.is_none() && !self.files.is_empty()
+        self.asked_for && self.value.is_some() && self.active.is_none() && !self.files.is_empty()
     }
 
     /// How soon it wants the loads that its loader requested. Whoever merely holds a loaded asset
     /// still needs all of it; only withdrawn requests do not.
-    pub fn want_below(&self) -> Option<Want> {
-        let priority = self.wants.highest_priority().or((self.holds > 0).then_some(0))?;
-        Some(Want { urgent: false, priority })
+    pub fn dependency_urgency(&self) -> Option<Urgency> {
+        let priority = self.urgencies.highest_priority().or((self.holds > 0).then_some(0))?;
+        Some(Urgency { skip_queue: false, priority })
     }
 
     /// Gives the loads that this asset requested its own priority, or withdraws them.
-    pub fn pass_want_down(&self) {
-        let want = self.want_below();
-        for load in self.links.iter().flat_map(|links| &links.loads) {
-            load.0.change_want(|_| want);
+    pub fn pass_urgency_to_dependencies(&self) {
+        let urgency = self.dependency_urgency();
+        for load in self.dependencies.iter().flat_map(|dependencies| &dependencies.loads) {
+            load.0.change_urgency(|_| urgency);
         }
     }
 
@@ -217,17 +222,18 @@ impl Record {
     pub fn needs_load(&self) -> bool {
         let failed = self.error.as_ref().is_some_and(|error| error.kind() != ErrorKind::Cancelled);
         let settled = self.value.is_some() || self.lent || (failed && self.owners > 0);
-        self.key.is_some() && self.flight.is_none() && !settled
+        self.key.is_some() && self.active.is_none() && !settled
     }
 
     pub fn dependencies(&self) -> impl Iterator<Item = UntypedId> {
-        let lists =
-            self.links.iter().flat_map(|links| [&links.loads, &links.parts, &links.declared]);
+        let lists = self.dependencies.iter().flat_map(|dependencies| {
+            [&dependencies.loads, &dependencies.parts, &dependencies.declared]
+        });
         lists.flatten().map(UntypedHandle::id)
     }
 
     pub fn follows(&self) -> Option<UntypedId> {
-        self.links.as_ref()?.follows
+        self.dependencies.as_ref()?.follows
     }
 
     pub fn path(&self) -> Option<&AssetPath> {
@@ -237,18 +243,18 @@ impl Record {
 
 /// The wants of an asset's claims, sorted, each with the number of claims that have it.
 #[derive(Default)]
-pub(crate) struct Wants(SmallVec<[(Want, u32); 1]>);
+pub(crate) struct Urgencies(SmallVec<[(Urgency, u32); 1]>);
 
-impl Wants {
-    pub fn add(&mut self, want: Want) {
-        match self.0.binary_search_by_key(&want, |entry| entry.0) {
+impl Urgencies {
+    pub fn add(&mut self, urgency: Urgency) {
+        match self.0.binary_search_by_key(&urgency, |entry| entry.0) {
             Ok(at) => self.0[at].1 += 1,
-            Err(at) => self.0.insert(at, (want, 1)),
+            Err(at) => self.0.insert(at, (urgency, 1)),
         }
     }
 
-    pub fn remove(&mut self, want: Want) {
-        if let Ok(at) = self.0.binary_search_by_key(&want, |entry| entry.0) {
+    pub fn remove(&mut self, urgency: Urgency) {
+        if let Ok(at) = self.0.binary_search_by_key(&urgency, |entry| entry.0) {
             self.0[at].1 -= 1;
             if self.0[at].1 == 0 {
                 self.0.remove(at);
@@ -257,12 +263,16 @@ impl Wants {
     }
 
     /// Urgent if any is, at the highest priority of all.
-    pub fn highest(&self) -> Option<Want> {
-        Some(Want { urgent: self.0.last()?.0.urgent, priority: self.highest_priority()? })
+    pub fn highest(&self) -> Option<Urgency> {
+        Some(Urgency {
+            skip_queue: self.0.last()?.0.skip_queue,
+            priority: self.highest_priority()?,
+        })
     }
 
     fn highest_priority(&self) -> Option<i32> {
-        let (queued, urgent) = self.0.split_at(self.0.partition_point(|entry| !entry.0.urgent));
-        queued.last().into_iter().chain(urgent.last()).map(|entry| entry.0.priority).max()
+        let (queued, skip_queue) =
+            self.0.split_at(self.0.partition_point(|entry| !entry.0.skip_queue));
+        queued.last().into_iter().chain(skip_queue.last()).map(|entry| entry.0.priority).max()
     }
 }

@@ -1,6 +1,6 @@
-use super::{record::AssetKey, scope::Scope, terms::Terms};
+use super::{record::AssetKey, requirements::Requirements, scope::Scope};
 use crate::base::{path::AssetPath, settings::Settings};
-use crate::store::{Asset, Handle, UntypedHandle, claim::Want, id::AssetType};
+use crate::store::{Asset, Handle, UntypedHandle, claim::Urgency, id::AssetType};
 
 /// How soon a load starts, or a placement is built: the greater, the sooner; equals go in order.
 /// As a component of a request or a placement, it can be changed at any time.
@@ -34,9 +34,9 @@ pub struct SkipQueue;
 #[derive(Clone, Debug)]
 pub struct Request {
     pub(crate) key: AssetKey,
-    pub(crate) want: Want,
+    pub(crate) urgency: Urgency,
     pub(crate) scope: Option<Scope>,
-    pub(super) terms: Terms,
+    pub(super) requirements: Requirements,
 }
 
 impl Request {
@@ -55,14 +55,14 @@ impl Request {
     /// At this priority.
     #[must_use]
     pub fn with_priority(mut self, priority: Priority) -> Self {
-        self.want.priority = priority.0;
+        self.urgency.priority = priority.0;
         self
     }
 
     /// Starting at once, past the queue and the concurrency cap.
     #[must_use]
     pub fn skip_queue(mut self) -> Self {
-        self.want.urgent = true;
+        self.urgency.skip_queue = true;
         self
     }
 
@@ -103,13 +103,18 @@ pub struct AssetRequest {
     pub(crate) asset_type: AssetType,
     pub(crate) handle: Option<UntypedHandle>,
     /// What the handle was last told; `None` once it is withdrawn.
-    pub(crate) told: Option<Want>,
+    pub(crate) applied: Option<Urgency>,
 }
 
 impl AssetRequest {
     /// A request for a `T`.
     pub fn new<T: Asset>(request: impl Into<Request>) -> Self {
-        Self { request: request.into(), asset_type: AssetType::of::<T>(), handle: None, told: None }
+        Self {
+            request: request.into(),
+            asset_type: AssetType::of::<T>(),
+            handle: None,
+            applied: None,
+        }
     }
 
     /// What is asked for.

@@ -2,11 +2,11 @@ use std::{any::TypeId, fmt, sync::Arc};
 
 use super::{
     pipeline::Pipeline,
-    record::{AssetKey, Links},
+    record::{AssetKey, Dependencies},
     request::{Priority, Request},
 };
 use crate::base::{error::Result, path::AssetPath};
-use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Want, id::AssetType};
+use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Urgency, id::AssetType};
 
 /// Asks for assets from any thread. [`Assets`](crate::Assets) derefs to one; clone it to take it
 /// elsewhere. Once the `Assets` is dropped, whatever is awaited fails as cancelled.
@@ -34,7 +34,8 @@ impl Requester {
     #[track_caller]
     pub(crate) fn request(&self, asset_type: AssetType, request: Request) -> UntypedHandle {
         let table = &mut *self.0.table.lock();
-        let handle = table.request(asset_type, request.key, request.want, request.terms, None);
+        let handle =
+            table.request(asset_type, request.key, request.urgency, request.requirements, None);
         // Under the lock, so that a request in a cancelled scope never starts.
         request.scope.inspect(|scope| scope.join(&handle));
         handle
@@ -52,10 +53,9 @@ impl Requester {
     /// Changes the priority of the request that made `handle`. A load has the highest of its
     /// requests' priorities, and passes it on to its dependencies.
     pub fn set_priority(&self, handle: impl AsRef<UntypedHandle>, priority: Priority) {
-        handle
-            .as_ref()
-            .0
-            .change_want(|want| want.map(|want| Want { priority: priority.0, ..want }));
+        handle.as_ref().0.change_urgency(|urgency| {
+            urgency.map(|urgency| Urgency { priority: priority.0, ..urgency })
+        });
     }
 
     /// A handle with no value yet; [`Assets::set`](crate::Assets::set) gives it one.
@@ -75,8 +75,8 @@ impl Requester {
         let table = &mut *self.0.table.lock();
         let handle = table.reserve(AssetType::of::<T>(), Some(request.into().key));
         table.pin(handle.id(), true);
-        table.abort_flight(handle.id());
-        table.open_flight(handle.id(), 0);
+        table.abort_load(handle.id());
+        table.begin_load(handle.id(), 0);
         self.0.start(table, handle.id(), |_| async { Ok(Arc::new(value.await?) as Value) });
         Handle::new(handle)
     }
@@ -86,7 +86,7 @@ impl Requester {
     pub fn alias(&self, alias: impl Into<AssetPath>, target: impl Into<AssetPath>) {
         let (alias, mut table) = (alias.into(), self.0.table.lock());
         table.aliases.insert(alias.clone(), target.into());
-        table.stale.add(&alias);
+        table.changed_files.add(&alias);
     }
 
     /// Loads again every asset that was made from this file, or from any file in this folder,
@@ -95,7 +95,7 @@ impl Requester {
     pub fn reload(&self, path: impl Into<AssetPath>) {
         let path = path.into();
         self.0.mounts.refresh();
-        self.0.table.lock().stale.add_tree(&path);
+        self.0.table.lock().changed_files.add_tree(&path);
     }
 
     /// Adds a value that lives in memory only; the arena has it after the next collection.
@@ -107,7 +107,7 @@ impl Requester {
     ) -> Handle<T> {
         let mut table = self.0.table.lock();
         let handle = table.reserve(AssetType::of::<T>(), None);
-        table.put(handle.id(), value, Links { parts, ..Links::default() }, false);
+        table.put(handle.id(), value, Dependencies { parts, ..Dependencies::default() }, false);
         Handle::new(handle)
     }
 
@@ -116,7 +116,7 @@ impl Requester {
         let (file, mut table) = (key.path.with_label(""), self.0.table.lock());
         let handle = table.reserve(AssetType::of::<T>(), Some(key));
         if table.record(handle.id()).value.is_none() {
-            table.put(handle.id(), value, Links::default(), false);
+            table.put(handle.id(), value, Dependencies::default(), false);
             table.record(handle.id()).files.push(file);
         }
         Handle::new(handle)

@@ -34,7 +34,7 @@ impl Scope {
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Relaxed);
         let claims = std::mem::take(&mut *self.0.claims.lock());
-        claims.iter().filter_map(Weak::upgrade).for_each(|claim| claim.change_want(|_| None));
+        claims.iter().filter_map(Weak::upgrade).for_each(|claim| claim.change_urgency(|_| None));
     }
 
     /// Cancels the scope and despawns every entity that carries it.
@@ -56,7 +56,7 @@ impl Scope {
     pub(crate) fn join(&self, handle: &UntypedHandle) {
         let claims = &mut *self.0.claims.lock();
         if self.is_cancelled() {
-            return handle.0.change_want(|_| None);
+            return handle.0.change_urgency(|_| None);
         }
         if claims.len() == claims.capacity() {
             claims.retain(|claim| claim.strong_count() > 0);

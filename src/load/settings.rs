@@ -24,7 +24,7 @@ pub(super) struct SettingsUse {
 
 /// For each file, the settings types that shaped each asset that was loaded from it. An asset is
 /// told by its type and its request's settings. Only a processor's `Assets` keeps this.
-pub(crate) type SpentSettings =
+pub(crate) type BakedSettings =
     FxHashMap<AssetPath, FxHashMap<(TypeId, SettingsSet), Vec<SettingsType>>>;
 
 impl LoadContext {
@@ -40,15 +40,15 @@ impl LoadContext {
 
     /// Like [`settings`](Self::settings), for a use that the stored form of the asset repeats when
     /// it loads. A packed game may then ask for other values.
-    pub(crate) fn unspent_settings<S: Settings>(&self) -> Result<S> {
+    pub(crate) fn unbaked_settings<S: Settings>(&self) -> Result<S> {
         self.read_settings(false)
     }
 
-    fn read_settings<S: Settings>(&self, spent: bool) -> Result<S> {
+    fn read_settings<S: Settings>(&self, baked: bool) -> Result<S> {
         let mut read = self.0.settings.read.lock();
         match read.iter_mut().find(|(known, _)| known.key == S::KEY) {
-            Some((_, was_spent)) => *was_spent |= spent,
-            None => read.push((SettingsType::of::<S>(), spent)),
+            Some((_, was_baked)) => *was_baked |= baked,
+            None => read.push((SettingsType::of::<S>(), baked)),
         }
         drop(read);
         let layers = self.settings_layers()?;
@@ -85,10 +85,10 @@ impl LoadContext {
     /// Runs when the loader and the transformers have read all the settings that they will.
     pub(super) fn finish_settings(&self) -> Result<()> {
         let read = std::mem::take(&mut *self.0.settings.read.lock());
-        if let Some(spent) = self.0.pipeline.spent_settings.get() {
-            let types = read.iter().filter(|(_, spent)| *spent).map(|(kind, _)| *kind);
+        if let Some(baked) = self.0.pipeline.baked_settings.get() {
+            let types = read.iter().filter(|(_, baked)| *baked).map(|(kind, _)| *kind);
             let asset = (self.0.asset_type.id, self.0.key.settings.clone());
-            spent.lock().entry(self.path().clone()).or_default().insert(asset, types.collect());
+            baked.lock().entry(self.path().clone()).or_default().insert(asset, types.collect());
         }
         match self.0.settings.sidecar.get() {
             Some(Ok(of_file)) if of_file.json().is_some() => {

@@ -95,7 +95,7 @@ impl<'a> AssetNames<'a> {
             let cause = format_args!("an asset that was made in code cannot be saved: {cause}");
             Error::new(ErrorKind::NotFound, cause)
         };
-        if self.assets.0.table.lock().is_hollow(id) {
+        if self.assets.0.table.lock().is_cpu_copy_dropped(id) {
             return Err(cannot("its CPU copy was dropped, and it has no file to be read from"));
         }
         // Not compressed, so that a build with no features reads it.

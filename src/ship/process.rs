@@ -248,7 +248,7 @@ impl Job<'_> {
     /// What the loader of `handle` requested to keep.
     fn requested_by(&self, handle: &UntypedHandle) -> Vec<(AssetPath, TextureRole)> {
         let table = self.context.pipeline().table.lock();
-        let links = table.records.get(handle.id()).and_then(|record| record.links.as_ref());
+        let links = table.records.get(handle.id()).and_then(|record| record.dependencies.as_ref());
         let loads = links.into_iter().flat_map(|links| &links.loads);
         let keys = loads.filter_map(|load| table.records.get(load.id())?.key.as_ref());
         let role = |settings| {

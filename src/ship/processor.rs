@@ -57,7 +57,7 @@ impl Processor {
     /// Processes the files of the default source of `assets`.
     pub fn new(assets: Assets) -> Self {
         let recipe = Arc::<RwLock<Recipe>>::default();
-        assets.0.spent_settings.get_or_init(Default::default);
+        assets.0.baked_settings.get_or_init(Default::default);
         assets.add_loader(ProcessLoader(recipe.clone()));
         Self { assets, recipe, origin: Origin::default() }
             .with_saver(ModelSaver)

@@ -67,7 +67,7 @@ fn spent(
     is_chosen: impl Fn(TypeId, &SettingsSet) -> bool,
     context: &LoadContext,
 ) -> Vec<SettingsType> {
-    let spent = context.pipeline().spent_settings.get_or_init(Default::default).lock();
+    let spent = context.pipeline().baked_settings.get_or_init(Default::default).lock();
     let assets = spent.get(file).into_iter().flatten();
     let chosen = assets.filter(|((type_id, settings), _)| is_chosen(*type_id, settings));
     chosen.flat_map(|(_, types)| types).copied().collect()

@@ -14,9 +14,9 @@ use crate::base::error::{Error, Result};
 
 /// How soon one request wants its asset; the greater, the sooner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Want {
+pub(crate) struct Urgency {
     /// Starts at once, whatever the cap.
-    pub urgent: bool,
+    pub skip_queue: bool,
     pub priority: i32,
 }
 
@@ -33,26 +33,31 @@ pub(crate) struct Claim {
     pub id: UntypedId,
     origin: Origin,
     /// `None` keeps the asset once it is there, but does not ask for it.
-    want: Mutex<Option<Want>>,
-    mailbox: Arc<Mailbox>,
+    urgency: Mutex<Option<Urgency>>,
+    claim_queue: Arc<ClaimQueue>,
 }
 
 impl Claim {
-    pub fn new(id: UntypedId, origin: Origin, want: Option<Want>, mailbox: Arc<Mailbox>) -> Self {
-        Self { id, origin, want: Mutex::new(want), mailbox }
+    pub fn new(
+        id: UntypedId,
+        origin: Origin,
+        urgency: Option<Urgency>,
+        claim_queue: Arc<ClaimQueue>,
+    ) -> Self {
+        Self { id, origin, urgency: Mutex::new(urgency), claim_queue }
     }
 
-    pub fn change_want(&self, change: impl FnOnce(Option<Want>) -> Option<Want>) {
-        let mut want = self.want.lock();
-        let (from, to) = (*want, change(*want));
+    pub fn change_urgency(&self, change: impl FnOnce(Option<Urgency>) -> Option<Urgency>) {
+        let mut urgency = self.urgency.lock();
+        let (from, to) = (*urgency, change(*urgency));
         if from != to {
-            *want = to;
-            self.mailbox.post(Note { id: self.id, from, to, dropped: None });
+            *urgency = to;
+            self.claim_queue.post(ClaimChange { id: self.id, from, to, dropped: None });
         }
     }
 
     pub fn poll(&self, waker: &Waker) -> Poll<Result<Value>> {
-        match self.mailbox.owner.upgrade() {
+        match self.claim_queue.owner.upgrade() {
             Some(owner) => owner.poll_value(self.id, waker),
             None => Poll::Ready(Err(Error::cancelled())),
         }
@@ -61,40 +66,45 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let from = *self.want.get_mut();
-        self.mailbox.post(Note { id: self.id, from, to: None, dropped: Some(self.origin) });
+        let from = *self.urgency.get_mut();
+        self.claim_queue.post(ClaimChange {
+            id: self.id,
+            from,
+            to: None,
+            dropped: Some(self.origin),
+        });
     }
 }
 
 /// A change of one claim.
-pub(crate) struct Note {
+pub(crate) struct ClaimChange {
     pub id: UntypedId,
-    pub from: Option<Want>,
-    pub to: Option<Want>,
+    pub from: Option<Urgency>,
+    pub to: Option<Urgency>,
     pub dropped: Option<Origin>,
 }
 
 /// Whoever reads a mailbox, and so knows when a claimed value is there.
-pub(crate) trait MailboxOwner: Send + Sync {
+pub(crate) trait ValueSource: Send + Sync {
     fn poll_value(self: Arc<Self>, id: UntypedId, waker: &Waker) -> Poll<Result<Value>>;
 }
 
-pub(crate) struct Mailbox {
-    notes: Mutex<Vec<Note>>,
-    owner: Weak<dyn MailboxOwner>,
+pub(crate) struct ClaimQueue {
+    changes: Mutex<Vec<ClaimChange>>,
+    owner: Weak<dyn ValueSource>,
 }
 
-impl Mailbox {
-    pub fn new(owner: Weak<dyn MailboxOwner>) -> Self {
-        Self { notes: Mutex::default(), owner }
+impl ClaimQueue {
+    pub fn new(owner: Weak<dyn ValueSource>) -> Self {
+        Self { changes: Mutex::default(), owner }
     }
 
-    fn post(&self, note: Note) {
-        self.notes.lock().push(note);
+    fn post(&self, change: ClaimChange) {
+        self.changes.lock().push(change);
     }
 
     /// Moves the notes into `empty`, whose capacity takes their place.
-    pub fn take(&self, empty: &mut Vec<Note>) {
-        std::mem::swap(&mut *self.notes.lock(), empty);
+    pub fn take(&self, empty: &mut Vec<ClaimChange>) {
+        std::mem::swap(&mut *self.changes.lock(), empty);
     }
 }

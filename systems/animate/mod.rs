@@ -19,7 +19,7 @@ use crate::animation::{
 };
 use crate::assets::Assets;
 use crate::base::error::Result;
-use crate::load::ticket::LoadState;
+use crate::load::state::LoadState;
 use crate::prefab::{
     Prefab,
     compile::Compiled,

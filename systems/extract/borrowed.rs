@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assets::Assets;
-use crate::load::ticket::LoadState;
+use crate::load::state::LoadState;
 use crate::prefab::components::ShadedGeometry;
 use crate::scene::{Geometry, Material};
 

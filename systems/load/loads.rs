@@ -1,29 +1,32 @@
 use hecs::{Entity, World};
 
 use crate::assets::Assets;
-use crate::load::ticket::Load;
+use crate::load::state::Load;
 use crate::prefab::instance::site::with_state;
 
 /// How far this world has followed the loads of one `Assets`.
 #[derive(Default)]
 struct Cursor {
     assets: u64,
-    next_ticket: u64,
+    next_serial: u64,
 }
 
 /// Spawns an entity for each load that has begun since the last call.
 pub(super) fn spawn_loads(world: &mut World, assets: &Assets) {
     with_state(world, |world, cursor: &mut Cursor| {
         if cursor.assets != assets.serial {
-            *cursor = Cursor { assets: assets.serial, next_ticket: 0 };
+            *cursor = Cursor { assets: assets.serial, next_serial: 0 };
         }
         let table = assets.0.table.lock();
-        let begun: Vec<_> =
-            table.tickets.range(cursor.next_ticket..).map(|(_, ticket)| ticket.clone()).collect();
+        let begun: Vec<_> = table
+            .trackers
+            .range(cursor.next_serial..)
+            .map(|(_, tracker)| tracker.clone())
+            .collect();
         drop(table);
         if let Some(last) = begun.last() {
-            cursor.next_ticket = last.serial + 1;
-            let loads = begun.into_iter().map(|ticket| (Load { ticket, shown: false },));
+            cursor.next_serial = last.serial + 1;
+            let loads = begun.into_iter().map(|tracker| (Load { tracker, shown: false },));
             world.spawn_batch(loads).for_each(drop);
         }
     });
@@ -32,7 +35,7 @@ pub(super) fn spawn_loads(world: &mut World, assets: &Assets) {
 /// Despawns the loads whose end has been on show for one update.
 pub(super) fn despawn_ended_loads(world: &mut World) {
     let loads = world.query_mut::<(Entity, &mut Load)>().into_iter();
-    let ended = loads.filter(|(_, load)| load.ticket.end.get().is_some());
+    let ended = loads.filter(|(_, load)| load.tracker.end.get().is_some());
     let seen: Vec<_> = ended
         .filter_map(|(entity, load)| std::mem::replace(&mut load.shown, true).then_some(entity))
         .collect();

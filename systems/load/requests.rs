@@ -5,7 +5,7 @@ use crate::load::{
     request::{AssetRequest, Priority, SkipQueue},
     scope::Scope,
 };
-use crate::store::claim::Want;
+use crate::store::claim::Urgency;
 
 /// Gives each new `AssetRequest` its handle, and passes on what its entity's `Priority`, `Scope`
 /// and `SkipQueue` now say.
@@ -13,23 +13,23 @@ pub(super) fn merge_requests(world: &mut World, assets: &Assets) {
     type Requests<'a> =
         (&'a mut AssetRequest, Option<&'a Priority>, Option<&'a Scope>, Satisfies<&'a SkipQueue>);
     for (entry, priority, scope, skips) in world.query_mut::<Requests>() {
-        let AssetRequest { request, asset_type, handle, told } = entry;
-        let own = request.want;
-        let want = Want {
-            urgent: own.urgent || skips,
+        let AssetRequest { request, asset_type, handle, applied } = entry;
+        let own = request.urgency;
+        let urgency = Urgency {
+            skip_queue: own.skip_queue || skips,
             priority: priority.map_or(own.priority, |priority| priority.0),
         };
         let scope = scope.or(request.scope.as_ref());
-        let wanted = (!scope.is_some_and(Scope::is_cancelled)).then_some(want);
+        let wanted = (!scope.is_some_and(Scope::is_cancelled)).then_some(urgency);
         match handle {
-            Some(_) if *told == wanted => continue,
-            Some(handle) => handle.0.change_want(|_| wanted),
+            Some(_) if *applied == wanted => continue,
+            Some(handle) => handle.0.change_urgency(|_| wanted),
             None => {
                 let mut merged = request.key.clone().into_request();
-                (merged.want, merged.scope) = (want, scope.cloned());
+                (merged.urgency, merged.scope) = (urgency, scope.cloned());
                 *handle = Some(assets.request(*asset_type, merged));
             }
         }
-        *told = wanted;
+        *applied = wanted;
     }
 }

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::write_state::set;
 use crate::assets::Assets;
 use crate::base::{error::Error, near::not_among};
-use crate::load::ticket::LoadState;
+use crate::load::state::LoadState;
 use crate::prefab::{
     compile::Compiled,
     components::{

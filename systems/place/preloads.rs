@@ -4,7 +4,7 @@ use hecs::{Entity, World};
 
 use crate::assets::{
     Assets,
-    preload::{Preloader, Surroundings},
+    preload::{PlacementLookup, Preloader},
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::prefab::{
@@ -38,7 +38,7 @@ impl View<'_> {
     }
 }
 
-impl Surroundings for View<'_> {
+impl PlacementLookup for View<'_> {
     fn model_of(&self, placement: Entity) -> Option<UntypedHandle> {
         self.prefab_of(placement).map(Into::into)
     }

@@ -4,7 +4,7 @@ use hecs::{Entity, Satisfies, World};
 
 use crate::assets::Assets;
 use crate::base::error::Error;
-use crate::load::{request::AssetRequest, ticket::LoadState};
+use crate::load::{request::AssetRequest, state::LoadState};
 use crate::prefab::{
     Prefab,
     components::{PlacementError, SGMesh, sg_mesh::ModelRef},

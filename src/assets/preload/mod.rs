@@ -1,12 +1,17 @@
 //! Batches of requests that load level by level, with one progress and one report.
 
-mod stage;
-mod tally;
+mod level;
+mod progress;
 
 use std::fmt;
 
 use hecs::Entity;
 
+pub(crate) use self::level::{NoWorld, PlacementLookup};
+use self::{
+    level::{Item, Level, Target},
+    progress::Progress,
+};
 use super::Assets;
 use crate::base::{
     error::{Error, Printable},
@@ -14,9 +19,6 @@ use crate::base::{
 };
 use crate::load::request::{Priority, Request};
 use crate::store::{Asset, Handle, UntypedHandle, UntypedId, id::AssetType};
-use stage::{Item, Stage, Target};
-pub(crate) use stage::{NoWorld, Surroundings};
-use tally::Gauge;
 
 /// How soon a [`Preloader`] loads something. A level starts once the loads of those before it have
 /// ended, and its requests have the [`Priority`] of the same name.
@@ -59,8 +61,8 @@ impl PreloadLevel {
 #[derive(Default)]
 #[must_use = "a preloader does nothing until it is spawned or updated"]
 pub struct Preloader {
-    stages: [Stage; 4],
-    gauge: Gauge,
+    levels: [Level; 4],
+    progress: Progress,
     report: Option<PreloadReport>,
 }
 
@@ -100,12 +102,12 @@ impl Preloader {
     /// Ending each level only once [`Assets::take_uploads`] has handed out its geometry, textures
     /// and materials. The next level loads meanwhile.
     pub fn with_uploads(mut self) -> Self {
-        self.stages.iter_mut().for_each(|stage| stage.uploads = true);
+        self.levels.iter_mut().for_each(|level| level.uploads = true);
         self
     }
 
     fn with_target(mut self, level: PreloadLevel, target: Target) -> Self {
-        self.stages[level as usize].push(Item::new(target));
+        self.levels[level as usize].push(Item::new(target));
         self.report = None;
         self
     }
@@ -116,25 +118,25 @@ impl Preloader {
     }
 
     /// Returns whether it has made requests.
-    pub(crate) fn advance(&mut self, assets: &Assets, world: &impl Surroundings) -> bool {
+    pub(crate) fn advance(&mut self, assets: &Assets, world: &impl PlacementLookup) -> bool {
         if self.report.is_some() {
             return false;
         }
         let mut requested = false;
-        for (stage, level) in self.stages.iter_mut().zip(PreloadLevel::ALL) {
-            requested |= stage.request(assets, level.priority());
-            stage.advance(assets, world);
-            if stage.is_loading() {
+        for (level, name) in self.levels.iter_mut().zip(PreloadLevel::ALL) {
+            requested |= level.request(assets, name.priority());
+            level.advance(assets, world);
+            if level.is_loading() {
                 break;
             }
         }
-        self.gauge.set(self.stages.iter().map(Stage::work).sum());
-        self.sum_up();
+        self.progress.set(self.levels.iter().map(Level::work).sum());
+        self.combine_reports();
         requested
     }
 
-    fn sum_up(&mut self) {
-        let reports: Option<Vec<_>> = self.stages.iter().map(Stage::report).collect();
+    fn combine_reports(&mut self) {
+        let reports: Option<Vec<_>> = self.levels.iter().map(Level::report).collect();
         self.report = reports.map(|reports| PreloadReport {
             loaded: reports.iter().map(|report| report.loaded).sum(),
             failed: reports.iter().map(|report| report.failed).sum(),
@@ -144,18 +146,18 @@ impl Preloader {
 
     /// Ends the batch now. What has not loaded is withdrawn, and counts as failed.
     pub fn cancel(&mut self, assets: &Assets) {
-        self.stages.iter_mut().for_each(|stage| stage.cancel(assets));
-        self.sum_up();
+        self.levels.iter_mut().for_each(|level| level.cancel(assets));
+        self.combine_reports();
     }
 
     /// Asks again for the entries that failed with a [passing](Error::is_passing) error, such as a
     /// server's 503. The levels that have ended with one lose their reports until they end again,
     /// and the progress starts over. What has loaded stays.
     pub fn retry(&mut self, assets: &Assets) {
-        for stage in &mut self.stages {
-            if stage.retry(assets) {
+        for level in &mut self.levels {
+            if level.retry(assets) {
                 self.report = None;
-                self.gauge = Gauge::default();
+                self.progress = Progress::default();
             }
         }
     }
@@ -163,12 +165,12 @@ impl Preloader {
     /// From 0 to 1, which it reaches when the batch ends. It counts each asset, dependencies too,
     /// and never falls: assets that come to light share the way that is left.
     pub fn progress(&self) -> f32 {
-        if self.report.is_some() { 1.0 } else { self.gauge.get() }
+        if self.report.is_some() { 1.0 } else { self.progress.get() }
     }
 
     /// The [`progress`](Self::progress) of one level.
     pub fn level_progress(&self, level: PreloadLevel) -> f32 {
-        self.stages[level as usize].progress()
+        self.levels[level as usize].progress()
     }
 
     /// How the batch has ended; `None` while it has not.
@@ -178,18 +180,18 @@ impl Preloader {
 
     /// How one level has ended; `None` while it has not.
     pub fn level_report(&self, level: PreloadLevel) -> Option<&PreloadReport> {
-        self.stages[level as usize].report()
+        self.levels[level as usize].report()
     }
 
     /// What it waited for at its last update, dependencies too, level by level.
     pub fn waiting_for(&self) -> impl Iterator<Item = Awaited> {
-        self.stages.iter().flat_map(Stage::waiting_for)
+        self.levels.iter().flat_map(Level::waiting_for)
     }
 
     /// The handle of one of its requests, once that request's level has started.
     pub fn handle<T: Asset>(&self, path: impl Into<AssetPath>) -> Option<Handle<T>> {
         let path = path.into();
-        self.stages.iter().find_map(|stage| stage.handle(&path))
+        self.levels.iter().find_map(|level| level.handle(&path))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
 };
-use crate::load::{context::LoadContext, impostor::refuse_impostor};
+use crate::load::{context::LoadContext, placeholder::reject_placeholder_file};
 use crate::source::bytes::Bytes;
 
 /// A view that failed fails only what reads it: for an image, that is a warning.
@@ -96,5 +96,5 @@ async fn fetch(buffer: &Buffer<'_>, binary: Option<Bytes>, context: &LoadContext
         (path, file) = (literal, Ok(found));
     }
     let bytes = Bytes::clone(&*file?);
-    refuse_impostor(&bytes).and_then(|()| whole(bytes)).map_err(|error| error.in_file(path))
+    reject_placeholder_file(&bytes).and_then(|()| whole(bytes)).map_err(|error| error.in_file(path))
 }

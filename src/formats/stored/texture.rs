@@ -64,7 +64,7 @@ impl Stored for Texture {
     type Json = TextureJson;
 
     async fn read(json: TextureJson, blob: Blob, context: &LoadContext) -> Result<Self> {
-        let role = context.unspent_settings::<TextureSettings>()?.role;
+        let role = context.unbaked_settings::<TextureSettings>()?.role;
         // A file that was saved as a texture knows its role better than a request with no settings.
         let knows = ["texture", "uasset"].iter().any(|kind| context.path().has_extension(kind));
         let unasked = knows && role == TextureRole::default();

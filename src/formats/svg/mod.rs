@@ -77,7 +77,7 @@ impl Loader for SvgLoader {
         let mut canvas = Pixmap::new(width, height)
             .ok_or_else(|| Error::malformed("SvgSettings: a side of 0 pixels"))?;
         resvg::render(&tree, view, &mut canvas.as_mut());
-        let role = context.unspent_settings::<TextureSettings>()?.role;
+        let role = context.unbaked_settings::<TextureSettings>()?.role;
         Ok(Texture::new(width, height, TextureFormat::Rgba8, role, canvas.take_demultiplied()))
     }
 }

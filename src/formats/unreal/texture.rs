@@ -12,7 +12,7 @@ pub(super) const CLASSES: [&str; 2] = ["Texture2D", "TextureCube"];
 pub(super) fn read(package: &Package, context: &LoadContext) -> Result<Texture> {
     let object = &Object::read(package, package.asset()?)?;
     let (properties, settings) =
-        (&object.properties, context.unspent_settings::<TextureSettings>()?);
+        (&object.properties, context.unbaked_settings::<TextureSettings>()?);
     let normals = properties.name("CompressionSettings").is_some_and(|it| it == "TC_Normalmap");
     let role = if normals { TextureRole::Normal } else { settings.role };
     let mut texture = pixels(package, object, role, context)?;

@@ -25,7 +25,7 @@ pub(crate) fn recognizes(bytes: &[u8]) -> bool {
 
 /// The settings to [`decode`] an image with. Only KTX2 is shaped by more than its role.
 pub(crate) fn settings_for(bytes: &[u8], context: &LoadContext) -> Result<TextureSettings> {
-    if bytes.starts_with(ktx::SIGNATURE) { context.settings() } else { context.unspent_settings() }
+    if bytes.starts_with(ktx::SIGNATURE) { context.settings() } else { context.unbaked_settings() }
 }
 
 /// Decodes an image in any format of this build. A codec's panic is an error.

@@ -27,11 +27,11 @@ impl Pipeline {
 impl LoadContext {
     pub(crate) fn sidecar_of(&self, file: &AssetPath) -> Result<Sidecar> {
         self.record_use(&file.with_file(&Sidecar::name_for(file.file())));
-        let ticket = self.0.ticket.clone();
-        let is_cancelled = move || ticket.cancelled.load(Relaxed);
+        let tracker = self.0.tracker.clone();
+        let is_cancelled = move || tracker.cancelled.load(Relaxed);
         interrupt::watching(is_cancelled, || self.pipeline().sidecar(file)).inspect_err(|error| {
             if error.is_passing() {
-                self.0.sidecar_outage.get_or_init(|| (file.clone(), error.clone()));
+                self.0.sidecar_error.get_or_init(|| (file.clone(), error.clone()));
             }
         })
     }

@@ -3,8 +3,12 @@
 use std::{any::TypeId, sync::Arc};
 
 use super::{
-    context::LoadContext, outage, record::Flight, request::Request, settle::Yield, table::Table,
-    ticket::Ticket,
+    context::LoadContext,
+    passing_errors,
+    record::ActiveLoad,
+    request::Request,
+    table::{Table, results::LoadOutput},
+    tracker::LoadTracker,
 };
 use crate::base::{
     budget::Budget,
@@ -14,50 +18,50 @@ use crate::store::{Asset, Value, downcast, id::AssetType};
 
 /// The default is a plain request: all the data, within the limits of the asset's own load.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Terms {
+pub(crate) struct Requirements {
     /// A value whose CPU copy was dropped will do, and so will a bundle with such textures.
     pub data_optional: bool,
     /// The budgets of the models that want the image. The first pays for decoding it.
-    payers: Vec<Budget>,
+    budgets: Vec<Budget>,
 }
 
-impl Terms {
+impl Requirements {
     /// Merges in another request for the same load, so that the result serves both.
     pub(super) fn join(&mut self, other: Self) {
         self.data_optional &= other.data_optional;
-        if other.payers.is_empty() {
-            self.payers.clear();
-        } else if !self.payers.is_empty() {
-            self.payers.extend(other.payers);
+        if other.budgets.is_empty() {
+            self.budgets.clear();
+        } else if !self.budgets.is_empty() {
+            self.budgets.extend(other.budgets);
         }
     }
 
     /// What a load that starts now runs on.
     pub(super) fn for_run(&self) -> Self {
-        let payers = self.payer().cloned().into_iter().collect();
-        Self { data_optional: self.data_optional, payers }
+        let budgets = self.budget().cloned().into_iter().collect();
+        Self { data_optional: self.data_optional, budgets }
     }
 
-    pub(super) fn payer(&self) -> Option<&Budget> {
-        self.payers.first()
+    pub(super) fn budget(&self) -> Option<&Budget> {
+        self.budgets.first()
     }
 
     /// An error if the model that pays is past its limit.
-    pub(super) fn check_payer(&self) -> Result<()> {
-        self.payer().map_or(Ok(()), Budget::check_parent)
+    pub(super) fn check_budget(&self) -> Result<()> {
+        self.budget().map_or(Ok(()), Budget::check_parent)
     }
 }
 
 impl Request {
     /// Does not bring back a CPU copy that was dropped.
     pub(crate) fn data_optional(mut self) -> Self {
-        self.terms.data_optional = true;
+        self.requirements.data_optional = true;
         self
     }
 
     /// If this starts a load, that load spends from `budget`, which is a [`Budget::child`].
     pub(crate) fn paid_from(mut self, budget: Budget) -> Self {
-        self.terms.payers = vec![budget];
+        self.requirements.budgets = vec![budget];
         self
     }
 }
@@ -65,34 +69,37 @@ impl Request {
 impl Table {
     /// Starts a load over if its result, which was made on the terms `ran_on`, does not serve a
     /// request that has joined since. Returns whether it did.
-    pub(super) fn restart_if_unfit(
+    pub(super) fn restart_if_insufficient(
         &mut self,
-        ticket: &Ticket,
-        ran_on: &Terms,
+        tracker: &LoadTracker,
+        ran_on: &Requirements,
         result: &mut Result<Value>,
-        made: &Yield,
+        output: &LoadOutput,
     ) -> bool {
         let lacks_data = ran_on.data_optional
-            && (made.lacks_data || made.links.follows.is_some_and(|id| self.is_hollow(id)));
-        let Some(Flight { terms, depth, .. }) = self.flight_of(ticket) else { return false };
-        if result.is_err() && ran_on.check_payer().is_err() {
-            let wanted_plainly = terms.payers.is_empty();
-            terms.payers.retain(|payer| payer.check_parent().is_ok());
-            if terms.payers.is_empty() && !wanted_plainly {
+            && (output.lacks_data
+                || output.dependencies.follows.is_some_and(|id| self.is_cpu_copy_dropped(id)));
+        let Some(ActiveLoad { requirements, depth, .. }) = self.active_load_of(tracker) else {
+            return false;
+        };
+        if result.is_err() && ran_on.check_budget().is_err() {
+            let wanted_plainly = requirements.budgets.is_empty();
+            requirements.budgets.retain(|budget| budget.check_parent().is_ok());
+            if requirements.budgets.is_empty() && !wanted_plainly {
                 // The image is not at fault, and a cancelled load starts again at the next request.
                 *result = Err(Error::cancelled());
                 return false;
             }
-        } else if !lacks_data || terms.data_optional {
+        } else if !lacks_data || requirements.data_optional {
             return false;
         }
-        let (terms, depth) = (std::mem::take(terms), *depth);
-        self.abort_flight(ticket.id);
-        self.open_flight(ticket.id, depth);
-        if let Some(flight) = self.flight(ticket.id) {
-            flight.terms = terms;
+        let (requirements, depth) = (std::mem::take(requirements), *depth);
+        self.abort_load(tracker.id);
+        self.begin_load(tracker.id, depth);
+        if let Some(active) = self.active_load(tracker.id) {
+            active.requirements = requirements;
         }
-        self.requeue(ticket.id);
+        self.requeue(tracker.id);
         true
     }
 }
@@ -100,30 +107,30 @@ impl Table {
 impl LoadContext {
     /// Whether all who asked for this asset can do with textures that have no pixels.
     pub(crate) fn is_data_optional(&self) -> bool {
-        self.0.terms.data_optional
+        self.0.requirements.data_optional
     }
 
     /// Says that this asset holds a texture with no pixels, so a plain request loads it again.
     pub(crate) fn mark_lacking_data(&self) {
-        self.0.made.lock().lacks_data = true;
+        self.0.output.lock().lacks_data = true;
     }
 
     /// Whether the asset has loaded without an error, and is not loading again.
     pub(crate) fn is_loaded<T: Asset>(&self, request: &Request) -> bool {
         let records = &self.0.pipeline.table.lock().records;
         let record = records.find(TypeId::of::<T>(), &request.key).and_then(|id| records.get(id));
-        record.is_some_and(|it| it.value.is_some() && it.error.is_none() && it.flight.is_none())
+        record.is_some_and(|it| it.value.is_some() && it.error.is_none() && it.active.is_none())
     }
 
     /// Loads a value for this load alone. The shared asset at that path stays as it is.
     pub(crate) async fn load_copy<T: Asset>(&self, request: Request) -> Result<Arc<T>> {
-        let (own, path) = (&self.0.ticket, request.key.path.clone());
+        let (own, path) = (&self.0.tracker, request.key.path.clone());
         // With this load's id and serial, what it reads is recorded as read by this load.
-        let ticket = Arc::new(Ticket::new(own.id, path.clone(), own.serial));
-        let flight = Flight::new(ticket, self.0.depth + 1);
+        let tracker = Arc::new(LoadTracker::new(own.id, path.clone(), own.serial));
+        let active = ActiveLoad::new(tracker, self.0.depth + 1);
         let context =
-            Self::new(self.0.pipeline.clone(), AssetType::of::<T>(), request.key, &flight);
-        let copy = outage::produce(&context).await.map_err(|error| error.in_file(&path));
-        copy.map(downcast).inspect_err(|error| self.note_outage(error))
+            Self::new(self.0.pipeline.clone(), AssetType::of::<T>(), request.key, &active);
+        let copy = passing_errors::produce(&context).await.map_err(|error| error.in_file(&path));
+        copy.map(downcast).inspect_err(|error| self.note_passing_error(error))
     }
 }

@@ -1,7 +1,8 @@
 //! Letting go of what nobody wants.
 
-use super::{record::Record, settle::Landing, table::Table};
+use super::{Table, results::ArenaUpdate};
 use crate::base::error::Error;
+use crate::load::record::Record;
 use crate::store::UntypedId;
 
 impl Table {
@@ -10,9 +11,9 @@ impl Table {
     ///
     /// Dropping the records frees further assets, so the caller repeats this until none comes.
     pub fn release(&mut self, cache: bool) -> Vec<(UntypedId, Record)> {
-        self.read_mail();
+        self.apply_claim_changes();
         let mut freed = Vec::new();
-        while let Some(id) = self.neglected.pop() {
+        while let Some(id) = self.release_candidates.pop() {
             // It may have been asked for again since its last handle was dropped.
             let Some(record) = self.records.get(id) else { continue };
             if record.is_kept() {
@@ -23,7 +24,7 @@ impl Table {
                     self.record(id).cached_at = Some(self.serial);
                     self.cached.insert(self.serial, id);
                 }
-            } else if !self.spare_for_labels(id) {
+            } else if !self.keep_for_labels(id) {
                 freed.extend(self.remove(id));
             }
         }
@@ -39,27 +40,32 @@ impl Table {
     /// Keeps an asset whether or not it has handles, or stops doing so.
     pub fn pin(&mut self, id: UntypedId, pinned: bool) {
         self.record(id).pinned = pinned;
-        self.neglected.push(id);
+        self.release_candidates.push(id);
     }
 
     /// Fails a first load that all its requests have been withdrawn from.
     pub fn cancel_if_unwanted(&mut self, id: UntypedId) {
         let Some(record) = self.records.get(id) else { return };
-        let loading = record.flight.as_ref().is_some_and(|flight| !flight.reload);
-        if !loading || record.wants.highest().is_some() || record.pinned {
+        let loading = record.active.as_ref().is_some_and(|active| !active.reload);
+        if !loading || record.urgencies.highest().is_some() || record.pinned {
             return;
         }
-        self.abort_flight(id);
+        self.abort_load(id);
         let path = self.record(id).path().expect("only an asset with a path is loaded");
         let error = Error::cancelled().in_file(path);
         self.set_error(id, error.clone());
-        self.landings.push(Landing { id, ticket: None, error: Some(error), reload: false });
+        self.arena_updates.push(ArenaUpdate {
+            id,
+            tracker: None,
+            error: Some(error),
+            reload: false,
+        });
     }
 
     fn remove(&mut self, id: UntypedId) -> Option<(UntypedId, Record)> {
-        self.abort_flight(id);
-        self.forget_outage(id);
-        self.unlink(id);
+        self.abort_load(id);
+        self.forget_passing_failure(id);
+        self.unlink_dependencies(id);
         let record = self.records.remove(id)?;
         if let Some(place) = record.cached_at {
             self.cached.remove(&place);

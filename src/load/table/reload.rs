@@ -2,20 +2,21 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{files::Verdicts, record::Record, table::Table};
+use super::Table;
 use crate::base::path::AssetPath;
+use crate::load::{files::MatchCache, record::Record};
 use crate::store::UntypedId;
 
 /// Changes are gathered, so that any number of them cost one pass over the assets.
 #[derive(Default)]
-pub(crate) struct Stale {
+pub(crate) struct ChangedFiles {
     /// Files, and folders whose listing has changed.
     exact: FxHashSet<String>,
     /// Folders in which anything may have changed.
     below: FxHashSet<String>,
 }
 
-impl Stale {
+impl ChangedFiles {
     /// Marks a file, or only the listing of a folder.
     pub fn add(&mut self, path: &AssetPath) {
         self.exact.insert(path.with_label("").as_str().to_owned());
@@ -48,22 +49,22 @@ fn folders_above(file: &AssetPath) -> impl Iterator<Item = &str> {
 
 impl Table {
     /// Applies what handles have posted, and queues the reloads that are due.
-    pub fn catch_up(&mut self) {
-        self.read_mail();
-        if !self.stale.exact.is_empty() {
-            let stale = std::mem::take(&mut self.stale);
+    pub fn apply_pending_changes(&mut self) {
+        self.apply_claim_changes();
+        if !self.changed_files.exact.is_empty() {
+            let stale = std::mem::take(&mut self.changed_files);
             self.reload(|file| stale.has(file));
         }
     }
 
     /// Loads again whatever was made, or is being made, from a file that `changed` picks.
     pub fn reload(&mut self, changed: impl Fn(&AssetPath) -> bool) {
-        self.read_mail();
-        let (mut stale, mut verdicts) = (Vec::new(), Verdicts::default());
+        self.apply_claim_changes();
+        let (mut stale, mut cache) = (Vec::new(), MatchCache::default());
         for (id, record) in self.records.iter().filter(|(_, record)| !record.pinned) {
-            let running = record.flight.iter().filter(|flight| flight.task.is_some());
-            let mut lists = [&record.files].into_iter().chain(running.map(|flight| &flight.files));
-            if lists.any(|files| files.any(&changed, &mut verdicts)) {
+            let running = record.active.iter().filter(|active| active.task.is_some());
+            let mut lists = [&record.files].into_iter().chain(running.map(|active| &active.files));
+            if lists.any(|files| files.any(&changed, &mut cache)) {
                 stale.push(id);
             }
         }
@@ -74,9 +75,9 @@ impl Table {
                 // The reload of the whole brings it.
                 continue;
             }
-            let depth = self.flight(id).map_or(0, |flight| flight.depth);
-            self.abort_flight(id);
-            self.open_flight(id, depth);
+            let depth = self.active_load(id).map_or(0, |active| active.depth);
+            self.abort_load(id);
+            self.begin_load(id, depth);
             self.requeue(id);
         }
     }

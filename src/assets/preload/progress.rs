@@ -5,11 +5,11 @@ use std::iter::Sum;
 use rustc_hash::FxHashSet;
 
 use super::{Assets, Awaited};
-use crate::load::{table::Table, ticket::LoadState};
+use crate::load::{state::LoadState, table::Table};
 use crate::store::UntypedId;
 
 /// A load that has not ended counts for no more than this, whatever its loader reports.
-const NEARLY: f32 = 0.95;
+const MAX_UNFINISHED_PROGRESS: f32 = 0.95;
 
 /// Measured in assets.
 #[derive(Clone, Copy, Default)]
@@ -26,12 +26,12 @@ impl Sum for Work {
 
 /// A share that is `done / total` while the total stands, and does not fall when it grows.
 #[derive(Default)]
-pub(super) struct Gauge {
+pub(super) struct Progress {
     share: f64,
     done: f64,
 }
 
-impl Gauge {
+impl Progress {
     pub fn set(&mut self, Work { done, total }: Work) {
         if done > self.done {
             self.share += (1.0 - self.share) * (done - self.done) / (total - self.done);
@@ -47,13 +47,13 @@ impl Gauge {
 
 /// The assets of a level. An update costs a look at those that are still pending.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct AssetCounter {
     seen: FxHashSet<UntypedId>,
     open: Vec<(UntypedId, Awaited)>,
     work: Work,
 }
 
-impl Tally {
+impl AssetCounter {
     pub fn add(&mut self, table: &Table, id: UntypedId) {
         if self.seen.insert(id) {
             self.reopen(table, id);
@@ -73,19 +73,24 @@ impl Tally {
         while !self.open.is_empty() {
             for (id, awaited) in std::mem::take(&mut self.open) {
                 let Some(record) = table.records.get(id) else { continue };
-                let is_pending = |id| assets.own_state(table, id) == LoadState::Pending;
-                if let Some(flight) = &record.flight {
+                let is_pending = |id| assets.state_in(table, id) == LoadState::Pending;
+                if let Some(active) = &record.active {
                     // A step that loads the same file is this asset's own work.
-                    let steps = flight.awaits.keys().flat_map(|&step| beyond(table, step, id));
+                    let steps = active
+                        .awaits
+                        .keys()
+                        .flat_map(|&step| awaited_in_other_files(table, step, id));
                     steps.for_each(|step| self.add(table, step));
                 }
-                if is_pending(id) && !record.passed_over {
-                    left += f64::from(1.0 - table.progress(id).min(NEARLY));
+                if is_pending(id) && !record.left_out_of_arena {
+                    left += f64::from(1.0 - table.progress(id).min(MAX_UNFINISHED_PROGRESS));
                     pending.push((id, awaited));
-                } else if let Some(links) = &record.links {
+                } else if let Some(dependencies) = &record.dependencies {
                     // Sub-assets come with their whole, and are no work.
-                    let parts = links.parts.iter().filter(|part| is_pending(part.id()));
-                    for dependency in links.loads.iter().chain(&links.declared).chain(parts) {
+                    let parts = dependencies.parts.iter().filter(|part| is_pending(part.id()));
+                    for dependency in
+                        dependencies.loads.iter().chain(&dependencies.declared).chain(parts)
+                    {
                         self.add(table, dependency.id());
                     }
                 }
@@ -105,14 +110,14 @@ impl Tally {
 }
 
 /// `step`, or what it waits for in other files if it loads the same file as `whole`.
-fn beyond(table: &Table, step: UntypedId, whole: UntypedId) -> Vec<UntypedId> {
+fn awaited_in_other_files(table: &Table, step: UntypedId, whole: UntypedId) -> Vec<UntypedId> {
     let path = |id| table.records.get(id).and_then(|record| record.path());
     let (mut found, mut seen, mut steps) = (Vec::new(), FxHashSet::default(), vec![step]);
     while let Some(step) = steps.pop() {
         if !path(step).zip(path(whole)).is_some_and(|(a, b)| a.same_file(b)) {
             found.push(step);
-        } else if let Some(flight) = table.records.get(step).and_then(|r| r.flight.as_ref()) {
-            steps.extend(flight.awaits.keys().filter(|&&next| seen.insert(next)));
+        } else if let Some(active) = table.records.get(step).and_then(|r| r.active.as_ref()) {
+            steps.extend(active.awaits.keys().filter(|&&next| seen.insert(next)));
         }
     }
     found

@@ -6,7 +6,7 @@ use hecs::Entity;
 
 use super::{
     Assets, Awaited, PreloadReport,
-    tally::{Gauge, Tally, Work},
+    progress::{AssetCounter, Progress, Work},
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
@@ -14,13 +14,13 @@ use crate::base::{
 };
 use crate::load::{
     request::{Priority, Request},
+    state::LoadState,
     table::Table,
-    ticket::LoadState,
 };
 use crate::store::{Asset, Handle, UntypedHandle, UntypedId, id::AssetType};
 
 /// What a batch needs to know of the world that it is in.
-pub(crate) trait Surroundings {
+pub(crate) trait PlacementLookup {
     /// The entity's model, once that has been asked for.
     fn model_of(&self, placement: Entity) -> Option<UntypedHandle>;
     /// Whether the entity has the nodes of its model, or never will.
@@ -30,7 +30,7 @@ pub(crate) trait Surroundings {
 /// The surroundings of a batch that is no component.
 pub(crate) struct NoWorld;
 
-impl Surroundings for NoWorld {
+impl PlacementLookup for NoWorld {
     fn model_of(&self, _: Entity) -> Option<UntypedHandle> {
         None
     }
@@ -72,7 +72,7 @@ impl Item {
         let Some(own) = self.handle.as_ref().map(UntypedHandle::id) else { return Vec::new() };
         let path = table.records.get(own).and_then(|record| record.path());
         let states = table.with_dependencies(own).into_iter().filter_map(|id| {
-            match (assets.own_state(table, id), path) {
+            match (assets.state_in(table, id), path) {
                 (LoadState::Loaded, _) => None,
                 (LoadState::Failed(error), Some(path)) => {
                     Some((id, LoadState::Failed(error.in_file(path))))
@@ -90,7 +90,7 @@ impl Item {
 }
 
 #[derive(Default)]
-pub(super) struct Stage {
+pub(super) struct Level {
     items: Vec<Item>,
     /// How many of the items have been asked for.
     started: usize,
@@ -102,12 +102,12 @@ pub(super) struct Stage {
     /// What has yet to be uploaded, once all has loaded; and how much that was at first.
     unsent: Vec<UntypedId>,
     to_send: usize,
-    tally: Tally,
-    gauge: Gauge,
+    counter: AssetCounter,
+    progress: Progress,
     report: Option<PreloadReport>,
 }
 
-impl Stage {
+impl Level {
     pub fn push(&mut self, item: Item) {
         if matches!(item.target, Target::Placement(_)) {
             self.unplaced.push(self.items.len());
@@ -133,29 +133,29 @@ impl Stage {
                 Target::Placement(_) => continue,
             };
             item.end = Some(handle.map(|handle| {
-                self.tally.add(&assets.0.table.lock(), handle.id());
+                self.counter.add(&assets.0.table.lock(), handle.id());
                 item.handle = Some(handle);
             }));
         }
         first < self.started
     }
 
-    pub fn advance(&mut self, assets: &Assets, world: &impl Surroundings) {
+    pub fn advance(&mut self, assets: &Assets, world: &impl PlacementLookup) {
         if self.report.is_some() {
             return;
         }
         self.follow_placements(assets, world);
         let table = &*assets.0.table.lock();
-        self.tally.update(assets, table);
+        self.counter.update(assets, table);
         self.unsent.retain(|&id| assets.awaits_upload(id));
-        self.gauge.set(self.work());
+        self.progress.set(self.work());
         if self.is_loading() || !self.unplaced.is_empty() || !self.unsent.is_empty() {
             return;
         }
         // A reload or a declaration may have added dependencies behind the tally's back.
         let states = self.items.iter().flat_map(|item| item.unloaded(assets, table));
         for (id, _) in states.filter(|(_, state)| *state == LoadState::Pending) {
-            self.tally.reopen(table, id);
+            self.counter.reopen(table, id);
         }
         if self.uploads {
             self.unsent = self.items.iter().flat_map(|item| item.unsent(assets, table)).collect();
@@ -168,7 +168,7 @@ impl Stage {
         }
     }
 
-    fn follow_placements(&mut self, assets: &Assets, world: &impl Surroundings) {
+    fn follow_placements(&mut self, assets: &Assets, world: &impl PlacementLookup) {
         self.unplaced.retain(|&index| {
             let item = &mut self.items[index];
             let Target::Placement(entity) = item.target else { return false };
@@ -176,7 +176,7 @@ impl Stage {
             if item.handle.is_none() || placed.is_ready() {
                 // It may have been swapped meanwhile.
                 item.handle = world.model_of(entity);
-                item.handle.iter().for_each(|h| self.tally.add(&assets.0.table.lock(), h.id()));
+                item.handle.iter().for_each(|h| self.counter.add(&assets.0.table.lock(), h.id()));
             }
             if let Poll::Ready(end) = placed {
                 item.end = Some(end);
@@ -218,7 +218,7 @@ impl Stage {
     pub fn cancel(&mut self, assets: &Assets) {
         if self.report.is_none() {
             self.end(assets, &assets.0.table.lock());
-            (self.started, self.tally) = (self.items.len(), Tally::default());
+            (self.started, self.counter) = (self.items.len(), AssetCounter::default());
             self.unplaced.clear();
             self.unsent.clear();
         }
@@ -233,7 +233,7 @@ impl Stage {
         for (index, item) in self.items.iter_mut().enumerate() {
             if let Some(handle) = &item.handle {
                 table.retry(handle.id(), None);
-                self.tally.reopen(table, handle.id());
+                self.counter.reopen(table, handle.id());
             }
             if matches!(&item.end, Some(Err(error)) if error.is_passing()) {
                 // Only a placement has an end of its own that can pass.
@@ -241,20 +241,20 @@ impl Stage {
                 self.unplaced.push(index);
             }
         }
-        self.gauge = Gauge::default();
+        self.progress = Progress::default();
         self.report = None;
         true
     }
 
     /// Whether the next level must wait.
     pub fn is_loading(&self) -> bool {
-        self.tally.pending().len() > 0
+        self.counter.pending().len() > 0
     }
 
     /// An entry that has not started counts as one asset, and so do its placing and its uploads.
     pub fn work(&self) -> Work {
         let unstarted = self.items[self.started..].iter().filter(|item| item.path().is_some());
-        let Work { done, total } = self.tally.work();
+        let Work { done, total } = self.counter.work();
         let uploads = if self.uploads { self.items.len() as f64 } else { 0.0 };
         let sent = match self.report {
             Some(_) => 1.0,
@@ -267,7 +267,7 @@ impl Stage {
     }
 
     pub fn progress(&self) -> f32 {
-        if self.report.is_some() { 1.0 } else { self.gauge.get() }
+        if self.report.is_some() { 1.0 } else { self.progress.get() }
     }
 
     pub fn report(&self) -> Option<&PreloadReport> {
@@ -280,7 +280,7 @@ impl Stage {
             Target::Placement(entity) => Some(Awaited::Placement(entity)),
             _ => None,
         });
-        let loads = self.tally.pending().cloned().chain(unstarted.cloned().map(Awaited::Load));
+        let loads = self.counter.pending().cloned().chain(unstarted.cloned().map(Awaited::Load));
         loads.chain(unplaced).chain(self.unsent.iter().copied().map(Awaited::Upload))
     }
 

@@ -1,39 +1,40 @@
 //! Assets whose data has been dropped, and getting it back from their files.
 
-use super::table::Table;
+use super::Table;
 use crate::store::{UntypedId, Value};
 
 impl Table {
     /// The asset whose value `id` has, and then all that follow that one.
-    pub fn sharers(&self, id: UntypedId) -> Vec<UntypedId> {
+    pub fn with_aliases(&self, id: UntypedId) -> Vec<UntypedId> {
         let follows = |id: &UntypedId| self.records.get(*id)?.follows();
-        let mut sharers = Vec::from_iter(std::iter::successors(Some(id), follows).last());
+        let mut with_aliases = Vec::from_iter(std::iter::successors(Some(id), follows).last());
         let mut next = 0;
-        while let Some(&target) = sharers.get(next) {
-            let holders = self.records.get(target).into_iter().flat_map(|record| &record.holders);
-            sharers.extend(holders.filter(|holder| follows(holder) == Some(target)));
+        while let Some(&target) = with_aliases.get(next) {
+            let dependents =
+                self.records.get(target).into_iter().flat_map(|record| &record.dependents);
+            with_aliases.extend(dependents.filter(|dependent| follows(dependent) == Some(target)));
             next += 1;
         }
-        sharers
+        with_aliases
     }
 
     /// Whether the asset's value is a stand-in, its own or that of one that it follows.
-    pub fn is_hollow(&self, id: UntypedId) -> bool {
+    pub fn is_cpu_copy_dropped(&self, id: UntypedId) -> bool {
         std::iter::successors(self.records.get(id), |record| self.records.get(record.follows()?))
-            .any(|record| record.hollow)
+            .any(|record| record.cpu_copy_dropped)
     }
 
-    pub fn hollow_out(&mut self, id: UntypedId, stand_in: Value) {
+    pub fn drop_cpu_copy(&mut self, id: UntypedId, stand_in: Value) {
         let record = self.record(id);
-        record.hollow = true;
+        record.cpu_copy_dropped = true;
         let old = record.value.replace(stand_in);
         self.discarded.extend(old);
     }
 
     /// Loads again the file that an asset's value came from, if there is one. The asset has a load
     /// of its own meanwhile, so that whoever waits for it gets the data.
-    pub fn refill(&mut self, id: UntypedId) {
-        if self.record(id).flight.is_some() {
+    pub fn reload_cpu_copy(&mut self, id: UntypedId) {
+        if self.record(id).active.is_some() {
             return;
         }
         let source = |id: &UntypedId| {
@@ -46,8 +47,8 @@ impl Table {
         }
         for id in chain.into_iter().rev() {
             let record = self.record(id);
-            if record.flight.is_none() && record.key.is_some() {
-                self.open_flight(id, 0);
+            if record.active.is_none() && record.key.is_some() {
+                self.begin_load(id, 0);
                 self.requeue(id);
             }
         }

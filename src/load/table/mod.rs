@@ -3,6 +3,15 @@
 //! Tasks cannot spawn entities and a blocking load has no `World`, so this table is the truth, and
 //! the entities of requests and loads are its face in each world. No asset is dropped under its lock.
 
+mod cpu_copies;
+mod dependencies;
+mod labels;
+mod queue;
+mod release;
+mod reload;
+mod remount;
+pub(crate) mod results;
+
 use std::{
     any::TypeId,
     cmp::Reverse,
@@ -14,18 +23,16 @@ use std::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::{DefaultKey, SlotMap};
 
+use self::{labels::LabelLoads, reload::ChangedFiles, results::ArenaUpdate};
 use super::{
-    labels::LabelLoads,
     record::{AssetKey, Record},
-    settle::Landing,
-    stale::Stale,
-    terms::Terms,
-    ticket::Ticket,
+    requirements::Requirements,
+    tracker::LoadTracker,
 };
 use crate::base::{error::Error, path::AssetPath};
 use crate::store::{
     UntypedHandle, UntypedId,
-    claim::{Claim, Mailbox, Note, Origin, Want},
+    claim::{Claim, ClaimChange, ClaimQueue, Origin, Urgency},
     id::{AssetType, Salt},
 };
 
@@ -92,56 +99,56 @@ pub(crate) struct Table {
     pub records: Records,
     pub aliases: FxHashMap<AssetPath, AssetPath>,
     /// The next to start is first.
-    pub(super) queue: BTreeMap<(Reverse<Want>, u64), UntypedId>,
+    pub(super) queue: BTreeMap<(Reverse<Urgency>, u64), UntypedId>,
     /// The loads that have not reached the arena, by serial.
-    pub tickets: BTreeMap<u64, Arc<Ticket>>,
+    pub trackers: BTreeMap<u64, Arc<LoadTracker>>,
     pub(super) serial: u64,
     pub cap: usize,
     pub(super) counted: usize,
     pub reloading: usize,
     /// Changed files whose assets the next dispatch reloads.
-    pub stale: Stale,
+    pub changed_files: ChangedFiles,
     /// Results that wait for the next collection.
-    pub landings: Vec<Landing>,
+    pub arena_updates: Vec<ArenaUpdate>,
     /// Assets whose last owner or last want may be gone.
-    pub(super) neglected: Vec<UntypedId>,
+    pub(super) release_candidates: Vec<UntypedId>,
     /// By the key of the file.
     pub(super) label_loads: FxHashMap<AssetKey, LabelLoads>,
     /// Unused assets that the budget keeps, the oldest first.
     pub(super) cached: BTreeMap<u64, UntypedId>,
     /// The assets whose loads failed with a passing error, under each file that they used.
-    pub(super) outages: FxHashMap<AssetPath, FxHashSet<UntypedId>>,
+    pub(super) passing_errors: FxHashMap<AssetPath, FxHashSet<UntypedId>>,
     /// Whether any asset has ever been marked as read before a mount.
     pub(super) remounted: bool,
     /// Values that were replaced, to be dropped outside the lock.
     pub discarded: Vec<crate::store::Value>,
     pub(super) closed: bool,
-    mailbox: Arc<Mailbox>,
-    notes: Vec<Note>,
+    claim_queue: Arc<ClaimQueue>,
+    changes: Vec<ClaimChange>,
 }
 
 impl Table {
-    pub fn new(salt: Salt, mailbox: Mailbox, cap: usize) -> Self {
+    pub fn new(salt: Salt, claim_queue: ClaimQueue, cap: usize) -> Self {
         Self {
             records: Records { salt, by_type: FxHashMap::default(), by_key: FxHashMap::default() },
             aliases: FxHashMap::default(),
             queue: BTreeMap::new(),
-            tickets: BTreeMap::new(),
+            trackers: BTreeMap::new(),
             serial: 0,
             cap,
             counted: 0,
             reloading: 0,
-            stale: Stale::default(),
-            landings: Vec::new(),
-            neglected: Vec::new(),
+            changed_files: ChangedFiles::default(),
+            arena_updates: Vec::new(),
+            release_candidates: Vec::new(),
             label_loads: FxHashMap::default(),
             cached: BTreeMap::new(),
-            outages: FxHashMap::default(),
+            passing_errors: FxHashMap::default(),
             remounted: false,
             discarded: Vec::new(),
             closed: false,
-            mailbox: Arc::new(mailbox),
-            notes: Vec::new(),
+            claim_queue: Arc::new(claim_queue),
+            changes: Vec::new(),
         }
     }
 
@@ -165,20 +172,20 @@ impl Table {
         &mut self,
         asset_type: AssetType,
         key: AssetKey,
-        want: Want,
-        terms: Terms,
-        made_by: Option<UntypedId>,
+        urgency: Urgency,
+        requirements: Requirements,
+        requested_by: Option<UntypedId>,
     ) -> UntypedHandle {
         let id = self.records.find_or_add(asset_type, Some(key));
-        if !terms.data_optional && self.is_hollow(id) {
-            self.refill(id);
+        if !requirements.data_optional && self.is_cpu_copy_dropped(id) {
+            self.reload_cpu_copy(id);
         }
-        let joins = self.flight(id).is_some();
-        self.retry(id, made_by);
-        let handle = self.claim_wanted(id, want, made_by);
-        match self.flight(id) {
-            Some(flight) if joins => flight.terms.join(terms),
-            Some(flight) => flight.terms = terms,
+        let joins = self.active_load(id).is_some();
+        self.retry(id, requested_by);
+        let handle = self.request_existing(id, urgency, requested_by);
+        match self.active_load(id) {
+            Some(active) if joins => active.requirements.join(requirements),
+            Some(active) => active.requirements = requirements,
             None => {}
         }
         handle
@@ -187,78 +194,79 @@ impl Table {
     /// Like [`request`](Self::request), for a record that exists. `made_by` is the asset that
     /// needs it, unless it is asked for for its own sake.
     #[track_caller]
-    pub fn claim_wanted(
+    pub fn request_existing(
         &mut self,
         id: UntypedId,
-        want: Want,
-        made_by: Option<UntypedId>,
+        urgency: Urgency,
+        requested_by: Option<UntypedId>,
     ) -> UntypedHandle {
         if self.record(id).error.is_some() {
             // Whether a failed asset is tried again depends on whether it has owners.
-            self.read_mail();
+            self.apply_claim_changes();
         }
         if self.record(id).needs_load() {
-            let depth =
-                made_by.and_then(|parent| self.flight(parent)).map_or(0, |flight| flight.depth + 1);
-            self.open_flight(id, depth);
+            let depth = requested_by
+                .and_then(|parent| self.active_load(parent))
+                .map_or(0, |active| active.depth + 1);
+            self.begin_load(id, depth);
         }
-        self.record(id).asked_for |= made_by.is_none();
-        self.claim(id, Some(want))
+        self.record(id).asked_for |= requested_by.is_none();
+        self.claim(id, Some(urgency))
     }
 
     #[track_caller]
-    fn claim(&mut self, id: UntypedId, want: Option<Want>) -> UntypedHandle {
-        let origin = Origin { at: Location::caller(), only_holds: want.is_none() };
+    fn claim(&mut self, id: UntypedId, urgency: Option<Urgency>) -> UntypedHandle {
+        let origin = Origin { at: Location::caller(), only_holds: urgency.is_none() };
         let record = self.record(id);
-        let (cached_at, passed_over) =
-            (record.cached_at.take(), std::mem::take(&mut record.passed_over));
+        let (cached_at, left_out_of_arena) =
+            (record.cached_at.take(), std::mem::take(&mut record.left_out_of_arena));
         if let Some(place) = cached_at {
             self.cached.remove(&place);
         }
-        if passed_over {
-            self.landings.push(Landing { id, ticket: None, error: None, reload: false });
+        if left_out_of_arena {
+            self.arena_updates.push(ArenaUpdate { id, tracker: None, error: None, reload: false });
         }
         self.change_claims(id, |record| {
             record.add_owner(origin);
-            want.into_iter().for_each(|want| record.wants.add(want));
+            urgency.into_iter().for_each(|urgency| record.urgencies.add(urgency));
         });
-        UntypedHandle(Arc::new(Claim::new(id, origin, want, self.mailbox.clone())))
+        UntypedHandle(Arc::new(Claim::new(id, origin, urgency, self.claim_queue.clone())))
     }
 
     /// Applies what handles have posted.
-    pub fn read_mail(&mut self) {
-        let mut notes = std::mem::take(&mut self.notes);
+    pub fn apply_claim_changes(&mut self) {
+        let mut changes = std::mem::take(&mut self.changes);
         loop {
-            self.mailbox.take(&mut notes);
-            if notes.is_empty() {
+            self.claim_queue.take(&mut changes);
+            if changes.is_empty() {
                 break;
             }
-            for Note { id, from, to, dropped } in notes.drain(..) {
+            for ClaimChange { id, from, to, dropped } in changes.drain(..) {
                 let record = self.record(id);
                 // A load that was cancelled is wanted again.
                 if to.is_some() && record.error.is_some() && record.needs_load() {
-                    self.open_flight(id, 0);
+                    self.begin_load(id, 0);
                 }
                 self.change_claims(id, |record| {
                     dropped.into_iter().for_each(|origin| record.remove_owner(origin));
-                    from.into_iter().for_each(|want| record.wants.remove(want));
-                    to.into_iter().for_each(|want| record.wants.add(want));
+                    from.into_iter().for_each(|urgency| record.urgencies.remove(urgency));
+                    to.into_iter().for_each(|urgency| record.urgencies.add(urgency));
                 });
             }
         }
-        self.notes = notes;
+        self.changes = changes;
     }
 
     fn change_claims(&mut self, id: UntypedId, change: impl FnOnce(&mut Record)) {
         let record = self.record(id);
-        let before = record.links.as_ref().map(|_| record.want_below());
+        let before = record.dependencies.as_ref().map(|_| record.dependency_urgency());
         change(record);
-        let loading = record.flight.is_some();
+        let loading = record.active.is_some();
         if record.owners == 0 {
             // It is about to be freed, but its handles may live on in other hands.
-            self.neglected.push(id);
-        } else if before.is_some_and(|before| before != record.want_below()) {
-            record.pass_want_down();
+            self.release_candidates.push(id);
+        } else if before.is_some_and(|before| before != record.dependency_urgency()) {
+            record.pass_urgency_to_dependencies();
         }
         if loading {
             self.requeue(id);
@@ -275,11 +283,12 @@ impl Table {
         self.closed = true;
         let ids: Vec<_> = self.records.iter().map(|(id, _)| id).collect();
         let emptied = ids.into_iter().map(|id| {
-            self.abort_flight(id);
+            self.abort_load(id);
             let record = self.record(id);
             record.wakers.drain(..).for_each(std::task::Waker::wake);
             let mut contents = Record::new(record.asset_type, None);
-            (contents.value, contents.links) = (record.value.take(), record.links.take());
+            (contents.value, contents.dependencies) =
+                (record.value.take(), record.dependencies.take());
             record.error = Some(Error::cancelled());
             contents
         });

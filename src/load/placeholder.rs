@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Result};
 
 /// Refuses an empty file, a Git LFS pointer and a web page, each by name.
-pub(crate) fn refuse_impostor(bytes: &[u8]) -> Result<()> {
+pub(crate) fn reject_placeholder_file(bytes: &[u8]) -> Result<()> {
     let (head, _, _) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(512)]);
     let head = head.trim_start().to_ascii_lowercase();
     let cause = if bytes.is_empty() {

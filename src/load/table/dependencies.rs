@@ -2,32 +2,41 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{record::Links, table::Table};
+use super::Table;
 use crate::base::error::Result;
+use crate::load::record::Dependencies;
 use crate::store::{UntypedHandle, UntypedId};
 
 impl Table {
     /// Replaces what a load tied an asset to. What the user declared stays.
-    pub(super) fn set_links(&mut self, id: UntypedId, mut links: Links) {
-        self.unlink(id);
+    pub(in crate::load) fn set_dependencies(
+        &mut self,
+        id: UntypedId,
+        mut dependencies: Dependencies,
+    ) {
+        self.unlink_dependencies(id);
         let record = self.record(id);
-        links.declared = record.links.take().map(|old| old.declared).unwrap_or_default();
-        if links.loads.is_empty() && links.parts.is_empty() && links.declared.is_empty() {
+        dependencies.declared =
+            record.dependencies.take().map(|old| old.declared).unwrap_or_default();
+        if dependencies.loads.is_empty()
+            && dependencies.parts.is_empty()
+            && dependencies.declared.is_empty()
+        {
             return;
         }
-        record.links = Some(Box::new(links));
+        record.dependencies = Some(Box::new(dependencies));
         if record.owners > 0 {
-            record.pass_want_down();
+            record.pass_urgency_to_dependencies();
         }
         for dependency in record.dependencies().collect::<Vec<_>>() {
-            self.records.get_mut(dependency).map(|record| record.holders.insert(id));
+            self.records.get_mut(dependency).map(|record| record.dependents.insert(id));
         }
     }
 
     /// Takes an asset off the lists of holders of all that it depends on.
-    pub(super) fn unlink(&mut self, id: UntypedId) {
+    pub(in crate::load) fn unlink_dependencies(&mut self, id: UntypedId) {
         for dependency in self.record(id).dependencies().collect::<Vec<_>>() {
-            self.records.get_mut(dependency).map(|record| record.holders.remove(&id));
+            self.records.get_mut(dependency).map(|record| record.dependents.remove(&id));
         }
     }
 
@@ -41,8 +50,8 @@ impl Table {
             return Err(self.cycle_error(dependency.id()));
         }
         // What a loader has tied it to may go with a reload, so that does not stand in for this.
-        let held = !self.record(dependency.id()).holders.insert(asset);
-        let declared = &mut self.record(asset).links.get_or_insert_default().declared;
+        let held = !self.record(dependency.id()).dependents.insert(asset);
+        let declared = &mut self.record(asset).dependencies.get_or_insert_default().declared;
         if !(held && declared.contains(&dependency)) {
             declared.push(dependency);
         }
@@ -56,7 +65,11 @@ impl Table {
     }
 
     /// One of `loads` that `asset` cannot hold without holding itself.
-    pub(super) fn find_ring(&self, asset: UntypedId, loads: &[UntypedHandle]) -> Option<UntypedId> {
+    pub(in crate::load) fn find_cycle(
+        &self,
+        asset: UntypedId,
+        loads: &[UntypedHandle],
+    ) -> Option<UntypedId> {
         if loads.is_empty() {
             return None;
         }
@@ -73,14 +86,14 @@ impl Table {
 
     /// The loads that must end before the arenas can have the newest of an asset and its dependencies.
     pub fn loads_before(&self, id: UntypedId) -> Vec<UntypedId> {
-        let flight = |id| self.records.get(id).and_then(|record| record.flight.as_deref());
+        let active = |id| self.records.get(id).and_then(|record| record.active.as_deref());
         let all = self.with_dependencies(id);
-        let mut loads: Vec<_> = all.iter().copied().filter(|&id| flight(id).is_some()).collect();
+        let mut loads: Vec<_> = all.iter().copied().filter(|&id| active(id).is_some()).collect();
         if loads.is_empty() && self.reloading > 0 {
             let all = FxHashSet::from_iter(all);
-            if self.landings.iter().any(|landing| landing.reload && all.contains(&landing.id)) {
-                let ids = self.tickets.values().map(|ticket| ticket.id);
-                loads.extend(ids.filter(|&id| flight(id).is_some_and(|flight| flight.reload)));
+            if self.arena_updates.iter().any(|update| update.reload && all.contains(&update.id)) {
+                let ids = self.trackers.values().map(|tracker| tracker.id);
+                loads.extend(ids.filter(|&id| active(id).is_some_and(|active| active.reload)));
             }
         }
         loads
@@ -91,18 +104,19 @@ impl Table {
         &self,
         ids: impl DoubleEndedIterator<Item = UntypedId>,
     ) -> Vec<UntypedId> {
-        let holders =
-            |id| self.records.get(id).into_iter().flat_map(|record| record.holders.iter().copied());
-        let mut order = post_order(ids.rev(), holders);
+        let dependents = |id| {
+            self.records.get(id).into_iter().flat_map(|record| record.dependents.iter().copied())
+        };
+        let mut order = post_order(ids.rev(), dependents);
         order.reverse();
         order
     }
 
     /// Whether the load of `id` is that of `other`, or waits for it at any depth.
-    pub(super) fn awaits(&self, id: UntypedId, other: UntypedId) -> bool {
-        let flight = |id| self.records.get(id).and_then(|record| record.flight.as_deref());
+    pub(in crate::load) fn awaits(&self, id: UntypedId, other: UntypedId) -> bool {
+        let active = |id| self.records.get(id).and_then(|record| record.active.as_deref());
         post_order([id], |id| {
-            flight(id).into_iter().flat_map(|flight| flight.awaits.keys().copied())
+            active(id).into_iter().flat_map(|active| active.awaits.keys().copied())
         })
         .contains(&other)
     }
