@@ -1,4 +1,4 @@
-use std::{fmt, io, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use super::path::AssetPath;
 
@@ -82,7 +82,7 @@ impl Error {
 
     /// An [`ErrorKind::Io`] error that may be gone at the next try, such as a busy server's. A
     /// [`Source`](crate::source::Source) that returns one is asked again up to 3 times, after
-    /// 100, 200 and 400 ms. An [`io::Error`] of such a kind converts to one by itself.
+    /// 100, 200 and 400 ms. A [`std::io::Error`] of such a kind converts to one by itself.
     pub fn passing(cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Io, cause).with_retry(Some(Retry::DEFAULT))
     }
@@ -183,48 +183,6 @@ impl Error {
     }
 }
 
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::NotFound => Self::new(ErrorKind::NotFound, "not found"),
-            _ if may_pass(&error) => Self::passing(error),
-            _ => Self::new(ErrorKind::Io, error),
-        }
-    }
-}
-
-/// Whether something was busy, slow or out of reach.
-fn may_pass(error: &io::Error) -> bool {
-    use io::ErrorKind::*;
-    /// Too many open files, in the process or the system.
-    #[cfg(unix)]
-    const CODES: &[i32] = &[libc::EMFILE, libc::ENFILE];
-    /// Too many open files; a file that another program has open, or has locked.
-    #[cfg(windows)]
-    const CODES: &[i32] = &[4, 32, 33];
-    #[cfg(not(any(unix, windows)))]
-    const CODES: &[i32] = &[];
-
-    let busy = matches!(
-        error.kind(),
-        Interrupted | WouldBlock | TimedOut | ResourceBusy | ExecutableFileBusy | Deadlock
-    );
-    let disconnected = matches!(
-        error.kind(),
-        ConnectionRefused | ConnectionReset | ConnectionAborted | NotConnected | BrokenPipe
-    );
-    let unreachable = matches!(
-        error.kind(),
-        NetworkDown
-            | NetworkUnreachable
-            | HostUnreachable
-            | AddrNotAvailable
-            | StaleNetworkFileHandle
-    );
-    let code = error.raw_os_error();
-    busy || disconnected || unreachable || code.is_some_and(|code| CODES.contains(&code))
-}
-
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(path) = self.path() {
@@ -267,6 +225,8 @@ impl fmt::Display for Printable<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::io;
+
     use super::*;
 
     #[test]

@@ -11,7 +11,6 @@ use std::{
 
 use futures::FutureExt;
 use parking_lot::{Mutex, RwLock};
-use smol::Executor;
 
 use super::{
     context::LoadContext, extents::Extents, passing_errors, registry::Registry, table::Table,
@@ -22,6 +21,7 @@ use crate::base::{
     path::AssetPath,
     settings::SettingsSet,
 };
+use crate::platform::tasks::TaskQueue;
 use crate::source::mounts::Mounts;
 use crate::store::{
     UntypedId, Value,
@@ -58,7 +58,7 @@ pub(crate) struct Pipeline {
     pub mounts: Mounts,
     pub baked_settings: std::sync::OnceLock<Mutex<super::settings::BakedSettings>>,
     pub config: Config,
-    pub executor: Executor<'static>,
+    pub executor: TaskQueue,
     pub extents: Arc<Extents>,
 }
 
@@ -70,7 +70,7 @@ impl Pipeline {
             mounts,
             baked_settings: Default::default(),
             config,
-            executor: Executor::new(),
+            executor: TaskQueue::default(),
             extents: Arc::new(Extents::new(this.clone())),
         })
     }

@@ -107,7 +107,7 @@ pub(crate) struct ActiveLoad {
     /// Its place in the queue.
     pub queued_as: Option<Urgency>,
     /// Dropping it stops the load at its next await.
-    pub task: Option<smol::Task<()>>,
+    pub task: Option<crate::platform::tasks::Task<()>>,
     /// Whether it takes one of the places under the concurrency cap.
     pub counted: bool,
     pub reload: bool,

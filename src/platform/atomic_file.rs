@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File, Metadata, OpenOptions, TryLockError},
-    io::{self, Write},
+    io::{self, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -41,23 +41,38 @@ impl AtomicFile {
             }
             Ok(made)
         };
-        create().map_err(blame(name))
+        create().map_err(error_at(name))
     }
 
-    pub fn file(&self) -> &File {
-        &self.file
+    /// Puts the file in its target's place. The content is on the disk before the name is, so it
+    /// outlasts a power cut.
+    pub fn commit(self) -> Result<()> {
+        self.file.sync_all().map_err(error_at(&self.name))?;
+        self.rename()
     }
 
-    /// With `durable`, the content is on the disk before the name is, and so outlasts a power cut.
-    pub fn commit(mut self, durable: bool) -> Result<()> {
-        if durable {
-            self.file.sync_all().map_err(blame(&self.name))?;
-        }
+    fn rename(mut self) -> Result<()> {
         if let Some(temporary) = &self.temporary {
-            fs::rename(temporary, &self.target).map_err(blame(&self.name))?;
+            fs::rename(temporary, &self.target).map_err(error_at(&self.name))?;
         }
         self.temporary = None;
         Ok(())
+    }
+}
+
+impl Write for AtomicFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Seek for AtomicFile {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
     }
 }
 
@@ -69,13 +84,25 @@ impl Drop for AtomicFile {
     }
 }
 
-pub(crate) fn write(target: &Path, bytes: &[u8], durable: bool) -> Result<()> {
-    let file = AtomicFile::create(target)?;
-    file.file().write_all(bytes).map_err(blame(target))?;
-    file.commit(durable)
+/// Replaces a file, or the file that a link leads to.
+pub(crate) fn write(target: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = AtomicFile::create(target)?;
+    file.write_all(bytes).map_err(error_at(target))?;
+    file.commit()
 }
 
-pub(crate) fn blame(path: &Path) -> impl Fn(io::Error) -> Error {
+/// Replaces a file that can be made again, so it does not wait for the disk. A link is replaced and
+/// not followed, because it could lead to a file that cannot be made again.
+#[cfg(feature = "ship")]
+pub(crate) fn write_disposable(target: &Path, bytes: &[u8]) -> Result<()> {
+    let _ = fs::remove_file(target);
+    let mut file = AtomicFile::create(target)?;
+    file.write_all(bytes).map_err(error_at(target))?;
+    file.rename()
+}
+
+/// For `map_err`: names `path` in the error.
+pub(crate) fn error_at(path: &Path) -> impl Fn(io::Error) -> Error {
     move |error| Error::from(error).context(path.display())
 }
 

@@ -17,6 +17,12 @@ impl Instant {
     pub fn elapsed(self) -> Duration {
         Self::now() - self
     }
+
+    /// The moment that lies `duration` ahead; `None` if the clock cannot count that far.
+    #[cfg(feature = "http")]
+    pub fn after(duration: Duration) -> Option<Self> {
+        std::time::Instant::now().checked_add(duration).map(Self)
+    }
 }
 
 impl Add<Duration> for Instant {
@@ -39,4 +45,19 @@ impl Sub for Instant {
 /// Blocks the calling thread for `duration`.
 pub(crate) fn sleep(duration: Duration) {
     std::thread::sleep(duration);
+}
+
+/// Waits for `duration` without holding a thread.
+pub(crate) async fn wait(duration: Duration) {
+    smol::Timer::after(duration).await;
+}
+
+/// A date and a time of day. It is the standard library's type, which other crates ask for.
+#[cfg(any(feature = "http", feature = "usd"))]
+pub(crate) type Date = std::time::SystemTime;
+
+/// The date and time as the system has them. They may jump, so measure with [`Instant`].
+#[cfg(feature = "http")]
+pub(crate) fn current_date() -> Date {
+    Date::now()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::assets::builder::AssetsBuilder;
 use crate::base::error::Result;
 use crate::formats::project::Project;
-use crate::platform::disk_file::DiskFile;
+use crate::platform::{disk_file::DiskFile, paths};
 use crate::source::{FolderSource, zip::ZipSource};
 
 /// What a source says of itself beyond its files.
@@ -21,15 +21,15 @@ pub(super) struct Origin {
 /// Makes what lies at `path` the default source.
 pub(super) fn mount_path(path: &Path, builder: AssetsBuilder) -> Result<(AssetsBuilder, Origin)> {
     let mut origin = Origin::default();
-    if path.is_dir() {
+    if paths::is_folder(path) {
         return Ok((builder.source("", FolderSource::new(path)), origin));
     }
-    origin.path = Some(super::inputs::absolute(path));
+    origin.path = Some(paths::absolute(path));
     let mounted = DiskFile::open(path).and_then(|file| match *file.read(0, file.size.min(2))? {
         [b'P', b'K', ..] => Ok(builder.source("", ZipSource::new(file)?)),
         #[cfg(feature = "unity")]
         [0x1f, 0x8b, ..] => {
-            let file = std::fs::File::open(path)?;
+            let file = crate::platform::files::open_stream(path)?;
             let package = crate::source::UnityPackageSource::new(file, &builder.config.limits)?;
             origin.warnings.clone_from(&package.warnings);
             Ok(builder.source("", package))

@@ -7,14 +7,13 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::inputs::starts_with;
 use crate::base::{error::Result, limits::Limits, path::AssetPath};
 use crate::formats::stored::{
     container::{self, Kind, Span},
     write::container::BlobWriter,
 };
 use crate::load::context::LoadContext;
-use crate::platform::atomic_file;
+use crate::platform::{atomic_file, files};
 use crate::scene::TextureRole;
 use crate::source::{Sidecar, bytes::Bytes, processing::Processing};
 
@@ -89,7 +88,7 @@ impl Cache {
     pub fn holds(&self, file: &str) -> bool {
         let name = file.rsplit('/').next().unwrap_or(file);
         let Some(folder) = &self.folder else { return false };
-        name.len() == 32 && starts_with(&folder.join(name), &CACHED.magic)
+        name.len() == 32 && files::starts_with(&folder.join(name), &CACHED.magic)
     }
 
     fn file_for(&self, key: &str) -> Option<PathBuf> {
@@ -98,7 +97,7 @@ impl Cache {
 
     /// The result under `key`, if none of its inputs has changed. A damaged one counts as none.
     pub async fn get(&self, key: &str, context: &LoadContext) -> Option<(Option<Bytes>, Notes)> {
-        let bytes = std::fs::read(self.file_for(key)?).ok()?.into();
+        let bytes = files::read(&self.file_for(key)?).ok()?.into();
         let (json, blob): (CachedJson, _) =
             container::open(CACHED, &bytes, &Limits::default()).ok()?;
         for (source, file, hash) in &json.inputs {
@@ -125,9 +124,7 @@ impl Cache {
                 .map(|(path, hash)| (path.source().map(Into::into), path.file().to_owned(), *hash));
             let content = content.map(|bytes| blob.verbatim(bytes));
             let json = CachedJson { inputs: inputs.collect(), notes, content };
-            // A write follows a link, which could lead to a source file. Mostly nothing is there.
-            let _ = std::fs::remove_file(file);
-            atomic_file::write(file, &blob.finish(CACHED, &json)?, false)
+            atomic_file::write_disposable(file, &blob.finish(CACHED, &json)?)
         };
         if let Some(Err(error)) = self.file_for(key).map(|file| write(&file, notes.clone())) {
             notes.warnings.push(format!("not cached: {error}"));

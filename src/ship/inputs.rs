@@ -1,12 +1,6 @@
 //! Which files on disk a processor reads.
 
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
-
-use same_file::Handle;
+use std::path::{Path, PathBuf};
 
 use super::Processor;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -14,7 +8,12 @@ use crate::formats::{
     pack::{Pack, layout::PACK},
     project::Project,
 };
-use crate::source::{FolderSource, inputs::Inputs};
+use crate::platform::{
+    confined_folder::ConfinedFolder,
+    files::{real_path, starts_with},
+    paths::{ReplacedFile, absolute},
+};
+use crate::source::inputs::Inputs;
 
 impl Processor {
     /// The folders, projects, packs and archives behind its sources.
@@ -54,9 +53,9 @@ impl Inputs {
 pub(super) fn refuse_base_as_output(base: &Pack, output: &Path) -> Result<()> {
     Inputs { files: paths_of(base).collect(), folders: Vec::new() }.refuse_output(output)?;
     // One that was not opened by its path is known by its header, which holds its digest.
-    let target = resolve(output).unwrap_or_else(|| output.into());
+    let Some(replaced) = ReplacedFile::by_writing_to(output) else { return Ok(()) };
     let mut unnamed = base.archives().iter().filter(|archive| archive.path().is_none());
-    if unnamed.any(|archive| starts_with(&target, bytemuck::bytes_of(&archive.header))) {
+    if unnamed.any(|archive| starts_with(&replaced.path, bytemuck::bytes_of(&archive.header))) {
         return Err(overwrites(output, "(the pack or patch that it is a patch of)"));
     }
     Ok(())
@@ -64,11 +63,6 @@ pub(super) fn refuse_base_as_output(base: &Pack, output: &Path) -> Result<()> {
 
 fn paths_of(pack: &Pack) -> impl Iterator<Item = PathBuf> {
     pack.archives().iter().filter_map(|archive| archive.path()).map(Into::into)
-}
-
-/// A path that still names the same file after the working folder changes.
-pub(super) fn absolute(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
 }
 
 impl Inputs {
@@ -80,67 +74,32 @@ impl Inputs {
         }
     }
 
+    /// The input that a write to `output` would replace.
     fn find(&self, output: &Path) -> Option<PathBuf> {
-        let output = resolve(output).filter(|output| output.is_file())?;
-        let handle = Handle::from_path(&output).ok();
-        let is_output = |input: &PathBuf| {
-            *input == output || Handle::from_path(input).is_ok_and(|it| Some(it) == handle)
-        };
-        if let Some(input) = self.files.iter().find(|input| is_output(input)) {
+        let output = ReplacedFile::by_writing_to(output)?;
+        if let Some(input) = self.files.iter().find(|input| output.is_at(input)) {
             return Some(input.clone());
         }
-        if is_pack(&output) {
+        if starts_with(&output.path, &PACK.magic) {
             return None;
         }
-        let mut folders = self.folders.iter().filter_map(|folder| folder.canonicalize().ok());
-        folders.find_map(|folder| {
-            if output.starts_with(&folder) {
-                return Some(output.clone());
+        for folder in self.folders.iter().filter_map(|folder| real_path(folder).ok()) {
+            if output.path.starts_with(&folder) {
+                return Some(output.path);
             }
-            let files = may_have_hard_links(&output).then(|| FolderSource::new(&folder).walk(""));
-            files?.ok()?.files.iter().map(|file| folder.join(file)).find(is_output)
-        })
-    }
-}
-
-/// Where a write to `path` lands. Writing makes missing folders, so `new/../a` is `a`.
-pub(super) fn resolve(path: &Path) -> Option<PathBuf> {
-    let mut resolved = PathBuf::new();
-    for part in std::path::absolute(path).ok()?.components() {
-        if part == std::path::Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(part);
-            resolved = resolved.canonicalize().unwrap_or(resolved);
+            if output.may_have_hard_links()
+                && let Ok(listing) = ConfinedFolder::new(&folder).list("")
+                && let Some(file) = listing.files.iter().find(|it| output.is_at(&folder.join(it)))
+            {
+                return Some(folder.join(file));
+            }
         }
+        None
     }
-    Some(resolved)
 }
 
-pub(super) fn overwrites(output: &Path, input: impl std::fmt::Display) -> Error {
+fn overwrites(output: &Path, input: impl std::fmt::Display) -> Error {
     let cause =
         format_args!("writing it would replace its own input {input}; choose another output");
     Error::new(ErrorKind::Io, cause).context(output.display())
-}
-
-/// Whether the file at `path` begins with `start`.
-pub(super) fn starts_with(path: &Path, start: &[u8]) -> bool {
-    let mut found = vec![0; start.len()];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut found)).is_ok()
-        && found == start
-}
-
-fn is_pack(path: &Path) -> bool {
-    starts_with(path, &PACK.magic)
-}
-
-#[cfg(unix)]
-fn may_have_hard_links(path: &Path) -> bool {
-    path.metadata().is_ok_and(|metadata| std::os::unix::fs::MetadataExt::nlink(&metadata) > 1)
-}
-
-#[cfg(not(unix))]
-fn may_have_hard_links(_: &Path) -> bool {
-    true
 }

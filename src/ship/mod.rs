@@ -51,5 +51,5 @@ pub fn encode(asset: &impl Encode, settings: &ProcessSettings) -> Result<Vec<u8>
 
 /// Writes `asset` to a file as it is, with no loss.
 pub fn save(path: impl AsRef<Path>, asset: &impl Encode) -> Result<()> {
-    atomic_file::write(path.as_ref(), &encode(asset, &ProcessSettings::default())?, true)
+    atomic_file::write(path.as_ref(), &encode(asset, &ProcessSettings::default())?)
 }

@@ -6,7 +6,7 @@ use super::{Encode, PackOptions, PackReport, Processor};
 use crate::assets::Assets;
 use crate::base::{error::Result, path::AssetPath, stable_id::StableId};
 use crate::formats::project::Project;
-use crate::platform::atomic_file;
+use crate::platform::{atomic_file, files};
 use crate::source::Sidecar;
 
 impl Project {
@@ -37,7 +37,7 @@ impl Project {
 
     fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         self.gathered_from.refuse_output(path)?;
-        atomic_file::write(path, bytes, true)?;
+        atomic_file::write(path, bytes)?;
         self.add_path(path);
         Ok(())
     }
@@ -60,7 +60,7 @@ impl Project {
     pub fn export_json(&self, path: impl AsRef<Path>) -> Result<PackReport> {
         let (shipped, mut report) = self.processor().gather(&PackOptions::default(), |_| {})?;
         shipped.save_json(&path)?;
-        report.bytes = std::fs::metadata(path)?.len();
+        report.bytes = files::size(path.as_ref())?;
         Ok(report)
     }
 

@@ -5,6 +5,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     stable_id::StableId,
 };
+use crate::platform::{confined_folder::ConfinedFolder, files::real_path, paths};
 use crate::source::{FolderSource, Sidecar, Source, ids::shared_id};
 
 /// Gives each file below `folder` that has no id a new one, in its sidecar, and returns their paths.
@@ -15,8 +16,9 @@ use crate::source::{FolderSource, Sidecar, Source, ids::shared_id};
 /// link to another file of the folder or to the same file as another sidecar.
 pub fn write_sidecars(folder: impl AsRef<Path>) -> Result<Vec<String>> {
     let source = FolderSource::new(folder.as_ref());
-    let mut files = smol::block_on(source.list(""))?;
-    files.retain(|file| !is_ours_or_hidden(file) && !source.is_in_linked_folder(file));
+    let root = ConfinedFolder::new(folder.as_ref());
+    let mut files = root.list("")?.files;
+    files.retain(|file| !is_ours_or_hidden(file) && !root.is_in_linked_folder(file));
     files.sort_unstable();
     let (mut owners, mut missing) = (BTreeMap::new(), Vec::new());
     for file in &files {
@@ -38,15 +40,15 @@ pub fn write_sidecars(folder: impl AsRef<Path>) -> Result<Vec<String>> {
 /// A write follows a link, so an id must not be written to a sidecar that leads to a source file,
 /// to the sidecar of another file, or to where another link leads.
 fn refuse_shared_targets<'a>(folder: &Path, files: impl Iterator<Item = &'a String>) -> Result<()> {
-    let (root, mut targets) = (folder.canonicalize()?, std::collections::BTreeSet::new());
+    let (root, mut targets) = (real_path(folder)?, std::collections::BTreeSet::new());
     for name in files.map(|file| Sidecar::name_for(file)) {
-        if !root.join(&name).is_symlink() {
+        if !paths::is_link(&root.join(&name)) {
             continue;
         }
-        let target = root.join(&name).canonicalize()?;
+        let target = real_path(&root.join(&name))?;
         let within = target.strip_prefix(&root).unwrap_or(&target).to_string_lossy();
         let is_input = match within.strip_suffix(Sidecar::SUFFIX) {
-            Some(file) => root.join(file).exists(),
+            Some(file) => paths::exists(&root.join(file)),
             None => !is_ours_or_hidden(&within),
         };
         if is_input || !targets.insert(target.clone()) {

@@ -1,8 +1,9 @@
 //! Asking a source again after a passing error. No source does this by itself.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::base::error::{Error, Result};
+use crate::platform::clock::{self, Instant};
 
 /// Bounds the pause between tries, whatever the source or its server asks for.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -35,11 +36,11 @@ impl Tries {
 pub(crate) async fn pause(length: Duration, is_cancelled: &impl Fn() -> bool) -> Result<()> {
     let until = Instant::now() + length;
     while !is_cancelled() {
-        let left = until.saturating_duration_since(Instant::now());
+        let left = until - Instant::now();
         if left.is_zero() {
             return Ok(());
         }
-        smol::Timer::after(left.min(CANCEL_CHECK)).await;
+        clock::wait(left.min(CANCEL_CHECK)).await;
     }
     Err(Error::cancelled())
 }
@@ -65,7 +66,7 @@ pub(crate) fn retrying_blocking<T>(call: impl Fn() -> Result<T>) -> Result<T> {
     loop {
         match call() {
             Ok(value) => return Ok(value),
-            Err(error) => std::thread::sleep(tries.pause_after(error)?),
+            Err(error) => clock::sleep(tries.pause_after(error)?),
         }
     }
 }

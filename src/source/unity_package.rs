@@ -13,6 +13,7 @@ use crate::base::{
     limits::Limits,
     path::AssetPath,
 };
+use crate::platform::files;
 
 /// The files of a `.unitypackage` with their `.meta` files, by the paths that they have in a
 /// project. The package is unpacked into memory when it is opened; nothing is written to disk.
@@ -46,10 +47,10 @@ impl UnityPackageSource {
     /// Unpacks the package at `path`.
     pub fn open(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
         let path = path.as_ref();
-        let package = std::fs::File::open(path).map_err(Error::from);
+        let package = files::open_stream(path).map_err(Error::from);
         package
             .and_then(|file| Self::new(file, limits))
-            .map(|source| Self { path: path.canonicalize().ok(), ..source })
+            .map(|source| Self { path: files::real_path(path).ok(), ..source })
             .map_err(|error| error.context(path.display()))
     }
 

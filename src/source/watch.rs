@@ -3,19 +3,16 @@
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use notify::{
-    Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
-    event::{AccessKind, AccessMode, ModifyKind},
-};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::base::{
-    error::{Error, ErrorKind, Result},
-    path::AssetPath,
+use crate::base::{error::Result, path::AssetPath};
+use crate::platform::{
+    clock::Instant,
+    folder_watch::{FileEvent, FolderWatch, REPORTS_CLOSING},
 };
 
 /// How long a file must have been left alone.
@@ -25,8 +22,6 @@ const QUIET: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(1);
 /// How often to look whether a root's path still leads to the folder that is watched.
 const ROOT_CHECK: Duration = Duration::from_millis(100);
-/// Whether the system tells when a writer closes a file.
-const REPORTS_CLOSING: bool = cfg!(any(target_os = "linux", target_os = "android"));
 
 /// A file or folder that has changed.
 pub(crate) struct Change {
@@ -46,21 +41,24 @@ struct Activity {
 struct Unsettled(FxHashMap<AssetPath, Activity>);
 
 impl Unsettled {
-    fn note(&mut self, path: AssetPath, kind: EventKind, now: Instant) {
+    fn note(&mut self, path: AssetPath, event: FileEvent, now: Instant) {
         let entry =
             self.0.entry(path).or_insert(Activity { last: now, open: false, came_or_went: false });
         entry.last = now;
-        match kind {
-            EventKind::Modify(ModifyKind::Data(_)) => entry.open = REPORTS_CLOSING,
-            EventKind::Access(AccessKind::Close(AccessMode::Write)) => entry.open = false,
-            EventKind::Modify(ModifyKind::Metadata(_) | ModifyKind::Any) => {}
-            _ => (entry.open, entry.came_or_went) = (false, true),
+        match event {
+            FileEvent::Written => entry.open = REPORTS_CLOSING,
+            FileEvent::Closed => entry.open = false,
+            FileEvent::Touched => {}
+            FileEvent::AddedOrRemoved => {
+                entry.open = false;
+                entry.came_or_went = true;
+            }
         }
     }
 
     /// The files of one save come together, unless one of them never comes to rest.
     fn take_settled(&mut self, now: Instant) -> Vec<Change> {
-        let age = |activity: &Activity| now.saturating_duration_since(activity.last);
+        let age = |activity: &Activity| now - activity.last;
         let settled =
             |activity: &Activity| age(activity) >= if activity.open { PATIENCE } else { QUIET };
         let overdue = self.0.values().any(|activity| age(activity) >= PATIENCE);
@@ -78,31 +76,7 @@ struct Root {
     top: AssetPath,
     folder: PathBuf,
     /// `None` while the folder is not there.
-    watch: Option<Watch>,
-}
-
-struct Watch {
-    _watcher: RecommendedWatcher,
-    identity: Option<Identity>,
-}
-
-/// Tells one folder from another that takes its path. No event does, if a folder above it is renamed
-/// or a link to it is pointed elsewhere.
-#[cfg(unix)]
-type Identity = (u64, u64);
-#[cfg(not(unix))]
-type Identity = (PathBuf, Option<std::time::SystemTime>);
-
-fn identity(folder: &Path) -> Option<Identity> {
-    let metadata = folder.metadata().ok()?;
-    #[cfg(unix)]
-    let identity = {
-        use std::os::unix::fs::MetadataExt;
-        (metadata.dev(), metadata.ino())
-    };
-    #[cfg(not(unix))]
-    let identity = (folder.canonicalize().ok()?, metadata.created().ok());
-    Some(identity)
+    watch: Option<FolderWatch>,
 }
 
 #[derive(Default)]
@@ -126,8 +100,9 @@ impl Watcher {
     fn add(&mut self, name: &str, folder: PathBuf) -> Result<()> {
         let top = AssetPath::from_parts(Some(name), "", None);
         if !self.roots.iter().any(|root| root.top == top && root.folder == folder) {
-            let watch =
-                folder.is_dir().then(|| watch(&top, &folder, &self.unsettled)).transpose()?;
+            let watch = FolderWatch::can_start(&folder)
+                .then(|| watch(&top, &folder, &self.unsettled))
+                .transpose()?;
             self.roots.push(Root { top, folder, watch });
         }
         Ok(())
@@ -144,13 +119,13 @@ impl Watcher {
             let replaced =
                 changes.iter().any(|change| change.path == root.top && change.came_or_went);
             root.watch.take_if(|_| replaced);
-            if root.watch.is_some() || !root.folder.is_dir() {
+            if root.watch.is_some() || !FolderWatch::can_start(&root.folder) {
                 return true;
             }
             appeared.push(Change { path: root.top.clone(), came_or_went: true });
             let watch = watch(&root.top, &root.folder, &self.unsettled);
             root.watch = watch.inspect_err(|error| log::error!("{error}")).ok();
-            root.watch.is_some() || !root.folder.is_dir()
+            root.watch.is_some() || !FolderWatch::can_start(&root.folder)
         });
         changes.append(&mut appeared);
         changes
@@ -162,61 +137,23 @@ impl Watcher {
         }
         self.roots_checked = Some(now);
         for root in &mut self.roots {
-            let Some(watch) = &mut root.watch else { continue };
-            let found = identity(&root.folder);
-            if found != watch.identity {
-                watch.identity = found;
-                self.unsettled.lock().note(root.top.clone(), EventKind::Any, now);
+            if root.watch.as_mut().is_some_and(FolderWatch::check_replaced) {
+                self.unsettled.lock().note(root.top.clone(), FileEvent::AddedOrRemoved, now);
             }
         }
     }
 }
 
-fn watch(top: &AssetPath, folder: &Path, unsettled: &Arc<Mutex<Unsettled>>) -> Result<Watch> {
-    let refuse = |cause: &dyn std::fmt::Display| {
-        Error::new(ErrorKind::Io, format_args!("cannot watch {}: {cause}", folder.display()))
-    };
-    let identity = identity(folder);
-    // Some systems report paths with their links resolved.
-    let resolved = folder.canonicalize().map_err(|error| refuse(&error))?;
-    let (top, root, unsettled) = (top.clone(), resolved.clone(), unsettled.clone());
-    let handler = move |event: notify::Result<Event>| {
-        let event = match event {
-            Ok(event) => event,
-            Err(error) => return log::warn!("watching {}: {error}", root.display()),
-        };
-        let (mut unsettled, now) = (unsettled.lock(), Instant::now());
-        if event.need_rescan() {
-            // Events were lost.
-            unsettled.note(top.clone(), EventKind::Any, now);
-        }
-        for path in &event.paths {
-            // Windows reports a folder as modified when a file in it is.
-            let of_folder =
-                matches!(event.kind, EventKind::Modify(ModifyKind::Any | ModifyKind::Metadata(_)))
-                    && path.is_dir();
-            let file = path.strip_prefix(&root).ok().and_then(Path::to_str);
-            if let Some(file) = file.filter(|_| !of_folder) {
-                unsettled.note(top.with_file(file), event.kind, now);
-            }
-        }
-    };
-    // Reads are left out: each reload would cause the next.
-    let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
-    let config = Config::default().with_event_kinds(kinds).with_follow_symlinks(false);
-    let mut watcher = RecommendedWatcher::new(handler, config).map_err(|error| refuse(&error))?;
-    watcher.watch(&resolved, RecursiveMode::Recursive).map_err(|error| refuse(&error))?;
-    Ok(Watch { _watcher: watcher, identity })
+fn watch(top: &AssetPath, folder: &Path, unsettled: &Arc<Mutex<Unsettled>>) -> Result<FolderWatch> {
+    let (top, unsettled) = (top.clone(), unsettled.clone());
+    FolderWatch::start(folder, move |file, event| {
+        unsettled.lock().note(top.with_file(file), event, Instant::now());
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use notify::event::{CreateKind, DataChange};
-
     use super::*;
-
-    const WRITTEN: EventKind = EventKind::Modify(ModifyKind::Data(DataChange::Any));
-    const CLOSED: EventKind = EventKind::Access(AccessKind::Close(AccessMode::Write));
 
     fn told(unsettled: &mut Unsettled, now: Instant) -> Vec<String> {
         let mut paths: Vec<_> =
@@ -228,8 +165,8 @@ mod tests {
     #[test]
     fn the_files_of_one_save_are_told_together() {
         let (mut unsettled, start) = (Unsettled::default(), Instant::now());
-        unsettled.note("a.gltf".into(), EventKind::Create(CreateKind::File), start);
-        unsettled.note("a.bin".into(), CLOSED, start + QUIET / 2);
+        unsettled.note("a.gltf".into(), FileEvent::AddedOrRemoved, start);
+        unsettled.note("a.bin".into(), FileEvent::Closed, start + QUIET / 2);
         assert!(told(&mut unsettled, start + QUIET).is_empty());
         assert_eq!(told(&mut unsettled, start + QUIET * 2), ["a.bin", "a.gltf"]);
         assert!(told(&mut unsettled, start + PATIENCE).is_empty());
@@ -238,17 +175,17 @@ mod tests {
     #[test]
     fn a_file_that_never_rests_holds_the_others_back_only_for_a_while() {
         let (mut unsettled, start) = (Unsettled::default(), Instant::now());
-        unsettled.note("a.png".into(), CLOSED, start);
-        unsettled.note("log.txt".into(), WRITTEN, start + PATIENCE);
+        unsettled.note("a.png".into(), FileEvent::Closed, start);
+        unsettled.note("log.txt".into(), FileEvent::Written, start + PATIENCE);
         assert_eq!(told(&mut unsettled, start + PATIENCE), ["a.png"]);
     }
 
     #[test]
     fn a_file_that_is_still_open_is_waited_for() {
         let (mut unsettled, start) = (Unsettled::default(), Instant::now());
-        unsettled.note("a.glb".into(), WRITTEN, start);
+        unsettled.note("a.glb".into(), FileEvent::Written, start);
         assert_eq!(told(&mut unsettled, start + QUIET).is_empty(), REPORTS_CLOSING);
-        unsettled.note("a.glb".into(), CLOSED, start + QUIET);
+        unsettled.note("a.glb".into(), FileEvent::Closed, start + QUIET);
         assert_eq!(told(&mut unsettled, start + QUIET * 2), ["a.glb"]);
     }
 }

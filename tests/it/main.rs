@@ -27,6 +27,7 @@ mod model_settings;
 mod mounting;
 mod outages;
 mod placing;
+mod platform_seam;
 mod preloading;
 mod queue;
 mod random_requests;

@@ -25,6 +25,7 @@ use crate::base::{
     path::AssetPath,
     stable_id::StableId,
 };
+use crate::platform::threads::run_blocking;
 use crate::source::{ReadContext, Sidecar, Source, bytes::Bytes};
 
 /// The entry that holds the path of the scene that the game starts with.
@@ -186,7 +187,7 @@ impl Pack {
         if self.0.archives.iter().any(|archive| archive.remote.is_some()) {
             let pack = self.clone();
             let interest = crate::source::interrupt::Interest::default();
-            smol::unblock(interest.guard(move || work(&pack))).await
+            run_blocking(interest.guard(move || work(&pack))).await
         } else {
             work(self)
         }

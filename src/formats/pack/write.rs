@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    fs::File,
     io::{self, BufWriter, Seek, Write},
     path::{Path, PathBuf},
 };
@@ -16,7 +15,7 @@ use super::{
 };
 use crate::base::error::Result;
 use crate::formats::stored::write::container::compress;
-use crate::platform::atomic_file::{AtomicFile, blame};
+use crate::platform::atomic_file::{AtomicFile, error_at};
 use crate::source::bytes::Bytes;
 
 const ENTRIES_A_BUCKET: usize = 16;
@@ -52,8 +51,7 @@ impl Entry {
 
 pub(crate) struct PackWriter {
     path: PathBuf,
-    out: BufWriter<File>,
-    file: AtomicFile,
+    out: BufWriter<AtomicFile>,
     end: u64,
     offsets: FxHashMap<Hash, u64>,
     /// What this file holds.
@@ -66,12 +64,11 @@ pub(crate) struct PackWriter {
 impl PackWriter {
     /// With a `base`, it writes a patch.
     pub fn create(path: &Path, base: Option<Pack>) -> Result<Self> {
-        let file = AtomicFile::create(path)?;
-        let mut out = BufWriter::new(file.file().try_clone().map_err(blame(path))?);
-        out.write_all(bytemuck::bytes_of(&Header::zeroed())).map_err(blame(path))?;
+        let mut out = BufWriter::new(AtomicFile::create(path)?);
+        out.write_all(bytemuck::bytes_of(&Header::zeroed())).map_err(error_at(path))?;
         let (offsets, written, whole) = Default::default();
         let end = size_of::<Header>() as u64;
-        Ok(Self { path: path.into(), out, file, end, offsets, written, whole, base })
+        Ok(Self { path: path.into(), out, end, offsets, written, whole, base })
     }
 
     pub fn add(&mut self, name: &str, entry: &Entry) -> Result<()> {
@@ -92,7 +89,7 @@ impl PackWriter {
         }
         record.offset = *self.offsets.entry(entry.hash).or_insert(self.end);
         if record.offset == self.end {
-            self.out.write_all(&entry.stored).map_err(blame(&self.path))?;
+            self.out.write_all(&entry.stored).map_err(error_at(&self.path))?;
             self.end += record.stored_bytes;
         }
         self.written.insert(name.to_owned(), record);
@@ -116,8 +113,11 @@ impl PackWriter {
                 }
             }
         }
-        let size = self.write_index().map_err(blame(&self.path))?;
-        self.file.commit(true).map(|()| size)
+        let size = self.write_index().map_err(error_at(&self.path))?;
+        // The index has flushed the buffer.
+        let (file, _) = self.out.into_parts();
+        file.commit()?;
+        Ok(size)
     }
 
     fn write_index(&mut self) -> io::Result<u64> {

@@ -17,6 +17,7 @@ use crate::base::{
     path::AssetPath,
     stable_id::StableId,
 };
+use crate::platform::files::real_path;
 use crate::source::{
     ReadContext, Sidecar, Source, bytes::Bytes, ids::shared_id, memory::files_below,
 };
@@ -50,7 +51,7 @@ impl Project {
     }
 
     pub(crate) fn add_path(&self, path: &Path) {
-        self.paths.lock().unwrap_or_else(PoisonError::into_inner).extend(path.canonicalize());
+        self.paths.lock().unwrap_or_else(PoisonError::into_inner).extend(real_path(path));
     }
 
     #[cfg(feature = "ship")]

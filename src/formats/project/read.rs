@@ -15,12 +15,13 @@ use crate::base::{
     limits::Limits,
 };
 use crate::formats::stored::container::{self, Blob};
+use crate::platform::files;
 use crate::source::bytes::Bytes;
 
 impl Project {
     /// Reads a project file, or its export as JSON.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let bytes = std::fs::read(&path).map_err(Error::from);
+        let bytes = files::read(path.as_ref()).map_err(Error::from);
         let opened = bytes.and_then(Self::from_bytes);
         let project = opened.map_err(|error| error.context(path.as_ref().display()))?;
         project.add_path(path.as_ref());

@@ -81,7 +81,7 @@ impl SavedScene {
     ///
     /// Those of [`to_bytes`](Self::to_bytes), and those of the file system, with the path.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        atomic_file::write(path.as_ref(), &self.to_bytes()?, true)
+        atomic_file::write(path.as_ref(), &self.to_bytes()?)
     }
 }
 

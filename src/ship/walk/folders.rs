@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Coverage, Walk, is_ours_or_hidden};
 use crate::base::{error::Result, path::AssetPath};
-use crate::source::{FolderSource, Sidecar, retry::retrying_blocking};
+use crate::platform::{confined_folder::ConfinedFolder, paths};
+use crate::source::{Sidecar, retry::retrying_blocking};
 
 impl Walk<'_> {
     /// Lists the links among the entries whose files the pack lacks.
@@ -13,8 +14,8 @@ impl Walk<'_> {
             return Ok(());
         };
         let roots = self.pipeline.mounts.local_folders().into_iter();
-        for (_, root) in roots.filter(|(name, root)| name.is_empty() && root.is_dir()) {
-            for (link, reason) in FolderSource::new(root).walk("")?.unfollowed {
+        for (_, root) in roots.filter(|(name, root)| name.is_empty() && paths::is_folder(root)) {
+            for (link, reason) in ConfinedFolder::new(root).list("")?.unfollowed {
                 let covered = *everything || folders.iter().any(|folder| link.starts_with(folder));
                 if covered && !is_ours_or_hidden(&link) {
                     self.report.left_out.push((link, reason.to_owned()));

@@ -25,6 +25,7 @@ use crate::formats::{
     stored::texture::{ROLE_SUFFIXES, name_in_role},
 };
 use crate::load::pipeline::Pipeline;
+use crate::platform::threads::{block_on, core_count};
 use crate::scene::TextureRole;
 use crate::source::{Sidecar, ids::shared_id, retry::retrying_blocking};
 use crate::store::Handle;
@@ -134,7 +135,7 @@ impl<'a> Walk<'a> {
         sink: Sink,
     ) -> Result<Walked> {
         self.begin(entries)?;
-        let window = 8 * std::thread::available_parallelism().map_or(1, usize::from);
+        let window = 8 * core_count();
         for stage in [Stage::Imports, Stage::Images, Stage::Copies] {
             // In waves, so that the order does not depend on the size of the window.
             while self.waiting.first().is_some_and(|first| first.0 <= stage) {
@@ -169,7 +170,7 @@ impl<'a> Walk<'a> {
     }
 
     fn begin(&mut self, entries: &[AssetPath]) -> Result<()> {
-        let listing = smol::block_on(self.pipeline.mounts.list(&AssetPath::new("")));
+        let listing = block_on(self.pipeline.mounts.list(&AssetPath::new("")));
         let listing = match listing {
             Err(error) if entries.is_empty() => return Err(error),
             Err(error) if error.kind() == ErrorKind::TooLarge => return Err(error),
@@ -232,7 +233,7 @@ impl<'a> Walk<'a> {
 
     fn need(&mut self, path: &AssetPath, role: TextureRole, by: Option<&str>) -> Result<()> {
         let located = match StableId::in_path(path) {
-            Some(id) => id.and_then(|id| smol::block_on(self.pipeline.locate(id))),
+            Some(id) => id.and_then(|id| block_on(self.pipeline.locate(id))),
             None => Ok(path.clone()),
         };
         let path = match located {

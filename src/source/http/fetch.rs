@@ -5,7 +5,7 @@ use std::{
     net::IpAddr,
     ops::Range,
     sync::Arc,
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
@@ -22,6 +22,7 @@ use super::{
     socket::{Dialer, Lookup},
 };
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::platform::clock::{Date, current_date};
 use crate::source::{Bytes, ReadContext, interrupt};
 
 const MAX_REDIRECTS: usize = 10;
@@ -168,7 +169,7 @@ impl Client {
                 (404 | 410, _) => return Err(answered(ErrorKind::NotFound)),
                 (408 | 429 | 500 | 502 | 503 | 504, _) => {
                     let busy = Error::passing(format_args!("the server answered {status}"));
-                    let asked = retry_after(response.headers(), SystemTime::now());
+                    let asked = retry_after(response.headers(), current_date());
                     return Err(busy.with_least_pause(asked.unwrap_or_default()));
                 }
                 _ => return Err(answered(ErrorKind::Io)),
@@ -181,7 +182,7 @@ impl Client {
 
 /// The pause that the server asks for, in seconds or until a date. The server's own clock counts
 /// if it tells it.
-fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
+fn retry_after(headers: &HeaderMap, now: Date) -> Option<Duration> {
     let text_of = |name| headers.get(name)?.to_str().ok();
     let date_of = |name| httpdate::parse_http_date(text_of(name)?).ok();
     if let Ok(seconds) = text_of(header::RETRY_AFTER)?.parse() {

@@ -5,7 +5,6 @@ mod fetch;
 #[cfg(feature = "pack")]
 mod range;
 mod socket;
-mod threads;
 
 use std::{fmt, sync::Arc, sync::OnceLock, time::Duration};
 
@@ -15,10 +14,10 @@ use ureq::{
     tls::{Certificate, PemItem},
 };
 
-use super::{Bytes, ReadContext, Source};
+use super::{Bytes, ReadContext, Source, interrupt::Interest};
 use crate::base::error::{Error, Result};
+use crate::platform::io_threads::DownloadThreads;
 use fetch::{Client, Options};
-use threads::Threads;
 
 /// All that could make a path mean more than a file's name.
 const ESCAPED: &AsciiSet =
@@ -39,7 +38,7 @@ pub struct HttpSource {
     options: Options,
     connections: usize,
     /// Made at the first read, when the options stand.
-    running: OnceLock<(Arc<Client>, Threads)>,
+    running: OnceLock<(Arc<Client>, DownloadThreads)>,
 }
 
 impl HttpSource {
@@ -137,10 +136,11 @@ impl Source for HttpSource {
     async fn read(&self, file: &str, context: &ReadContext) -> Result<Bytes> {
         let (client, threads) = self.running.get_or_init(|| {
             let client = Client::new(self.options.clone(), self.connections);
-            (Arc::new(client), Threads::start(self.connections))
+            (Arc::new(client), DownloadThreads::start(self.connections))
         });
         let (client, url, context) = (client.clone(), self.url_of(file)?, context.clone());
-        threads.run(move || client.fetch(&url, &context)).await?
+        let interest = Interest::default();
+        threads.run(interest.guard(move || client.fetch(&url, &context))).await?
     }
 
     fn max_open_reads(&self) -> usize {

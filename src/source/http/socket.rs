@@ -5,8 +5,8 @@
 use std::{
     io::{self, Read, Write},
     net::{IpAddr, SocketAddr},
-    sync::mpsc::{self, RecvTimeoutError},
-    time::{Duration, Instant},
+    task,
+    time::Duration,
 };
 
 use mio::{Events, Interest, Poll, Token, net::TcpStream};
@@ -22,6 +22,7 @@ use ureq::{
     },
 };
 
+use crate::platform::{clock::Instant, io_threads::BackgroundCall};
 use crate::source::interrupt::is_interrupted;
 
 /// How often a wait looks whether the download is still wanted.
@@ -36,13 +37,13 @@ struct Deadline {
 
 impl Deadline {
     fn new(timeout: NextTimeout) -> Self {
-        Self { at: Instant::now().checked_add(*timeout.after), reason: timeout.reason }
+        Self { at: Instant::after(*timeout.after), reason: timeout.reason }
     }
 
     /// An equal share of the time that is left, for the first of `count` attempts.
     fn share(self, count: usize) -> Self {
         let now = Instant::now();
-        let at = self.at.map(|at| now + at.saturating_duration_since(now) / count as u32);
+        let at = self.at.map(|at| now + (at - now) / count as u32);
         Self { at, ..self }
     }
 
@@ -51,7 +52,7 @@ impl Deadline {
         if is_interrupted() {
             return Err(io::Error::other("the download was cancelled").into());
         }
-        match self.at.map(|at| at.saturating_duration_since(Instant::now())) {
+        match self.at.map(|at| at - Instant::now()) {
             Some(Duration::ZERO) => Err(Error::Timeout(self.reason)),
             left => Ok(left.unwrap_or(CANCEL_CHECK).min(CANCEL_CHECK)),
         }
@@ -76,15 +77,15 @@ impl Resolver for Lookup {
         if host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok() {
             return look_up();
         }
-        let (deadline, (answer, answered)) = (Deadline::new(timeout), mpsc::channel());
-        let thread = std::thread::Builder::new().name("asset lookup".into());
-        thread.spawn(move || drop(answer.send(look_up())))?;
+        let deadline = Deadline::new(timeout);
+        let lookup = BackgroundCall::start("asset lookup", look_up)?;
         loop {
-            match answered.recv_timeout(deadline.next_wait()?) {
-                Err(RecvTimeoutError::Timeout) => {}
-                // Systems report a network that is down and a name that is unknown alike.
-                Ok(Err(Error::Io(_))) | Err(_) => return Err(Error::HostNotFound),
-                Ok(found) => return found,
+            if let task::Poll::Ready(answer) = lookup.wait(deadline.next_wait()?) {
+                return match answer {
+                    // Systems report a network that is down and a name that is unknown alike.
+                    Some(Err(Error::Io(_))) | None => Err(Error::HostNotFound),
+                    Some(found) => found,
+                };
             }
         }
     }

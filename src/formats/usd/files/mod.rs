@@ -6,7 +6,6 @@ use std::{
     cell::RefCell,
     io::{self, Cursor, Read, Seek, SeekFrom},
     rc::Rc,
-    time::SystemTime,
 };
 
 use openusd::{
@@ -27,6 +26,7 @@ use crate::base::{
 };
 use crate::import::textures::TextureSet;
 use crate::load::context::LoadContext;
+use crate::platform::{clock::Date, threads::block_on};
 use crate::scene::TextureRole;
 use crate::source::bytes::Bytes;
 
@@ -118,7 +118,7 @@ impl Files {
             return known.clone();
         }
         let read = match split(identifier) {
-            ("", _) => smol::future::block_on(self.0.context.read(self.path(identifier))),
+            ("", _) => block_on(self.0.context.read(self.path(identifier))),
             (package, entry) => self.unpack(package, entry),
         };
         self.0.contents.borrow_mut().insert(identifier.to_owned(), read.clone());
@@ -299,7 +299,7 @@ impl ar::Resolver for Files {
     }
 
     /// The default would ask the file system.
-    fn get_modification_timestamp(&self, _: &str, _: &ResolvedPath) -> Option<SystemTime> {
+    fn get_modification_timestamp(&self, _: &str, _: &ResolvedPath) -> Option<Date> {
         None
     }
 }

@@ -1,0 +1,111 @@
+//! Running loads in parallel, and the parts of one load: its meshes, images and buffers.
+
+use std::{sync::Arc, thread, time::Duration};
+
+use smol::{
+    Executor,
+    channel::{Receiver, Sender, bounded},
+    future::FutureExt,
+};
+
+use super::{
+    clock::{self, Instant},
+    threads::block_on,
+};
+
+/// Parsers recurse, and the default of 2 MiB is little for them.
+const STACK_BYTES: usize = 16 << 20;
+
+/// A future for the result of spawned work. Dropping it cancels the work at its next await.
+pub(crate) type Task<T> = smol::Task<T>;
+
+/// The tasks that wait for a thread of a [`TaskRunner`].
+#[derive(Default)]
+pub(crate) struct TaskQueue(Arc<Executor<'static>>);
+
+impl TaskQueue {
+    /// Queues `work` at once. It need not be awaited to run.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Task<T> {
+        self.0.spawn(work)
+    }
+}
+
+/// Runs the tasks of one queue on threads of its own, or on the caller's if it has none.
+pub(crate) struct TaskRunner {
+    executor: Arc<Executor<'static>>,
+    stop: Sender<()>,
+    threads: Vec<thread::JoinHandle<()>>,
+}
+
+impl TaskRunner {
+    /// Starts `count` threads, or as many as the system allows, which may be none.
+    pub fn start(queue: &TaskQueue, count: usize) -> Self {
+        let (stop, stopped) = bounded(1);
+        let mut threads = Vec::new();
+        for number in 0..count {
+            let executor = queue.0.clone();
+            let stopped = stopped.clone();
+            let started = thread::Builder::new()
+                .name(format!("asset worker {number}"))
+                .stack_size(STACK_BYTES)
+                .spawn(move || run_tasks(&executor, &stopped, number > 0));
+            match started {
+                Ok(thread) => threads.push(thread),
+                Err(error) => {
+                    log::warn!("cannot start an asset worker: {error}");
+                    break;
+                }
+            }
+        }
+        Self { executor: queue.0.clone(), stop, threads }
+    }
+
+    /// With no threads, runs tasks here until all have ended or wait for something.
+    pub fn run_if_threadless(&self) {
+        while self.threads.is_empty() && self.executor.try_tick() {}
+    }
+
+    /// Blocks until `future` is done. With no threads, runs the tasks here meanwhile.
+    pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        if self.threads.is_empty() { block_on(self.executor.run(future)) } else { block_on(future) }
+    }
+
+    /// Ends the threads, and runs what is left in the queue, which drops the cancelled tasks.
+    pub fn shut_down(&mut self) {
+        self.stop.close();
+        for thread in self.threads.drain(..) {
+            let _ = thread.join();
+        }
+        self.run_if_threadless();
+    }
+}
+
+/// Runs tasks until `stopped` closes.
+///
+/// Tasks as brief as a small read from the page cache lose more to shared locks and cache lines
+/// than they gain from a second core. While only such tasks come, a thread that `may_pause` leaves
+/// them to the first thread.
+fn run_tasks(executor: &Executor, stopped: &Receiver<()>, may_pause: bool) {
+    const BRIEF: Duration = Duration::from_micros(60);
+    const STREAK: u32 = 32;
+    const PAUSE: Duration = Duration::from_millis(1);
+
+    let mut streak = 0_u32;
+    while !stopped.is_closed() {
+        let start = Instant::now();
+        if !executor.try_tick() {
+            streak = 0;
+            block_on(executor.tick().or(async { stopped.recv().await.unwrap_or(()) }));
+        } else if start.elapsed() > BRIEF {
+            streak /= 2;
+        } else if streak < 2 * STREAK {
+            streak += 1;
+        }
+        if may_pause && streak > STREAK {
+            clock::sleep(PAUSE);
+        }
+    }
+}
