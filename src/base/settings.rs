@@ -149,6 +149,12 @@ impl SettingsSet {
         self.to_map().contains_key(key)
     }
 
+    /// One field of the settings `key`, if this set gives it.
+    #[cfg(feature = "ship")]
+    pub fn field(&self, key: &str, field: &str) -> Option<Value> {
+        self.to_map().get(key)?.get(field).cloned()
+    }
+
     pub fn json(&self) -> Option<&str> {
         self.0.as_deref()
     }

@@ -6,6 +6,7 @@
 pub(crate) mod clip;
 pub(crate) mod container;
 pub(crate) mod geometry;
+mod mips;
 pub(crate) mod model;
 pub(crate) mod texture;
 pub(crate) mod write;

@@ -10,6 +10,7 @@ use crate::base::{
 };
 use crate::load::context::LoadContext;
 use crate::scene::{ColorSpace, Texture, TextureFormat, TextureRole, TextureSettings};
+use crate::source::Sidecar;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TextureJson {
@@ -72,27 +73,32 @@ impl Stored for Texture {
             return json.read(&blob);
         }
         let by_role = context.processing().is_some_and(|packed| packed.by_role);
-        if json.role_bound || by_role {
-            let path = context.path();
-            match context.read_as_shipped(&path.with_file(&name_in_role(path.file(), role))).await {
-                Ok(bytes) => {
-                    let (json, mut blob) = container::open(Self::KIND, &bytes, context.limits())?;
-                    blob.budget = context.budget().clone();
-                    return TextureJson::read(&json, &blob);
-                }
-                Err(error) if error.kind() == ErrorKind::NotFound && by_role => {
-                    let cause = format_args!(
-                        "it was not packed in this role; put \"texture\": {{\"role\": \"{role:?}\"}} \
-                         into the \"settings\" of {}.hecs, and pack again",
-                        path.file()
-                    );
-                    return Err(Error::new(ErrorKind::Processed, cause));
-                }
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => return Err(error),
-            }
+        if !json.role_bound && !by_role {
+            return Ok(in_role(json.read(&blob)?, role));
         }
-        Ok(in_role(json.read(&blob)?, role))
+        let path = context.path();
+        match context.read_as_shipped(&path.with_file(&name_in_role(path.file(), role))).await {
+            Ok(bytes) => {
+                let (json, mut blob) = container::open(Self::KIND, &bytes, context.limits())?;
+                blob.budget = context.budget().clone();
+                return TextureJson::read(&json, &blob);
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(error),
+        }
+        // Only the user's code could make those pixels, and only the packer can encode blocks.
+        if by_role || json.format.block_size() != [1, 1] {
+            let cause = format_args!(
+                "it was not packed in this role; put \"texture\": {{\"role\": \"{role:?}\"}} into \
+                 the \"settings\" of {}, and pack again",
+                Sidecar::name_for(path.file())
+            );
+            return Err(Error::new(ErrorKind::Processed, cause));
+        }
+        // The first level is the same in every role.
+        let mut texture = in_role(json.read(&blob)?, role);
+        texture.generate_mips()?;
+        Ok(texture)
     }
 }
 

@@ -1,12 +1,11 @@
 //! What the settings ask to be done to a texture.
 
 mod blocks;
-mod mips;
 
 use std::borrow::Cow;
 
 use super::{ProcessSettings, TextureEncoding};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::scene::{Texture, TextureFormat};
 
 /// A step that does not apply to this texture is a warning.
@@ -32,19 +31,4 @@ pub(super) fn process<'a>(
         .compressed(format)
         .map_err(|error| warn(error.to_string()))
         .map_or(texture, Cow::Owned))
-}
-
-impl Texture {
-    fn check_levels(&self) -> Result<()> {
-        let fits = |(level, bytes): (usize, &Vec<u8>)| {
-            let [width, height] = self.level_size(level);
-            bytes.len() as u64
-                == self.format.image_bytes(width, height).saturating_mul(self.layers.into())
-        };
-        let some = ![self.width, self.height, self.layers].contains(&0) && !self.levels.is_empty();
-        let valid = some && self.levels.iter().enumerate().all(fits);
-        valid
-            .then_some(())
-            .ok_or_else(|| Error::malformed("the texture's levels do not have its size"))
-    }
 }

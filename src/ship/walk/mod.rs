@@ -18,6 +18,7 @@ use super::{
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
+    settings::Settings,
     stable_id::StableId,
 };
 use crate::formats::{
@@ -26,7 +27,7 @@ use crate::formats::{
 };
 use crate::load::pipeline::Pipeline;
 use crate::platform::threads::{block_on, core_count};
-use crate::scene::TextureRole;
+use crate::scene::{TextureRole, TextureSettings};
 use crate::source::{Sidecar, ids::shared_id, retry::retrying_blocking};
 use crate::store::Handle;
 
@@ -56,6 +57,19 @@ struct Wanted {
     /// Whether it was named or is needed.
     asked_for: bool,
     roles: Vec<TextureRole>,
+}
+
+impl Wanted {
+    fn add_role(&mut self, role: TextureRole) {
+        if !self.roles.contains(&role) {
+            self.roles.push(role);
+        }
+    }
+}
+
+/// The texture role that `sidecar` spells out, even if it is the default one.
+fn role_named_by(sidecar: &Sidecar) -> Option<TextureRole> {
+    serde_json::from_value(sidecar.settings.field(TextureSettings::KEY, "role")?).ok()
 }
 
 struct Started {
@@ -256,7 +270,7 @@ impl<'a> Walk<'a> {
             let wanted = self.want(path.file());
             wanted.asked_for = true;
             wanted.by = wanted.by.take().or(by.map(Into::into));
-            wanted.roles.extend(Some(role).filter(|role| !wanted.roles.contains(role)));
+            wanted.add_role(role);
         } else if by.is_none() {
             self.coverage.folders.push(folder);
         }
@@ -281,9 +295,14 @@ impl<'a> Walk<'a> {
             roles.append(&mut wanted.roles);
             wanted.roles = roles;
         }
+        let sidecar = retrying_blocking(|| self.pipeline.sidecar(&path));
+        // A role that the sidecar names ships beside those that models need.
+        if let Some(role) = sidecar.as_ref().ok().and_then(role_named_by) {
+            self.want(&file).add_role(role);
+        }
         let Wanted { by, asked_for, roles } = &self.wanted[&file];
         let optional_copy = !asked_for && matches!(self.plan(&file), Plan::Copy);
-        let reason = match retrying_blocking(|| self.pipeline.sidecar(&path)) {
+        let reason = match sidecar {
             Err(error) => Err(error),
             Ok(sidecar) if sidecar.editor_only => {
                 let warning = || format!("it needs {file}, which is editor-only");

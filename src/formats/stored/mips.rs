@@ -1,4 +1,4 @@
-//! Mips, by a box filter.
+//! Mips, by a box filter. Packing makes them, and a load makes them again for another role.
 
 use glam::Vec4;
 
@@ -9,6 +9,9 @@ impl Texture {
     /// Replaces the levels below the first with all that halving it gives. Colours are averaged in
     /// linear light and by their alpha, and normals keep their length. The format must be
     /// [`Rgba8`](TextureFormat::Rgba8) or [`Rgba32Float`](TextureFormat::Rgba32Float).
+    ///
+    /// # Errors
+    /// `Unsupported` for any other format, and `Malformed` if the levels do not have the texture's size.
     pub fn generate_mips(&mut self) -> Result<()> {
         self.check_levels()?;
         let format = self.format;
@@ -48,6 +51,20 @@ impl Texture {
             self.levels.push(bytes);
         }
         Ok(())
+    }
+
+    /// An error unless each level has the size that the format and the sides give it.
+    pub(crate) fn check_levels(&self) -> Result<()> {
+        let fits = |(level, bytes): (usize, &Vec<u8>)| {
+            let [width, height] = self.level_size(level);
+            bytes.len() as u64
+                == self.format.image_bytes(width, height).saturating_mul(self.layers.into())
+        };
+        let some = ![self.width, self.height, self.layers].contains(&0) && !self.levels.is_empty();
+        let valid = some && self.levels.iter().enumerate().all(fits);
+        valid
+            .then_some(())
+            .ok_or_else(|| Error::malformed("the texture's levels do not have its size"))
     }
 
     fn mean(&self, texels: impl Iterator<Item = Vec4>) -> Vec4 {
