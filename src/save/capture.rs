@@ -73,6 +73,7 @@ impl SavedScene {
     }
 
     /// Refers by id to each file that has one, so that the scene survives its renaming.
+    /// A file whose sidecar is damaged or cannot be read keeps its path, which still loads it.
     pub fn use_ids(&mut self, assets: &Assets) {
         let mut known = FxHashMap::default();
         self.map_paths(|path| {
