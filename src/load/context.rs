@@ -13,7 +13,6 @@ use rustc_hash::FxHashSet;
 
 use super::{
     pipeline::Pipeline,
-    processed::not_the_file,
     record::{ActiveLoad, AssetKey},
     request::Request,
     requirements::Requirements,
@@ -146,7 +145,7 @@ impl LoadContext {
         let path = path.into();
         let bytes = self.read_as_shipped(&path).await?;
         match bytes.processing() {
-            Some(processing) => Err(not_the_file(path.file(), processing).in_file(&path)),
+            Some(_) => Err(self.own_bytes_not_packed(path.file(), &bytes).in_file(&path)),
             None => Ok(bytes),
         }
     }

@@ -60,8 +60,9 @@ pub trait Transformer: Send + Sync + 'static {
     /// What it changes.
     type Asset: Asset;
 
-    /// What a pack knows it by; by default its type's name, without modules. The packing tool and
-    /// the game must agree on it.
+    /// What a pack knows it by. If the packing tool and the game disagree on it, the files that it
+    /// ran on fail to load. The default is its type's name without modules, so give it a name of its
+    /// own if packs must outlast a renaming of the type.
     fn name(&self) -> String {
         let pieces = std::any::type_name::<Self>().split_inclusive(['<', '(', '[', ' ', '&']);
         pieces.filter_map(|piece| piece.rsplit("::").next()).collect()

@@ -133,6 +133,12 @@ impl Registry {
         self.loaders[..self.built_in].iter().any(|(_, known)| Arc::ptr_eq(known, loader))
     }
 
+    /// This crate's own loaders, or else the user's.
+    pub fn loaders_of_origin(&self, built_in: bool) -> impl Iterator<Item = &Arc<dyn AnyLoader>> {
+        let (own, users) = self.loaders.split_at(self.built_in);
+        if built_in { own } else { users }.iter().map(|(_, loader)| loader)
+    }
+
     /// Files that load as `Raw` are taken for `Finished`, which is made from it.
     pub fn guess_as<Raw: Asset, Finished: Asset>(&mut self) {
         self.guesses.push((TypeId::of::<Raw>(), AssetType::of::<Finished>()));

@@ -10,7 +10,7 @@ use crate::base::{
 use crate::load::context::LoadContext;
 use crate::prefab::Prefab;
 use crate::scene::{ModelSettings, SceneBundle};
-use crate::source::processing::{Import, Processing};
+use crate::source::processing::{Import, Processing, transformer_key};
 use crate::store::id::AssetType;
 
 /// One finished load of a processor.
@@ -31,10 +31,11 @@ impl Loaded<'_> {
         context: &LoadContext,
     ) -> Result<Processing> {
         let mut processing = self.earlier.cloned().unwrap_or_default();
-        processing.saved_as = self.asset_type.to_string();
+        processing.loaded_by =
+            context.pipeline().registry.read().loaded_by(self.path, self.asset_type);
         let mut earlier = processing.transformers.clone();
         for transformer in context.pipeline().registry.read().transformers_for(self.asset_type.id) {
-            let entry = (transformer.name(), transformer.version());
+            let entry = (transformer_key(&transformer.name()), transformer.version());
             match earlier.iter().position(|known| *known == entry) {
                 Some(found) => drop(earlier.remove(found)),
                 None if transformer.is_built_in() => {}

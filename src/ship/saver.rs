@@ -18,8 +18,9 @@ use crate::store::{Asset, id::AssetType};
 /// [`Loader`](crate::Loader). It runs on a worker, after the loader and the transformers.
 ///
 /// The file keeps its name, so the game needs a loader that
-/// [recognises](crate::Loader::recognizes) these bytes, or that makes the same type. Any other
-/// load of the file is an [`ErrorKind::Processed`](crate::ErrorKind::Processed).
+/// [recognises](crate::Loader::recognizes) these bytes, or one for the file's extension, if no
+/// loader of yours makes another type of that extension. Any other load of the file is an
+/// [`ErrorKind::Processed`](crate::ErrorKind::Processed).
 ///
 /// ```
 /// # use hecs_assets::{*, ship::*};

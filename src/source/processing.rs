@@ -9,9 +9,10 @@ use crate::base::{format::is_default, settings::SettingsSet};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Processing {
-    /// The name of the asset type, without its module.
-    pub saved_as: String,
-    /// The name and version of each transformer that has run, in order.
+    /// Tells the asset's type where no loader recognises the bytes. `None` if no extension does.
+    #[serde(skip_serializing_if = "is_default")]
+    pub loaded_by: Option<LoadedBy>,
+    /// The [`transformer_key`] and the version of each transformer that has run, in order.
     #[serde(skip_serializing_if = "is_default")]
     pub transformers: Vec<(String, u32)>,
     #[serde(skip_serializing_if = "is_default")]
@@ -19,6 +20,20 @@ pub(crate) struct Processing {
     /// Whether it is a texture that a loader or a transformer makes differently for each role.
     #[serde(skip_serializing_if = "is_default")]
     pub by_role: bool,
+}
+
+/// Stands for an asset type with no name: the one type that loaders make of an extension.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LoadedBy {
+    /// In lower case.
+    pub extension: String,
+    /// Whether those are this crate's loaders or the user's, who may take `json` too.
+    pub built_in: bool,
+}
+
+/// What a pack knows a transformer by: the hash of its [name](crate::Transformer::name).
+pub(crate) fn transformer_key(name: &str) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()))
 }
 
 /// The settings with which one file was imported.

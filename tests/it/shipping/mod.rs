@@ -18,6 +18,7 @@ mod processing;
 mod projects;
 #[cfg(all(feature = "svg", feature = "usd"))]
 mod random_packs;
+mod renaming;
 mod roles;
 mod saved_scenes;
 mod stored;
