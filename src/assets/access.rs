@@ -9,7 +9,7 @@ use std::{
 
 use super::Assets;
 use crate::base::path::AssetPath;
-use crate::load::{record::Dependencies, request::Request, table::results::ArenaUpdate};
+use crate::load::{record::Record, request::Request};
 use crate::store::{
     Asset, AssetId, Handle, UntypedHandle, UntypedId, Value, downcast, event::EventReader,
     id::AssetType,
@@ -50,7 +50,7 @@ impl Assets {
 
     /// The asset's path; `None` if it lives in memory only.
     pub fn path(&self, id: impl Into<UntypedId>) -> Option<AssetPath> {
-        self.requester.0.table.lock().records.get(id.into())?.path().cloned()
+        self.requester.0.table.lock().path(id.into()).cloned()
     }
 
     /// Adds a value that was made in code. It has no path, so it is never packed, and a
@@ -65,10 +65,10 @@ impl Assets {
     /// Gives a reserved handle its value, or replaces an asset's. A load of it that is under way
     /// ends with this value. A handle from another `Assets` changes nothing.
     pub fn set<T: Asset>(&mut self, handle: &Handle<T>, value: T) {
-        let (value, mut table) = (Arc::new(value), self.requester.0.table.lock());
-        if table.records.get(handle.into()).is_some() {
-            table.put(handle.into(), value.clone(), Dependencies::default(), false);
-            table.mark_edited(handle.into(), false);
+        let value = Arc::new(value);
+        let mut table = self.requester.0.table.lock();
+        if table.get(handle.into()).is_some() {
+            table.replace_value(handle.into(), value);
         }
         drop(table);
         self.collect();
@@ -89,9 +89,12 @@ impl Assets {
     /// Lets an [inserted](Self::insert) value go with its last handle. Returns whether there was one.
     pub fn remove<T: Asset>(&mut self, request: impl Into<Request>) -> bool {
         let mut table = self.requester.0.table.lock();
-        let found = table.records.find(TypeId::of::<T>(), &request.into().key);
-        let pinned = found.filter(|&id| table.records.get(id).is_some_and(|record| record.pinned));
-        pinned.map(|id| table.pin(id, false)).is_some()
+        let Some(id) = table.find(TypeId::of::<T>(), &request.into().key) else { return false };
+        let was_pinned = table.get(id).is_some_and(Record::is_pinned);
+        if was_pinned {
+            table.pin(id, false);
+        }
+        was_pinned
     }
 
     /// Changes a value in place; `None` if it is not loaded. It is cloned first only if something
@@ -109,43 +112,25 @@ impl Assets {
         if !self.restore_cpu_copy(id) {
             return None;
         }
-        let (id, value) = self.lend(id)?;
+        let (id, value) = self.begin_edit(id)?;
         let mut value = downcast::<T>(value);
         let result = catch_unwind(AssertUnwindSafe(|| edit(Arc::make_mut(&mut value))));
-        self.take_back(id, value);
+        self.requester.0.table.lock().end_edit(id, value);
+        self.collect();
         Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
-    /// Takes a value out of both the arena and the table.
-    fn lend(&mut self, mut id: UntypedId) -> Option<(UntypedId, Value)> {
+    /// Takes a value out of both the arena and the table. For an alias, that is its target's.
+    fn begin_edit(&mut self, id: UntypedId) -> Option<(UntypedId, Value)> {
         struct Lent;
         impl Asset for Lent {}
 
         let mut table = self.requester.0.table.lock();
-        while let Some(target) = table.records.get(id)?.follows() {
-            id = target;
-        }
+        let id = table.value_owner(id);
         self.arenas.entry(id)?;
         let value = self.arenas.insert(id, Arc::new(Lent), 0)?;
-        let record = table.records.get_mut(id)?;
-        record.lent = record.value.take_if(|newest| Arc::ptr_eq(newest, &value)).is_some();
-        record.edited |= record.lent;
+        table.begin_edit(id, &value);
         Some((id, value))
-    }
-
-    fn take_back(&mut self, id: UntypedId, value: Value) {
-        let mut table = self.requester.0.table.lock();
-        // Otherwise a reload has brought a newer value, which wins.
-        if let Some(record) = table.records.get(id).filter(|record| record.lent) {
-            let outdated = record.outdated;
-            table.set_value(id, value, false);
-            table.mark_edited(id, outdated);
-        } else {
-            table.discarded.push(value);
-        }
-        table.arena_updates.push(ArenaUpdate { id, tracker: None, error: None, reload: false });
-        drop(table);
-        self.collect();
     }
 
     /// A number that rises whenever this asset's value is set or edited; `None` if it is not loaded.

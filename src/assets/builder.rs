@@ -78,7 +78,8 @@ impl AssetsBuilder {
     pub fn build(self) -> Assets {
         static BUILT: AtomicU64 = AtomicU64::new(1);
         let threads = self.workers.unwrap_or_else(crate::platform::threads::core_count);
-        let (salt, rules) = (Salt::unique(), SharedRules::default());
+        let salt = Salt::unique();
+        let rules = SharedRules::default();
         crate::prefab::instance::changes::baseline::add_scene_rules(&mut rules.write());
         let pipeline = Pipeline::new(salt, self.config, self.mounts, (2 * threads).max(16));
         {

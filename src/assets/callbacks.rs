@@ -7,7 +7,7 @@ use crate::base::error::Error;
 use crate::load::state::LoadState;
 use crate::store::{Asset, Handle, UntypedHandle};
 
-/// Looks at its asset once an update, and says whether it wants to look again.
+/// Runs once in each update, until it returns false.
 type Callback = Box<dyn FnMut(&mut Assets) -> bool + Send>;
 
 pub(super) type Callbacks = Mutex<Vec<Callback>>;
@@ -47,11 +47,12 @@ impl Assets {
         handle: impl AsRef<UntypedHandle>,
         mut callback: impl FnMut(f32) + Send + 'static,
     ) {
-        let (handle, mut applied) = (handle.as_ref().clone(), 0.0);
+        let handle = handle.as_ref().clone();
+        let mut reported = 0.0;
         self.callbacks.lock().push(Box::new(move |assets| {
             let progress = assets.progress(&handle);
-            if progress > applied {
-                applied = progress;
+            if progress > reported {
+                reported = progress;
                 callback(progress);
             }
             progress < 1.0
@@ -63,7 +64,8 @@ impl Assets {
         handle: impl AsRef<UntypedHandle>,
         callback: impl FnOnce(&mut Assets, LoadState) + Send + 'static,
     ) {
-        let (handle, mut callback) = (handle.as_ref().clone(), Some(callback));
+        let handle = handle.as_ref().clone();
+        let mut callback = Some(callback);
         self.callbacks.lock().push(Box::new(move |assets| {
             let state = assets.state(&handle);
             if let Some(callback) = callback.take_if(|_| state != LoadState::Pending) {

@@ -13,30 +13,89 @@ use crate::load::{
 };
 use crate::store::{UntypedId, event::EventKind};
 
+/// The assets that got a value in one collection.
+#[derive(Default)]
+struct Collected {
+    /// Those that had none before, if they have dependencies or dependents.
+    added: Vec<UntypedId>,
+    changed: Vec<UntypedId>,
+}
+
 impl Assets {
     /// Moves the results of ended loads into the arenas.
     pub(crate) fn collect(&mut self) {
         let pipeline = self.requester.0.clone();
         let mut table = pipeline.table.lock();
-        if !table.arena_updates.is_empty() {
+        if table.has_arena_updates() {
             table.apply_claim_changes();
-            self.apply_updates(&mut table);
+            let collected = self.apply_updates(&mut table);
+            self.send_changed(&table, &collected.changed);
+            self.send_ready(&table, collected);
         }
-        let discarded = std::mem::take(&mut table.discarded);
+        let discarded = table.take_discarded();
         drop(table);
         drop(discarded);
     }
 
-    fn apply_updates(&mut self, table: &mut Table) {
-        let (mut added, mut changed) = (Vec::new(), Vec::new());
-        for update in std::mem::take(&mut table.arena_updates) {
-            // A reload replaces values only when all of it has ended, so that no frame sees half.
-            if update.reload && table.reloading > 0 && self.arenas.entry(update.id).is_some() {
-                table.arena_updates.push(update);
-            } else {
-                self.apply_update(table, update, &mut added, &mut changed);
+    fn apply_updates(&mut self, table: &mut Table) -> Collected {
+        let mut collected = Collected::default();
+        for update in table.take_arena_updates() {
+            let replaces_a_value = self.arenas.entry(update.id).is_some();
+            let due =
+                if replaces_a_value { table.defer_if_reloading(update) } else { Some(update) };
+            if let Some(update) = due {
+                self.apply_update(table, update, &mut collected);
             }
         }
+        collected
+    }
+
+    fn apply_update(&mut self, table: &mut Table, update: ArenaUpdate, collected: &mut Collected) {
+        let ArenaUpdate { id, tracker, error, .. } = update;
+        if let Some(tracker) = tracker {
+            table.end_tracker(&tracker, error.clone().map_or(LoadState::Loaded, LoadState::Failed));
+        }
+        let Some(record) = table.get(id) else { return };
+        if let Some(error) = error {
+            if !record.is_intermediate() {
+                if error.kind() != ErrorKind::Cancelled {
+                    log::error!("{error}");
+                }
+                self.readers.send(id, EventKind::Failed(error));
+            }
+            return;
+        }
+        let Some(value) = record.value() else { return };
+        match self.arenas.entry(id) {
+            Some(entry) if Arc::ptr_eq(&entry.value, value) => return,
+            None if record.is_intermediate() && !record.is_kept() => {
+                return table.mark_left_out_of_arena(id);
+            }
+            _ => {}
+        }
+        let bytes = if record.alias_of().is_some() { 0 } else { value.byte_size() };
+        if let Some(old) = self.arenas.insert(id, value.clone(), bytes) {
+            table.discard(old);
+            collected.changed.push(id);
+            if let Some(geometry) = id.typed() {
+                self.requester.0.extents.note_replaced(geometry);
+            }
+            return;
+        }
+        self.readers.send(id, EventKind::Added);
+        let has_dependencies = record.dependencies().is_some();
+        if has_dependencies {
+            self.waiting_for_dependencies.insert(id);
+        } else {
+            self.readers.send(id, EventKind::Ready);
+        }
+        if has_dependencies || record.dependents().next().is_some() {
+            collected.added.push(id);
+        }
+    }
+
+    /// Sends `Changed` or `DependencyChanged` once for each asset, after its dependencies.
+    fn send_changed(&mut self, table: &Table, changed: &[UntypedId]) {
         let replaced: FxHashSet<_> = changed.iter().copied().collect();
         for id in table.with_dependents(changed.iter().copied()) {
             if replaced.contains(&id) {
@@ -49,70 +108,20 @@ impl Assets {
                 self.readers.send(id, EventKind::DependencyChanged);
             }
         }
+    }
+
+    /// Sends `Ready` for each asset whose last missing dependency has come.
+    fn send_ready(&mut self, table: &Table, Collected { added, changed }: Collected) {
         if self.waiting_for_dependencies.is_empty() {
             return;
         }
-        // Only what lies above a new value can have become ready.
+        // Only an asset with a new value, or a dependent of one, can have become ready.
         for id in table.with_dependents(added.into_iter().chain(changed)) {
             if self.waiting_for_dependencies.contains(&id)
                 && self.state_with_dependencies_in(table, id) == LoadState::Loaded
             {
                 self.waiting_for_dependencies.remove(&id);
                 self.readers.send(id, EventKind::Ready);
-            }
-        }
-    }
-
-    fn apply_update(
-        &mut self,
-        table: &mut Table,
-        update: ArenaUpdate,
-        added: &mut Vec<UntypedId>,
-        changed: &mut Vec<UntypedId>,
-    ) {
-        let ArenaUpdate { id, tracker, error, .. } = update;
-        if let Some(tracker) = tracker {
-            table.end_tracker(&tracker, error.clone().map_or(LoadState::Loaded, LoadState::Failed));
-        }
-        let Some(record) = table.records.get_mut(id) else { return };
-        // A step of another load, such as a model's buffer, is that load's to report.
-        let of_interest = record.asked_for || !record.dependents.is_empty();
-        if let Some(error) = error {
-            if of_interest {
-                if error.kind() != ErrorKind::Cancelled {
-                    log::error!("{error}");
-                }
-                self.readers.send(id, EventKind::Failed(error));
-            }
-            return;
-        }
-        let Some(value) = record.value.clone() else { return };
-        let present = self.arenas.entry(id).map(|entry| Arc::ptr_eq(&entry.value, &value));
-        record.left_out_of_arena = present.is_none() && !record.is_kept() && !of_interest;
-        if present == Some(true) || record.left_out_of_arena {
-            return;
-        }
-        let bytes = if record.follows().is_some() { 0 } else { value.byte_size() };
-        let (has_dependencies, has_dependents) =
-            (record.dependencies.is_some(), !record.dependents.is_empty());
-        match self.arenas.insert(id, value, bytes) {
-            Some(old) => {
-                table.discarded.push(old);
-                changed.push(id);
-                if let Some(geometry) = id.typed() {
-                    self.requester.0.extents.note_replaced(geometry);
-                }
-            }
-            None => {
-                self.readers.send(id, EventKind::Added);
-                if has_dependencies {
-                    self.waiting_for_dependencies.insert(id);
-                } else {
-                    self.readers.send(id, EventKind::Ready);
-                }
-                if has_dependencies || has_dependents {
-                    added.push(id);
-                }
             }
         }
     }
@@ -128,11 +137,13 @@ impl Assets {
                 freed.extend(table.evict_oldest());
             }
             if freed.is_empty() {
-                // Cancelled loads have left places under the cap.
+                // Cancelled loads may have freed places under the concurrency cap.
                 return self.requester.0.dispatch(&mut table);
             }
             drop(table);
-            freed.into_iter().for_each(|(id, record)| self.free(id, record));
+            for (id, record) in freed {
+                self.free(id, record);
+            }
         }
     }
 

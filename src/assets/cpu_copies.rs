@@ -26,18 +26,18 @@ impl Assets {
         if !self.may_drop(&self.requester.0.table.lock(), id) {
             return false;
         }
-        // This reads every vertex, so the workers must not wait for it.
-        let Some(stand_in) = self.stand_in(id) else { return false };
+        // This reads every vertex, so it runs outside the table's lock.
+        let Some(emptied) = self.without_data(id) else { return false };
         let mut table = self.requester.0.table.lock();
         if !self.may_drop(&table, id) {
             return false;
         }
         for alias in table.with_aliases(id) {
-            table.drop_cpu_copy(alias, stand_in.clone());
-            self.arenas.shrink(alias, stand_in.clone());
+            table.drop_cpu_copy(alias, emptied.clone());
+            self.arenas.shrink(alias, emptied.clone());
         }
-        // Not a collection: that could change the values of uploads that the caller has yet to read.
-        let discarded = std::mem::take(&mut table.discarded);
+        // Do not call `collect`: it could replace values whose uploads the caller has yet to read.
+        let discarded = table.take_discarded();
         drop(table);
         drop(discarded);
         true
@@ -46,10 +46,7 @@ impl Assets {
     fn may_drop(&self, table: &Table, id: UntypedId) -> bool {
         table.with_aliases(id).into_iter().all(|id| {
             let differs_from_file = |id| {
-                table
-                    .records
-                    .get(id)
-                    .is_some_and(|record| record.edited && !record.files.is_empty())
+                table.get(id).is_some_and(|record| record.is_edited() && !record.files().is_empty())
             };
             self.is_sent(id)
                 && self.uploads.drop_requested.contains(&id)
@@ -58,14 +55,14 @@ impl Assets {
         })
     }
 
-    /// A reload may have brought a value that the arena has yet to get.
+    /// Whether the arena has the table's value. After a reload, it may not have it yet.
     fn has_newest(&self, table: &Table, id: UntypedId) -> bool {
-        let newest = table.records.get(id).and_then(|record| record.value.as_ref());
+        let newest = table.value(id);
         let present = self.arenas.entry(id).map(|entry| &entry.value);
         newest.zip(present).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
     }
 
-    fn stand_in(&self, id: UntypedId) -> Option<Value> {
+    fn without_data(&self, id: UntypedId) -> Option<Value> {
         if let Some(id) = id.typed::<Geometry>() {
             return Some(Arc::new(self.get(id)?.without_data()));
         }
@@ -73,7 +70,7 @@ impl Assets {
     }
 
     /// Whether the value in the arena is one whose data was dropped.
-    fn is_stand_in(&self, id: UntypedId) -> bool {
+    fn lacks_data(&self, id: UntypedId) -> bool {
         let geometry = id.typed::<Geometry>().and_then(|id| self.get(id));
         let texture = id.typed::<Texture>().and_then(|id| self.get(id));
         let is_empty = geometry.is_some_and(|geometry| geometry.summary().is_some())
@@ -88,7 +85,7 @@ impl Assets {
     /// Reads the asset's file again if its data was dropped, and waits for that. Returns whether
     /// the data is there.
     pub(super) fn restore_cpu_copy(&mut self, id: UntypedId) -> bool {
-        if !self.is_stand_in(id) {
+        if !self.lacks_data(id) {
             return true;
         }
         let mut table = self.requester.0.table.lock();
@@ -98,7 +95,7 @@ impl Assets {
         }
         drop(table);
         let _ = self.block_on(&handle);
-        let restored = !self.is_stand_in(id);
+        let restored = !self.lacks_data(id);
         if !restored {
             let name = self.path(id).map_or("an asset in memory".into(), |path| path.to_string());
             log::error!(

@@ -15,9 +15,13 @@ impl Assets {
     pub fn dump(&self) -> String {
         let table = &mut *self.requester.0.table.lock();
         table.apply_claim_changes();
-        let mut all: Vec<_> = table.records.iter().collect();
+        let mut all: Vec<_> = table.iter().collect();
         all.sort_by_cached_key(|&(id, record)| {
-            (std::cmp::Reverse(self.own_bytes(id)), name(id, record), record.asset_type.to_string())
+            (
+                std::cmp::Reverse(self.own_bytes(id)),
+                name(id, record),
+                record.asset_type().to_string(),
+            )
         });
         let all: Vec<_> =
             all.iter().map(|&(id, record)| self.describe(table, id, record)).collect();
@@ -29,30 +33,29 @@ impl Assets {
     }
 
     fn describe(&self, table: &Table, id: UntypedId, record: &Record) -> Value {
-        let dependents = record.dependents.iter();
         let mut held_by: Vec<_> =
-            dependents.filter_map(|&id| Some(name(id, table.records.get(id)?))).collect();
+            record.dependents().filter_map(|id| Some(name(id, table.get(id)?))).collect();
         held_by.sort_unstable();
         let mut handles = BTreeMap::<_, u32>::new();
-        for (at, count) in &record.origins {
+        for (at, count) in record.handle_origins() {
             *handles.entry(format!("{}:{}", at.file(), at.line())).or_default() += count;
         }
-        let settings = record.key.as_ref().and_then(|key| key.settings.json());
+        let settings = record.key().and_then(|key| key.settings.json());
         json!({
             "name": name(id, record),
-            "type": record.asset_type.to_string(),
+            "type": record.asset_type().to_string(),
             "settings": settings.and_then(|json| json.parse::<Value>().ok()),
             "state": match self.state_in(table, id) {
                 LoadState::Pending => "pending",
                 LoadState::Loaded => "loaded",
                 LoadState::Failed(_) => "failed",
             },
-            "error": record.error.as_ref().map(ToString::to_string),
+            "error": record.error().map(ToString::to_string),
             "bytes": self.own_bytes(id),
             "held_by": held_by,
             "handles": handles,
-            "inserted": record.pinned,
-            "cached": record.cached_at.is_some(),
+            "inserted": record.is_pinned(),
+            "cached": record.is_cached(),
         })
     }
 }
@@ -60,6 +63,6 @@ impl Assets {
 fn name(id: UntypedId, record: &Record) -> String {
     match record.path() {
         Some(path) => path.to_string(),
-        None => format!("{}({:?})", record.asset_type, id.key),
+        None => format!("{}({:?})", record.asset_type(), id.key),
     }
 }

@@ -26,8 +26,8 @@ impl Assets {
         let asset_type = AssetType::of::<T::Asset>();
         let types = [asset_type.id, self.requester.0.registry.read().finished(asset_type).id];
         let table = self.requester.0.table.lock();
-        let loaded = table.records.iter().filter(|(id, record)| {
-            types.contains(&id.type_id) && record.value.is_some() && !record.files.is_empty()
+        let loaded = table.iter().filter(|(id, record)| {
+            types.contains(&id.type_id) && record.value().is_some() && !record.files().is_empty()
         });
         let mut missed: Vec<_> = loaded.filter_map(|(_, record)| record.path().cloned()).collect();
         drop(table);

@@ -26,7 +26,7 @@ use crate::prefab::{instance::changes::saved_type::SavedTypes, rules::SharedRule
 use crate::source::FolderSource;
 use crate::store::{UntypedId, arena::Arenas, event::Readers};
 
-/// The one door to all assets: it takes requests, runs the loads, and holds the values.
+/// The entry point to all assets: it takes requests, runs the loads, and holds the values.
 ///
 /// Reading takes no lock. The methods that ask for assets are [`Requester`]'s, reached through
 /// `Deref`. It stores no `Entity`, so several worlds can share one. Dropping it cancels the loads
@@ -84,7 +84,7 @@ impl Assets {
 
     /// Sets how many loads run at once, from 1 up. Those that are running go on.
     pub fn set_concurrency(&self, loads: usize) {
-        self.requester.0.table.lock().cap = loads.max(1);
+        self.requester.0.table.lock().set_concurrency(loads.max(1));
     }
 
     /// Keeps assets that have lost their last handle for as long as all assets together take no
@@ -93,11 +93,13 @@ impl Assets {
         self.cache_budget = bytes;
     }
 
+    /// Starts queued loads, as far as the concurrency cap allows.
     pub(crate) fn dispatch(&self) {
         let pipeline = &self.requester.0;
         pipeline.dispatch(&mut pipeline.table.lock());
     }
 
+    /// The part of the load stage that needs no world.
     pub(crate) fn advance(&mut self) {
         #[cfg(feature = "watch")]
         self.mark_changed_files();

@@ -18,6 +18,10 @@ use crate::store::Handle;
 impl Assets {
     /// Compiles a bundle, loaded or built in code, on this thread. The prefab and its parts live in
     /// memory only. Place it with [`Prefab::place`] or an [`SGMesh`](crate::SGMesh).
+    ///
+    /// # Errors
+    /// Those of [`SceneBundle::validate`], and [`TooLarge`](crate::ErrorKind::TooLarge) if it has
+    /// more nodes than the [`Limits`](crate::Limits) allow.
     pub fn compile(&mut self, bundle: &SceneBundle) -> Result<Handle<Prefab>> {
         let model = Model::new(bundle, &Home::Memory(&self.requester, &Default::default()))?;
         let handle = self.add_model(model)?;
@@ -27,7 +31,8 @@ impl Assets {
 
     /// Compiles a model whose parts are assets already. The arena has it after the next collection.
     pub(crate) fn add_model(&self, model: Model) -> Result<Handle<Prefab>> {
-        let (parts, limits) = (model.parts(), &self.requester.0.config.limits);
+        let parts = model.parts();
+        let limits = &self.requester.0.config.limits;
         let prefab = compile(Arc::new(model), Selection::Default, &self.rules, limits)?;
         Ok(self.requester.add_shared(Arc::new(prefab), parts))
     }

@@ -13,8 +13,8 @@ impl Assets {
         self.sources_changed(name);
     }
 
-    /// Takes away the source that was added last under this name. Assets fare as with
-    /// [`mount`](Self::mount).
+    /// Takes away the source that was added last under this name. The effect on loaded assets is
+    /// that of [`mount`](Self::mount).
     ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if no source has this name.
@@ -43,21 +43,27 @@ impl Assets {
     }
 
     /// Applies a patch to the [`Pack`](crate::source::Pack) that is mounted as `name`, and reloads
-    /// what it changes, placements included. After an error, nothing has changed.
+    /// what it changes, placements included.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if no pack is mounted under this name, and the
+    /// errors of [`Pack::with_patch`](crate::source::Pack::with_patch). Nothing has changed then.
     #[cfg(feature = "pack")]
     pub fn mount_patch(&self, name: &str, patch: &crate::formats::pack::Patch) -> Result<()> {
-        let (pipeline, changed) = (&self.requester.0, patch.names()?);
+        let pipeline = &self.requester.0;
+        let changed = patch.names()?;
         pipeline
             .mounts
             .replace(name, "pack", |pack: &crate::formats::pack::Pack| pack.with_patch(patch))?;
-        let stale = &mut pipeline.table.lock().changed_files;
+        let mut table = pipeline.table.lock();
+        let changed_files = table.changed_files();
         for entry in &changed {
             let path = match entry.contains("://") {
                 true => AssetPath::new(entry),
                 false => AssetPath::from_parts(Some(name), entry, None),
             };
-            stale.add(&path);
-            stale.add_listings(&path);
+            changed_files.add(&path);
+            changed_files.add_listings(&path);
         }
         Ok(())
     }
@@ -66,6 +72,6 @@ impl Assets {
     #[cfg(feature = "ship")]
     pub(crate) fn files_of(&self, id: crate::store::UntypedId) -> Vec<AssetPath> {
         let table = self.requester.0.table.lock();
-        table.records.get(id).map(|record| record.files.to_vec()).unwrap_or_default()
+        table.get(id).map(|record| record.files().to_vec()).unwrap_or_default()
     }
 }

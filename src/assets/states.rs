@@ -4,7 +4,10 @@ use std::future::poll_fn;
 
 use super::Assets;
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::load::{state::LoadState, table::Table};
+use crate::load::{
+    state::LoadState,
+    table::{Table, claims::RequestedBy},
+};
 use crate::store::{UntypedHandle, UntypedId, claim::Urgency};
 
 impl Assets {
@@ -24,12 +27,13 @@ impl Assets {
 
     /// Why the asset's newest load failed. After a failed reload it has this beside its old value.
     pub fn error(&self, id: impl Into<UntypedId>) -> Option<Error> {
-        self.requester.0.table.lock().records.get(id.into())?.error.clone()
+        self.requester.0.table.lock().get(id.into())?.error().cloned()
     }
 
     /// How far the asset's own load has come, from 0 to 1.
     pub fn progress(&self, id: impl Into<UntypedId>) -> f32 {
-        let (id, table) = (id.into(), self.requester.0.table.lock());
+        let id = id.into();
+        let table = self.requester.0.table.lock();
         match self.state_in(&table, id) {
             LoadState::Pending => table.progress(id),
             _ => 1.0,
@@ -40,36 +44,41 @@ impl Assets {
     /// what was declared.
     pub fn dependencies(&self, id: impl Into<UntypedId>) -> Vec<UntypedId> {
         let table = self.requester.0.table.lock();
-        let mut ids: Vec<_> = table
-            .records
-            .get(id.into())
-            .into_iter()
-            .flat_map(|record| record.dependencies())
-            .collect();
+        let mut ids: Vec<_> =
+            table.get(id.into()).into_iter().flat_map(|record| record.dependency_ids()).collect();
         ids.sort_unstable();
         ids.dedup();
         ids
     }
 
     /// Declares that `asset` needs `dependency`: it keeps it loaded, is ready only with it, and
-    /// hears of its changes. Fails if that would close a cycle.
+    /// hears of its changes.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Cycle`] if `dependency` is `asset` or depends on it, and [`ErrorKind::NotFound`]
+    /// if either belongs to another `Assets`.
     pub fn add_dependency(
         &self,
         asset: impl AsRef<UntypedHandle>,
         dependency: impl AsRef<UntypedHandle>,
     ) -> Result<()> {
-        let (asset, dependency, mut table) =
-            (asset.as_ref(), dependency.as_ref(), self.requester.0.table.lock());
-        if [asset, dependency].iter().any(|handle| table.records.get(handle.id()).is_none()) {
-            return Err(gone());
+        let asset = asset.as_ref();
+        let dependency = dependency.as_ref();
+        let mut table = self.requester.0.table.lock();
+        if [asset, dependency].iter().any(|handle| table.get(handle.id()).is_none()) {
+            return Err(unknown_asset());
         }
         table.declare_dependency(asset.id(), dependency.clone())
     }
 
     /// Loads the asset and its dependencies ahead of the queue, waits for them, and moves them into
-    /// the arenas. The result is that of [`state_with_dependencies`](Self::state_with_dependencies).
-    /// A reserved handle has no load to wait for, and is an error. Reloads land together, so for an
-    /// asset that is reloading it waits for them all.
+    /// the arenas. Reloads reach the arenas together, so for an asset that is reloading it waits
+    /// for all of them.
+    ///
+    /// # Errors
+    /// The error of [`state_with_dependencies`](Self::state_with_dependencies), if the asset or a
+    /// dependency has failed. [`ErrorKind::NotFound`] if one is reserved and has no value yet, or if
+    /// the handle belongs to another `Assets`.
     pub fn block_on(&mut self, handle: impl AsRef<UntypedHandle>) -> Result<()> {
         let id = handle.as_ref().id();
         loop {
@@ -80,12 +89,12 @@ impl Assets {
             if waiting.is_empty() {
                 break;
             }
-            // The dependencies go first too, but keep to the cap: a folder may hold thousands.
+            // Dependencies get the highest priority but keep to the cap, as a folder may hold thousands.
             let mut raise = |each| {
                 table.request_existing(
                     each,
                     Urgency { skip_queue: each == id, priority: i32::MAX },
-                    Some(id),
+                    RequestedBy::Waiter(id),
                 )
             };
             let raised: Vec<_> = waiting.into_iter().map(&mut raise).collect();
@@ -105,18 +114,18 @@ impl Assets {
         }
     }
 
+    /// Like [`state`](Self::state), for a caller that holds the table's lock.
     pub(crate) fn state_in(&self, table: &Table, id: UntypedId) -> LoadState {
-        match table.records.get(id) {
+        match table.get(id) {
             _ if self.arenas.entry(id).is_some() => LoadState::Loaded,
-            Some(record) => record.error.clone().map_or(LoadState::Pending, LoadState::Failed),
-            None => LoadState::Failed(gone()),
+            Some(record) => record.error().cloned().map_or(LoadState::Pending, LoadState::Failed),
+            None => LoadState::Failed(unknown_asset()),
         }
     }
 
     pub(crate) fn state_with_dependencies_in(&self, table: &Table, id: UntypedId) -> LoadState {
         let mut state = self.state_in(table, id);
-        let Some(record) = table.records.get(id).filter(|record| record.dependencies.is_some())
-        else {
+        let Some(record) = table.get(id).filter(|record| record.dependencies().is_some()) else {
             return state;
         };
         for dependency in table.with_dependencies(id) {
@@ -133,6 +142,6 @@ impl Assets {
     }
 }
 
-fn gone() -> Error {
+fn unknown_asset() -> Error {
     Error::new(ErrorKind::NotFound, "the asset has been freed, or belongs to another `Assets`")
 }

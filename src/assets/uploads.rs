@@ -83,7 +83,8 @@ impl Assets {
     /// assert!(assets.is_uploaded(&point));
     /// ```
     pub fn take_uploads(&mut self, budget: usize) -> Vec<Upload> {
-        let (mut uploads, mut due) = (std::mem::take(&mut self.uploads), Vec::new());
+        let mut uploads = std::mem::take(&mut self.uploads);
+        let mut due = Vec::new();
         let mut materials = Vec::new();
         let events = uploads.events.get_or_insert_with(|| {
             uploads.queue.extend(self.iter::<Geometry>().map(|(id, _)| id.untyped()));
@@ -118,14 +119,15 @@ impl Assets {
         due
     }
 
-    /// Sends from the head of the queue, and returns the textures among that.
+    /// Sends geometry and textures from the head of the queue, up to the budget. Returns the textures.
     fn send_data(
         &self,
         uploads: &mut Uploads,
         budget: usize,
         due: &mut Vec<Upload>,
     ) -> FxHashSet<AssetId<Texture>> {
-        let (mut spent, mut textures) = (0_usize, FxHashSet::default());
+        let mut spent = 0_usize;
+        let mut textures = FxHashSet::default();
         while let Some(&id) = uploads.queue.front() {
             let entry = self.arenas.entry(id);
             if let Some(entry) =
@@ -137,7 +139,7 @@ impl Assets {
                 }
                 let table = &mut *self.requester.0.table.lock();
                 if table.is_cpu_copy_dropped(id) {
-                    // A new name for an asset whose data is gone. It changes once that is back.
+                    // This is a new alias of an asset whose data was dropped. It is sent after the reload.
                     table.reload_cpu_copy(id);
                 } else {
                     spent = total;
@@ -154,7 +156,8 @@ impl Assets {
     /// [`take_uploads`](Self::take_uploads) has handed out the newest value of each geometry,
     /// texture and material among them.
     pub fn is_uploaded(&self, id: impl Into<UntypedId>) -> bool {
-        let (id, table) = (id.into(), self.requester.0.table.lock());
+        let id = id.into();
+        let table = self.requester.0.table.lock();
         self.state_with_dependencies_in(&table, id) == LoadState::Loaded
             && table
                 .with_dependencies(id)

@@ -7,7 +7,10 @@ use crate::source::watch::Watcher;
 impl Assets {
     /// Starts or stops watching the folder sources, those that are mounted later too. From then on,
     /// the load stage [reloads](crate::Requester::reload) the files that change. Needs the feature
-    /// `watch`. Fails if the system refuses the watch; a folder that is not there yet is fine.
+    /// `watch`. A folder that does not exist yet is fine.
+    ///
+    /// # Errors
+    /// [`Io`](crate::ErrorKind::Io) if the system refuses the watch. Nothing is watched then.
     pub fn set_watching(&mut self, watching: bool) -> Result<()> {
         if watching == self.is_watching() {
             return Ok(());
@@ -33,11 +36,12 @@ impl Assets {
             return;
         }
         self.requester.0.mounts.refresh();
-        let stale = &mut self.requester.0.table.lock().changed_files;
+        let mut table = self.requester.0.table.lock();
+        let changed_files = table.changed_files();
         for change in changes {
-            stale.add_tree(&change.path);
+            changed_files.add_tree(&change.path);
             if change.came_or_went {
-                stale.add_listings(&change.path);
+                changed_files.add_listings(&change.path);
             }
         }
     }

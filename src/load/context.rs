@@ -1,10 +1,7 @@
 use std::{
     any::TypeId,
     fmt,
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use futures::TryFutureExt;
@@ -13,11 +10,11 @@ use rustc_hash::FxHashSet;
 
 use super::{
     pipeline::Pipeline,
-    record::{ActiveLoad, AssetKey},
+    record::AssetKey,
     request::Request,
     requirements::Requirements,
     settings::SettingsUse,
-    table::results::LoadOutput,
+    table::{claims::RequestedBy, queue::Job, results::LoadOutput},
     tracker::LoadTracker,
 };
 use crate::base::{
@@ -48,8 +45,8 @@ pub(super) struct ContextData {
     pub settings: SettingsUse,
     /// Whether only the transformers are left to run.
     pub loader_returned: AtomicBool,
-    /// The first [`ErrorKind::Processed`] of an asset to build from. It fails this load too, which
-    /// would else go on without a part that the loose files give it.
+    /// The first [`ErrorKind::Processed`] that an awaited load gave. It fails this load too, so
+    /// that a packed asset never lacks a part that the loose one has.
     pub processed_error: OnceLock<Error>,
     /// A file whose sidecar gave a passing error, after which the loader is run again.
     pub sidecar_error: OnceLock<(AssetPath, Error)>,
@@ -59,42 +56,37 @@ pub(super) struct ContextData {
 }
 
 impl LoadContext {
-    pub(super) fn new(
-        pipeline: Arc<Pipeline>,
-        asset_type: AssetType,
-        key: AssetKey,
-        active: &ActiveLoad,
-    ) -> Self {
-        let (tracker, depth) = (active.tracker.clone(), active.depth);
-        let (bytes, settings, budget, output, transformed_early) = Default::default();
+    pub(super) fn new(pipeline: Arc<Pipeline>, job: Job) -> Self {
+        let Job { asset_type, key, tracker, depth, requirements } = job;
         Self(Arc::new(ContextData {
             pipeline,
             asset_type,
             key,
             tracker,
             depth,
-            requirements: active.requirements.for_run(),
-            bytes,
-            settings,
+            requirements,
+            bytes: OnceLock::new(),
+            settings: SettingsUse::default(),
             loader_returned: AtomicBool::new(false),
             processed_error: OnceLock::new(),
             sidecar_error: OnceLock::new(),
-            budget,
-            output,
-            transformed_early,
+            budget: OnceLock::new(),
+            output: Mutex::default(),
+            transformed_early: Mutex::default(),
         }))
     }
 
     /// A context for running the same load again, which keeps only the file's bytes.
     pub(super) fn starting_over(&self) -> Self {
-        let ContextData { pipeline, asset_type, key, tracker, depth, requirements, bytes, .. } =
-            &*self.0;
-        let active = ActiveLoad {
-            requirements: requirements.clone(),
-            ..ActiveLoad::new(tracker.clone(), *depth)
+        let job = Job {
+            asset_type: self.0.asset_type,
+            key: self.0.key.clone(),
+            tracker: self.0.tracker.clone(),
+            depth: self.0.depth,
+            requirements: self.0.requirements.clone(),
         };
-        let fresh = Self::new(pipeline.clone(), *asset_type, key.clone(), &active);
-        if let Some(bytes) = bytes.get() {
+        let fresh = Self::new(self.0.pipeline.clone(), job);
+        if let Some(bytes) = self.0.bytes.get() {
             fresh.0.bytes.get_or_init(|| bytes.clone());
         }
         fresh
@@ -110,7 +102,7 @@ impl LoadContext {
         &self.0.pipeline.config.limits
     }
 
-    /// What this load has decoded so far.
+    /// Counts what this load decodes against the limits.
     pub(crate) fn budget(&self) -> &Budget {
         let own = || self.0.budget.get_or_init(|| Budget::new(*self.limits()));
         self.0.requirements.budget().unwrap_or_else(own)
@@ -126,7 +118,7 @@ impl LoadContext {
         self.check_processing(&bytes).map(|()| bytes)
     }
 
-    /// The file's content, or what a saver made of it.
+    /// The file's content, in its processed form if it comes from a pack.
     pub(super) async fn bytes_as_shipped(&self) -> Result<Bytes> {
         if let Some(bytes) = self.0.bytes.get() {
             return Ok(bytes.clone());
@@ -150,7 +142,7 @@ impl LoadContext {
         }
     }
 
-    /// The content of another file, or what a saver made of it.
+    /// The content of another file, in its processed form if it comes from a pack.
     pub(crate) async fn read_as_shipped(&self, path: &AssetPath) -> Result<Bytes> {
         self.record_use(path);
         self.read_unrecorded(path, false).await
@@ -163,13 +155,14 @@ impl LoadContext {
         table
             .active_load_of(&self.0.tracker)
             .iter()
-            .flat_map(|active| active.files.to_vec())
+            .flat_map(|active| active.files().to_vec())
             .collect()
     }
 
+    /// Makes the asset reload when this file changes.
     pub(crate) fn record_use(&self, path: &AssetPath) {
         if let Some(active) = self.0.pipeline.table.lock().active_load_of(&self.0.tracker) {
-            active.files.push(path.with_label(""));
+            active.add_file(path.with_label(""));
         }
     }
 
@@ -178,14 +171,19 @@ impl LoadContext {
         let context =
             ReadContext { limits: *self.limits(), observer: self.0.tracker.clone(), counts };
         let bytes = self.0.pipeline.mounts.read(path, &context).await;
-        let also_read = std::mem::take(&mut *self.0.tracker.also_read.lock());
-        also_read.iter().for_each(|file| self.record_use(&path.with_file(file.file())));
+        for file in self.0.tracker.take_also_read() {
+            self.record_use(&path.with_file(file.file()));
+        }
         bytes
             .map_err(|error| error.in_file(path))
             .inspect_err(|error| self.note_passing_error(error))
     }
 
     /// All files at any depth below `folder`, sorted.
+    ///
+    /// # Errors
+    /// Those of the source, such as [`ErrorKind::NotFound`], or [`ErrorKind::Unsupported`] if it
+    /// cannot list folders.
     pub async fn list(&self, folder: impl Into<AssetPath>) -> Result<Vec<AssetPath>> {
         let folder = folder.into();
         self.record_use(&folder);
@@ -203,6 +201,10 @@ impl LoadContext {
     }
 
     /// Like [`load`](Self::load), with the type guessed from the extension.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NoLoader`] if no loader takes the extension, and [`ErrorKind::WrongType`] if
+    /// the path has a `#label`.
     #[track_caller]
     pub fn load_untyped(&self, request: impl Into<Request>) -> Result<UntypedHandle> {
         let request = request.into();
@@ -212,6 +214,9 @@ impl LoadContext {
 
     /// Loads an asset to build this one from, and does not keep it. It starts at the call, not at
     /// the await, so several can run side by side.
+    ///
+    /// # Errors
+    /// The error of that asset's load, or [`ErrorKind::Cycle`] if that load waits for this one.
     pub fn load_value<T: Asset>(
         &self,
         request: impl Into<Request>,
@@ -230,6 +235,8 @@ impl LoadContext {
         self.0.key.at(path).into_request()
     }
 
+    /// Requests an asset at this load's priority. If it is to be `awaited`, it starts at once and
+    /// is kept until this load ends; otherwise it becomes a dependency.
     #[track_caller]
     pub(crate) fn request(
         &self,
@@ -240,23 +247,19 @@ impl LoadContext {
         let ContextData { pipeline, tracker, .. } = &*self.0;
         let urgency = Urgency {
             skip_queue: awaited || request.urgency.skip_queue,
-            priority: tracker.priority.load(Relaxed),
+            priority: tracker.priority(),
         };
-        let is_inner = awaited && request.path().same_file(self.path());
+        let by = if awaited {
+            RequestedBy::Waiter(tracker.id)
+        } else {
+            RequestedBy::Dependent(tracker.id)
+        };
         let table = &mut *pipeline.table.lock();
-        let handle =
-            table.request(asset_type, request.key, urgency, request.requirements, Some(tracker.id));
-        table.record(handle.id()).asked_for |= !awaited;
-        if let Some(inner_load) = table
-            .tracker(handle.id())
-            .filter(|inner_load| is_inner && inner_load.serial > tracker.serial)
-        {
-            let _ = tracker.inner_load.set(inner_load.clone());
-        }
-        if !awaited {
+        let handle = table.request(asset_type, request.key, urgency, request.requirements, by);
+        if awaited {
+            table.keep_awaited(tracker, &handle);
+        } else {
             self.0.output.lock().dependencies.loads.push(handle.clone());
-        } else if let Some(active) = table.active_load_of(tracker) {
-            active.awaits.insert(handle.id(), handle.clone());
         }
         pipeline.dispatch(table);
         handle
@@ -279,20 +282,21 @@ impl LoadContext {
         self.0.tracker.advance(0.5 + 0.5 * fraction);
     }
 
-    /// An error if nobody wants the asset any more. A cancelled load stops at its next await; a
-    /// long computation should call this now and then.
+    /// Checks that the asset is still wanted. A cancelled load stops at its next await; a long
+    /// computation should call this now and then.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Cancelled`] if nobody wants the asset any more.
     pub fn check_cancelled(&self) -> Result<()> {
-        if self.0.tracker.cancelled.load(Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
+        if self.0.tracker.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
     }
 
     pub(super) fn finish(&self, result: Result<Value>) {
         let ContextData { pipeline, tracker, output, requirements, .. } = &*self.0;
-        let mut result = result.map_err(|error| error.in_file(self.path()));
+        let result = result.map_err(|error| error.in_file(self.path()));
         let output = std::mem::take(&mut *output.lock());
         let table = &mut *pipeline.table.lock();
-        if !table.restart_if_insufficient(tracker, requirements, &mut result, &output) {
-            table.finish(tracker, result, output);
-        }
+        table.finish(tracker, requirements, result, output);
         pipeline.dispatch(table);
     }
 }

@@ -1,5 +1,5 @@
-//! Where the vertices of geometry lie that was edited, or that an entity draws in place of its own.
-//! Bounds are asked for without an `Assets`, so prefabs share this with theirs.
+//! The extents of geometry that was edited, or that an entity draws in place of its own. A prefab's
+//! bounds are asked for without an `Assets`, so each prefab has a pointer to this cache.
 
 use std::sync::{
     Arc, Weak,
@@ -56,8 +56,7 @@ impl Extents {
             return Some(extent);
         }
         let revision = self.revision();
-        let value =
-            self.pipeline.upgrade()?.table.lock().records.get(id.untyped())?.value.clone()?;
+        let value = self.pipeline.upgrade()?.table.lock().value(id.untyped())?.clone();
         let extent = Arc::new(Extent::of(&downcast(value)));
         let mut known = self.known.lock();
         if self.revision() == revision {

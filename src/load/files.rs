@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::base::path::AssetPath;
 
-/// Past this many entries, a finished list becomes one shared one.
+/// A finished list with more entries than this is shared instead of copied.
 const MAX_OWN_ENTRIES: usize = 8;
 
 /// Each part and each label of a model is made from all the model's files, so a long list is
@@ -18,7 +18,7 @@ pub(crate) struct Files {
     shared: Vec<Arc<[AssetPath]>>,
 }
 
-/// What one test has said of each shared list, by the list's address.
+/// The result of one test for each shared list, by the list's address.
 pub(crate) type MatchCache = FxHashMap<*const AssetPath, bool>;
 
 impl Files {
@@ -33,10 +33,6 @@ impl Files {
     pub fn include(&mut self, other: &Self) {
         self.own.extend(other.own.iter().cloned());
         self.shared.extend(other.shared.iter().cloned());
-    }
-
-    pub fn clear(&mut self) {
-        *self = Self::default();
     }
 
     pub fn is_empty(&self) -> bool {
@@ -63,7 +59,7 @@ impl Files {
         files
     }
 
-    /// Whether `test` holds for any file. With `verdicts`, a shared list is tested only once.
+    /// Whether `test` holds for any file. With `cache`, a shared list is tested only once.
     pub fn any(&self, test: impl Fn(&AssetPath) -> bool, cache: &mut MatchCache) -> bool {
         self.own.iter().any(&test)
             || self

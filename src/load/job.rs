@@ -10,18 +10,18 @@ use super::{
 use crate::base::{
     error::{Error, ErrorKind, Result},
     near::near_names,
-    path::AssetPath,
 };
 use crate::store::{UntypedHandle, Value};
 
+/// Makes the value of one load, transformers included.
 pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let load = &*context.0;
     load.pipeline.config.limits.check_nesting(load.depth)?;
     load.requirements.check_budget()?;
-    let target = match alias_target(context) {
-        None => context.file_of_id().await?,
-        target => target,
-    };
+    let mut target = load.pipeline.table.lock().alias_target(context.path());
+    if target.is_none() {
+        target = context.file_of_id().await?;
+    }
     if let Some(target) = target {
         let mut request = load.key.at(target).into_request();
         request.requirements = load.requirements.clone();
@@ -48,8 +48,8 @@ pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     load.processed_error.get().cloned().map_or(Ok(value), Err)
 }
 
-/// A built-in importer goes without a file that is missing, and must not do so for one that is only
-/// out of reach. A user's loader decides for itself.
+/// Runs a loader. A built-in importer carries on without a file that is missing, so it is failed
+/// here if a file only gave a passing error. A user's loader decides for itself.
 async fn run(context: &LoadContext, loader: &Arc<dyn AnyLoader>) -> Result<Value> {
     let result = loader.load(context).await;
     match context.passing_error(&result) {
@@ -58,29 +58,23 @@ async fn run(context: &LoadContext, loader: &Arc<dyn AnyLoader>) -> Result<Value
     }
 }
 
-fn alias_target(context: &LoadContext) -> Option<AssetPath> {
-    let (path, table) = (context.path(), context.0.pipeline.table.lock());
-    let of_file = || Some(table.aliases.get(&path.with_label(""))?.with_label(path.label()?));
-    table.aliases.get(path).cloned().or_else(of_file)
-}
-
 /// Makes this load's asset share the value of `target`, now and when that changes.
 async fn follow(context: &LoadContext, target: UntypedHandle) -> Result<Value> {
     let value = std::future::poll_fn(|task| target.0.poll(task.waker())).await?;
     let dependencies = &mut context.0.output.lock().dependencies;
-    dependencies.follows = Some(target.id());
+    dependencies.alias_of = Some(target.id());
     dependencies.loads.push(target);
     Ok(value)
 }
 
-/// Loads the whole file. If the label is a sub-asset's own, that ends this load before it gets
-/// further; a second name for one is followed.
+/// Loads a `#label` by loading the whole file. If the label is a sub-asset's first name, storing
+/// that sub-asset ends this load. If it is a further name, this asset becomes an alias.
 async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
     let load = &*context.0;
     let file = context.path().with_label("");
     let whole_type = match load.pipeline.guess(&file) {
         Ok(guess) => guess,
-        // A pack serves models under the names of formats that this build may never have heard of.
+        // A packed model keeps its extension, whose importer may not be in this build.
         Err(error) => {
             let bytes = context
                 .bytes_as_shipped()
@@ -93,11 +87,8 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
     std::future::poll_fn(|task| whole.0.poll(task.waker())).await?;
     let part = {
         let table = &mut *load.pipeline.table.lock();
-        let labels = table
-            .records
-            .get(whole.id())
-            .and_then(|record| record.dependencies.as_ref())
-            .map(|dependencies| &dependencies.labels);
+        let dependencies = table.get(whole.id()).and_then(|record| record.dependencies());
+        let labels = dependencies.map(|dependencies| &dependencies.labels);
         let Some(&part) = labels.and_then(|labels| labels.get(label)) else {
             let near = near_names(
                 label,
@@ -108,7 +99,8 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
                 format_args!("the file has no label {label:?}{near}"),
             ));
         };
-        let (found, wanted) = (table.record(part).asset_type, load.asset_type);
+        let found = table.get(part).ok_or_else(Error::cancelled)?.asset_type();
+        let wanted = load.asset_type;
         if found.id != wanted.id {
             return Err(Error::new(
                 ErrorKind::WrongType,
@@ -127,6 +119,7 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
     follow(context, part).await
 }
 
+/// Picks the loader by the file's content if there are several, and else by its extension.
 async fn choose<'a>(context: &LoadContext, loaders: &'a Loaders) -> Result<&'a Arc<dyn AnyLoader>> {
     let by_name = best_by_name(loaders, context.path()).map(|(loader, _)| loader);
     let by_content = match (loaders.len(), by_name) {

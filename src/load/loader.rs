@@ -49,6 +49,10 @@ pub trait Loader: Send + Sync + 'static {
     }
 
     /// Makes the asset.
+    ///
+    /// # Errors
+    /// Any error fails the load, and gets the file's path added. Use
+    /// [`Error::malformed`](crate::Error::malformed) for content that is invalid.
     fn load(&self, context: &LoadContext) -> impl Future<Output = Result<Self::Asset>> + Send;
 }
 
@@ -74,7 +78,10 @@ pub trait Transformer: Send + Sync + 'static {
         1
     }
 
-    /// Returns the changed asset. An error fails the load.
+    /// Returns the changed asset.
+    ///
+    /// # Errors
+    /// Any error fails the load, and gets the file's path added.
     fn transform(
         &self,
         asset: Self::Asset,

@@ -4,6 +4,7 @@ mod files;
 pub(crate) mod folder;
 mod job;
 pub(crate) mod loader;
+mod owners;
 mod parts;
 mod passing_errors;
 pub(crate) mod pipeline;

@@ -32,7 +32,7 @@ impl LoadContext {
         self.add_part(label, value, dependencies, transformed)
     }
 
-    /// Unless it is `transformed` already, `value` must not be shared.
+    /// Adds a sub-asset. Unless it is `transformed` already, `value` must not be shared.
     fn add_part<T: Asset>(
         &self,
         label: &str,
@@ -60,12 +60,12 @@ impl LoadContext {
 
     /// The value that the sub-asset `label` has from an earlier load.
     pub(crate) fn previous<T: Asset>(&self, label: &str) -> Option<Arc<T>> {
-        let (key, table) =
-            (self.0.key.at(self.path().with_label(label)), self.0.pipeline.table.lock());
-        table.records.get(table.records.find(TypeId::of::<T>(), &key)?)?.value.clone().map(downcast)
+        let key = self.0.key.at(self.path().with_label(label));
+        let table = self.0.pipeline.table.lock();
+        table.value(table.find(TypeId::of::<T>(), &key)?).cloned().map(downcast)
     }
 
-    /// Runs the transformers on this load's own asset, but for those that ran when it was packed.
+    /// Runs the transformers on this load's own asset, except those that ran when it was packed.
     pub(super) async fn transform_whole(&self, mut value: Value) -> Result<Value> {
         let transformers = self.0.pipeline.registry.read().transformers_for(self.0.asset_type.id);
         let (built_in, added) = transformers.into_iter().partition(|each| each.is_built_in());
@@ -91,8 +91,8 @@ impl LoadContext {
         self.0.pipeline.registry.read().transformers_for(type_id).len()
     }
 
-    /// Runs the transformers on a sub-asset to be, for a loader that needs their result. It must do
-    /// so for all of that type.
+    /// Runs the transformers on a sub-asset before it is added, for a loader that needs their
+    /// result. The loader must do so for all its sub-assets of that type.
     pub(crate) async fn transform_early<T: Asset>(&self, value: T) -> Result<Arc<T>> {
         self.0.transformed_early.lock().insert(TypeId::of::<T>());
         self.transform(TypeId::of::<T>(), Arc::new(value)).await.map(downcast)

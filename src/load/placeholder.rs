@@ -1,8 +1,8 @@
-//! Files that stand where an asset should, for reasons that have nothing to do with its format.
+//! Recognising files that are only a placeholder for an asset, to give a better error than its parser.
 
 use crate::base::error::{Error, Result};
 
-/// Refuses an empty file, a Git LFS pointer and a web page, each by name.
+/// An error that says what the file is, if it is empty, a Git LFS pointer or a web page.
 pub(crate) fn reject_placeholder_file(bytes: &[u8]) -> Result<()> {
     let (head, _, _) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(512)]);
     let head = head.trim_start().to_ascii_lowercase();

@@ -61,7 +61,7 @@ pub(crate) trait AnyTransformer: Send + Sync {
     fn type_name(&self) -> &'static str;
     fn name(&self) -> String;
     fn version(&self) -> u32;
-    /// A built-in one runs on packed files too, and knows what is left to do for them.
+    /// A built-in transformer runs on packed files too, and skips what was done when packing.
     fn is_built_in(&self) -> bool;
     /// `value` must not be shared.
     fn transform<'a>(
@@ -139,7 +139,7 @@ impl Registry {
         if built_in { own } else { users }.iter().map(|(_, loader)| loader)
     }
 
-    /// Files that load as `Raw` are taken for `Finished`, which is made from it.
+    /// Makes `Finished` the guessed type of files that load as `Raw`, from which it is made.
     pub fn guess_as<Raw: Asset, Finished: Asset>(&mut self) {
         self.guesses.push((TypeId::of::<Raw>(), AssetType::of::<Finished>()));
     }
@@ -209,7 +209,7 @@ impl Registry {
         Some(self.finished(loader.makes()))
     }
 
-    /// The type that is kept of what a loader has `made`.
+    /// The type that is compiled from `made`, as a prefab is from a bundle; else `made` itself.
     pub fn finished(&self, made: AssetType) -> AssetType {
         self.guesses.iter().find(|guess| guess.0 == made.id).map_or(made, |guess| guess.1)
     }

@@ -102,7 +102,7 @@ pub struct AssetRequest {
     pub(crate) request: Request,
     pub(crate) asset_type: AssetType,
     pub(crate) handle: Option<UntypedHandle>,
-    /// What the handle was last told; `None` once it is withdrawn.
+    /// The urgency that the handle has now; `None` once the request is withdrawn.
     pub(crate) applied: Option<Urgency>,
 }
 

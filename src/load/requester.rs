@@ -4,6 +4,7 @@ use super::{
     pipeline::Pipeline,
     record::{AssetKey, Dependencies},
     request::{Priority, Request},
+    table::claims::RequestedBy,
 };
 use crate::base::{error::Result, path::AssetPath};
 use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Urgency, id::AssetType};
@@ -23,7 +24,11 @@ impl Requester {
     }
 
     /// Like [`load`](Self::load), with the type guessed from the extension, in any letter case.
-    /// A model is a [`Prefab`](crate::Prefab). A `#label` has no extension to guess from.
+    /// A model is a [`Prefab`](crate::Prefab).
+    ///
+    /// # Errors
+    /// [`NoLoader`](crate::ErrorKind::NoLoader) if no loader takes the extension, and
+    /// [`WrongType`](crate::ErrorKind::WrongType) if the path has a `#label`, which has none.
     #[track_caller]
     pub fn load_untyped(&self, request: impl Into<Request>) -> Result<UntypedHandle> {
         let request = request.into();
@@ -34,10 +39,17 @@ impl Requester {
     #[track_caller]
     pub(crate) fn request(&self, asset_type: AssetType, request: Request) -> UntypedHandle {
         let table = &mut *self.0.table.lock();
-        let handle =
-            table.request(asset_type, request.key, request.urgency, request.requirements, None);
+        let handle = table.request(
+            asset_type,
+            request.key,
+            request.urgency,
+            request.requirements,
+            RequestedBy::User,
+        );
         // Under the lock, so that a request in a cancelled scope never starts.
-        request.scope.inspect(|scope| scope.join(&handle));
+        if let Some(scope) = &request.scope {
+            scope.join(&handle);
+        }
         handle
     }
 
@@ -46,7 +58,7 @@ impl Requester {
     #[track_caller]
     pub fn peek<T: Asset>(&self, request: impl Into<Request>) -> Option<Handle<T>> {
         let mut table = self.0.table.lock();
-        let id = table.records.find(TypeId::of::<T>(), &request.into().key)?;
+        let id = table.find(TypeId::of::<T>(), &request.into().key)?;
         table.hold(id).map(Handle::new)
     }
 
@@ -75,18 +87,18 @@ impl Requester {
         let table = &mut *self.0.table.lock();
         let handle = table.reserve(AssetType::of::<T>(), Some(request.into().key));
         table.pin(handle.id(), true);
-        table.abort_load(handle.id());
-        table.begin_load(handle.id(), 0);
-        self.0.start(table, handle.id(), |_| async { Ok(Arc::new(value.await?) as Value) });
+        table.start_now(handle.id(), |job| {
+            self.0.spawn(job, |_| async { Ok(Arc::new(value.await?) as Value) })
+        });
         Handle::new(handle)
     }
 
     /// Makes `alias` stand for `target`, whatever the type; labels carry over. Pointing it anew
     /// changes what existing handles and placements see, once the new target has loaded.
     pub fn alias(&self, alias: impl Into<AssetPath>, target: impl Into<AssetPath>) {
-        let (alias, mut table) = (alias.into(), self.0.table.lock());
-        table.aliases.insert(alias.clone(), target.into());
-        table.changed_files.add(&alias);
+        let alias = alias.into();
+        let target = target.into();
+        self.0.table.lock().set_alias(alias, target);
     }
 
     /// Loads again every asset that was made from this file, or from any file in this folder,
@@ -95,7 +107,7 @@ impl Requester {
     pub fn reload(&self, path: impl Into<AssetPath>) {
         let path = path.into();
         self.0.mounts.refresh();
-        self.0.table.lock().changed_files.add_tree(&path);
+        self.0.table.lock().changed_files().add_tree(&path);
     }
 
     /// Adds a value that lives in memory only; the arena has it after the next collection.
@@ -111,14 +123,12 @@ impl Requester {
         Handle::new(handle)
     }
 
-    /// The asset with this key, which gets `value` if it has none: one that was loaded from there.
+    /// A handle to the asset with this key. If that has no value, it gets `value`, which must have
+    /// been loaded from the same path.
     pub(crate) fn adopt<T: Asset>(&self, key: AssetKey, value: Arc<T>) -> Handle<T> {
-        let (file, mut table) = (key.path.with_label(""), self.0.table.lock());
+        let mut table = self.0.table.lock();
         let handle = table.reserve(AssetType::of::<T>(), Some(key));
-        if table.record(handle.id()).value.is_none() {
-            table.put(handle.id(), value, Dependencies::default(), false);
-            table.record(handle.id()).files.push(file);
-        }
+        table.put_if_missing(handle.id(), value);
         Handle::new(handle)
     }
 }

@@ -18,7 +18,7 @@ pub struct Scope(Arc<Members>);
 #[derive(Debug, Default)]
 struct Members {
     claims: Mutex<Vec<Weak<Claim>>>,
-    /// Set before the claims are taken, so none joins unseen.
+    /// Set before the claims are taken, so that one which joins meanwhile is withdrawn too.
     cancelled: AtomicBool,
 }
 
@@ -34,7 +34,9 @@ impl Scope {
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Relaxed);
         let claims = std::mem::take(&mut *self.0.claims.lock());
-        claims.iter().filter_map(Weak::upgrade).for_each(|claim| claim.change_urgency(|_| None));
+        for claim in claims.iter().filter_map(Weak::upgrade) {
+            claim.change_urgency(|_| None);
+        }
     }
 
     /// Cancels the scope and despawns every entity that carries it.
@@ -58,6 +60,7 @@ impl Scope {
         if self.is_cancelled() {
             return handle.0.change_urgency(|_| None);
         }
+        // Forget dropped handles before the list grows, which keeps the cost of a join constant.
         if claims.len() == claims.capacity() {
             claims.retain(|claim| claim.strong_count() > 0);
             claims.reserve(claims.len());

@@ -18,12 +18,12 @@ use crate::source::Sidecar;
 pub(super) struct SettingsUse {
     /// The settings of the file's sidecar, which is not looked for until they are needed.
     sidecar: OnceLock<Result<SettingsSet>>,
-    /// Each type that was read, and whether it shapes the asset for good.
+    /// Each type that was read, and whether it is baked into the asset when that is packed.
     read: Mutex<SmallVec<[(SettingsType, bool); 2]>>,
 }
 
-/// For each file, the settings types that shaped each asset that was loaded from it. An asset is
-/// told by its type and its request's settings. Only a processor's `Assets` keeps this.
+/// For each file, the settings types that are baked into each asset loaded from it. An asset is
+/// keyed by its type and its request's settings. Only a processor's `Assets` keeps this.
 pub(crate) type BakedSettings =
     FxHashMap<AssetPath, FxHashMap<(TypeId, SettingsSet), Vec<SettingsType>>>;
 
@@ -38,8 +38,8 @@ impl LoadContext {
         self.read_settings(true)
     }
 
-    /// Like [`settings`](Self::settings), for a use that the stored form of the asset repeats when
-    /// it loads. A packed game may then ask for other values.
+    /// Like [`settings`](Self::settings), for settings that are applied again when the packed
+    /// asset loads. A packed game may therefore ask for other values.
     pub(crate) fn unbaked_settings<S: Settings>(&self) -> Result<S> {
         self.read_settings(false)
     }
@@ -56,7 +56,7 @@ impl LoadContext {
             .map_err(|error| in_sidecar::<S>(error, self.path(), layers[1]))
     }
 
-    /// Those of the `Assets`, of the sidecar and of the request.
+    /// The settings of the `Assets`, of the sidecar and of the request, in that order.
     pub(super) fn settings_layers(&self) -> Result<[&SettingsSet; 3]> {
         let read = || Ok(self.sidecar_of(self.path())?.settings);
         let of_file = self.0.settings.sidecar.get_or_init(read).as_ref().map_err(Error::clone)?;
@@ -71,7 +71,7 @@ impl LoadContext {
             .map_err(|error| in_sidecar::<S>(error, file, &of_file))
     }
 
-    /// Refuses a key of `of_file` that is a slip for one of the types that were `read`.
+    /// Refuses a key of `of_file` that looks like a misspelling of one of the types that were `read`.
     pub(crate) fn refuse_mistyped(
         &self,
         file: &AssetPath,
@@ -100,7 +100,7 @@ impl LoadContext {
     }
 }
 
-/// Blames the sidecar of `file`, if its settings are at fault by themselves.
+/// Names the sidecar of `file` in the error, if its settings are invalid by themselves.
 fn in_sidecar<S: Settings>(error: Error, file: &AssetPath, of_file: &SettingsSet) -> Error {
     match SettingsSet::resolve::<S>(&[of_file]) {
         Ok(_) => error,

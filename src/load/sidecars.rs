@@ -1,17 +1,15 @@
 //! Sidecars and stable ids, as loads see them.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::{context::LoadContext, pipeline::Pipeline};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
     stable_id::StableId,
 };
-use crate::source::{Sidecar, interrupt};
+use crate::source::{ReadObserver, Sidecar, interrupt};
 
 impl Pipeline {
-    /// Empty if the file has none.
+    /// The file's sidecar; an empty one if it has none.
     pub fn sidecar(&self, file: &AssetPath) -> Result<Sidecar> {
         let found =
             (!self.config.ignore_sidecars).then(|| self.mounts.sidecar(file)).transpose()?;
@@ -28,7 +26,7 @@ impl LoadContext {
     pub(crate) fn sidecar_of(&self, file: &AssetPath) -> Result<Sidecar> {
         self.record_use(&file.with_file(&Sidecar::name_for(file.file())));
         let tracker = self.0.tracker.clone();
-        let is_cancelled = move || tracker.cancelled.load(Relaxed);
+        let is_cancelled = move || tracker.is_cancelled();
         interrupt::watching(is_cancelled, || self.pipeline().sidecar(file)).inspect_err(|error| {
             if error.is_passing() {
                 self.0.sidecar_error.get_or_init(|| (file.clone(), error.clone()));
@@ -40,8 +38,10 @@ impl LoadContext {
     pub(super) async fn file_of_id(&self) -> Result<Option<AssetPath>> {
         let Some(id) = StableId::in_path(self.path()).transpose()? else { return Ok(None) };
         let file = self.pipeline().locate(id).await.inspect_err(|_| {
-            // Any file that comes or goes may put it right.
-            self.pipeline().mounts.roots().iter().for_each(|root| self.record_use(root));
+            // Any new file may have this id, so reload when a listing changes.
+            for root in &self.pipeline().mounts.roots() {
+                self.record_use(root);
+            }
         })?;
         self.record_use(&file.with_file(&Sidecar::name_for(file.file())));
         Ok(Some(file.with_label(self.path().label().unwrap_or_default())))

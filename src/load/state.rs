@@ -1,6 +1,6 @@
 //! The public view of a load: its state, and the components of its entity.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::sync::Arc;
 
 use super::{request::Priority, tracker::LoadTracker};
 use crate::base::{error::Error, path::AssetPath};
@@ -48,17 +48,17 @@ impl Load {
 
     /// Whether it has ended, and how.
     pub fn state(&self) -> LoadState {
-        self.tracker.end.get().cloned().unwrap_or(LoadState::Pending)
+        self.tracker.end().cloned().unwrap_or(LoadState::Pending)
     }
 
     /// Whether it still waits for its turn.
     pub fn is_queued(&self) -> bool {
-        !self.tracker.started.load(Relaxed) && self.tracker.end.get().is_none()
+        !self.tracker.has_started() && self.tracker.end().is_none()
     }
 
     /// The highest priority among its requests.
     pub fn priority(&self) -> Priority {
-        Priority(self.tracker.priority.load(Relaxed))
+        Priority(self.tracker.priority())
     }
 
     /// From 0 to 1, never falling. Reading the file is the first half, the loader's work the second.
@@ -68,7 +68,6 @@ impl Load {
 
     /// The bytes of its file that have arrived, and the file's size if the source has told it.
     pub fn bytes(&self) -> (u64, Option<u64>) {
-        let tracker = self.tracker.inner_load.get().unwrap_or(&self.tracker);
-        (tracker.bytes_done.load(Relaxed), tracker.bytes_total.load(Relaxed).checked_sub(1))
+        self.tracker.bytes()
     }
 }

@@ -1,34 +1,37 @@
+//! The progress of one load, which its worker writes and its entities read without a lock.
+
 use std::sync::{
     Arc, OnceLock,
     atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed},
 };
+
+use parking_lot::Mutex;
 
 use super::state::LoadState;
 use crate::base::path::AssetPath;
 use crate::source::ReadObserver;
 use crate::store::UntypedId;
 
-/// One run of one load, as the table, the task and the load's entities all see it.
+/// One run of one load. The table, the load's task and its entity in each world share it.
 #[derive(Debug)]
 pub(crate) struct LoadTracker {
     pub id: UntypedId,
     pub path: AssetPath,
     /// Rises with each load, so it also keeps equal priorities in order.
     pub serial: u64,
-    pub priority: AtomicI32,
-    pub started: AtomicBool,
-    pub cancelled: AtomicBool,
-    /// Set when the result reaches the arena.
-    pub end: OnceLock<LoadState>,
-    /// A nested load of the same file, which does most of this one's work.
-    pub inner_load: OnceLock<Arc<LoadTracker>>,
-    /// What the source has said of the read in progress: the other files that went into it.
-    pub also_read: parking_lot::Mutex<Vec<AssetPath>>,
-    /// The bits of a positive `f32`, which order as it does.
+    priority: AtomicI32,
+    started: AtomicBool,
+    cancelled: AtomicBool,
+    end: OnceLock<LoadState>,
+    /// An awaited load of the same file, which does most of this one's work.
+    inner_load: OnceLock<Arc<LoadTracker>>,
+    /// The other files that went into the read in progress, as its source has named them.
+    also_read: Mutex<Vec<AssetPath>>,
+    /// The bits of a positive `f32`, which have the same order as its values.
     progress: AtomicU32,
-    pub bytes_done: AtomicU64,
-    /// One more than the size; 0 if that is unknown.
-    pub bytes_total: AtomicU64,
+    bytes_done: AtomicU64,
+    /// One more than the file's size; 0 if that is unknown.
+    bytes_total: AtomicU64,
 }
 
 impl LoadTracker {
@@ -42,13 +45,54 @@ impl LoadTracker {
             cancelled: AtomicBool::new(false),
             end: OnceLock::new(),
             inner_load: OnceLock::new(),
-            also_read: Default::default(),
+            also_read: Mutex::default(),
             progress: AtomicU32::new(0),
             bytes_done: AtomicU64::new(0),
             bytes_total: AtomicU64::new(0),
         }
     }
 
+    pub fn priority(&self) -> i32 {
+        self.priority.load(Relaxed)
+    }
+
+    pub fn set_priority(&self, priority: i32) {
+        self.priority.store(priority, Relaxed);
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started.load(Relaxed)
+    }
+
+    pub fn mark_started(&self) {
+        self.started.store(true, Relaxed);
+    }
+
+    /// Tells the loader and the source that their result is no longer wanted.
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    /// How the load has ended; `None` while it has not.
+    pub fn end(&self) -> Option<&LoadState> {
+        self.end.get()
+    }
+
+    /// Only the first call counts.
+    pub fn set_end(&self, end: LoadState) {
+        let _ = self.end.set(end);
+    }
+
+    /// Only the first call counts. `inner` must be the younger load, so that there is no cycle.
+    pub fn set_inner_load(&self, inner: Arc<Self>) {
+        let _ = self.inner_load.set(inner);
+    }
+
+    pub fn take_also_read(&self) -> Vec<AssetPath> {
+        std::mem::take(&mut *self.also_read.lock())
+    }
+
+    /// Raises the progress to this, unless it is higher already.
     pub fn advance(&self, progress: f32) {
         if progress > 0.0 {
             self.progress.fetch_max(progress.min(1.0).to_bits(), Relaxed);
@@ -56,11 +100,17 @@ impl LoadTracker {
     }
 
     pub fn progress(&self) -> f32 {
-        if self.end.get().is_some() {
+        if self.end().is_some() {
             return 1.0;
         }
         let own = |tracker: &Self| f32::from_bits(tracker.progress.load(Relaxed));
-        own(self).max(self.inner_load.get().map_or(0.0, |inner_load| own(inner_load)))
+        own(self).max(self.inner_load.get().map_or(0.0, |inner| own(inner)))
+    }
+
+    /// The bytes of the file that have arrived, and its size if that is known.
+    pub fn bytes(&self) -> (u64, Option<u64>) {
+        let reader = self.inner_load.get().map_or(self, |inner| inner);
+        (reader.bytes_done.load(Relaxed), reader.bytes_total.load(Relaxed).checked_sub(1))
     }
 }
 

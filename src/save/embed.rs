@@ -48,7 +48,7 @@ impl<'a> AssetNames<'a> {
     }
 
     pub fn was_freed(&self, id: UntypedId) -> bool {
-        !self.by_id.contains_key(&id) && self.assets.0.table.lock().records.get(id).is_none()
+        !self.by_id.contains_key(&id) && self.assets.0.table.lock().get(id).is_none()
     }
 
     /// The asset's path, or else its place among the embedded ones.
@@ -56,7 +56,7 @@ impl<'a> AssetNames<'a> {
         if let Some(known) = self.by_id.get(&id) {
             return Ok(known.clone());
         }
-        let key = self.assets.0.table.lock().records.get(id).and_then(|record| record.key.clone());
+        let key = self.assets.0.table.lock().get(id).and_then(|record| record.key().cloned());
         let name = match key {
             Some(key) => key.into(),
             None => self.embed(id)?,
@@ -87,7 +87,7 @@ impl<'a> AssetNames<'a> {
     /// The newest value, which the arena may not have yet, if the asset is a `T`.
     fn value<T: Asset>(&self, id: UntypedId) -> Option<Arc<T>> {
         id.typed::<T>()?;
-        self.assets.0.table.lock().records.get(id)?.value.clone().map(crate::store::downcast)
+        self.assets.0.table.lock().value(id).cloned().map(crate::store::downcast)
     }
 
     fn embed(&mut self, id: UntypedId) -> Result<AssetRef> {

@@ -248,9 +248,9 @@ impl Job<'_> {
     /// What the loader of `handle` requested to keep.
     fn requested_by(&self, handle: &UntypedHandle) -> Vec<(AssetPath, TextureRole)> {
         let table = self.context.pipeline().table.lock();
-        let links = table.records.get(handle.id()).and_then(|record| record.dependencies.as_ref());
+        let links = table.get(handle.id()).and_then(|record| record.dependencies());
         let loads = links.into_iter().flat_map(|links| &links.loads);
-        let keys = loads.filter_map(|load| table.records.get(load.id())?.key.as_ref());
+        let keys = loads.filter_map(|load| table.get(load.id())?.key());
         let role = |settings| {
             SettingsSet::resolve::<TextureSettings>(&[settings]).unwrap_or_default().role
         };

@@ -90,7 +90,7 @@ impl Source for ProcessedSource {
     fn refresh(&self) {
         // Nothing is kept between reads, so this restarts only what is being processed.
         self.pipeline.mounts.refresh();
-        self.pipeline.table.lock().changed_files.add_tree(&path_of(""));
+        self.pipeline.table.lock().changed_files().add_tree(&path_of(""));
     }
 }
 

@@ -1,5 +1,5 @@
-//! What stands behind a handle. Changing or dropping a claim only posts a note, so it is safe on
-//! any thread and under any lock.
+//! The shared part of a handle. Changing or dropping a claim only adds to a queue that the table
+//! reads later, so it is safe on any thread and under any lock.
 
 use std::{
     panic::Location,
@@ -24,8 +24,15 @@ pub(crate) struct Urgency {
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
     pub at: &'static Location<'static>,
-    /// It never asked for a load, so it cannot withdraw one either.
-    pub only_holds: bool,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// It asks for the asset's load, until it is withdrawn.
+    Request,
+    /// It only keeps the asset. It never asked for a load, so it cannot withdraw one either.
+    Hold,
 }
 
 /// One request's hold on an asset, shared by the clones of its handle.
@@ -49,7 +56,8 @@ impl Claim {
 
     pub fn change_urgency(&self, change: impl FnOnce(Option<Urgency>) -> Option<Urgency>) {
         let mut urgency = self.urgency.lock();
-        let (from, to) = (*urgency, change(*urgency));
+        let from = *urgency;
+        let to = change(from);
         if from != to {
             *urgency = to;
             self.claim_queue.post(ClaimChange { id: self.id, from, to, dropped: None });
@@ -84,11 +92,12 @@ pub(crate) struct ClaimChange {
     pub dropped: Option<Origin>,
 }
 
-/// Whoever reads a mailbox, and so knows when a claimed value is there.
+/// Answers those who await a handle. The load pipeline implements it.
 pub(crate) trait ValueSource: Send + Sync {
     fn poll_value(self: Arc<Self>, id: UntypedId, waker: &Waker) -> Poll<Result<Value>>;
 }
 
+/// The changes of claims that the table has not applied yet.
 pub(crate) struct ClaimQueue {
     changes: Mutex<Vec<ClaimChange>>,
     owner: Weak<dyn ValueSource>,
@@ -103,7 +112,7 @@ impl ClaimQueue {
         self.changes.lock().push(change);
     }
 
-    /// Moves the notes into `empty`, whose capacity takes their place.
+    /// Swaps the queued changes with `empty`, so that both buffers are used again.
     pub fn take(&self, empty: &mut Vec<ClaimChange>) {
         std::mem::swap(&mut *self.changes.lock(), empty);
     }

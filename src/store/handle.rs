@@ -18,7 +18,7 @@ use crate::base::error::Result;
 pub struct Handle<T>(UntypedHandle, PhantomData<fn() -> T>);
 
 impl<T: Asset> Handle<T> {
-    /// The caller vouches for the type.
+    /// The asset must be a `T`.
     pub(crate) fn new(untyped: UntypedHandle) -> Self {
         debug_assert!(untyped.id().typed::<T>().is_some());
         Self(untyped, PhantomData)

@@ -109,7 +109,7 @@ impl fmt::Debug for SaltedKey {
     }
 }
 
-/// Makes another store's keys look stale to this one, without making keys larger.
+/// A number for each `Assets` that is mixed into its keys, so that they do not resolve in another.
 #[derive(Clone, Copy)]
 pub(crate) struct Salt(u64);
 

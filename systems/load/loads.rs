@@ -18,11 +18,7 @@ pub(super) fn spawn_loads(world: &mut World, assets: &Assets) {
             *cursor = Cursor { assets: assets.serial, next_serial: 0 };
         }
         let table = assets.0.table.lock();
-        let begun: Vec<_> = table
-            .trackers
-            .range(cursor.next_serial..)
-            .map(|(_, tracker)| tracker.clone())
-            .collect();
+        let begun: Vec<_> = table.trackers_from(cursor.next_serial).cloned().collect();
         drop(table);
         if let Some(last) = begun.last() {
             cursor.next_serial = last.serial + 1;
@@ -35,7 +31,7 @@ pub(super) fn spawn_loads(world: &mut World, assets: &Assets) {
 /// Despawns the loads whose end has been on show for one update.
 pub(super) fn despawn_ended_loads(world: &mut World) {
     let loads = world.query_mut::<(Entity, &mut Load)>().into_iter();
-    let ended = loads.filter(|(_, load)| load.tracker.end.get().is_some());
+    let ended = loads.filter(|(_, load)| load.tracker.end().is_some());
     let seen: Vec<_> = ended
         .filter_map(|(entity, load)| std::mem::replace(&mut load.shown, true).then_some(entity))
         .collect();

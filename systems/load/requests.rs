@@ -26,7 +26,8 @@ pub(super) fn merge_requests(world: &mut World, assets: &Assets) {
             Some(handle) => handle.0.change_urgency(|_| wanted),
             None => {
                 let mut merged = request.key.clone().into_request();
-                (merged.urgency, merged.scope) = (urgency, scope.cloned());
+                merged.urgency = urgency;
+                merged.scope = scope.cloned();
                 *handle = Some(assets.request(*asset_type, merged));
             }
         }

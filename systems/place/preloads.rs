@@ -1,3 +1,5 @@
+//! Advancing the preloaders of a world.
+
 use std::task::Poll;
 
 use hecs::{Entity, World};
@@ -17,19 +19,20 @@ use crate::store::{Handle, UntypedHandle};
 /// Reads the states of loads and placements; writes each `Preloader`. Runs after placing. Returns
 /// whether one has made requests.
 pub(super) fn advance_preloaders(world: &World, assets: &Assets) -> bool {
-    let (view, mut requested) = (View { world, assets }, false);
+    let placements = WorldPlacements { world, assets };
+    let mut requested = false;
     for preloader in &mut world.query::<&mut Preloader>() {
-        requested |= preloader.advance(assets, &view);
+        requested |= preloader.advance(assets, &placements);
     }
     requested
 }
 
-struct View<'a> {
+struct WorldPlacements<'a> {
     world: &'a World,
     assets: &'a Assets,
 }
 
-impl View<'_> {
+impl WorldPlacements<'_> {
     fn prefab_of(&self, placement: Entity) -> Option<Handle<Prefab>> {
         match &self.world.get::<&SGMesh>(placement).ok()?.0 {
             ModelRef::Key(key) => self.assets.peek(key.clone().into_request()),
@@ -38,7 +41,7 @@ impl View<'_> {
     }
 }
 
-impl PlacementLookup for View<'_> {
+impl PlacementLookup for WorldPlacements<'_> {
     fn model_of(&self, placement: Entity) -> Option<UntypedHandle> {
         self.prefab_of(placement).map(Into::into)
     }

@@ -19,7 +19,7 @@ use crate::load::{
 };
 use crate::store::{Asset, Handle, UntypedHandle, UntypedId, id::AssetType};
 
-/// What a batch needs to know of the world that it is in.
+/// How a batch finds out about the placements in its world.
 pub(crate) trait PlacementLookup {
     /// The entity's model, once that has been asked for.
     fn model_of(&self, placement: Entity) -> Option<UntypedHandle>;
@@ -27,7 +27,7 @@ pub(crate) trait PlacementLookup {
     fn placed(&self, placement: Entity) -> Poll<Result<()>>;
 }
 
-/// The surroundings of a batch that is no component.
+/// The lookup for a batch that is not in a world. It finds no placement.
 pub(crate) struct NoWorld;
 
 impl PlacementLookup for NoWorld {
@@ -42,7 +42,7 @@ impl PlacementLookup for NoWorld {
 }
 
 pub(super) enum Target {
-    /// With no type, it is guessed.
+    /// If the type is `None`, it is guessed from the extension.
     Asset(Option<AssetType>, Request),
     Handle(UntypedHandle),
     Placement(Entity),
@@ -51,7 +51,7 @@ pub(super) enum Target {
 pub(super) struct Item {
     target: Target,
     handle: Option<UntypedHandle>,
-    /// How it has ended as far as that does not depend on its asset: asked for, or placed.
+    /// Whether its request could be made, or its entity placed; `None` until that is known.
     end: Option<Result<()>>,
 }
 
@@ -70,7 +70,7 @@ impl Item {
     /// The state of each asset of it that has not loaded, with errors that name the entry too.
     fn unloaded(&self, assets: &Assets, table: &Table) -> Vec<(UntypedId, LoadState)> {
         let Some(own) = self.handle.as_ref().map(UntypedHandle::id) else { return Vec::new() };
-        let path = table.records.get(own).and_then(|record| record.path());
+        let path = table.path(own);
         let states = table.with_dependencies(own).into_iter().filter_map(|id| {
             match (assets.state_in(table, id), path) {
                 (LoadState::Loaded, _) => None,
@@ -152,7 +152,7 @@ impl Level {
         if self.is_loading() || !self.unplaced.is_empty() || !self.unsent.is_empty() {
             return;
         }
-        // A reload or a declaration may have added dependencies behind the tally's back.
+        // A reload or a declaration may have added dependencies that the counter has not seen.
         let states = self.items.iter().flat_map(|item| item.unloaded(assets, table));
         for (id, _) in states.filter(|(_, state)| *state == LoadState::Pending) {
             self.counter.reopen(table, id);
@@ -176,7 +176,9 @@ impl Level {
             if item.handle.is_none() || placed.is_ready() {
                 // It may have been swapped meanwhile.
                 item.handle = world.model_of(entity);
-                item.handle.iter().for_each(|h| self.counter.add(&assets.0.table.lock(), h.id()));
+                if let Some(handle) = &item.handle {
+                    self.counter.add(&assets.0.table.lock(), handle.id());
+                }
             }
             if let Poll::Ready(end) = placed {
                 item.end = Some(end);
@@ -185,7 +187,7 @@ impl Level {
         });
     }
 
-    /// Whatever is still pending is let go, and reported as cancelled.
+    /// Writes the report. Whatever is still pending is withdrawn, and reported as cancelled.
     fn end(&mut self, assets: &Assets, table: &Table) {
         let mut report = PreloadReport::default();
         for item in &mut self.items {
@@ -193,7 +195,8 @@ impl Level {
                 Some(path) => Error::cancelled().in_file(path),
                 None => Error::cancelled(),
             };
-            let (known, mut pending) = (report.errors.len(), item.end.is_none());
+            let errors_before = report.errors.len();
+            let mut pending = item.end.is_none();
             if let Some(Err(error)) = &item.end {
                 report.errors.push(error.clone());
             } else {
@@ -207,10 +210,14 @@ impl Level {
             if pending || (self.uploads && item.unsent(assets, table).next().is_some()) {
                 let error = cancelled(item.path());
                 report.errors.push(error.clone());
-                (item.handle, item.end) = (None, Some(Err(error)));
+                item.handle = None;
+                item.end = Some(Err(error));
             }
-            let failed = report.errors.len() > known;
-            *if failed { &mut report.failed } else { &mut report.loaded } += 1;
+            if report.errors.len() > errors_before {
+                report.failed += 1;
+            } else {
+                report.loaded += 1;
+            }
         }
         self.report = Some(report);
     }
@@ -218,7 +225,8 @@ impl Level {
     pub fn cancel(&mut self, assets: &Assets) {
         if self.report.is_none() {
             self.end(assets, &assets.0.table.lock());
-            (self.started, self.counter) = (self.items.len(), AssetCounter::default());
+            self.started = self.items.len();
+            self.counter = AssetCounter::default();
             self.unplaced.clear();
             self.unsent.clear();
         }
@@ -236,7 +244,7 @@ impl Level {
                 self.counter.reopen(table, handle.id());
             }
             if matches!(&item.end, Some(Err(error)) if error.is_passing()) {
-                // Only a placement has an end of its own that can pass.
+                // Only a placement can have a passing error here.
                 item.end = None;
                 self.unplaced.push(index);
             }

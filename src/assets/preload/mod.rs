@@ -102,7 +102,9 @@ impl Preloader {
     /// Ending each level only once [`Assets::take_uploads`] has handed out its geometry, textures
     /// and materials. The next level loads meanwhile.
     pub fn with_uploads(mut self) -> Self {
-        self.levels.iter_mut().for_each(|level| level.uploads = true);
+        for level in &mut self.levels {
+            level.uploads = true;
+        }
         self
     }
 
@@ -112,12 +114,12 @@ impl Preloader {
         self
     }
 
-    /// Advances a batch that is no component. Call it after each [`Assets::update`].
+    /// Advances a batch that is not in a world. Call it after each [`Assets::update`].
     pub fn update(&mut self, assets: &Assets) {
         self.advance(assets, &NoWorld);
     }
 
-    /// Returns whether it has made requests.
+    /// Starts the levels that are due, and updates the progress. Returns whether it made requests.
     pub(crate) fn advance(&mut self, assets: &Assets, world: &impl PlacementLookup) -> bool {
         if self.report.is_some() {
             return false;
@@ -146,7 +148,9 @@ impl Preloader {
 
     /// Ends the batch now. What has not loaded is withdrawn, and counts as failed.
     pub fn cancel(&mut self, assets: &Assets) {
-        self.levels.iter_mut().for_each(|level| level.cancel(assets));
+        for level in &mut self.levels {
+            level.cancel(assets);
+        }
         self.combine_reports();
     }
 
@@ -163,7 +167,7 @@ impl Preloader {
     }
 
     /// From 0 to 1, which it reaches when the batch ends. It counts each asset, dependencies too,
-    /// and never falls: assets that come to light share the way that is left.
+    /// and never falls: newly found dependencies divide the remaining progress.
     pub fn progress(&self) -> f32 {
         if self.report.is_some() { 1.0 } else { self.progress.get() }
     }

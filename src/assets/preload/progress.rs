@@ -1,4 +1,4 @@
-//! Counting the work of a level while more of it comes to light.
+//! Measuring the progress of a level, whose work grows as dependencies are found.
 
 use std::iter::Sum;
 
@@ -24,7 +24,8 @@ impl Sum for Work {
     }
 }
 
-/// A share that is `done / total` while the total stands, and does not fall when it grows.
+/// A fraction that is `done / total` while the total is constant. Work that is found later divides
+/// the remaining progress, so it never falls.
 #[derive(Default)]
 pub(super) struct Progress {
     share: f64,
@@ -39,13 +40,13 @@ impl Progress {
         }
     }
 
-    /// Below 1, which is for the end to show.
+    /// Always below 1, so that only a finished batch shows 1.
     pub fn get(&self) -> f32 {
         (self.share as f32).min(0.999)
     }
 }
 
-/// The assets of a level. An update costs a look at those that are still pending.
+/// Counts the assets of a level. An update checks only those that are still pending.
 #[derive(Default)]
 pub(super) struct AssetCounter {
     seen: FxHashSet<UntypedId>,
@@ -60,33 +61,34 @@ impl AssetCounter {
         }
     }
 
-    /// Counts an asset once more, as one that is pending again must be.
+    /// Counts an asset even if it was counted before, for one that is pending again.
     pub fn reopen(&mut self, table: &Table, id: UntypedId) {
-        let path = table.records.get(id).and_then(|record| record.path());
+        let path = table.path(id);
         self.open.push((id, path.cloned().map_or(Awaited::Value(id), Awaited::Load)));
         self.work.total += 1.0;
     }
 
     pub fn update(&mut self, assets: &Assets, table: &Table) {
-        let (mut pending, mut left) = (Vec::new(), 0.0);
-        // The list grows as dependencies come to light.
+        let mut pending = Vec::new();
+        let mut left = 0.0;
+        // The list grows as dependencies are found.
         while !self.open.is_empty() {
             for (id, awaited) in std::mem::take(&mut self.open) {
-                let Some(record) = table.records.get(id) else { continue };
+                let Some(record) = table.get(id) else { continue };
                 let is_pending = |id| assets.state_in(table, id) == LoadState::Pending;
-                if let Some(active) = &record.active {
-                    // A step that loads the same file is this asset's own work.
-                    let steps = active
-                        .awaits
-                        .keys()
-                        .flat_map(|&step| awaited_in_other_files(table, step, id));
-                    steps.for_each(|step| self.add(table, step));
+                if let Some(active) = record.active_load() {
+                    // An awaited load of the same file counts as this asset's own work.
+                    let steps =
+                        active.awaited().flat_map(|step| awaited_in_other_files(table, step, id));
+                    for step in steps {
+                        self.add(table, step);
+                    }
                 }
-                if is_pending(id) && !record.left_out_of_arena {
+                if is_pending(id) && !record.is_left_out_of_arena() {
                     left += f64::from(1.0 - table.progress(id).min(MAX_UNFINISHED_PROGRESS));
                     pending.push((id, awaited));
-                } else if let Some(dependencies) = &record.dependencies {
-                    // Sub-assets come with their whole, and are no work.
+                } else if let Some(dependencies) = record.dependencies() {
+                    // Sub-assets arrive with their whole, so they count only if they are pending.
                     let parts = dependencies.parts.iter().filter(|part| is_pending(part.id()));
                     for dependency in
                         dependencies.loads.iter().chain(&dependencies.declared).chain(parts)
@@ -111,13 +113,15 @@ impl AssetCounter {
 
 /// `step`, or what it waits for in other files if it loads the same file as `whole`.
 fn awaited_in_other_files(table: &Table, step: UntypedId, whole: UntypedId) -> Vec<UntypedId> {
-    let path = |id| table.records.get(id).and_then(|record| record.path());
-    let (mut found, mut seen, mut steps) = (Vec::new(), FxHashSet::default(), vec![step]);
+    let path = |id| table.path(id);
+    let mut found = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut steps = vec![step];
     while let Some(step) = steps.pop() {
         if !path(step).zip(path(whole)).is_some_and(|(a, b)| a.same_file(b)) {
             found.push(step);
-        } else if let Some(active) = table.records.get(step).and_then(|r| r.active.as_ref()) {
-            steps.extend(active.awaits.keys().filter(|&&next| seen.insert(next)));
+        } else if let Some(active) = table.active_load(step) {
+            steps.extend(active.awaited().filter(|&next| seen.insert(next)));
         }
     }
     found

@@ -1,55 +1,42 @@
-//! Assets whose data has been dropped, and getting it back from their files.
+//! Assets whose vertices or pixels have been dropped, and getting those back from their files.
+
+use std::iter::successors;
 
 use super::Table;
+use crate::load::record::Record;
 use crate::store::{UntypedId, Value};
 
 impl Table {
-    /// The asset whose value `id` has, and then all that follow that one.
-    pub fn with_aliases(&self, id: UntypedId) -> Vec<UntypedId> {
-        let follows = |id: &UntypedId| self.records.get(*id)?.follows();
-        let mut with_aliases = Vec::from_iter(std::iter::successors(Some(id), follows).last());
-        let mut next = 0;
-        while let Some(&target) = with_aliases.get(next) {
-            let dependents =
-                self.records.get(target).into_iter().flat_map(|record| &record.dependents);
-            with_aliases.extend(dependents.filter(|dependent| follows(dependent) == Some(target)));
-            next += 1;
-        }
-        with_aliases
-    }
-
-    /// Whether the asset's value is a stand-in, its own or that of one that it follows.
+    /// Whether the asset's value has lost its data, under its own name or that of its target.
     pub fn is_cpu_copy_dropped(&self, id: UntypedId) -> bool {
-        std::iter::successors(self.records.get(id), |record| self.records.get(record.follows()?))
-            .any(|record| record.cpu_copy_dropped)
+        successors(self.get(id), |record| self.get(record.alias_of()?))
+            .any(Record::is_cpu_copy_dropped)
     }
 
-    pub fn drop_cpu_copy(&mut self, id: UntypedId, stand_in: Value) {
-        let record = self.record(id);
-        record.cpu_copy_dropped = true;
-        let old = record.value.replace(stand_in);
+    pub fn drop_cpu_copy(&mut self, id: UntypedId, without_data: Value) {
+        let old = self.record(id).drop_cpu_copy(without_data);
         self.discarded.extend(old);
     }
 
-    /// Loads again the file that an asset's value came from, if there is one. The asset has a load
-    /// of its own meanwhile, so that whoever waits for it gets the data.
+    /// Reloads the file that an asset's value came from, if there is one. The asset has a load of
+    /// its own meanwhile, so that whoever waits for it gets the data.
     pub fn reload_cpu_copy(&mut self, id: UntypedId) {
-        if self.record(id).active.is_some() {
+        if self.record(id).is_loading() {
             return;
         }
-        let source = |id: &UntypedId| {
-            let record = self.records.get(*id).filter(|record| !record.files.is_empty())?;
-            record.follows().or(record.part_of).filter(|&whole| self.records.get(whole).is_some())
+        let made_from = |id: &UntypedId| {
+            let record = self.get(*id).filter(|record| !record.files().is_empty())?;
+            record.alias_of().or(record.part_of()).filter(|&whole| self.get(whole).is_some())
         };
-        let chain: Vec<_> = std::iter::successors(Some(id), source).collect();
-        if chain.iter().any(|&id| self.record(id).pinned || self.record(id).files.is_empty()) {
+        let chain: Vec<_> = successors(Some(id), made_from).collect();
+        let has_no_file = |record: &Record| record.is_pinned() || record.files().is_empty();
+        if chain.iter().filter_map(|&id| self.get(id)).any(has_no_file) {
             return;
         }
         for id in chain.into_iter().rev() {
             let record = self.record(id);
-            if record.active.is_none() && record.key.is_some() {
-                self.begin_load(id, 0);
-                self.requeue(id);
+            if !record.is_loading() && record.key().is_some() {
+                self.queue_load(id, 0);
             }
         }
     }

@@ -1,41 +1,35 @@
-//! Loads in flight: their place in the queue, their start under the cap, and their end.
+//! The life of an active load: its creation, its place in the queue, its start and its end.
 
-use std::{
-    cmp::Reverse,
-    sync::{Arc, atomic::Ordering::Relaxed},
+use std::{cmp::Reverse, sync::Arc};
+
+use super::{
+    Table,
+    active_load::{ActiveLoad, Schedule},
 };
-
-use super::Table;
 use crate::base::error::Error;
-use crate::load::{record::ActiveLoad, state::LoadState, tracker::LoadTracker};
-use crate::store::UntypedId;
+use crate::load::{
+    record::AssetKey, requirements::Requirements, state::LoadState, tracker::LoadTracker,
+};
+use crate::platform::tasks::Task;
+use crate::store::{UntypedId, claim::Urgency, id::AssetType};
+
+/// What a worker needs to run one load.
+pub(in crate::load) struct Job {
+    pub asset_type: AssetType,
+    pub key: AssetKey,
+    pub tracker: Arc<LoadTracker>,
+    /// How many loads lie between this one and a user's request.
+    pub depth: usize,
+    pub requirements: Requirements,
+}
 
 impl Table {
-    pub(in crate::load) fn active_load(&mut self, id: UntypedId) -> Option<&mut ActiveLoad> {
-        self.records.get_mut(id)?.active.as_deref_mut()
+    pub fn set_concurrency(&mut self, loads: usize) {
+        self.concurrency = loads;
     }
 
-    /// The flight of this very ticket, unless it has been cancelled or restarted.
-    pub(in crate::load) fn active_load_of(
-        &mut self,
-        tracker: &LoadTracker,
-    ) -> Option<&mut ActiveLoad> {
-        self.active_load(tracker.id).filter(|active| active.tracker.serial == tracker.serial)
-    }
-
-    /// The asset's load, if one is in flight.
-    pub fn tracker(&self, id: UntypedId) -> Option<&Arc<LoadTracker>> {
-        Some(&self.records.get(id)?.active.as_ref()?.tracker)
-    }
-
-    /// How far the asset's load has come; 1 if its value only waits to be collected.
-    pub fn progress(&self, id: UntypedId) -> f32 {
-        let ended = self.records.get(id).is_some_and(|record| record.value.is_some());
-        self.tracker(id).map_or(f32::from(ended), |tracker| tracker.progress())
-    }
-
-    /// Begins a load for a record that has a key and no flight. [`requeue`](Self::requeue) queues it.
-    pub(in crate::load) fn begin_load(&mut self, id: UntypedId, depth: usize) {
+    /// Creates the load of a record that has a key and is not loading. It is not queued yet.
+    pub(super) fn begin_load(&mut self, id: UntypedId, depth: usize) {
         if self.closed {
             return;
         }
@@ -46,71 +40,119 @@ impl Table {
         let record = self.record(id);
         let path = record.path().expect("only an asset with a path is loaded");
         let tracker = Arc::new(LoadTracker::new(id, path.clone(), serial));
-        let reload = record.value.is_some();
-        let active = ActiveLoad { reload, label_of, ..ActiveLoad::new(tracker.clone(), depth) };
-        record.active = Some(Box::new(active));
-        record.error = None;
-        self.reloading += usize::from(reload);
+        let is_reload = record.value().is_some();
+        record.begin_load(ActiveLoad::new(tracker.clone(), depth, is_reload, label_of));
+        self.reloading += usize::from(is_reload);
         self.trackers.insert(serial, tracker);
     }
 
-    /// Puts a load where its highest want belongs, or out of the queue if nobody wants it.
-    pub(in crate::load) fn requeue(&mut self, id: UntypedId) {
+    /// Creates and queues the load of a record that has a key and is not loading.
+    pub(super) fn queue_load(&mut self, id: UntypedId, depth: usize) {
+        self.begin_load(id, depth);
+        self.requeue(id);
+    }
+
+    /// Moves a load to where its urgency belongs in the queue, or out of it if nobody wants it.
+    pub(super) fn requeue(&mut self, id: UntypedId) {
         let Some(record) = self.records.get_mut(id) else { return };
-        let Some(active) = &mut record.active else { return };
-        let is_wanted_reload = active.reload && (record.owners > 0 || record.pinned);
-        let urgency = record.urgencies.highest().or(is_wanted_reload.then(Default::default));
+        let Some(load) = record.active_load() else { return };
+        // An asset that is in use reloads even if no request for it is left.
+        let is_wanted_reload = load.is_reload && record.is_kept();
+        let urgency = record.owners().urgency().or(is_wanted_reload.then(Urgency::default));
+        let Some(load) = record.active_load_mut() else { return };
         match urgency {
-            Some(urgency) => active.tracker.priority.store(urgency.priority, Relaxed),
+            Some(urgency) => load.tracker.set_priority(urgency.priority),
             None => self.release_candidates.push(id),
         }
-        if active.task.is_none() && active.queued_as != urgency {
-            let serial = active.tracker.serial;
-            if let Some(old) = std::mem::replace(&mut active.queued_as, urgency) {
-                self.queue.remove(&(Reverse(old), serial));
+        let serial = load.tracker.serial;
+        match load.schedule {
+            Schedule::Running { .. } => return,
+            Schedule::Queued(old) if Some(old) == urgency => return,
+            Schedule::Queued(old) => drop(self.queue.remove(&(Reverse(old), serial))),
+            Schedule::Unqueued => {}
+        }
+        load.schedule = urgency.map_or(Schedule::Unqueued, Schedule::Queued);
+        if let Some(urgency) = urgency {
+            self.queue.insert((Reverse(urgency), serial), id);
+        }
+    }
+
+    /// Starts queued loads, the most urgent first, for as long as the concurrency cap allows.
+    pub(in crate::load) fn start_queued(&mut self, spawn: impl Fn(Job) -> Task<()>) {
+        while let Some(first) = self.queue.first_entry() {
+            let (Reverse(urgency), _) = *first.key();
+            let counted = !urgency.skip_queue;
+            if counted && self.running >= self.concurrency {
+                return;
             }
-            self.queue.extend(urgency.map(|urgency| ((Reverse(urgency), serial), id)));
+            let id = first.remove();
+            self.start(id, counted, &spawn);
         }
     }
 
-    /// Takes the next load that may start off the queue.
-    pub(in crate::load) fn next_to_start(&mut self) -> Option<UntypedId> {
-        let first = self.queue.first_entry()?;
-        let counted = !first.key().0.0.skip_queue;
-        if counted && self.counted >= self.cap {
-            return None;
-        }
-        let id = first.remove();
-        self.counted += usize::from(counted);
-        let active = self.active_load(id).expect("a queued load has a flight");
-        (active.queued_as, active.counted) = (None, counted);
-        Some(id)
+    /// Replaces any load of the asset by one that starts at once, past the concurrency cap.
+    pub(in crate::load) fn start_now(
+        &mut self,
+        id: UntypedId,
+        spawn: impl FnOnce(Job) -> Task<()>,
+    ) {
+        self.abort_load(id);
+        self.begin_load(id, 0);
+        self.start(id, false, spawn);
     }
 
-    /// Frees a load's place in the queue or under the cap.
-    pub(in crate::load) fn detach_load(&mut self, id: UntypedId) -> Option<Box<ActiveLoad>> {
-        let mut active = self.records.get_mut(id)?.active.take()?;
-        if let Some(file) = active.label_of.take() {
+    /// Starts an active load that is not in the queue.
+    fn start(&mut self, id: UntypedId, counted: bool, spawn: impl FnOnce(Job) -> Task<()>) {
+        let record = self.record(id);
+        let asset_type = record.asset_type();
+        let Some(key) = record.key().cloned() else { return };
+        let Some(load) = record.active_load_mut() else { return };
+        load.tracker.mark_started();
+        let job = Job {
+            asset_type,
+            key,
+            tracker: load.tracker.clone(),
+            depth: load.depth,
+            requirements: load.requirements.for_run(),
+        };
+        load.schedule = Schedule::Running { _task: spawn(job), counted };
+        self.running += usize::from(counted);
+    }
+
+    /// Takes an active load from its record, and frees its place in the queue or under the cap.
+    pub(super) fn detach_load(&mut self, id: UntypedId) -> Option<Box<ActiveLoad>> {
+        let mut load = self.records.get_mut(id)?.take_active_load()?;
+        if let Some(file) = load.label_of.take() {
             self.end_label_load(file);
         }
-        if let Some(urgency) = active.queued_as {
-            self.queue.remove(&(Reverse(urgency), active.tracker.serial));
+        match load.schedule {
+            Schedule::Unqueued => {}
+            Schedule::Queued(urgency) => {
+                self.queue.remove(&(Reverse(urgency), load.tracker.serial));
+            }
+            Schedule::Running { counted, .. } => self.running -= usize::from(counted),
         }
-        self.counted -= usize::from(active.counted);
-        self.reloading -= usize::from(active.reload);
-        Some(active)
+        self.reloading -= usize::from(load.is_reload);
+        Some(load)
     }
 
-    /// Stops a load and forgets whatever it would have made.
-    pub(in crate::load) fn abort_load(&mut self, id: UntypedId) {
-        if let Some(ActiveLoad { tracker, .. }) = self.detach_load(id).as_deref() {
-            tracker.cancelled.store(true, Relaxed);
-            self.end_tracker(tracker, LoadState::Failed(Error::cancelled().in_file(&tracker.path)));
+    /// Stops the asset's load, if it has one, and discards whatever that would have made.
+    pub(super) fn abort_load(&mut self, id: UntypedId) {
+        if let Some(load) = self.detach_load(id) {
+            load.tracker.cancel();
+            let error = Error::cancelled().in_file(&load.tracker.path);
+            self.end_tracker(&load.tracker, LoadState::Failed(error));
         }
     }
 
+    /// Shows a load's entities how it has ended.
     pub fn end_tracker(&mut self, tracker: &LoadTracker, end: LoadState) {
-        let _ = tracker.end.set(end);
+        tracker.set_end(end);
         self.trackers.remove(&tracker.serial);
+    }
+
+    /// The loads that have not ended, from the one with this serial on, the oldest first.
+    pub fn trackers_from(&self, serial: u64) -> impl Iterator<Item = &Arc<LoadTracker>> {
+        self.trackers.range(serial..).map(|(_, tracker)| tracker)
     }
 }

@@ -48,48 +48,63 @@ fn folders_above(file: &AssetPath) -> impl Iterator<Item = &str> {
 }
 
 impl Table {
+    /// For marking files as changed.
+    pub fn changed_files(&mut self) -> &mut ChangedFiles {
+        &mut self.changed_files
+    }
+
     /// Applies what handles have posted, and queues the reloads that are due.
     pub fn apply_pending_changes(&mut self) {
         self.apply_claim_changes();
         if !self.changed_files.exact.is_empty() {
-            let stale = std::mem::take(&mut self.changed_files);
-            self.reload(|file| stale.has(file));
+            let changed = std::mem::take(&mut self.changed_files);
+            for id in self.made_from(|file| changed.has(file)) {
+                self.reload(id);
+            }
         }
     }
 
-    /// Loads again whatever was made, or is being made, from a file that `changed` picks.
-    pub fn reload(&mut self, changed: impl Fn(&AssetPath) -> bool) {
-        self.apply_claim_changes();
-        let (mut stale, mut cache) = (Vec::new(), MatchCache::default());
-        for (id, record) in self.records.iter().filter(|(_, record)| !record.pinned) {
-            let running = record.active.iter().filter(|active| active.task.is_some());
-            let mut lists = [&record.files].into_iter().chain(running.map(|active| &active.files));
-            if lists.any(|files| files.any(&changed, &mut cache)) {
-                stale.push(id);
+    /// The assets that were made, or are being made, from a file that `matches`.
+    pub(super) fn made_from(&self, matches: impl Fn(&AssetPath) -> bool) -> Vec<UntypedId> {
+        let mut cache = MatchCache::default();
+        let mut found = Vec::new();
+        for (id, record) in self.iter() {
+            let running = record.active_load().filter(|load| load.is_running());
+            if record.files().any(&matches, &mut cache)
+                || running.is_some_and(|load| load.files.any(&matches, &mut cache))
+            {
+                found.push(id);
             }
         }
-        for id in stale {
-            self.mark_outdated(id);
-            let whole = self.record(id).part_of.and_then(|whole| self.records.get(whole));
-            if whole.is_some_and(Record::is_kept) {
-                // The reload of the whole brings it.
-                continue;
-            }
-            let depth = self.active_load(id).map_or(0, |active| active.depth);
-            self.abort_load(id);
-            self.begin_load(id, depth);
-            self.requeue(id);
+        found
+    }
+
+    fn reload(&mut self, id: UntypedId) {
+        if self.record(id).is_pinned() {
+            return;
         }
+        self.mark_outdated(id);
+        let whole = self.record(id).part_of().and_then(|whole| self.get(whole));
+        if whole.is_some_and(Record::is_kept) {
+            // The whole reloads too, which makes this part anew.
+            return;
+        }
+        let depth = self.active_load(id).map_or(0, |load| load.depth);
+        self.abort_load(id);
+        self.queue_load(id, depth);
     }
 
     /// Lets the next import replace an asset and its parts, whatever was done to their values.
     fn mark_outdated(&mut self, id: UntypedId) {
         let record = self.record(id);
-        record.outdated = true;
-        for dependency in record.dependencies().collect::<Vec<_>>() {
-            if let Some(part) = self.records.get_mut(dependency) {
-                // One that the user has replaced has no files to become stale by.
-                part.outdated |= part.files.is_empty() && part.part_of == Some(id);
+        record.mark_outdated();
+        for dependency in Vec::from_iter(record.dependency_ids()) {
+            // A part that the user has replaced has no files, so no changed file marks it.
+            if let Some(part) = self.records.get_mut(dependency)
+                && part.files().is_empty()
+                && part.part_of() == Some(id)
+            {
+                part.mark_outdated();
             }
         }
     }

@@ -1,19 +1,39 @@
-//! Results entering the table.
+//! Storing the results of loads, and listing them for the arenas.
 
 use std::sync::Arc;
 
-use super::Table;
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::load::{files::Files, record::Dependencies, tracker::LoadTracker};
+use super::{Table, active_load::ActiveLoad};
+use crate::base::error::{Error, Result};
+use crate::load::{
+    files::Files,
+    record::{Dependencies, Retention},
+    requirements::Requirements,
+    tracker::LoadTracker,
+};
 use crate::store::{UntypedHandle, UntypedId, Value};
 
 /// Tells the next collection to bring the arena up to date with a record.
 pub(crate) struct ArenaUpdate {
     pub id: UntypedId,
+    /// The load that ends with this update, if any.
     pub tracker: Option<Arc<LoadTracker>>,
     pub error: Option<Error>,
-    /// Reloads land together, once the last of them has ended.
-    pub reload: bool,
+    /// Reloads reach the arenas together, once the last of them has ended.
+    is_reload: bool,
+}
+
+impl ArenaUpdate {
+    pub(super) fn new_value(id: UntypedId, is_reload: bool) -> Self {
+        Self { id, tracker: None, error: None, is_reload }
+    }
+
+    pub(super) fn failure(id: UntypedId, error: Error) -> Self {
+        Self { id, tracker: None, error: Some(error), is_reload: false }
+    }
+
+    pub(super) fn is_reload(&self) -> bool {
+        self.is_reload
+    }
 }
 
 /// What a load makes besides its value.
@@ -21,202 +41,254 @@ pub(crate) struct ArenaUpdate {
 pub(crate) struct LoadOutput {
     pub dependencies: Dependencies,
     pub parts: Vec<Part>,
-    /// The value holds a texture whose CPU copy was dropped.
+    /// Whether the value holds a texture whose CPU copy was dropped.
     pub lacks_data: bool,
 }
 
-/// A sub-asset, waiting for its whole to succeed.
+/// A sub-asset, which is stored only if the load of its whole succeeds.
 pub(crate) struct Part {
     pub handle: UntypedHandle,
     pub value: Value,
     pub dependencies: Vec<UntypedHandle>,
+    /// Whether the transformers have run on it.
     pub transformed: bool,
 }
 
 impl Table {
-    /// Ends the load of `ticket`, unless it has been cancelled or restarted.
+    /// Ends the load of `tracker`, which ran with the requirements `ran_with`. If it has been
+    /// cancelled or restarted meanwhile, the result is discarded.
     pub(in crate::load) fn finish(
         &mut self,
-        tracker: &Arc<LoadTracker>,
-        result: Result<Value>,
+        tracker: &LoadTracker,
+        ran_with: &Requirements,
+        mut result: Result<Value>,
         output: LoadOutput,
     ) {
+        self.restart_if_insufficient(tracker, ran_with, &mut result, &output);
         let id = tracker.id;
-        let current = self.active_load_of(tracker).is_some();
-        let Some(active) = current.then(|| self.detach_load(id)).flatten() else {
+        let is_current = self.active_load_of(tracker).is_some();
+        let Some(mut load) = is_current.then(|| self.detach_load(id)).flatten() else {
             self.discarded.extend(output.parts.into_iter().map(|part| part.value).chain(result));
             return;
         };
-        let LoadOutput { mut dependencies, parts, lacks_data } = output;
-        let result = match (result, self.find_cycle(id, &dependencies.loads)) {
-            (Ok(value), Some(cycle)) => {
-                self.discarded.push(value);
-                Err(self.cycle_error(cycle).in_file(&tracker.path))
-            }
-            // What it follows may have changed since the job looked.
-            (Ok(value), None) => {
-                match dependencies.follows.and_then(|id| self.record(id).value.clone()) {
-                    Some(newest) => {
-                        self.discarded.push(value);
-                        Ok(newest)
-                    }
-                    None => Ok(value),
-                }
-            }
-            (failed, _) => failed,
-        };
-        let (reload, mut files) = (active.reload, active.files);
-        let error = result.as_ref().err().cloned();
-        match result {
+        let error = match result.and_then(|value| self.check_value(tracker, value, &output)) {
             Ok(value) => {
-                files.compact();
-                let mut replaced = Vec::new();
-                for part in parts {
-                    dependencies.parts.push(part.handle.clone());
-                    self.record(part.handle.id()).predates_mount = active.predates_mount;
-                    replaced.extend(self.store_part(id, part, &files, reload));
-                }
-                self.reload_labels_of(id, replaced);
-                self.set_dependencies(id, dependencies);
-                self.set_value(id, value, reload);
-                self.record(id).cpu_copy_dropped = lacks_data;
-                if self.record(id).pinned {
-                    // An inserted value owes nothing to the file at its path.
-                    files.clear();
-                }
+                self.store_success(&mut load, value, output);
+                None
             }
             Err(error) => {
-                self.discarded.extend(parts.into_iter().map(|part| part.value));
-                // The old value stays, so what it was made from still counts.
-                files.include(&self.record(id).files);
-                files.compact();
-                self.set_error(id, error);
-                if self.record(id).pinned && !reload {
-                    // An insertion that brought no value has nothing to keep.
-                    self.pin(id, false);
-                }
+                self.discarded.extend(output.parts.into_iter().map(|part| part.value));
+                self.store_failure(&mut load, error.clone());
+                Some(error)
             }
-        }
-        let record = self.record(id);
-        record.files = files;
-        let keeps_old_value = error.is_some() && record.value.is_some();
-        record.predates_mount = active.predates_mount || (keeps_old_value && record.predates_mount);
+        };
         self.track_passing_failure(id);
-        self.arena_updates.push(ArenaUpdate { id, tracker: Some(active.tracker), error, reload });
+        let tracker = Some(load.tracker);
+        self.arena_updates.push(ArenaUpdate { id, tracker, error, is_reload: load.is_reload });
     }
 
-    /// Returns the part's id if it had another value, though no file was known to have changed.
-    fn store_part(
+    /// Starts a load over if its result does not serve a request that has joined it since it
+    /// started.
+    fn restart_if_insufficient(
         &mut self,
-        whole: UntypedId,
-        part: Part,
-        files: &Files,
-        reload: bool,
-    ) -> Option<UntypedId> {
+        tracker: &LoadTracker,
+        ran_with: &Requirements,
+        result: &mut Result<Value>,
+        output: &LoadOutput,
+    ) {
+        let target = output.dependencies.alias_of;
+        let lacks_data = ran_with.data_optional
+            && (output.lacks_data || target.is_some_and(|id| self.is_cpu_copy_dropped(id)));
+        let Some(load) = self.active_load_of(tracker) else { return };
+        if result.is_err() && ran_with.check_budget().is_err() {
+            if !load.requirements.remove_exhausted_budgets() {
+                // The image is not at fault, and a cancelled load starts again at the next request.
+                *result = Err(Error::cancelled());
+                return;
+            }
+        } else if !lacks_data || load.requirements.data_optional {
+            return;
+        }
+        let requirements = std::mem::take(&mut load.requirements);
+        let depth = load.depth;
+        self.abort_load(tracker.id);
+        self.queue_load(tracker.id, depth);
+        if let Some(load) = self.active_load_mut(tracker.id) {
+            load.requirements = requirements;
+        }
+    }
+
+    /// The value to store for a loader that has succeeded, or an error if it depends on itself.
+    fn check_value(
+        &mut self,
+        tracker: &LoadTracker,
+        value: Value,
+        output: &LoadOutput,
+    ) -> Result<Value> {
+        if let Some(cycle) = self.find_cycle(tracker.id, &output.dependencies.loads) {
+            self.discard(value);
+            return Err(self.cycle_error(cycle).in_file(&tracker.path));
+        }
+        // The target of an alias may have changed since the worker read it.
+        match output.dependencies.alias_of.and_then(|target| self.value(target)).cloned() {
+            Some(newest) => {
+                self.discard(value);
+                Ok(newest)
+            }
+            None => Ok(value),
+        }
+    }
+
+    fn store_success(&mut self, load: &mut ActiveLoad, value: Value, output: LoadOutput) {
+        let id = load.tracker.id;
+        let LoadOutput { mut dependencies, parts, lacks_data } = output;
+        load.files.compact();
+        let mut replaced = Vec::new();
+        for part in parts {
+            dependencies.parts.push(part.handle.clone());
+            replaced.extend(self.store_part(load, part));
+        }
+        self.reload_labels_of(id, replaced);
+        self.set_dependencies(id, dependencies);
+        self.set_value(id, value, load.is_reload);
+        let record = self.record(id);
+        if lacks_data && let Some(value) = record.take_value() {
+            record.drop_cpu_copy(value);
+        }
+        // An inserted value does not come from the file at its path.
+        let files = std::mem::take(&mut load.files);
+        record.set_files(if record.is_pinned() { Files::default() } else { files });
+        record.set_predates_mount(load.predates_mount);
+    }
+
+    fn store_failure(&mut self, load: &mut ActiveLoad, error: Error) {
+        let id = load.tracker.id;
+        self.set_error(id, error);
+        let record = self.record(id);
+        // An old value stays, so the files that it was made from still count.
+        load.files.include(record.files());
+        load.files.compact();
+        record.set_files(std::mem::take(&mut load.files));
+        let old_predates_mount = record.value().is_some() && record.predates_mount();
+        record.set_predates_mount(load.predates_mount || old_predates_mount);
+        if record.is_pinned() && !load.is_reload {
+            // An insertion that brought no value has nothing to keep.
+            self.pin(id, false);
+        }
+    }
+
+    /// Stores a sub-asset of the load `whole`. Returns its id if it had another value before,
+    /// though no file was known to have changed.
+    fn store_part(&mut self, whole: &ActiveLoad, part: Part) -> Option<UntypedId> {
         let id = part.handle.id();
         let record = self.record(id);
-        if record.pinned {
-            self.discarded.push(part.value);
+        record.set_predates_mount(whole.predates_mount);
+        if record.is_pinned() {
+            self.discard(part.value);
             return None;
         }
-        record.part_of = Some(whole);
-        // The file is imported again for another label or part, which must not disturb this one.
-        let unaffected = record.active.is_none() && !record.outdated;
-        if unaffected && (record.edited || record.cpu_copy_dropped) {
-            self.discarded.push(part.value);
+        record.set_part_of(whole.tracker.id);
+        // When the file is imported again for another label, this part keeps what was done to it.
+        let is_up_to_date = !record.is_loading() && !record.is_outdated();
+        if is_up_to_date && (record.is_edited() || record.is_cpu_copy_dropped()) {
+            self.discard(part.value);
             return None;
         }
-        let differs = record.value.as_ref().is_some_and(|old| !Arc::ptr_eq(old, &part.value));
-        let reload = reload || record.active.as_ref().is_some_and(|active| active.reload);
+        let differs = record.value().is_some_and(|old| !Arc::ptr_eq(old, &part.value));
+        let is_reload = whole.is_reload || record.active_load().is_some_and(|load| load.is_reload);
         let dependencies = Dependencies { parts: part.dependencies, ..Dependencies::default() };
-        // A part that has changed lands together with the labels that are reloaded for it.
-        self.put(id, part.value, dependencies, reload || differs);
-        self.record(id).files = files.clone();
-        (unaffected && differs).then_some(id)
+        // A changed part reaches the arena together with the labels that are reloaded for it.
+        self.put(id, part.value, dependencies, is_reload || differs);
+        self.record(id).set_files(whole.files.clone());
+        (is_up_to_date && differs).then_some(id)
     }
 
-    /// Loads again the labels of `whole` that hold one of these parts. They come from an earlier
+    /// Reloads the labels of `whole` that hold one of these parts. They come from an earlier
     /// import, in which the same part may have belonged to another node.
     fn reload_labels_of(&mut self, whole: UntypedId, parts: Vec<UntypedId>) {
-        let Some(file) = self.record(whole).path().cloned().filter(|_| !parts.is_empty()) else {
+        if parts.is_empty() {
             return;
-        };
+        }
+        let Some(file) = self.path(whole).cloned() else { return };
         for part in parts {
-            for id in Vec::from_iter(self.record(part).dependents.iter().copied()) {
+            for id in Vec::from_iter(self.record(part).dependents()) {
                 let dependent = self.record(id);
                 let is_label = dependent
                     .path()
                     .is_some_and(|path| path.label().is_some() && path.same_file(&file));
-                if id.type_id == whole.type_id
-                    && is_label
-                    && dependent.active.is_none()
-                    && !dependent.pinned
-                {
-                    self.begin_load(id, 0);
-                    self.requeue(id);
+                let may_reload = !dependent.is_loading() && !dependent.is_pinned();
+                if id.type_id == whole.type_id && is_label && may_reload {
+                    self.queue_load(id, 0);
                 }
             }
         }
     }
 
-    /// Gives a record its value from outside its own load, which ends if there is one.
-    pub fn put(&mut self, id: UntypedId, value: Value, dependencies: Dependencies, reload: bool) {
-        let tracker = self.detach_load(id).map(|active| active.tracker);
+    /// Gives a record a value that its own load did not make. That load ends, if there is one.
+    pub fn put(
+        &mut self,
+        id: UntypedId,
+        value: Value,
+        dependencies: Dependencies,
+        is_reload: bool,
+    ) {
+        let tracker = self.detach_load(id).map(|load| load.tracker);
         if let Some(tracker) = &tracker {
-            tracker.cancelled.store(true, std::sync::atomic::Ordering::Relaxed);
+            tracker.cancel();
         }
         self.forget_passing_failure(id);
-        self.record(id).files.clear();
+        self.record(id).set_files(Files::default());
         self.set_dependencies(id, dependencies);
-        self.set_value(id, value, reload);
-        self.arena_updates.push(ArenaUpdate { id, tracker, error: None, reload });
+        self.set_value(id, value, is_reload);
+        self.arena_updates.push(ArenaUpdate { id, tracker, error: None, is_reload });
     }
 
-    /// Sets the value of an asset and of those that follow it.
-    pub fn set_value(&mut self, id: UntypedId, value: Value, reload: bool) {
-        let record = self.record(id);
-        let old = record.value.replace(value.clone());
-        (record.error, record.lent, record.cpu_copy_dropped) = (None, false, false);
-        record.edited = false;
-        record.outdated = false;
-        record.wakers.drain(..).for_each(std::task::Waker::wake);
-        self.discarded.extend(old);
-        let dependents = self.records.get(id).into_iter().flat_map(|record| &record.dependents);
-        let follows = |dependent: &&UntypedId| {
-            self.records.get(**dependent).and_then(|r| r.follows()) == Some(id)
-        };
-        for follower in dependents.filter(follows).copied().collect::<Vec<_>>() {
-            self.set_value(follower, value.clone(), reload);
-            self.arena_updates.push(ArenaUpdate {
-                id: follower,
-                tracker: None,
-                error: None,
-                reload,
-            });
+    /// Gives a record that has no value one that was loaded from its file elsewhere.
+    pub fn put_if_missing(&mut self, id: UntypedId, value: Value) {
+        if self.value(id).is_some() {
+            return;
+        }
+        self.put(id, value, Dependencies::default(), false);
+        if let Some(file) = self.path(id).map(|path| path.with_label("")) {
+            self.record(id).set_files(Files::of(file));
         }
     }
 
-    /// Notes that the value is the user's. It is `outdated` if a reload is about to replace it.
-    pub fn mark_edited(&mut self, id: UntypedId, outdated: bool) {
-        let record = self.record(id);
-        record.edited = true;
-        record.outdated = outdated;
+    /// Sets the value of an asset and of its aliases.
+    pub(super) fn set_value(&mut self, id: UntypedId, value: Value, is_reload: bool) {
+        let old = self.record(id).set_value(value.clone());
+        self.discarded.extend(old);
+        for alias in Vec::from_iter(self.aliases_of(id)) {
+            self.set_value(alias, value.clone(), is_reload);
+            self.arena_updates.push(ArenaUpdate::new_value(alias, is_reload));
+        }
     }
 
-    pub(in crate::load) fn set_error(&mut self, id: UntypedId, error: Error) {
+    pub(super) fn set_error(&mut self, id: UntypedId, error: Error) {
         let serial = self.serial;
-        let record = self.record(id);
-        record.error = Some(error);
-        record.failed_at = serial;
-        record.wakers.drain(..).for_each(std::task::Waker::wake);
+        self.record(id).fail(error, serial);
     }
 
-    pub(in crate::load) fn cycle_error(&self, through: UntypedId) -> Error {
-        let path = self.records.get(through).and_then(|record| record.path());
-        let name = path.map_or("an asset in memory", |path| path.as_str());
-        Error::new(
-            ErrorKind::Cycle,
-            format_args!("it depends on itself through {name}: the loads form a cycle"),
-        )
+    pub fn has_arena_updates(&self) -> bool {
+        !self.arena_updates.is_empty()
+    }
+
+    pub fn take_arena_updates(&mut self) -> Vec<ArenaUpdate> {
+        std::mem::take(&mut self.arena_updates)
+    }
+
+    /// Returns an update that replaces a value in the arena, or keeps it for later if it is part
+    /// of a reload that has not ended. So no frame sees half of a reload.
+    pub fn defer_if_reloading(&mut self, update: ArenaUpdate) -> Option<ArenaUpdate> {
+        if update.is_reload && self.reloading > 0 {
+            self.arena_updates.push(update);
+            return None;
+        }
+        Some(update)
+    }
+
+    /// Notes that a collection had no use for the asset's value.
+    pub fn mark_left_out_of_arena(&mut self, id: UntypedId) {
+        self.record(id).set_retention(Retention::LeftOutOfArena);
     }
 }

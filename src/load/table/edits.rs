@@ -1,0 +1,37 @@
+//! Values that the user replaces or edits.
+
+use super::{Table, results::ArenaUpdate};
+use crate::load::record::Dependencies;
+use crate::store::{UntypedId, Value};
+
+impl Table {
+    /// Gives an existing asset a value of the user's.
+    pub fn replace_value(&mut self, id: UntypedId, value: Value) {
+        self.put(id, value, Dependencies::default(), false);
+        self.record(id).mark_edited();
+    }
+
+    /// Lets go of `value`, which the caller has taken out of the arena, so that it can be edited
+    /// without a clone.
+    pub fn begin_edit(&mut self, id: UntypedId, value: &Value) {
+        self.record(id).begin_edit(value);
+    }
+
+    /// Stores the edited value, unless a reload has brought a newer one meanwhile.
+    pub fn end_edit(&mut self, id: UntypedId, value: Value) {
+        let record = self.record(id);
+        if record.is_being_edited() {
+            let is_outdated = record.is_outdated();
+            self.set_value(id, value, false);
+            let record = self.record(id);
+            record.mark_edited();
+            if is_outdated {
+                // The reload that is under way must still replace it.
+                record.mark_outdated();
+            }
+        } else {
+            self.discard(value);
+        }
+        self.arena_updates.push(ArenaUpdate::new_value(id, false));
+    }
+}
