@@ -105,11 +105,11 @@ impl PrefabInstance {
         let bounds =
             self.bounds_with_own_geometry(world).unwrap_or_else(|| self.prefab().0.bounds());
         if self.edits.is_none() {
-            return Some(bounds.at_rest?.transformed(&self.applied));
+            return Some(bounds.at_rest?.transformed(&self.pose(world)));
         }
         let boxes = bounds.boxes.iter().filter_map(|&(slot, bounds)| {
             let pose = match slot {
-                NO_SLOT => self.applied,
+                NO_SLOT => self.pose(world),
                 slot => *world.get::<&Transform64>(self.at(slot as usize)?).ok()?,
             };
             Some(bounds.transformed(&pose))

@@ -74,15 +74,24 @@ impl PrefabInstance {
     /// Whether its joints may have moved against it since they were computed.
     #[inline]
     pub(crate) fn joints_are_stale(&self) -> bool {
-        self.edits.as_ref().is_some_and(|edits| edits.joints_stale || !edits.reparented.is_empty())
+        self.edits.as_ref().is_some_and(|edits| edits.joints_stale)
             && self.prefab().0.palette.len() > 0
     }
 
     /// Computes the matrices from the nodes' world poses, which must be up to date.
     #[inline]
-    pub(crate) fn compute_joints(&mut self, mut pose_of: impl FnMut(Entity) -> Option<DAffine3>) {
-        let to_placement = self.applied.inverse();
-        // A flat placement has no inverse, and shows nothing of its joints until it has one again.
+    pub(crate) fn compute_joints(
+        &mut self,
+        placement: &DAffine3,
+        mut pose_of: impl FnMut(Entity) -> Option<DAffine3>,
+    ) {
+        let to_placement = placement.inverse();
+        self.edits_mut().joints_stale = false;
+        if self.prefab().0.palette.len() == 0 {
+            return;
+        }
+        // A placement with a scale of 0 has no inverse. Its joints wait until it moves again.
+        self.edits_mut().joints_wait = !to_placement.is_finite();
         if !to_placement.is_finite() {
             return;
         }
@@ -94,7 +103,6 @@ impl PrefabInstance {
             let pose = node.and_then(&mut pose_of);
             pose.map_or(*rest, |pose| (to_placement * pose).as_affine3a() * *bind)
         }));
-        let edits = self.edits_mut();
-        (edits.joints, edits.joints_stale) = (joints, false);
+        self.edits_mut().joints = joints;
     }
 }

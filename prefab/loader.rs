@@ -54,7 +54,7 @@ impl Loader for PrefabLoader {
         let mut nested = Vec::new();
         for (_, mesh) in prefab.0.columns.of::<SGMesh>() {
             if let ModelRef::Key(key) = &mesh.0 {
-                nested.push(context.load::<Prefab>(key.clone().into_request()));
+                nested.push(context.load::<Prefab>(key.as_ref().clone().into_request()));
             }
         }
         let mut entities = 0;

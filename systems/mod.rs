@@ -1,25 +1,33 @@
 //! The frame's work, as plain functions over a `World` and an [`Assets`].
 //!
 //! Call [`update`] once a frame, or the stages in this order with your own systems between them:
-//! [`load`], [`place`], [`animate`], [`propagate`], [`extract`], [`release`]. New work is added
+//! [`load()`], [`place()`], [`animate()`], [`propagate()`], [`extract()`], [`release`]. New work is added
 //! inside these stages, so a schedule that calls them all stays complete.
+//!
+//! [`animate()`], [`propagate()`] and [`extract()`] spawn nothing and take `&World`, so a parallel scheduler
+//! can run each beside your systems that do not borrow what it writes.
 //!
 //! The systems keep their own state on one entity in each world. It has no public component.
 
 mod animate;
 pub(crate) mod extract;
 mod load;
+mod node_edits;
 mod place;
 mod propagate;
+mod state;
 
 use hecs::World;
 
 pub use self::{
+    animate::animate,
+    extract::extract,
     load::load,
     place::{
         models::{reserve, set_placement_budget},
         place,
     },
+    propagate::{propagate, set_world_pose},
 };
 use crate::assets::Assets;
 
@@ -40,33 +48,8 @@ pub fn update_by(world: &mut World, assets: &mut Assets, dt: f32) {
     release(assets);
 }
 
-/// Advances each [`Animator`](crate::Animator) by `dt` seconds, and writes the
-/// [`TransformAttachment`](crate::TransformAttachment)s and [`MorphWeights`](crate::MorphWeights)
-/// that its clips drive. Runs after [`place`]. Systems that override the animated pose, such as
-/// inverse kinematics, go between this and [`propagate`].
-///
-/// A placement with no `Animator` costs nothing. A `dt` that is negative or not finite counts as 0.
-pub fn animate(world: &mut World, assets: &Assets, dt: f32) {
-    animate::play_clips(world, assets, dt);
-}
-
-/// Writes the `Transform64` of every node and attached entity whose placement, parent or
-/// [`TransformAttachment`](crate::TransformAttachment) has changed, and the
-/// [joint matrices](crate::PrefabInstance::joints) of those placements. Runs after whatever moves them.
-///
-/// It costs a comparison for each placement at rest, and a product for each entity that you
-/// attached or re-parented.
-pub fn propagate(world: &mut World) {
-    propagate::propagate(world);
-}
-
-/// Brings the world's [`render::Tables`](crate::render::Tables) up to date with its entities; in a
-/// world whose tables have never been read, it does nothing. Runs after [`propagate`].
-pub fn extract(world: &mut World, assets: &Assets) {
-    extract::extract(world, assets);
-}
-
 /// Frees the assets that have lost their last handle, and cancels the loads that nobody wants.
+/// It touches no world.
 pub fn release(assets: &mut Assets) {
     assets.release();
 }

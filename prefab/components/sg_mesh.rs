@@ -1,4 +1,4 @@
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use crate::base::{error::Error, path::AssetPath, settings::Settings};
 use crate::load::record::AssetKey;
@@ -17,7 +17,8 @@ pub struct SGMesh(pub(crate) ModelRef);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ModelRef {
-    Key(AssetKey),
+    /// Behind a pointer, since each frame compares every `SGMesh` with the one that is placed.
+    Key(Arc<AssetKey>),
     Handle(Handle<Prefab>),
 }
 
@@ -25,14 +26,18 @@ impl SGMesh {
     /// The model at `path`. A label chooses a part of it: `#Scene1`, `#Scene/Night`, `#Node4`,
     /// `#Node/Tower` or `#Node/Tower/Door`.
     pub fn new(path: impl Into<AssetPath>) -> Self {
-        Self(ModelRef::Key(AssetKey { path: path.into(), settings: Default::default() }))
+        Self::of_key(AssetKey { path: path.into(), settings: Default::default() })
+    }
+
+    pub(crate) fn of_key(key: AssetKey) -> Self {
+        Self(ModelRef::Key(Arc::new(key)))
     }
 
     /// With options for the importer. They have no effect on one that was made from a handle.
     #[must_use]
     pub fn with_settings(mut self, settings: &impl Settings) -> Self {
         if let ModelRef::Key(key) = &mut self.0 {
-            key.settings = key.settings.with(settings);
+            Arc::make_mut(key).settings = key.settings.with(settings);
         }
         self
     }

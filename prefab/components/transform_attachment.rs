@@ -1,4 +1,10 @@
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+};
 
 use hecs::Entity;
 
@@ -9,9 +15,8 @@ use crate::prefab::{instance::record::InstanceRecord, shared::Shared};
 /// your own, or to a placement, and it follows that parent too. The propagate stage computes the
 /// entity's `Transform64` from it.
 ///
-/// Edit it in place or overwrite it; either is noticed. Moving one out of a node and keeping it, as
-/// `mem::swap` does, is not. An entity whose parent is dead, or that is part of a parent cycle,
-/// keeps its last world pose.
+/// Edit, overwrite, remove or exchange it; each is noticed. An entity whose parent is dead, or that is
+/// part of a parent cycle, keeps its last world pose.
 ///
 /// ```
 /// # use hecs_assets::*;
@@ -29,10 +34,32 @@ use crate::prefab::{instance::record::InstanceRecord, shared::Shared};
 #[derive(Clone)]
 pub struct TransformAttachment(Repr);
 
-#[derive(Clone)]
 enum Repr {
+    /// A node as its model has it, by its slot.
     Rest(u32, Shared<InstanceRecord>),
-    Own(Box<Own>),
+    /// With a stamp that the propagate stage gives to one that is not a node's. It lies outside the
+    /// box, so that an attachment at rest is checked without following a pointer.
+    Own(AtomicU32, Box<Own>),
+}
+
+/// The stamp of an attachment that the propagate stage has not seen.
+const UNSTAMPED: u32 = u32::MAX;
+/// The bit of a stamp that an edit sets.
+const EDITED: u32 = 1 << 31;
+
+impl Repr {
+    fn own(own: Own) -> Self {
+        Self::Own(AtomicU32::new(UNSTAMPED), Box::new(own))
+    }
+}
+
+impl Clone for Repr {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Rest(slot, record) => Self::Rest(*slot, record.clone()),
+            Self::Own(_, own) => Self::own(Own::clone(own)),
+        }
+    }
 }
 
 struct Own {
@@ -56,7 +83,7 @@ impl TransformAttachment {
     /// At `local`, relative to `parent`.
     pub fn new(parent: Entity, local: LocalPose) -> Self {
         let own = Own { parent, local, node: None, posted: false, from_socket: false };
-        Self(Repr::Own(Box::new(own)))
+        Self(Repr::own(own))
     }
 
     /// The entity that this one follows. For a model's top nodes, that is the placement.
@@ -64,7 +91,7 @@ impl TransformAttachment {
     pub fn parent(&self) -> Entity {
         match &self.0 {
             Repr::Rest(slot, record) => record.parent_of(*slot as usize),
-            Repr::Own(own) => own.parent,
+            Repr::Own(_, own) => own.parent,
         }
     }
 
@@ -73,7 +100,7 @@ impl TransformAttachment {
     pub fn local(&self) -> &LocalPose {
         match &self.0 {
             Repr::Rest(slot, record) => &record.tree().locals[*slot as usize],
-            Repr::Own(own) => &own.local,
+            Repr::Own(_, own) => &own.local,
         }
     }
 
@@ -99,6 +126,34 @@ impl TransformAttachment {
         self.node().map(|(slot, record)| record.tree().nodes[slot] as usize)
     }
 
+    /// Stamps repeat after this many. Twice as many fit.
+    pub(crate) const STAMP_CYCLE: u32 = EDITED / 2;
+
+    /// Its stamp, and whether it was edited since the last call.
+    #[inline]
+    pub(crate) fn take_stamp(&mut self) -> (Option<u32>, bool) {
+        if let Repr::Rest(..) = self.0 {
+            // A copy of a node's, on an entity of the user's.
+            self.own();
+        }
+        let Repr::Own(stamp, _) = &mut self.0 else { unreachable!("replaced above") };
+        let stamp = stamp.get_mut();
+        match *stamp {
+            UNSTAMPED => (None, true),
+            clean if clean & EDITED == 0 => (Some(clean), false),
+            _ => {
+                *stamp &= !EDITED;
+                (Some(*stamp), true)
+            }
+        }
+    }
+
+    pub(crate) fn set_stamp(&self, new: u32) {
+        if let Repr::Own(stamp, _) = &self.0 {
+            stamp.store(new, Relaxed);
+        }
+    }
+
     pub(crate) fn for_socket(parent: Entity, local: LocalPose) -> Self {
         let mut attachment = Self::new(parent, local);
         attachment.own().from_socket = true;
@@ -108,7 +163,7 @@ impl TransformAttachment {
     /// Whether a socket made it, and nobody has edited it since.
     #[inline]
     pub(crate) fn is_from_socket(&self) -> bool {
-        matches!(&self.0, Repr::Own(own) if own.from_socket)
+        matches!(&self.0, Repr::Own(_, own) if own.from_socket)
     }
 
     #[inline]
@@ -120,7 +175,9 @@ impl TransformAttachment {
     pub(crate) fn node(&self) -> Option<(usize, &Arc<InstanceRecord>)> {
         match &self.0 {
             Repr::Rest(slot, record) => Some((*slot as usize, record)),
-            Repr::Own(own) => own.node.as_ref().map(|(slot, record)| (*slot as usize, &**record)),
+            Repr::Own(_, own) => {
+                own.node.as_ref().map(|(slot, record)| (*slot as usize, &**record))
+            }
         }
     }
 
@@ -131,7 +188,7 @@ impl TransformAttachment {
         {
             self.own().node = Some((slot as u32, Shared::new(record)));
         }
-        let Repr::Own(own) = &mut self.0 else { return false };
+        let Repr::Own(_, own) = &mut self.0 else { return false };
         own.posted = false;
         true
     }
@@ -144,6 +201,9 @@ impl TransformAttachment {
 
     #[inline]
     fn edit(&mut self) -> &mut Own {
+        if let Repr::Own(stamp, _) = &mut self.0 {
+            *stamp.get_mut() |= EDITED;
+        }
         let own = self.own();
         own.from_socket = false;
         if let (false, Some((slot, record))) = (own.posted, &own.node) {
@@ -157,16 +217,16 @@ impl TransformAttachment {
     fn own(&mut self) -> &mut Own {
         if let Repr::Rest(slot, record) = &self.0 {
             let node = Some((*slot, record.clone()));
-            self.0 = Repr::Own(Box::new(Own {
+            self.0 = Repr::own(Own {
                 parent: self.parent(),
                 local: *self.local(),
                 node,
                 posted: false,
                 from_socket: false,
-            }));
+            });
         }
         match &mut self.0 {
-            Repr::Own(own) => own,
+            Repr::Own(_, own) => own,
             Repr::Rest(..) => unreachable!("replaced above"),
         }
     }

@@ -1,16 +1,13 @@
 //! What the user has done to single nodes.
 
-use std::{cell::RefCell, collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
 use glam::Affine3A;
-use hecs::{Entity, PreparedQuery, World};
+use hecs::Entity;
 
-use super::{
-    PrefabInstance,
-    journal::Happening,
-    site::{site, with_state},
-};
+use super::PrefabInstance;
 use crate::animation::binding::Binding;
+use crate::base::pose::Transform64;
 use crate::prefab::{components::TransformAttachment, tree::NO_SLOT};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,11 +28,15 @@ pub(crate) struct Edits {
     pub reparented: BTreeSet<u32>,
     /// For each slot, the nearest reparented one above it. Empty if it must be worked out again.
     reparented_above: Vec<u32>,
+    /// The placement's pose when its nodes were last computed, unless that was before any edit.
+    pub placement_pose: Option<Transform64>,
     /// The clips that last posed the nodes.
     pub drivers: Vec<Arc<Binding>>,
     /// The joint matrices; empty until they are first computed.
     pub joints: Vec<Affine3A>,
     pub joints_stale: bool,
+    /// Whether they could not be computed, since the placement had a scale of 0.
+    pub joints_wait: bool,
 }
 
 impl PrefabInstance {
@@ -85,7 +86,7 @@ impl PrefabInstance {
     }
 
     /// Looks at what a slot's entity is like now. Returns whether it has been despawned.
-    fn examine(
+    pub(crate) fn examine(
         &mut self,
         slot: usize,
         attachment: Option<&mut TransformAttachment>,
@@ -113,8 +114,7 @@ impl PrefabInstance {
     }
 
     /// Marks a slot and what still hangs below it as gone, and lists their entities.
-    pub(super) fn mark_despawned(&mut self, top: usize, entities: &mut Vec<Entity>) {
-        self.record.note(Happening::Redressed);
+    pub(crate) fn mark_despawned(&mut self, top: usize, entities: &mut Vec<Entity>) {
         let (mut slot, end) = (top, self.record.tree().end(top));
         while slot < end {
             match self.state(slot) {
@@ -128,54 +128,4 @@ impl PrefabInstance {
             }
         }
     }
-}
-
-#[derive(Default)]
-struct Hints(Vec<(Entity, u32)>);
-
-type Queries =
-    (PreparedQuery<&'static mut PrefabInstance>, PreparedQuery<&'static mut TransformAttachment>);
-
-thread_local! {
-    /// A plain view allocates each time it is made. These cannot live in the world: they are not `Send`.
-    static QUERIES: RefCell<Queries> = RefCell::default();
-}
-
-/// Reads what attachments have posted, and despawns the subtrees of despawned nodes.
-pub(crate) fn take_in_edits(world: &mut World) {
-    let inbox = site(world).1;
-    with_state(world, |world, Hints(hints)| {
-        inbox.take_touched(hints);
-        if hints.is_empty() {
-            return;
-        }
-        let mut to_despawn = Vec::new();
-        QUERIES.with_borrow_mut(|(instances, attachments)| {
-            let (mut instances, mut attachments) =
-                (instances.query(world), attachments.query(world));
-            let (mut instances, mut attachments) = (instances.view(), attachments.view());
-            // Despawn subtrees last: a child may have been moved out before its parent was despawned.
-            hints.retain(|&(root, slot)| {
-                let instance =
-                    instances.get_mut(root).filter(|instance| instance.is_at_home(root, &inbox));
-                let Some(instance) =
-                    instance.filter(|instance| (slot as usize) < instance.record.tree().len())
-                else {
-                    return false;
-                };
-                let Some(entity) = instance.at(slot as usize) else { return false };
-                instance
-                    .examine(slot as usize, attachments.get_mut(entity), || world.contains(entity))
-            });
-            for (root, slot) in hints.drain(..) {
-                instances
-                    .get_mut(root)
-                    .into_iter()
-                    .for_each(|instance| instance.mark_despawned(slot as usize, &mut to_despawn));
-            }
-        });
-        for entity in to_despawn.into_iter().rev() {
-            let _ = world.despawn(entity);
-        }
-    });
 }

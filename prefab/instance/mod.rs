@@ -1,12 +1,11 @@
 //! One placement of a model: its record, what the game changed, spawning and despawning.
 
+pub(crate) mod change_log;
 pub(crate) mod changes;
 pub(crate) mod despawn;
 pub(crate) mod edits;
 pub(crate) mod hidden;
-pub(crate) mod journal;
 pub(crate) mod record;
-pub(crate) mod site;
 pub(crate) mod spawn;
 
 use std::{fmt, sync::Arc};
@@ -15,10 +14,9 @@ use glam::{Affine3A, DAffine3};
 use hecs::{Entity, World};
 
 use self::{
+    change_log::{ChangeLog, Event},
     edits::{Edits, SlotState},
-    journal::Happening,
     record::InstanceRecord,
-    site::Inbox,
 };
 use super::Prefab;
 use crate::base::pose::Transform64;
@@ -29,24 +27,19 @@ use crate::scene::Skin;
 ///
 /// What it says of edited and despawned nodes is as of the last update.
 pub struct PrefabInstance {
-    /// The placement's pose when its nodes were last computed.
-    pub(crate) applied: Transform64,
+    /// Of the placement's pose when its nodes were last computed.
+    pub(crate) pose_fingerprint: u64,
     pub(crate) record: Arc<InstanceRecord>,
     /// `None` until a node is edited or despawned.
     pub(crate) edits: Option<Box<Edits>>,
-    /// Copies of the record's entity and of its inbox's address, so that a scan follows no pointer.
+    /// Copies of the record's entity and of its log's address, so that a scan follows no pointer.
     home: (Entity, usize),
 }
 
 impl PrefabInstance {
-    pub(crate) fn new(record: Arc<InstanceRecord>, applied: Transform64) -> Self {
-        record.note(Happening::Built);
-        Self {
-            applied,
-            home: (record.root, Arc::as_ptr(&record.inbox).addr()),
-            record,
-            edits: None,
-        }
+    pub(crate) fn new(record: Arc<InstanceRecord>, pose_fingerprint: u64) -> Self {
+        let home = (record.root, Arc::as_ptr(&record.log).addr());
+        Self { pose_fingerprint, record, edits: None, home }
     }
 
     /// The version of the model that is placed.
@@ -90,8 +83,8 @@ impl PrefabInstance {
     /// [`joints`](Self::joints) has them ready.
     pub fn joint_matrices(&self, world: &World, skin: &Skin) -> impl Iterator<Item = Affine3A> {
         let tree = self.record.tree();
-        // A flat placement has no inverse; its nodes are flattened whatever their pose.
-        let to_placement = Some(self.applied.inverse())
+        // A placement with a scale of 0 has no inverse, and shows nothing of its joints anyway.
+        let to_placement = Some(self.pose(world).inverse())
             .filter(|inverse| self.edits.is_some() && inverse.is_finite());
         skin.joints.iter().zip(&skin.inverse_binds).map(move |(&joint, bind)| {
             let slot = tree.slot_of(joint);
@@ -99,6 +92,22 @@ impl PrefabInstance {
             let pose = posed().or(slot.map(|slot| tree.rests[slot])).unwrap_or(DAffine3::IDENTITY);
             Affine3A::from_cols_array(&pose.to_cols_array().map(|entry| entry as f32)) * *bind
         })
+    }
+
+    /// The placement's pose that goes with its nodes' poses.
+    pub(crate) fn pose(&self, world: &World) -> Transform64 {
+        let computed_at = self.edits.as_ref().and_then(|edits| edits.placement_pose);
+        let current = || world.get::<&Transform64>(self.record.root).ok().map(|pose| *pose);
+        computed_at.or_else(current).unwrap_or_default()
+    }
+
+    /// Whether its nodes or joints must be computed, given the fingerprint of its pose.
+    #[inline]
+    pub(crate) fn is_outdated(&self, pose_fingerprint: u64) -> bool {
+        pose_fingerprint != self.pose_fingerprint
+            || self.edits.as_ref().is_some_and(|edits| {
+                !edits.stale.is_empty() || (edits.reparented.is_empty() && self.joints_are_stale())
+            })
     }
 
     /// The entity in `slot`, unless it is gone.
@@ -114,17 +123,16 @@ impl PrefabInstance {
 
     /// Whether it is still on the entity, and in the world, that its nodes were made for.
     #[inline]
-    pub(crate) fn is_at_home(&self, entity: Entity, inbox: &Arc<Inbox>) -> bool {
-        self.home == (entity, Arc::as_ptr(inbox).addr())
+    pub(crate) fn is_at_home(&self, entity: Entity, log: &Arc<ChangeLog>) -> bool {
+        self.home == (entity, Arc::as_ptr(log).addr())
     }
 }
 
 impl Drop for PrefabInstance {
     fn drop(&mut self) {
-        self.record.note(Happening::Built);
-        if self.record.retire() {
-            self.record.inbox.post_retired(&self.record);
-        }
+        let record = &self.record;
+        let event = if record.retire() { Event::Retired(record.clone()) } else { Event::Removed };
+        record.log.post(record.root, event);
     }
 }
 

@@ -6,8 +6,9 @@ use std::sync::{
 };
 
 use hecs::Entity;
+use smallvec::SmallVec;
 
-use super::{journal::Happening, site::Inbox};
+use super::change_log::{ChangeLog, Event};
 use crate::prefab::{
     Prefab,
     shared::{Shares, shareable},
@@ -18,14 +19,17 @@ use crate::prefab::{
 #[derive(Clone, Copy)]
 pub(crate) struct NodeMark;
 
+/// A prop of one or two nodes needs no allocation for them.
+pub(crate) type Entities = SmallVec<[Entity; 2]>;
+
 /// One version of one placement. Each node's attachment points here, and so needs no copy of its
 /// parent or rest pose. It keeps the model's assets loaded until the last node is gone.
 pub(crate) struct InstanceRecord {
     pub root: Entity,
     pub prefab: Prefab,
-    pub inbox: Arc<Inbox>,
+    pub log: Arc<ChangeLog>,
     /// By slot; set as soon as the nodes are spawned.
-    entities: OnceLock<Box<[Entity]>>,
+    entities: OnceLock<Entities>,
     /// Whether its nodes are on their way out, so that nothing about them is worth posting.
     retired: AtomicBool,
     shares: Shares,
@@ -34,19 +38,12 @@ pub(crate) struct InstanceRecord {
 shareable!(InstanceRecord);
 
 impl InstanceRecord {
-    pub fn new(root: Entity, prefab: &Prefab, inbox: &Arc<Inbox>) -> Arc<Self> {
+    pub fn new(root: Entity, prefab: &Prefab, log: &Arc<ChangeLog>) -> Arc<Self> {
         let (entities, retired, shares) = Default::default();
-        Arc::new(Self {
-            root,
-            prefab: prefab.clone(),
-            inbox: inbox.clone(),
-            entities,
-            retired,
-            shares,
-        })
+        Arc::new(Self { root, prefab: prefab.clone(), log: log.clone(), entities, retired, shares })
     }
 
-    pub fn set_entities(&self, entities: Box<[Entity]>) {
+    pub fn set_entities(&self, entities: Entities) {
         let _ = self.entities.set(entities);
     }
 
@@ -69,13 +66,8 @@ impl InstanceRecord {
     #[inline]
     pub fn touch(&self, slot: u32) {
         if !self.retired.load(Relaxed) {
-            self.inbox.post_touched(self.root, slot);
+            self.log.post(self.root, Event::Touched(slot));
         }
-    }
-
-    #[inline]
-    pub fn note(&self, happening: Happening) {
-        self.inbox.journal.note(self.root, happening);
     }
 
     /// Returns whether it was live until now.

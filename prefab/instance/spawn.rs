@@ -6,8 +6,8 @@ use hecs::{Bundle, ColumnBatch, Entity, World};
 
 use super::{
     PrefabInstance,
-    record::{InstanceRecord, NodeMark},
-    site::site,
+    change_log::{ChangeLog, Event},
+    record::{Entities, InstanceRecord, NodeMark},
 };
 use crate::base::pose::Transform64;
 use crate::prefab::{
@@ -27,11 +27,13 @@ pub(crate) fn instantiate(
     prefab: &Prefab,
     placements: &[(Entity, Transform64)],
 ) -> Vec<PrefabInstance> {
-    let (inbox, compiled) = (site(world).1, &*prefab.0);
+    let (log, compiled) = (ChangeLog::of(world).1, &*prefab.0);
     let records: Vec<_> =
-        placements.iter().map(|&(root, _)| InstanceRecord::new(root, prefab, &inbox)).collect();
-    let mut lists: Vec<Box<[Entity]>> =
-        records.iter().map(|_| vec![Entity::DANGLING; compiled.tree.len()].into()).collect();
+        placements.iter().map(|&(root, _)| InstanceRecord::new(root, prefab, &log)).collect();
+    let mut lists: Vec<Entities> = records
+        .iter()
+        .map(|_| Entities::from_elem(Entity::DANGLING, compiled.tree.len()))
+        .collect();
     for group in &compiled.groups {
         let step = placements_per_batch(world, group, placements.len());
         for ((placements, records), lists) in
@@ -46,9 +48,12 @@ pub(crate) fn instantiate(
             }
         }
     }
+    if log.has_tables() {
+        log.post_all(placements.iter().map(|&(root, _)| (root, Event::Placed)));
+    }
     let finish = |((record, list), &(_, pose)): ((Arc<InstanceRecord>, _), _)| {
         record.set_entities(list);
-        PrefabInstance::new(record, pose)
+        PrefabInstance::new(record, Transform64::fingerprint(&pose))
     };
     records.into_iter().zip(lists).zip(placements).map(finish).collect()
 }

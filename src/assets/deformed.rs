@@ -27,6 +27,6 @@ impl Assets {
             return Some((geometry.deformed(weights, &[]), *entity.get::<&Transform64>()?));
         };
         let instance = world.get::<&PrefabInstance>(skin.placement).ok()?;
-        Some((geometry.deformed(weights, instance.joints(skin.skin)?), instance.applied))
+        Some((geometry.deformed(weights, instance.joints(skin.skin)?), instance.pose(world)))
     }
 }

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 /// An entity's pose in the world: an `f64` affine, so that shear and far coordinates survive.
 ///
 /// Write it on a placement to move the placement. On a node, or any attached entity, it is an
-/// output: a value written there is replaced when the entity's pose is next computed, and the
-/// model's nodes below it do not follow. Edit the
-/// [`TransformAttachment`](crate::TransformAttachment) instead.
+/// output. A value written there is replaced, and on a node that is logged as an error. Edit the
+/// [`TransformAttachment`](crate::TransformAttachment), or call
+/// [`set_world_pose`](crate::systems::set_world_pose).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[repr(transparent)]
 pub struct Transform64(pub DAffine3);
@@ -29,6 +29,31 @@ impl Transform64 {
         scale: impl Into<[f64; 3]>,
     ) -> Self {
         Self(LocalPose::from_trs(translation, rotation, scale).to_affine())
+    }
+}
+
+impl Transform64 {
+    /// A hash of its bits. Keeping this in place of a copy halves the memory that an idle frame
+    /// reads, and misses one move in 2^64.
+    #[inline]
+    pub(crate) fn fingerprint(&self) -> u64 {
+        // The bits of NaNs, which no entry of a pose is likely to cancel.
+        const KEYS: [u64; 12] = {
+            let (mut keys, mut index) = ([0; 12], 0);
+            while index < keys.len() {
+                let mixed = (2 * index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                keys[index] =
+                    (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) | 0x7ff << 52 | 1;
+                index += 1;
+            }
+            keys
+        };
+        let words = self.to_cols_array().map(f64::to_bits);
+        (0..6).fold(0, |sum: u64, pair| {
+            let [a, b] =
+                [2 * pair, 2 * pair + 1].map(|index| u128::from(words[index] ^ KEYS[index]));
+            sum.wrapping_add((a * b) as u64 ^ ((a * b) >> 64) as u64)
+        })
     }
 }
 
@@ -143,6 +168,19 @@ impl Default for LocalPose {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn poses_that_differ_in_signs_and_small_numbers_have_different_fingerprints() {
+        let entries = [0.0, 1.0, -1.0];
+        let fingerprints: std::collections::HashSet<_> = (0..3_usize.pow(11))
+            .map(|code| {
+                let columns =
+                    std::array::from_fn(|i| entries[code / 3_usize.pow(11 - i as u32) % 3]);
+                Transform64(DAffine3::from_cols_array(&columns)).fingerprint()
+            })
+            .collect();
+        assert_eq!(fingerprints.len(), 3_usize.pow(11));
+    }
 
     #[test]
     fn every_matrix_of_small_integers_survives_decomposition() {

@@ -18,6 +18,7 @@ use crate::prefab::{
     },
     instance::{
         PrefabInstance,
+        change_log::ChangeLog,
         changes::{
             Change, Changes, EntityState,
             baseline::{Baseline, SceneChanges},
@@ -26,7 +27,6 @@ use crate::prefab::{
         edits::SlotState,
         hidden::Hidden,
         record::{InstanceRecord, NodeMark},
-        site::{Inbox, existing_inbox},
     },
 };
 use crate::scene::{Camera, Light, Material, SavedScene, saved::entity::Step};
@@ -126,7 +126,7 @@ pub(super) type NodeSlots = FxHashMap<Entity, (Arc<InstanceRecord>, usize)>;
 struct Capture<'a> {
     world: &'a World,
     reader: StateReader<'a>,
-    inbox: Option<Arc<Inbox>>,
+    log: Option<Arc<ChangeLog>>,
     slots: NodeSlots,
     /// For each entity whose parents have been followed, whether it is among its own.
     in_cycle: FxHashMap<Entity, bool>,
@@ -144,7 +144,7 @@ impl<'a> Capture<'a> {
         let mut capture = Capture {
             world,
             reader: StateReader::new(world, &types),
-            inbox: existing_inbox(world),
+            log: ChangeLog::find(world),
             slots: NodeSlots::default(),
             in_cycle: FxHashMap::default(),
         };
@@ -195,9 +195,8 @@ impl<'a> Capture<'a> {
         let root = placement.entity();
         let instance = placement.get::<&PrefabInstance>();
         // One that was moved to another entity or world is about to get fresh nodes.
-        let is_at_home = |it: &PrefabInstance| {
-            self.inbox.as_ref().is_some_and(|inbox| it.is_at_home(root, inbox))
-        };
+        let is_at_home =
+            |it: &PrefabInstance| self.log.as_ref().is_some_and(|log| it.is_at_home(root, log));
         if let Some(instance) = instance.filter(|instance| is_at_home(instance)) {
             let (overrides, scene) =
                 (placement.get::<&AppliedOverrides>(), placement.get::<&SceneChanges>());

@@ -15,7 +15,7 @@ use crate::formats::saved::embedded::{Decoded, decode_all};
 use crate::load::record::AssetKey;
 use crate::prefab::{
     Prefab,
-    components::{Animator, Name, Overrides, SGMesh, sg_mesh::ModelRef},
+    components::{Animator, Name, Overrides, SGMesh},
     instance::changes::{
         Change, Changes, NodeChanges, Parent, Playing, ShadedPatch, paths::Target,
         saved_type::SavedValue,
@@ -240,7 +240,7 @@ impl<'a> FromFile<'a> {
             AssetRef::WithSettings { path, settings } => (path, settings),
             embedded => return Some(self.load(embedded).into()),
         };
-        Some(SGMesh(ModelRef::Key(AssetKey { path: path.clone(), settings: settings.clone() })))
+        Some(SGMesh::of_key(AssetKey { path: path.clone(), settings: settings.clone() }))
     }
 
     fn overrides(&self, saved: &SavedOverrides) -> Overrides {

@@ -155,7 +155,7 @@ impl<'a> ToFile<'a> {
             None => {}
         }
         match given(model, Part::Model, &mut without) {
-            Some(SGMesh(ModelRef::Key(key))) => set_model(&mut saved, key.clone().into()),
+            Some(SGMesh(ModelRef::Key(key))) => set_model(&mut saved, key.as_ref().clone().into()),
             Some(SGMesh(ModelRef::Handle(model))) => {
                 set_model(&mut saved, self.assets.name(model.into())?)
             }

@@ -19,7 +19,7 @@ pub(super) fn nested_by_rules(
     let nodes = nodes_of(assets, path, plan, content)?;
     let rules = assets.rules.read().clone();
     let paths = rules.nested_models(&nodes).into_iter().filter_map(|mesh| match mesh.0 {
-        ModelRef::Key(key) => Some(key.path),
+        ModelRef::Key(key) => Some(key.path.clone()),
         ModelRef::Handle(handle) => assets.path(&handle),
     });
     let mut paths: Vec<_> = paths.collect();

@@ -13,6 +13,7 @@ use hecs::{Entity, PreparedQuery, World};
 use rustc_hash::FxHashMap;
 
 use self::mixer::{Mixer, Targets};
+use super::state::WorldState;
 use crate::animation::{
     binding::Binding,
     playback::{Bound, Playback},
@@ -24,10 +25,7 @@ use crate::prefab::{
     Prefab,
     compile::Compiled,
     components::{Animator, MorphWeights, TransformAttachment},
-    instance::{
-        PrefabInstance,
-        site::{site, with_state},
-    },
+    instance::PrefabInstance,
 };
 use crate::scene::Clip;
 use crate::store::{AssetId, Handle};
@@ -36,20 +34,18 @@ use crate::store::{AssetId, Handle};
 const LONGEST_FRAME: f32 = 0.25;
 
 #[derive(Default)]
-struct Clock(Option<Instant>);
+pub(super) struct AnimateState {
+    /// When [`tick`] was last called.
+    last_tick: Option<Instant>,
+    bindings: Bindings,
+    mixer: Mixer,
+}
 
 /// The seconds since the last call for this world.
 pub(super) fn tick(world: &mut World) -> f32 {
-    with_state(world, |_, Clock(last)| {
-        let now = Instant::now();
-        last.replace(now).map_or(0.0, |last| (now - last).as_secs_f32().min(LONGEST_FRAME))
-    })
-}
-
-#[derive(Default)]
-struct Stage {
-    bindings: Bindings,
-    mixer: Mixer,
+    let now = Instant::now();
+    let last = WorldState::of(world).animate.lock().last_tick.replace(now);
+    last.map_or(0.0, |last| (now - last).as_secs_f32().min(LONGEST_FRAME))
 }
 
 type Queries = (
@@ -62,26 +58,32 @@ thread_local! {
     static QUERIES: RefCell<Queries> = RefCell::default();
 }
 
-/// Reads and advances `Animator`s; writes their nodes' attachments and morph weights.
-pub(super) fn play_clips(world: &mut World, assets: &Assets, dt: f32) {
+/// Advances each [`Animator`] by `dt` seconds, and poses the nodes that its clips drive. Runs after
+/// [`place`](super::place()). Systems that override the animated pose, such as inverse kinematics, go
+/// between this and [`propagate`](super::propagate()).
+///
+/// - Reads: clips and graphs.
+/// - Writes: [`Animator`], [`PrefabInstance`], [`TransformAttachment`] and [`MorphWeights`].
+///
+/// A placement with no `Animator` costs nothing. A `dt` that is negative or not finite counts as 0.
+pub fn animate(world: &World, assets: &Assets, dt: f32) {
     let dt = if dt.is_finite() { dt.max(0.0) } else { 0.0 };
-    with_state(world, |world, Stage { bindings, mixer }| {
-        bindings.forget_outdated(assets);
-        if world.query_mut::<&Animator>().into_iter().next().is_none() {
-            return;
-        }
-        let inbox = site(world).1;
-        QUERIES.with_borrow_mut(|(placements, attachments, morphs)| {
-            let (mut attachments, mut morphs) = (attachments.query(world), morphs.query(world));
-            let mut targets = Targets { attachments: attachments.view(), morphs: morphs.view() };
-            for (entity, animator, instance) in placements.query(world).iter() {
-                if instance.is_at_home(entity, &inbox) {
-                    choose_clips(animator, instance.prefab(), bindings, assets);
-                    animator.advance(dt);
-                    mixer.pose(&animator.playbacks, instance, &mut targets);
-                }
+    let state = WorldState::of_shared(world);
+    let AnimateState { bindings, mixer, .. } = &mut *state.animate.lock();
+    bindings.forget_outdated(assets);
+    if world.query::<&Animator>().iter().next().is_none() {
+        return;
+    }
+    QUERIES.with_borrow_mut(|(placements, attachments, morphs)| {
+        let (mut attachments, mut morphs) = (attachments.query(world), morphs.query(world));
+        let mut targets = Targets { attachments: attachments.view(), morphs: morphs.view() };
+        for (entity, animator, instance) in placements.query(world).iter() {
+            if instance.is_at_home(entity, &state.log) {
+                choose_clips(animator, instance.prefab(), bindings, assets);
+                animator.advance(dt);
+                mixer.pose(&animator.playbacks, instance, &mut targets);
             }
-        });
+        }
     });
 }
 

@@ -1,30 +1,22 @@
 //! The extract stage: flat tables of what a world draws, kept in step with its entities.
 
-mod borrowed;
-mod follow;
+mod columns;
+mod drawn_assets;
+mod entities;
 pub(crate) mod rows;
 mod space;
 pub(crate) mod table;
 mod tables;
+pub(super) mod updater;
 
 use glam::DVec3;
-use hecs::{Entity, With, World};
+use hecs::{Entity, World};
 
-use self::follow::Feed;
+pub use self::tables::Tables;
+use self::updater::TableUpdater;
+use super::state::WorldState;
 use crate::assets::Assets;
-use crate::prefab::{
-    components::TransformAttachment,
-    instance::{
-        despawn::removals_wait,
-        journal::Happening,
-        record::NodeMark,
-        site::{site, with_state},
-    },
-};
-pub use tables::Tables;
-
-#[derive(Clone, Copy, Default)]
-struct Origin(DVec3);
+use crate::prefab::{components::TransformAttachment, instance::PrefabInstance};
 
 /// What `world` draws, as of the last [extract](crate::systems::extract) stage.
 ///
@@ -46,53 +38,50 @@ struct Origin(DVec3);
 /// assert_eq!(transform.to_affine().translation.x, 0.25);
 /// ```
 pub fn tables<'w>(world: &'w mut World, assets: &Assets) -> &'w mut Tables {
-    let (entity, inbox) = site(world);
-    if !world.satisfies::<&Feed>(entity) {
-        let origin = origin(world);
-        let _ = world.insert_one(entity, Feed::new(world, inbox, origin));
+    let state = WorldState::of_mut(world);
+    if state.tables.get_mut().is_none() {
+        state.log.start_tables();
+        *state.tables.get_mut() = Some(TableUpdater::new());
         extract(world, assets);
     }
-    let feed = world.query_one_mut::<&mut Feed>(entity).expect("inserted above");
+    let updater = WorldState::of_mut(world).tables.get_mut().as_mut().expect("started above");
     // The release stage comes after the extract stage.
-    feed.follow_borrowed_assets(assets);
-    &mut feed.tables
+    updater.follow_assets(assets);
+    updater.tables()
 }
 
 /// Makes the world's transform rows relative to this point from the next extract stage on, which
 /// rewrites them all. Keep it within a few kilometres of the camera, and move it seldom.
 /// `world.clear()` resets it to zero.
 pub fn set_origin(world: &mut World, origin: impl Into<[f64; 3]>) {
-    with_state(world, |_, kept: &mut Origin| kept.0 = origin.into().into());
+    *WorldState::of(world).origin.lock() = DVec3::from(origin.into());
 }
 
-/// Has the next extract stage read all of a placement again, given it or one of its nodes. Call it
-/// after you write, add or remove a node's [`ShadedGeometry`](crate::ShadedGeometry) or
-/// [`MeshSkin`](crate::MeshSkin) yourself, or add [`MorphWeights`](crate::MorphWeights).
-///
-/// Without it, a written component is found by a check of 256 mesh rows a frame, and an added or
-/// removed `ShadedGeometry` has all placements read again.
+/// Has the next frame check all the nodes of a placement, given it or one of its nodes, for the two
+/// writes that a large world finds only in turn: attachments that were exchanged, as by
+/// `mem::swap`, and a `Transform64` that was written. All else is noticed in its frame.
 pub fn touch(world: &mut World, entity: Entity) {
-    let (state_entity, inbox) = site(world);
-    inbox.journal.note(entity, Happening::Redressed);
-    type Node<'a> = With<Option<&'a TransformAttachment>, &'a NodeMark>;
-    let Ok(attachment) = world.query_one_mut::<Node>(entity) else { return };
-    if let Some(placement) = attachment.and_then(TransformAttachment::placement) {
-        inbox.journal.note(placement, Happening::Redressed);
-    } else if let Ok(feed) = world.query_one_mut::<&mut Feed>(state_entity) {
-        // The user has removed or replaced the attachment, which knew the placement.
-        feed.must_read_all = true;
+    let of_node = world.get::<&TransformAttachment>(entity).ok().and_then(|it| it.placement());
+    for placement in of_node.into_iter().chain([entity]) {
+        let state = WorldState::of(world);
+        if let Ok(instance) = world.get::<&PrefabInstance>(placement) {
+            (0..instance.record.tree().len() as u32).for_each(|slot| instance.record.touch(slot));
+            state.propagate.lock().audit.to_check.push(placement);
+        }
     }
 }
 
-fn origin(world: &mut World) -> DVec3 {
-    world.query_mut::<&Origin>().into_iter().next().map_or(DVec3::ZERO, |origin| origin.0)
-}
-
-/// Reads the journal, and the poses and drawing components that it points to; writes the tables.
-pub(super) fn extract(world: &mut World, assets: &Assets) {
-    let Some(entity) = world.query_mut::<With<Entity, &Feed>>().into_iter().next() else { return };
-    let (origin, removals_wait) = (origin(world), removals_wait(world));
-    if let Ok(mut feed) = world.get::<&mut Feed>(entity) {
-        feed.follow(world, assets, origin, removals_wait);
+/// Brings the world's [`render::Tables`](crate::render::Tables) up to date with its entities; in a
+/// world whose tables have never been read, it does nothing. Runs after
+/// [`propagate`](super::propagate()).
+///
+/// - Reads: [`Transform64`](crate::Transform64), [`ShadedGeometry`](crate::ShadedGeometry),
+///   [`MeshSkin`](crate::MeshSkin), [`MorphWeights`](crate::MorphWeights), [`TransformAttachment`]
+///   and [`PrefabInstance`].
+/// - Writes: the tables, and no component.
+pub fn extract(world: &World, assets: &Assets) {
+    let state = WorldState::of_shared(world);
+    if let Some(updater) = &mut *state.tables.lock() {
+        updater.update(world, assets, &state.log, *state.origin.lock());
     }
 }

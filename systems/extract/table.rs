@@ -29,13 +29,17 @@ impl<T: Pod> Table<T> {
         let rows = &rows[..];
         marked.end = marked.end.min(rows.len());
         std::iter::from_fn(move || {
-            let start = take_mark(marks, marked.clone());
-            let mut end = start.map_or(marked.end, |start| start + 1);
-            while let Some(next) = take_mark(marks, end..marked.end.min(end + BRIDGED + 1)) {
-                end = next + 1;
+            let Some(mut run) = take_marks(marks, marked.clone(), marked.end) else {
+                marked.start = marked.end;
+                return None;
+            };
+            while let Some(next) =
+                take_marks(marks, run.end..marked.end.min(run.end + BRIDGED + 1), marked.end)
+            {
+                run.end = next.end;
             }
-            marked.start = end;
-            start.map(|start| (start, &rows[start..end]))
+            marked.start = run.end;
+            Some((run.start, &rows[run]))
         })
     }
 
@@ -62,6 +66,7 @@ impl<T: Pod> Table<T> {
     }
 
     /// New rows are zeroed, and count as changed.
+    #[inline]
     pub(super) fn resize(&mut self, len: u32) {
         let (before, len) = (self.rows.len(), len as usize);
         self.rows.resize(len, T::zeroed());
@@ -79,17 +84,19 @@ impl<T: Pod> Table<T> {
     }
 }
 
-/// Clears the first mark within `rows`, and returns its row.
+/// Clears the first mark within `rows` and those that follow it in its word, and returns their
+/// rows, up to `limit`.
 #[inline]
-fn take_mark(marks: &mut [u64], mut rows: Range<usize>) -> Option<usize> {
+fn take_marks(marks: &mut [u64], mut rows: Range<usize>, limit: usize) -> Option<Range<usize>> {
     while !rows.is_empty() {
         let (word, bit) = (rows.start / 64, rows.start % 64);
         let rest = marks[word] >> bit;
         if rest != 0 {
             let row =
                 Some(rows.start + rest.trailing_zeros() as usize).filter(|row| *row < rows.end)?;
-            marks[word] &= !(1 << (row % 64));
-            return Some(row);
+            let count = (marks[word] >> (row % 64)).trailing_ones() as usize;
+            marks[word] &= !(u64::MAX >> (64 - count) << (row % 64));
+            return Some(row..limit.min(row + count));
         }
         rows.start += 64 - bit;
     }

@@ -1,4 +1,4 @@
-//! The tables, and the books that keep their rows pointing at each other.
+//! The tables, and the bookkeeping that keeps their rows pointing at each other.
 
 use std::{fmt, ops::Range};
 
@@ -18,14 +18,16 @@ use crate::store::AssetId;
 
 /// In place of a mesh row.
 const NOT_DRAWN: u32 = u32::MAX;
+/// In place of a mesh row, for a transform row that nothing uses.
+const FREE: u32 = u32::MAX - 1;
 
 /// What a world draws, as four flat arrays. [`tables`](super::tables) returns it.
 ///
 /// Only [`meshes`](Self::meshes) is packed. In the others a row stays where it is for as long as
 /// it is in use, and the rows that no mesh names may be left over from earlier.
 pub struct Tables {
-    /// The world pose, relative to the [origin](Self::origin), of each placement, each of its
-    /// nodes, and each entity of your own that is drawn.
+    /// The world pose, relative to the [origin](Self::origin), of each entity that is drawn, and of
+    /// the placement of each skin.
     pub transforms: Table<MatrixRow>,
     /// A row for each entity that is drawn, in no order. The last takes the place of one that goes.
     pub meshes: Table<MeshRow>,
@@ -38,14 +40,17 @@ pub struct Tables {
     pub(super) draws: Vec<Draw>,
     /// The mesh row of each transform row.
     mesh_rows: Vec<u32>,
+    /// Whether the pose of each transform row mirrors.
+    mirrors: Vec<bool>,
+    /// No transform row before this one is free.
+    first_free: usize,
     /// The entity whose `MorphWeights` each morphed transform row uses.
     pub(super) morphed: FxHashMap<u32, Entity>,
     /// By placement.
     pub(super) skeletons: FxHashMap<Entity, SmallVec<[Skeleton; 1]>>,
     /// The placements that have a skeleton to compute.
     pub(super) unposed: Vec<Entity>,
-    transform_space: Space,
-    pub(super) joint_space: Space,
+    joint_space: Space,
     weight_space: Space,
 }
 
@@ -53,8 +58,6 @@ pub struct Tables {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Draw {
     pub entity: Entity,
-    /// `None` for an entity of the user's.
-    pub placement: Option<Entity>,
     /// The entity's own transform row.
     pub row: u32,
     pub shaded: ShadedGeometry,
@@ -64,10 +67,13 @@ pub(super) struct Draw {
 /// One skin of one placement.
 pub(super) struct Skeleton {
     pub skin: AssetId<Skin>,
+    /// The transform row of the placement.
+    pub transform: u32,
     pub joints: Range<u32>,
     /// The transform rows of the entities that it poses.
-    pub users: SmallVec<[u32; 4]>,
-    pub stale: bool,
+    users: SmallVec<[u32; 4]>,
+    /// Whether its placement is listed in `unposed`.
+    stale: bool,
 }
 
 impl Tables {
@@ -82,54 +88,74 @@ impl Tables {
         self.draws.get(mesh_row).map(|draw| draw.entity)
     }
 
-    pub(super) fn new(origin: DVec3) -> Self {
+    pub(super) fn new() -> Self {
         Self {
             transforms: Table::new(),
             meshes: Table::new(),
             joints: Table::new(),
             weights: Table::new(),
-            origin,
+            origin: DVec3::ZERO,
             draws: Vec::new(),
             mesh_rows: Vec::new(),
             morphed: FxHashMap::default(),
             skeletons: FxHashMap::default(),
             unposed: Vec::new(),
-            transform_space: Space::default(),
+            mirrors: Vec::new(),
+            first_free: 0,
             joint_space: Space::default(),
             weight_space: Space::default(),
         }
     }
 
-    pub(super) fn add_transforms(&mut self, count: usize) -> Range<u32> {
-        let rows = self.transform_space.take(&mut self.transforms, count);
-        self.mesh_rows.resize(self.transforms.len(), NOT_DRAWN);
-        rows
+    /// The lowest free row, so that the table stays short.
+    #[inline]
+    pub(super) fn add_transform(&mut self) -> u32 {
+        let taken = self.mesh_rows[self.first_free..].iter().take_while(|&&mesh| mesh != FREE);
+        let row = self.first_free + taken.count();
+        self.first_free = row + 1;
+        if row == self.mesh_rows.len() {
+            self.mesh_rows.push(NOT_DRAWN);
+            self.mirrors.push(false);
+            self.transforms.resize(row as u32 + 1);
+        }
+        self.mesh_rows[row] = NOT_DRAWN;
+        row as u32
     }
 
-    /// Also removes their meshes.
-    pub(super) fn remove_transforms(&mut self, rows: Range<u32>) {
-        rows.clone().rev().for_each(|row| self.undraw(row));
-        self.transform_space.give_back(&mut self.transforms, rows);
+    /// Also removes its mesh.
+    #[inline]
+    pub(super) fn remove_transform(&mut self, row: u32) {
+        self.undraw(row);
+        self.mesh_rows[row as usize] = FREE;
+        let unused = self.mesh_rows.iter().rev().take_while(|&&mesh| mesh == FREE).count();
+        let length = self.mesh_rows.len() - unused;
+        self.first_free = self.first_free.min(row as usize).min(length);
+        if unused > 0 {
+            self.mesh_rows.truncate(length);
+            self.mirrors.truncate(length);
+            self.transforms.resize(length as u32);
+        }
     }
 
     #[inline]
     pub(super) fn set_pose(&mut self, row: u32, pose: &DAffine3) {
-        if self.transforms.set(row, MatrixRow::new(pose, self.origin)) {
+        self.transforms.set(row, MatrixRow::new(pose, self.origin));
+        let mirrors = pose.matrix3.determinant() < 0.0;
+        if std::mem::replace(&mut self.mirrors[row as usize], mirrors) != mirrors {
             self.edit_mesh(row, |_| {});
         }
     }
 
     /// Changes the mesh of a transform row, if it has one, and sees whether that is mirrored now.
     #[inline]
-    pub(super) fn edit_mesh(&mut self, row: u32, edit: impl FnOnce(&mut MeshRow)) {
+    fn edit_mesh(&mut self, row: u32, edit: impl FnOnce(&mut MeshRow)) {
         let index = self.mesh_rows[row as usize];
         let Some(mut mesh) = self.meshes.get(index as usize).copied() else { return };
         edit(&mut mesh);
-        // A skinned mesh may still name the row of a placement that has just gone.
-        let mirrors =
-            |table: &[MatrixRow], row: u32| table.get(row as usize).is_some_and(MatrixRow::mirrors);
-        let mirrored = mirrors(&self.transforms, mesh.transform)
-            != (mesh.joint_count > 0 && mirrors(&self.joints, mesh.first_joint));
+        // A mesh whose skin has just changed still names the rows of the old one.
+        let joint = self.joints.get(mesh.first_joint as usize).filter(|_| mesh.joint_count > 0);
+        let mirrored = self.mirrors.get(mesh.transform as usize).is_some_and(|&it| it)
+            != joint.is_some_and(MatrixRow::mirrors);
         mesh.flags = if mirrored { MeshRow::MIRRORED } else { 0 };
         self.meshes.set(index, mesh);
     }
@@ -151,7 +177,9 @@ impl Tables {
                 mesh.geometry = draw.shaded.geometry.index();
                 mesh.material = draw.shaded.material.index();
                 if draw.skin.is_none() {
-                    (mesh.transform, mesh.first_joint, mesh.joint_count) = (row, 0, 0);
+                    mesh.transform = row;
+                    mesh.first_joint = 0;
+                    mesh.joint_count = 0;
                 }
             });
         }
@@ -162,7 +190,8 @@ impl Tables {
     }
 
     /// Removes the mesh of a transform row, if it has one.
-    pub(super) fn undraw(&mut self, row: u32) {
+    #[inline]
+    fn undraw(&mut self, row: u32) {
         let index = self.mesh_rows[row as usize];
         if index == NOT_DRAWN {
             return;
@@ -184,8 +213,10 @@ impl Tables {
         if rows.len() != weights.len() {
             self.weight_space.give_back(&mut self.weights, rows);
             rows = self.weight_space.take(&mut self.weights, weights.len());
-            let place = (rows.start, weights.len() as u32);
-            self.edit_mesh(row, |mesh| (mesh.first_weight, mesh.weight_count) = place);
+            self.edit_mesh(row, |mesh| {
+                mesh.first_weight = rows.start;
+                mesh.weight_count = weights.len() as u32;
+            });
         }
         for (index, &weight) in rows.zip(weights) {
             self.weights.set(index, weight);
@@ -193,7 +224,7 @@ impl Tables {
     }
 
     fn unmorph(&mut self, row: u32) {
-        if self.morphed.remove(&row).is_some() {
+        if !self.morphed.is_empty() && self.morphed.remove(&row).is_some() {
             self.set_weights(row, &[]);
         }
     }
@@ -203,37 +234,78 @@ impl Tables {
         if from == to {
             return;
         }
-        if let Some(from) = from
-            && let Some(skeletons) = self.skeletons.get_mut(&from.placement)
-            && let Some(at) = skeletons.iter().position(|skeleton| skeleton.skin == from.skin)
-        {
-            let users = &mut skeletons[at].users;
-            users.iter().rposition(|&user| user == row).map(|user| users.swap_remove(user));
-            if users.is_empty() {
-                self.joint_space.give_back(&mut self.joints, skeletons.swap_remove(at).joints);
-            }
-            if skeletons.is_empty() {
-                self.skeletons.remove(&from.placement);
-            }
+        if let Some(skin) = from {
+            self.leave_skeleton(row, skin);
         }
         let Some(MeshSkin { skin, placement }) = to else { return };
-        let skeletons = self.skeletons.entry(placement).or_default();
-        let at = skeletons.iter().position(|skeleton| skeleton.skin == skin).unwrap_or_else(|| {
-            skeletons.push(Skeleton { skin, joints: 0..0, users: SmallVec::new(), stale: false });
-            skeletons.len() - 1
-        });
-        skeletons[at].users.push(row);
-        self.unpose(placement);
+        let known =
+            self.skeletons.get_mut(&placement).into_iter().flatten().find(|it| it.skin == skin);
+        match known {
+            Some(skeleton) => skeleton.users.push(row),
+            None => {
+                let (transform, users) = (self.add_transform(), SmallVec::from_slice(&[row]));
+                let skeleton = Skeleton { skin, transform, joints: 0..0, users, stale: false };
+                self.skeletons.entry(placement).or_default().push(skeleton);
+            }
+        }
+        self.pose_skeletons_of(placement);
     }
 
-    /// Has a placement's skeletons computed again.
-    #[inline]
-    pub(super) fn unpose(&mut self, placement: Entity) {
-        let mut fresh = false;
-        for skeleton in self.skeletons.get_mut(&placement).into_iter().flatten() {
-            fresh |= !std::mem::replace(&mut skeleton.stale, true);
+    fn leave_skeleton(&mut self, row: u32, skin: MeshSkin) {
+        let Some(skeletons) = self.skeletons.get_mut(&skin.placement) else { return };
+        let Some(at) = skeletons.iter().position(|it| it.skin == skin.skin) else { return };
+        let users = &mut skeletons[at].users;
+        if let Some(user) = users.iter().rposition(|&user| user == row) {
+            users.swap_remove(user);
         }
-        self.unposed.extend(fresh.then_some(placement));
+        if users.is_empty() {
+            let unused = skeletons.swap_remove(at);
+            if skeletons.is_empty() {
+                self.skeletons.remove(&skin.placement);
+            }
+            self.joint_space.give_back(&mut self.joints, unused.joints);
+            self.remove_transform(unused.transform);
+        }
+    }
+
+    /// Has a placement's skeletons computed again in this frame.
+    #[inline]
+    pub(super) fn pose_skeletons_of(&mut self, placement: Entity) {
+        if self.skeletons.is_empty() {
+            return;
+        }
+        let mut is_new = false;
+        for skeleton in self.skeletons.get_mut(&placement).into_iter().flatten() {
+            is_new |= !std::mem::replace(&mut skeleton.stale, true);
+        }
+        if is_new {
+            self.unposed.push(placement);
+        }
+    }
+
+    pub(super) fn pose_all_skeletons(&mut self) {
+        self.unposed.extend(self.skeletons.keys());
+    }
+
+    /// Gives a skeleton this many rows of joints.
+    pub(super) fn fit_joints(&mut self, skeleton: &mut Skeleton, count: usize) {
+        if skeleton.joints.len() != count {
+            self.joint_space.give_back(&mut self.joints, skeleton.joints.clone());
+            skeleton.joints = self.joint_space.take(&mut self.joints, count);
+        }
+    }
+
+    /// Writes the meshes of a skeleton that has just been computed. Unless it `is_posed`, as when
+    /// its placement is gone, each is drawn at its own pose.
+    pub(super) fn point_users_at(&mut self, skeleton: &mut Skeleton, is_posed: bool) {
+        skeleton.stale = false;
+        for &user in &skeleton.users {
+            self.edit_mesh(user, |mesh| {
+                mesh.transform = if is_posed { skeleton.transform } else { user };
+                mesh.first_joint = skeleton.joints.start;
+                mesh.joint_count = skeleton.joints.len() as u32;
+            });
+        }
     }
 }
 

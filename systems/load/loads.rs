@@ -2,30 +2,30 @@ use hecs::{Entity, World};
 
 use crate::assets::Assets;
 use crate::load::state::Load;
-use crate::prefab::instance::site::with_state;
+use crate::systems::state::WorldState;
 
 /// How far this world has followed the loads of one `Assets`.
 #[derive(Default)]
-struct Cursor {
+pub(in crate::systems) struct LoadStageState {
     assets: u64,
     next_serial: u64,
 }
 
 /// Spawns an entity for each load that has begun since the last call.
 pub(super) fn spawn_loads(world: &mut World, assets: &Assets) {
-    with_state(world, |world, cursor: &mut Cursor| {
-        if cursor.assets != assets.serial {
-            *cursor = Cursor { assets: assets.serial, next_serial: 0 };
-        }
-        let table = assets.0.table.lock();
-        let begun: Vec<_> = table.trackers_from(cursor.next_serial).cloned().collect();
-        drop(table);
-        if let Some(last) = begun.last() {
-            cursor.next_serial = last.serial + 1;
-            let loads = begun.into_iter().map(|tracker| (Load { tracker, shown: false },));
-            world.spawn_batch(loads).for_each(drop);
-        }
-    });
+    let state = WorldState::of(world);
+    let cursor = &mut *state.load.lock();
+    if cursor.assets != assets.serial {
+        *cursor = LoadStageState { assets: assets.serial, next_serial: 0 };
+    }
+    let table = assets.0.table.lock();
+    let begun: Vec<_> = table.trackers_from(cursor.next_serial).cloned().collect();
+    drop(table);
+    if let Some(last) = begun.last() {
+        cursor.next_serial = last.serial + 1;
+        let loads = begun.into_iter().map(|tracker| (Load { tracker, shown: false },));
+        world.spawn_batch(loads).for_each(drop);
+    }
 }
 
 /// Despawns the loads whose end has been on show for one update.

@@ -5,6 +5,7 @@ mod requests;
 
 use hecs::World;
 
+pub(super) use self::loads::LoadStageState;
 use crate::assets::Assets;
 
 /// Merges [`AssetRequest`](crate::AssetRequest)s, starts loads by priority, moves their results

@@ -5,6 +5,7 @@ mod overrides;
 mod pass;
 mod preloads;
 mod queue;
+mod removal;
 mod replace;
 mod restore;
 mod scenes;
@@ -12,15 +13,19 @@ mod sockets;
 mod waiting;
 mod write_state;
 
-use hecs::World;
+use hecs::{Entity, With, Without, World};
 
 use super::load::start_loads;
 use crate::assets::Assets;
+use crate::base::pose::Transform64;
+use crate::prefab::components::TransformAttachment;
 
 /// Builds, swaps, reloads and removes the nodes of [`SGMesh`](crate::SGMesh)es, and requests the
 /// models that are not loaded. New nodes have valid world poses. Then applies
 /// [`Overrides`](crate::Overrides) and [`Socket`](crate::Socket)s, and advances each
 /// [`Preloader`](crate::Preloader). Runs after [`load`](super::load()).
+///
+/// It spawns and despawns entities and adds and removes components, so it needs the whole world.
 pub fn place(world: &mut World, assets: &mut Assets) {
     let mut spent = 0;
     loop {
@@ -40,7 +45,16 @@ pub fn place(world: &mut World, assets: &mut Assets) {
     restore::list_waiting(world, &mut waiting);
     overrides::hide_waiting(world, waiting);
     overrides::apply_overrides(world, assets);
+    add_missing_poses(world);
     if preloads::advance_preloaders(world, assets) {
         start_loads(world, assets);
+    }
+}
+
+/// Gives each attached entity a `Transform64` for the propagate stage to write.
+fn add_missing_poses(world: &mut World) {
+    let unposed = world.query_mut::<Without<With<Entity, &TransformAttachment>, &Transform64>>();
+    for entity in unposed.into_iter().collect::<Vec<_>>() {
+        let _ = world.insert_one(entity, Transform64::IDENTITY);
     }
 }

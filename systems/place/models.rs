@@ -4,6 +4,7 @@ use hecs::{Bundle, Entity, With, Without, World};
 
 use super::{
     pass::Pass,
+    removal::{Backlog, rebuild_moved_instances},
     replace::{SlotMatches, replace},
     waiting::{Requested, clear_request},
     write_state::StateWriter,
@@ -13,22 +14,18 @@ use crate::base::pose::Transform64;
 use crate::prefab::{
     Prefab,
     components::{AnimationClips, PlacementError, SGMesh, sg_mesh::Placed},
-    instance::{
-        PrefabInstance,
-        despawn::{rebuild_moved_instances, remove_retired},
-        edits::take_in_edits,
-        site::with_state,
-        spawn::instantiate,
-    },
+    instance::{PrefabInstance, spawn::instantiate},
 };
 use crate::store::Handle;
+use crate::systems::{node_edits::take_in_edits, state::WorldState};
 
 #[derive(Default)]
-struct PlaceState {
+pub(in crate::systems) struct PlaceState {
     budget: Option<usize>,
     /// The revision of the prefab store when placements were last compared with it.
     prefabs_seen: u64,
     pass: Pass,
+    backlog: Backlog,
 }
 
 /// Limits the nodes that one [`place`](crate::systems::place) spawns and despawns in this world together.
@@ -36,7 +33,7 @@ struct PlaceState {
 /// larger than the budget has a frame to itself. With `None`, the default, nothing waits.
 /// `world.clear()` resets it.
 pub fn set_placement_budget(world: &mut World, nodes: Option<usize>) {
-    with_state(world, |_, state: &mut PlaceState| state.budget = nodes);
+    WorldState::of(world).place.lock().budget = nodes;
 }
 
 /// Makes room for this many more placements of a loaded model, and touches the memory. Otherwise
@@ -71,34 +68,34 @@ pub fn reserve(
 /// added a request. `spent` counts the nodes that this frame has placed and removed.
 pub(super) fn place_models(world: &mut World, writer: &mut StateWriter, spent: &mut usize) -> bool {
     let assets = writer.assets;
-    with_state(world, |world, state: &mut PlaceState| {
-        take_in_edits(world);
-        rebuild_moved_instances(world);
-        let revision = assets.store_revision::<Prefab>();
-        if std::mem::replace(&mut state.prefabs_seen, revision) != revision {
-            follow_reloads(world, writer);
+    let world_state = WorldState::of(world);
+    let (log, state) = (&world_state.log, &mut *world_state.place.lock());
+    take_in_edits(world);
+    rebuild_moved_instances(world, log);
+    let revision = assets.store_revision::<Prefab>();
+    if std::mem::replace(&mut state.prefabs_seen, revision) != revision {
+        follow_reloads(world, writer);
+    }
+    forget_removed(world);
+    let (pass, budget) = (&mut state.pass, state.budget.unwrap_or(usize::MAX));
+    pass.begin(world);
+    pass.find_swaps(world, assets);
+    pass.find_new(world, assets);
+    // Removing comes first, to free its rows; under a budget it leaves placing half.
+    let for_removing = if pass.has_work() { budget / 2 } else { budget };
+    if *spent == 0 || budget == usize::MAX {
+        *spent += state.backlog.remove(world, log, for_removing);
+    }
+    let mut requested = false;
+    loop {
+        pass.keep_to_budget(world, assets, budget, spent);
+        requested |= pass.request_unloaded(world, assets, budget);
+        if !pass.build(world, writer) {
+            pass.end();
+            return requested;
         }
-        forget_removed(world);
-        let (pass, budget) = (&mut state.pass, state.budget.unwrap_or(usize::MAX));
-        pass.begin(world);
-        pass.find_swaps(world, assets);
         pass.find_new(world, assets);
-        // Removing comes first, to free its rows; under a budget it leaves placing half.
-        let for_removing = if pass.has_work() { budget / 2 } else { budget };
-        if *spent == 0 || budget == usize::MAX {
-            *spent += remove_retired(world, for_removing);
-        }
-        let mut requested = false;
-        loop {
-            pass.keep_to_budget(world, assets, budget, spent);
-            requested |= pass.request_unloaded(world, assets, budget);
-            if !pass.build(world, writer) {
-                pass.end();
-                return requested;
-            }
-            pass.find_new(world, assets);
-        }
-    })
+    }
 }
 
 /// Takes the model from the entities that have lost their `SGMesh`.

@@ -18,7 +18,6 @@ use crate::prefab::{
     instance::{
         PrefabInstance,
         hidden::{Hidden, Reason, set_hidden, take_drawing_components},
-        journal::Happening,
         record::InstanceRecord,
     },
 };
@@ -115,7 +114,6 @@ fn apply(world: &mut World, assets: &Assets, record: &Arc<InstanceRecord>) {
             set_hidden(world, node, Reason::Placement, hide);
         }
     }
-    record.note(Happening::Redressed);
 
     let error = errors.into_iter().next();
     if let Some(error) = &error {

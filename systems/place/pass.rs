@@ -133,7 +133,7 @@ impl Pass {
             return known;
         }
         let handle = match &mesh.0 {
-            ModelRef::Key(key) => assets.peek(key.clone().into_request()),
+            ModelRef::Key(key) => assets.peek(key.as_ref().clone().into_request()),
             ModelRef::Handle(handle) => Some(handle.clone()),
         };
         let prefab = handle.filter(|handle| assets.get(handle).is_some());

@@ -17,17 +17,19 @@ use crate::prefab::{
     components::{TransformAttachment, overrides::AppliedOverrides, socket::leave_socket},
     instance::{
         PrefabInstance,
+        change_log::Event,
         changes::{
             EntityState, Parent,
             baseline::{Baseline, SceneChanges, SceneEntity},
             is_tracked,
             paths::Target,
         },
-        edits::{SlotState, take_in_edits},
-        record::{InstanceRecord, NodeMark},
+        edits::SlotState,
+        record::{Entities, InstanceRecord, NodeMark},
     },
     tree::Tree,
 };
+use crate::systems::node_edits::take_in_edits;
 
 /// For pairs of prefabs, which slots of the one take the place of which of the other.
 #[derive(Default)]
@@ -84,13 +86,15 @@ pub(super) fn replace(
     let old_overrides = world.remove_one::<AppliedOverrides>(root).ok();
     let old_baseline = Baseline::new(&old.record, None, old_scene.as_ref());
 
-    let record = InstanceRecord::new(root, new, &old.record.inbox);
+    let record = InstanceRecord::new(root, new, &old.record.log);
     record.set_entities(entities_for(world, &old, old_baseline, &new.0.tree, matches));
     let scene = scene_changes_for(world, writer, &record);
     let overrides = materials_for_new_nodes(world, writer.assets, &record, old_overrides);
     let baseline = Baseline::new(&record, overrides.as_ref(), scene.as_ref());
 
-    let mut instance = PrefabInstance::new(record.clone(), old.applied);
+    let pose = world.get::<&Transform64>(root).map_or(Transform64::IDENTITY, |pose| *pose);
+    let mut instance = PrefabInstance::new(record.clone(), old.pose_fingerprint);
+    record.log.post(root, Event::Placed);
     for (slot, (&matched, &entity)) in matches.iter().zip(record.entities()).enumerate() {
         if entity == Entity::DANGLING {
             instance.set_state(slot, SlotState::Despawned);
@@ -104,7 +108,7 @@ pub(super) fn replace(
         if is_at_rest || was.is_none() {
             leave_socket(world, entity);
             builder.add(TransformAttachment::at_rest(slot as u32, &record));
-            builder.add(Transform64(old.applied.0 * new.0.tree.rests[slot]));
+            builder.add(Transform64(pose.0 * new.0.tree.rests[slot]));
         }
         match was {
             Some(was) => update_rule_components(
@@ -149,7 +153,7 @@ fn entities_for(
     old_baseline: Baseline,
     tree: &Tree,
     matches: &[Option<usize>],
-) -> Box<[Entity]> {
+) -> Entities {
     let mut entities = Vec::<Entity>::with_capacity(tree.len());
     for (slot, &matched) in matches.iter().enumerate() {
         let parent = tree.parent(slot);

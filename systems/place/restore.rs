@@ -4,7 +4,7 @@ use hecs::{Entity, With, World};
 
 use super::{
     overrides::{apply_overrides, has_all_materials},
-    write_state::{StateWriter, note_redrawn, report, resolve},
+    write_state::{StateWriter, report, resolve},
 };
 use crate::assets::Assets;
 use crate::base::pose::Transform64;
@@ -17,12 +17,11 @@ use crate::prefab::{
             baseline::has_wanted_model,
             read::{PendingChanges, PendingNodes},
         },
-        edits::take_in_edits,
-        journal::Happening,
     },
 };
 use crate::save::from_file::FromFile;
 use crate::scene::SavedScene;
+use crate::systems::node_edits::take_in_edits;
 
 impl SavedScene {
     /// Spawns its entities, and returns them in the order of the file.
@@ -119,7 +118,6 @@ fn restore_nodes(world: &mut World, writer: &mut StateWriter) -> bool {
             }
         }
         let _ = world.remove_one::<PendingNodes>(placement);
-        record.note(Happening::Redressed);
     }
     !due.is_empty()
 }
@@ -142,7 +140,6 @@ fn continue_pending(world: &mut World, writer: &mut StateWriter) {
     for entity in due {
         // An entity's state includes what is pending.
         writer.apply(world, entity, &Default::default());
-        note_redrawn(world, entity);
     }
 }
 

@@ -18,13 +18,12 @@ use crate::prefab::{
             Change, Changes, NodeChanges, Parent,
             baseline::{Baseline, InheritedChanges, SceneChanges, SceneEntity, has_wanted_model},
         },
-        edits::take_in_edits,
-        journal::Happening,
         record::InstanceRecord,
     },
     tree::Tree,
 };
 use crate::save::from_file::FromFile;
+use crate::systems::node_edits::take_in_edits;
 
 /// Reads the new nodes of placed scenes, and the placements that inherit changes from a scene;
 /// writes what the scenes say of them. Runs after placing, and before a save's changes are made.
@@ -95,7 +94,6 @@ fn update(world: &mut World, writer: &mut StateWriter, placement: Entity) {
         writer.write_node(world, &record, slot, &wanted);
     }
     despawn_removed(world, baseline);
-    record.note(Happening::Redressed);
     set(world, placement, overrides);
     let same_slots: Vec<_> = (0..record.tree().len()).map(Some).collect();
     let old = world.remove_one::<SceneChanges>(placement).ok();

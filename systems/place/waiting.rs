@@ -38,8 +38,10 @@ pub(super) fn wait_for_model(world: &mut World, assets: &Assets, entity: Entity)
             false,
         ),
         (ModelRef::Key(key), None) => {
-            let request =
-                (AssetRequest::new::<Prefab>(key.clone().into_request()), Requested(mesh.clone()));
+            let request = (
+                AssetRequest::new::<Prefab>(key.as_ref().clone().into_request()),
+                Requested(mesh.clone()),
+            );
             let _ = world.remove_one::<PlacementError>(entity);
             return world.insert(entity, request).is_ok();
         }

@@ -23,7 +23,6 @@ use crate::prefab::{
             saved_type::{SavedTypes, SavedValue},
         },
         hidden::{Hidden, take_drawing_components},
-        journal::Happening,
         record::InstanceRecord,
     },
 };
@@ -386,15 +385,6 @@ pub(super) fn report(world: &mut World, entity: Entity, error: Error) {
     log::warn!("restoring {entity:?}: {}", Printable(&error.to_string()));
     if !world.satisfies::<&RestoreError>(entity) {
         let _ = world.insert_one(entity, RestoreError(error));
-    }
-}
-
-/// Has the draw tables read all the nodes of the placement that `node` belongs to.
-pub(super) fn note_redrawn(world: &World, node: Entity) {
-    if let Ok(attachment) = world.get::<&TransformAttachment>(node)
-        && let Some((_, record)) = attachment.node()
-    {
-        record.note(Happening::Redressed);
     }
 }
 

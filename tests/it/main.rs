@@ -44,6 +44,7 @@ mod support;
 mod svg;
 mod texts;
 mod unreal;
+mod unseen_writes;
 mod uploads;
 #[cfg(feature = "usd")]
 mod usd;

@@ -155,10 +155,7 @@ fn act(
             game.world.get::<&mut MorphWeights>(pick::<&MorphWeights>(game, a)?).ok()?[0] = x as f32
         }
         16 => game.world.insert_one(placement?, Animator::playing("slide")).ok()?,
-        17 => {
-            game.world.insert_one(node?, own).ok()?;
-            touch(&mut game.world, node?);
-        }
+        17 => game.world.insert_one(node?, own).ok()?,
         18 => {
             game.world.remove_one::<ShadedGeometry>(pick::<&ShadedGeometry>(game, a)?).ok()?;
         }
@@ -203,13 +200,12 @@ proptest! {
     }
 }
 
-/// More rows than the rolling check reads in a frame.
 fn crowd() -> (Game, Vec<Entity>, Buffers) {
     let (mut game, _) = Game::with_models([("robot.model", robot())]);
     let robots = (0..400).map(|i| game.spawn_model("robot.model", f64::from(i))).collect();
     game.settle();
     let mut buffers = Buffers::default();
-    assert_eq!(buffers.upload(&mut game), [2000, 1600, 0, 0]);
+    assert_eq!(buffers.upload(&mut game), [1600, 1600, 0, 0]);
     (game, robots, buffers)
 }
 
@@ -222,35 +218,38 @@ fn only_the_rows_that_changed_are_reported() {
     };
     assert_eq!(frame(&mut game), [0; 4]);
     game.move_to(robots[7], -1.0);
-    assert_eq!(frame(&mut game), [5, 0, 0, 0], "the placement and its nodes");
+    assert_eq!(frame(&mut game), [4, 0, 0, 0], "its nodes");
     game.attachment(game.node(robots[9], "arm")).local_mut().scale.x = -1.0;
     assert_eq!(frame(&mut game), [2, 2, 0, 0], "the arm and the hand, both mirrored");
     game.world.despawn(robots[3]).unwrap();
     game.spawn_model("robot.model", 0.5);
-    assert_eq!(frame(&mut game)[0], 5);
-    assert_eq!(buffers.transforms.len(), 2000, "the rows are used again");
+    assert_eq!(frame(&mut game)[0], 4);
+    assert_eq!(buffers.transforms.len(), 1600, "the rows are used again");
 }
 
 #[test]
-fn a_new_material_shows_at_once_if_announced_and_in_its_turn_if_not() {
+fn a_new_material_shows_in_its_frame() {
     let (mut game, robots, mut buffers) = crowd();
     let red = game.assets.add(Material::default());
     let paint = |game: &mut Game, robot| {
         let head = game.node(robot, "head");
         game.world.get::<&mut ShadedGeometry>(head).unwrap().material = red.id();
-        head
     };
     for pair in robots.chunks(50) {
-        let head = paint(&mut game, pair[0]);
-        touch(&mut game.world, head);
+        paint(&mut game, pair[0]);
         let painted = Overrides::new().with_node_material("arm", red.clone());
         game.world.insert_one(pair[1], painted).unwrap();
     }
     game.update();
     buffers.check(&mut game);
 
-    robots.chunks(50).for_each(|some| _ = paint(&mut game, some[2]));
-    (0..1600_u32.div_ceil(256)).for_each(|_| game.update());
+    // As many are added as removed.
+    let [from, to] = [0, 1].map(|robot| game.node(robots[robot], "body"));
+    let moved = game.world.remove_one::<ShadedGeometry>(from).unwrap();
+    game.update();
+    game.world.remove_one::<ShadedGeometry>(to).unwrap();
+    game.world.insert_one(from, moved).unwrap();
+    game.update();
     buffers.check(&mut game);
 }
 

@@ -17,9 +17,8 @@ use crate::load::record::AssetKey;
 use crate::prefab::components::MorphWeights;
 use crate::prefab::{
     components::{
-        Animator, MeshSkin, SGMesh, Socket, TransformAttachment,
-        overrides::AppliedOverrides,
-        sg_mesh::{ModelRef, Placed},
+        Animator, MeshSkin, SGMesh, Socket, TransformAttachment, overrides::AppliedOverrides,
+        sg_mesh::Placed,
     },
     instance::{PrefabInstance, record::InstanceRecord},
     rules::Rules,
@@ -50,7 +49,7 @@ pub(crate) fn add_scene_rules(rules: &mut Rules) {
     rules.add(None, |node| {
         let entity = node.model.is_none().then(|| saved(node).ok()?).flatten();
         Ok(entity.and_then(|SavedEntity { model, settings, .. }| match model? {
-            AssetRef::Path(path) => Some(SGMesh(ModelRef::Key(AssetKey { path, settings }))),
+            AssetRef::Path(path) => Some(SGMesh::of_key(AssetKey { path, settings })),
             _ => None,
         }))
     });

@@ -262,7 +262,6 @@ fn a_shaded_geometry_has_a_row_only_while_its_assets_are_loaded() {
 
     let (geometry, material) = (game.assets.reserve(), game.part_of_robot(robot, 0));
     *game.edit(arm) = ShadedGeometry { geometry: geometry.id(), material };
-    render::touch(&mut game.world, arm);
     assert_eq!(drawn(&mut game), [false; 2]);
     game.assets.set(&geometry, triangle());
     assert_eq!(drawn(&mut game), [false, true]);

@@ -207,8 +207,8 @@ impl Player {
     fn update_files(&mut self, how: usize) {
         let Game { assets, files, .. } = &mut self.game;
         match how % 3 {
-            0 => drop(files.insert("robot.model", robot_file(how / 3 % 8))),
-            1 => drop(files.insert("level.scene", level_file(how / 3 % 8))),
+            0 => files.insert("robot.model", robot_file(how / 3 % 8)),
+            1 => files.insert("level.scene", level_file(how / 3 % 8)),
             _ => {
                 self.release = 1;
                 assets.mount("", RELEASES[1].clone());

@@ -1,4 +1,4 @@
-//! Watching the assets that entities draw but that nothing on those entities keeps loaded.
+//! Watching the assets that entities draw. A `ShadedGeometry` holds only weak ids.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -7,17 +7,18 @@ use crate::load::state::LoadState;
 use crate::prefab::components::ShadedGeometry;
 use crate::scene::{Geometry, Material};
 
-/// Each `ShadedGeometry` that was seen on an entity of the user's, or on a node in place of its
-/// model's own. A row names assets by index, so it must go when one of them is freed.
+/// Each `ShadedGeometry` that was seen. A row names assets by index, so it must go when one of them
+/// is freed.
 #[derive(Default)]
-pub(super) struct BorrowedAssets {
+pub(super) struct DrawnAssets {
     /// With whether both its assets were loaded.
     seen: FxHashMap<ShadedGeometry, bool>,
     /// The revisions of the two stores when `seen` was last checked.
     revisions: (u64, u64),
 }
 
-impl BorrowedAssets {
+impl DrawnAssets {
+    #[inline]
     pub fn is_loaded(&mut self, shaded: ShadedGeometry, assets: &Assets) -> bool {
         *self.seen.entry(shaded).or_insert_with(|| both_loaded(shaded, assets))
     }

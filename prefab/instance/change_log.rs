@@ -1,0 +1,154 @@
+//! What has happened to a world's placements. hecs has no hooks, so components post here as they
+//! are edited or dropped, and so do the systems. Each reader has a cursor of its own.
+//!
+//! The log lives on one entity of its world. `world.clear()`, after which `Entity` values repeat,
+//! thus takes every outdated entry with it.
+
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use hecs::{Entity, With, World};
+use parking_lot::Mutex;
+
+use super::record::{InstanceRecord, NodeMark};
+
+/// Something that happened to a placement. It is only a hint: a reader looks at what is there now.
+pub(crate) enum Event {
+    /// It got nodes, or moved on to another model.
+    Placed,
+    /// The attachment of this slot was edited or dropped.
+    Touched(u32),
+    /// The world poses of these slots were computed. The placement's own may be new too.
+    Posed(Range<u32>),
+    /// Its `PrefabInstance` was dropped, and these nodes must be despawned.
+    Retired(Arc<InstanceRecord>),
+    /// Those nodes stay for now, since the frame's budget is spent.
+    RemovalDelayed(Arc<InstanceRecord>),
+    /// It has no `PrefabInstance` any more, and its nodes are seen to.
+    Removed,
+}
+
+pub(crate) type Entry = (Entity, Event);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reader {
+    /// Takes in edits of nodes.
+    Edits,
+    /// Despawns the nodes of dropped instances.
+    Removals,
+    /// Keeps the draw tables. It reads only once they have been asked for.
+    Tables,
+}
+
+impl Reader {
+    const ALL: [Self; 3] = [Self::Edits, Self::Removals, Self::Tables];
+
+    #[inline]
+    fn of(event: &Event) -> &'static [Self] {
+        match event {
+            Event::Touched(_) => &[Self::Edits],
+            Event::Retired(_) => &[Self::Removals, Self::Tables],
+            _ => &[Self::Tables],
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ChangeLog {
+    entries: Mutex<Entries>,
+    has_tables: AtomicBool,
+}
+
+#[derive(Default)]
+struct Entries {
+    list: Vec<Entry>,
+    /// For each reader, how many of `list` it has passed.
+    cursors: [usize; Reader::ALL.len()],
+    /// Whether the world has dropped the log.
+    is_closed: bool,
+}
+
+/// The component by which a world owns its log.
+struct LogOwner(Arc<ChangeLog>);
+
+impl Drop for LogOwner {
+    fn drop(&mut self) {
+        // Records hold the log, so it must not go on holding them.
+        let closed = Entries { is_closed: true, ..Entries::default() };
+        let entries = std::mem::replace(&mut *self.0.entries.lock(), closed);
+        drop(entries);
+    }
+}
+
+impl ChangeLog {
+    /// The world's log and the entity that has it, both made if need be.
+    pub fn of(world: &mut World) -> (Entity, Arc<Self>) {
+        if let Some((entity, owner)) = world.query_mut::<(Entity, &LogOwner)>().into_iter().next() {
+            return (entity, owner.0.clone());
+        }
+        // If that entity alone was despawned, placements are built anew, and these would be left over.
+        let orphans: Vec<_> = world.query_mut::<With<Entity, &NodeMark>>().into_iter().collect();
+        for orphan in orphans.into_iter().rev() {
+            let _ = world.despawn(orphan);
+        }
+        let log = Arc::<Self>::default();
+        (world.spawn((LogOwner(log.clone()),)), log)
+    }
+
+    /// The world's log, if anything has been placed there.
+    pub fn find(world: &World) -> Option<Arc<Self>> {
+        world.query::<&LogOwner>().iter().next().map(|owner| owner.0.clone())
+    }
+
+    /// Keeps the events for [`Reader::Tables`] from now on.
+    pub fn start_tables(&self) {
+        self.has_tables.store(true, Relaxed);
+    }
+
+    /// Until this is true, only [`Event::Touched`] and [`Event::Retired`] are worth posting.
+    #[inline]
+    pub fn has_tables(&self) -> bool {
+        self.has_tables.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn post(&self, placement: Entity, event: Event) {
+        if Reader::of(&event) != [Reader::Tables] || self.has_tables() {
+            self.post_all([(placement, event)]);
+        }
+    }
+
+    #[inline]
+    pub fn post_all(&self, new: impl IntoIterator<Item = Entry>) {
+        let mut entries = self.entries.lock();
+        if !entries.is_closed {
+            entries.list.extend(new);
+        }
+    }
+
+    /// Shows `reader` each entry that concerns it and that it has not seen. The log is locked
+    /// meanwhile, so `visit` must not post, nor drop a component.
+    pub fn read(&self, reader: Reader, mut visit: impl FnMut(&mut Entry)) {
+        let Entries { list, cursors, .. } = &mut *self.entries.lock();
+        let concerns = |reader, entry: &Entry| Reader::of(&entry.1).contains(&reader);
+        let unseen = std::mem::replace(&mut cursors[reader as usize], list.len());
+        list[unseen..].iter_mut().filter(|entry| concerns(reader, entry)).for_each(&mut visit);
+
+        // What no reader still needs is dropped.
+        for (other, cursor) in Reader::ALL.into_iter().zip(&mut *cursors) {
+            let is_idle = other == Reader::Tables && !self.has_tables();
+            let passes = |entry: &&Entry| is_idle || !concerns(other, entry);
+            *cursor += list[*cursor..].iter().take_while(passes).count();
+        }
+        let passed = cursors.iter().copied().min().unwrap_or(0);
+        if 2 * passed >= list.len() {
+            list.drain(..passed);
+            cursors.iter_mut().for_each(|cursor| *cursor -= passed);
+        }
+    }
+}

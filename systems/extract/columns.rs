@@ -1,0 +1,124 @@
+//! Seeing which entities began or ceased to draw, or draw something else, by comparing the world's
+//! columns with last frame's copies of them.
+
+use hecs::{Archetype, Entity, World};
+
+use crate::base::pose::Transform64;
+use crate::prefab::components::{MeshSkin, MorphWeights, ShadedGeometry};
+
+/// Rows are compared this many at a time, with no branch for each.
+const CHUNK: usize = 64;
+
+#[derive(Default)]
+pub(super) struct ColumnCopies {
+    /// By the index of the archetype. hecs never removes one.
+    archetypes: Vec<Option<Box<ArchetypeCopy>>>,
+    /// The ids of entities that are no longer in the row that they had. They may be in another.
+    pub left: Vec<u32>,
+}
+
+/// The columns of one archetype; those that it lacks are empty.
+#[derive(Default)]
+struct ArchetypeCopy {
+    ids: Vec<u32>,
+    shaded: Vec<ShadedGeometry>,
+    skins: Vec<MeshSkin>,
+}
+
+impl ColumnCopies {
+    /// Has every row count as changed in the next comparison.
+    pub fn forget(&mut self) {
+        for copy in self.archetypes.iter_mut().flatten() {
+            self.left.append(&mut copy.ids);
+            **copy = ArchetypeCopy::default();
+        }
+    }
+
+    /// Adds to `changed` each entity that draws or has morph weights, and whose row differs.
+    pub fn compare(&mut self, world: &World, changed: &mut Vec<Entity>) {
+        for (index, archetype) in world.archetypes().enumerate() {
+            if index == self.archetypes.len() {
+                let matters = archetype.has::<ShadedGeometry>() || archetype.has::<MorphWeights>();
+                self.archetypes
+                    .push((matters && archetype.has::<Transform64>()).then(Box::default));
+            }
+            if let Some(copy) = &mut self.archetypes[index] {
+                copy.compare(world, archetype, &mut self.left, changed);
+            }
+        }
+    }
+}
+
+impl ArchetypeCopy {
+    fn compare(
+        &mut self,
+        world: &World,
+        archetype: &Archetype,
+        left: &mut Vec<u32>,
+        changed: &mut Vec<Entity>,
+    ) {
+        let ids = archetype.ids();
+        if ids.is_empty() && self.ids.is_empty() {
+            return;
+        }
+        let (shaded, skins) = (archetype.get::<&ShadedGeometry>(), archetype.get::<&MeshSkin>());
+        let (shaded, skins) = (shaded.as_deref().unwrap_or(&[]), skins.as_deref().unwrap_or(&[]));
+        let mut report = |row| changed.push(entity_of(world, archetype, row));
+
+        let common = ids.len().min(self.ids.len());
+        for start in (0..common).step_by(CHUNK) {
+            let rows = start..common.min(start + CHUNK);
+            if same(&self.ids, ids, &rows)
+                & same(&self.shaded, shaded, &rows)
+                & same(&self.skins, skins, &rows)
+            {
+                continue;
+            }
+            for row in rows {
+                let old_id = self.ids[row];
+                if update(&mut self.ids, ids, row)
+                    | update(&mut self.shaded, shaded, row)
+                    | update(&mut self.skins, skins, row)
+                {
+                    left.push(old_id);
+                    report(row);
+                }
+            }
+        }
+        left.extend(self.ids.drain(common..).rev());
+        (common..ids.len()).for_each(report);
+        fit(&mut self.ids, ids);
+        fit(&mut self.shaded, shaded);
+        fit(&mut self.skins, skins);
+    }
+}
+
+#[inline]
+fn same<T: PartialEq>(copy: &[T], column: &[T], rows: &std::ops::Range<usize>) -> bool {
+    let Some((copy, column)) = copy.get(rows.clone()).zip(column.get(rows.clone())) else {
+        return true;
+    };
+    copy.iter().zip(column).fold(true, |same, (old, new)| same & (old == new))
+}
+
+/// Returns whether the row differed.
+#[inline]
+fn update<T: PartialEq + Clone>(copy: &mut [T], column: &[T], row: usize) -> bool {
+    copy.get_mut(row)
+        .zip(column.get(row))
+        .is_some_and(|(old, new)| std::mem::replace(old, new.clone()) != *new)
+}
+
+/// Gives the copy the column's length.
+fn fit<T: Clone>(copy: &mut Vec<T>, column: &[T]) {
+    copy.truncate(column.len());
+    copy.extend_from_slice(&column[copy.len()..]);
+}
+
+/// hecs has no safe way from a row to its entity but a query, which would read every row.
+#[allow(unsafe_code)]
+#[inline]
+fn entity_of(world: &World, archetype: &Archetype, row: usize) -> Entity {
+    // SAFETY: `archetype` is one of the world's, so the id in any of its rows is a live entity's.
+    unsafe { world.find_entity_from_id(archetype.ids()[row]) }
+}

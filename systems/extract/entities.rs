@@ -1,0 +1,190 @@
+//! The rows of single entities.
+
+use std::ops::Range;
+
+use hecs::{Entity, PreparedView, Satisfies, With, Without, World};
+
+use super::{
+    drawn_assets::DrawnAssets,
+    tables::{Draw, Tables},
+};
+use crate::assets::Assets;
+use crate::base::pose::Transform64;
+use crate::prefab::{
+    components::{MeshSkin, MorphWeights, ShadedGeometry, TransformAttachment},
+    instance::{
+        PrefabInstance,
+        record::{InstanceRecord, NodeMark},
+    },
+};
+
+pub(super) type Look =
+    (&'static ShadedGeometry, Option<&'static MeshSkin>, Satisfies<&'static MorphWeights>);
+
+/// What the extract stage reads.
+pub(super) struct Views<'a> {
+    pub assets: &'a Assets,
+    pub poses: PreparedView<'a, &'static Transform64>,
+    pub instances: PreparedView<'a, &'static PrefabInstance>,
+    pub attachments: PreparedView<'a, With<&'static TransformAttachment, &'static NodeMark>>,
+    pub looks: PreparedView<'a, Look>,
+    pub weights: PreparedView<'a, &'static MorphWeights>,
+    pub has_weights: bool,
+}
+
+/// The tables, with the row of each entity.
+pub(super) struct DrawnEntities {
+    pub tables: Tables,
+    /// By entity id.
+    known: Vec<Known>,
+    pub assets: DrawnAssets,
+    /// Counts the updates, from 1.
+    frame: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Known {
+    entity: Entity,
+    /// Its transform row, or one of the two values below.
+    row: u32,
+    /// The last frame in which all of it was read.
+    frame: u32,
+}
+
+const NOT_DRAWN: u32 = u32::MAX;
+/// A node of a despawned placement, which only waits for its turn to go.
+const RETIRED: u32 = u32::MAX - 1;
+
+impl DrawnEntities {
+    pub fn new() -> Self {
+        Self { tables: Tables::new(), known: Vec::new(), assets: DrawnAssets::default(), frame: 0 }
+    }
+
+    pub fn start_frame(&mut self) {
+        self.frame = self.frame.checked_add(1).unwrap_or(1);
+    }
+
+    #[inline]
+    fn known_mut(&mut self, entity: Entity) -> &mut Known {
+        let id = entity.id() as usize;
+        if id >= self.known.len() {
+            self.known.resize(id + 1, Known { entity: Entity::DANGLING, row: NOT_DRAWN, frame: 0 });
+        }
+        &mut self.known[id]
+    }
+
+    #[inline]
+    pub fn remove(&mut self, id: u32) {
+        let row = std::mem::replace(&mut self.known[id as usize].row, NOT_DRAWN);
+        if row < RETIRED {
+            self.tables.remove_transform(row);
+        }
+    }
+
+    /// For the id of an entity that has left its row of a column, perhaps only for another.
+    #[inline]
+    pub fn remove_unless_drawing(&mut self, views: &Views, id: u32) {
+        let known = self.known.get(id as usize).filter(|known| known.row < RETIRED);
+        if known
+            .is_some_and(|it| !(views.looks.contains(it.entity) && views.poses.contains(it.entity)))
+        {
+            self.remove(id);
+        }
+    }
+
+    pub fn retire(&mut self, record: &InstanceRecord) {
+        for &node in record.entities().iter().filter(|&&node| node != Entity::DANGLING) {
+            // Its id may have gone to a newer entity.
+            let known = self.known_mut(node).entity;
+            if known == Entity::DANGLING || known.to_bits() <= node.to_bits() {
+                self.remove(node.id());
+                *self.known_mut(node) = Known { entity: node, row: RETIRED, frame: 0 };
+            }
+        }
+    }
+
+    /// Writes all the rows of one entity, or removes them.
+    pub fn read(&mut self, views: &Views, entity: Entity) {
+        let known = *self.known_mut(entity);
+        if known.entity == entity && known.row == RETIRED {
+            return;
+        }
+        let look = views.looks.get(entity).zip(views.poses.get(entity));
+        let look = look.filter(|((shaded, ..), _)| self.assets.is_loaded(**shaded, views.assets));
+        let Some(((&shaded, skin, is_morphed), pose)) = look else {
+            self.remove(entity.id());
+            return self.read_primitives_of(views, entity);
+        };
+        let row = if known.row < RETIRED { known.row } else { self.tables.add_transform() };
+        *self.known_mut(entity) = Known { entity, row, frame: self.frame };
+        self.tables.set_pose(row, pose);
+        let morphed_by = match (is_morphed, views.has_weights) {
+            (true, _) => Some(entity),
+            (false, true) if known.entity == entity => {
+                views.node_of_primitive(entity).or_else(|| {
+                    // A primitive that was detached no longer says whose it is.
+                    self.tables.morphed.get(&row).copied().filter(|&owner| owner != entity)
+                })
+            }
+            (false, true) => views.node_of_primitive(entity),
+            (false, false) => None,
+        };
+        self.tables.draw(Draw { entity, row, shaded, skin: skin.copied() }, morphed_by);
+    }
+
+    /// A node that has just got morph weights gives them to its primitives.
+    fn read_primitives_of(&mut self, views: &Views, node: Entity) {
+        let attachment = views.attachments.get(node).filter(|_| views.weights.contains(node));
+        let Some((slot, record)) = attachment.and_then(TransformAttachment::node) else { return };
+        for child in record.tree().children(slot).take_while(|&it| !record.tree().is_node(it)) {
+            if views.looks.contains(record.entities()[child]) {
+                self.read(views, record.entities()[child]);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn follow_poses(&mut self, views: &Views, placement: Entity, slots: Range<u32>) {
+        let Some(instance) = views.instances.get(placement) else { return };
+        let nodes = instance.record.entities();
+        let end = nodes.len().min(slots.end as usize);
+        for &node in nodes.get(slots.start as usize..end).unwrap_or(&[]) {
+            match self.known.get(node.id() as usize) {
+                Some(known) if known.entity == node => {
+                    if known.row < RETIRED
+                        && known.frame != self.frame
+                        && let Some(pose) = views.poses.get(node)
+                    {
+                        self.tables.set_pose(known.row, pose);
+                    }
+                }
+                // It may have taken the id and the row of a despawned node that drew the same.
+                Some(known) if known.entity != Entity::DANGLING && views.looks.contains(node) => {
+                    self.read(views, node);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Nothing tells of the poses of the user's own entities, so each is compared with its row.
+    pub fn follow_own(&mut self, world: &World, views: &Views) {
+        type Own<'a> = Without<With<(Entity, &'a Transform64), &'a ShadedGeometry>, &'a NodeMark>;
+        for (entity, pose) in world.query::<Own>().iter() {
+            match *self.known_mut(entity) {
+                known if known.entity != entity => self.read(views, entity),
+                known if known.row < RETIRED => self.tables.set_pose(known.row, pose),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Views<'_> {
+    /// For the entity of one of a node's primitives, that node if it has morph weights.
+    fn node_of_primitive(&self, entity: Entity) -> Option<Entity> {
+        let (slot, record) = self.attachments.get(entity)?.node()?;
+        let parent = record.tree().parent(slot).filter(|_| !record.tree().is_node(slot))?;
+        Some(record.entities()[parent]).filter(|&node| self.weights.contains(node))
+    }
+}

@@ -1,0 +1,177 @@
+//! Keeping the tables in step with the entities: which rows to look at, and what to write there.
+
+use std::{cell::RefCell, ops::Range};
+
+use glam::DVec3;
+use hecs::{Entity, PreparedQuery, With, World};
+
+use super::{
+    columns::ColumnCopies,
+    entities::{DrawnEntities, Look, Views},
+    rows::MatrixRow,
+    tables::Tables,
+};
+use crate::assets::Assets;
+use crate::base::pose::Transform64;
+use crate::prefab::{
+    components::{MorphWeights, TransformAttachment},
+    instance::{
+        PrefabInstance,
+        change_log::{ChangeLog, Event, Reader},
+        record::NodeMark,
+    },
+};
+use crate::scene::Skin;
+
+#[derive(Default)]
+struct Queries {
+    poses: PreparedQuery<&'static Transform64>,
+    instances: PreparedQuery<&'static PrefabInstance>,
+    attachments: PreparedQuery<With<&'static TransformAttachment, &'static NodeMark>>,
+    looks: PreparedQuery<Look>,
+    weights: PreparedQuery<&'static MorphWeights>,
+}
+
+thread_local! {
+    /// A plain view allocates each time it is made. These cannot live in the world: they are not `Send`.
+    static QUERIES: RefCell<Queries> = RefCell::default();
+}
+
+/// A world's tables, with what they have rows for.
+pub(in crate::systems) struct TableUpdater {
+    columns: ColumnCopies,
+    entities: DrawnEntities,
+    /// This frame's events: pairs of a placement and the slots that have new poses.
+    posed: Vec<(Entity, Range<u32>)>,
+    /// This frame's entities whose rows differ from the copies.
+    changed: Vec<Entity>,
+    /// The revision of the skin store when all skeletons were last computed.
+    skins_seen: u64,
+}
+
+impl TableUpdater {
+    pub fn new() -> Self {
+        let entities = DrawnEntities::new();
+        Self {
+            columns: ColumnCopies::default(),
+            entities,
+            posed: Vec::new(),
+            changed: Vec::new(),
+            skins_seen: 0,
+        }
+    }
+
+    pub fn tables(&mut self) -> &mut Tables {
+        &mut self.entities.tables
+    }
+
+    pub fn update(&mut self, world: &World, assets: &Assets, log: &ChangeLog, origin: DVec3) {
+        self.entities.start_frame();
+        self.follow_assets(assets);
+        if std::mem::replace(&mut self.tables().origin, origin) != origin {
+            self.columns.forget();
+            self.tables().pose_all_skeletons();
+        }
+        self.read_log(log);
+        QUERIES.with_borrow_mut(|queries| {
+            let (mut poses, mut instances) =
+                (queries.poses.query(world), queries.instances.query(world));
+            let (mut looks, mut weights) =
+                (queries.looks.query(world), queries.weights.query(world));
+            let mut attachments = queries.attachments.query(world);
+            let views = Views {
+                assets,
+                poses: poses.view(),
+                instances: instances.view(),
+                attachments: attachments.view(),
+                looks: looks.view(),
+                weights: weights.view(),
+                has_weights: world.query::<&MorphWeights>().iter().next().is_some(),
+            };
+            self.follow_columns(world, &views);
+            for (placement, slots) in self.posed.drain(..) {
+                self.entities.follow_poses(&views, placement, slots);
+            }
+            self.entities.follow_own(world, &views);
+            self.follow_weights(&views);
+            self.pose_skeletons(world, &views);
+        });
+    }
+
+    /// Removes the rows whose geometry or material has been freed, before its index is used again.
+    pub fn follow_assets(&mut self, assets: &Assets) {
+        let (freed, any_arrived) = self.entities.assets.take_changes(assets);
+        if any_arrived {
+            self.columns.forget();
+        }
+        if !freed.is_empty() {
+            let draws = self.tables().draws.iter().filter(|draw| freed.contains(&draw.shaded));
+            let ids: Vec<_> = draws.map(|draw| draw.entity.id()).collect();
+            ids.into_iter().for_each(|id| self.entities.remove(id));
+        }
+    }
+
+    fn read_log(&mut self, log: &ChangeLog) {
+        log.read(Reader::Tables, |(placement, event)| {
+            self.entities.tables.pose_skeletons_of(*placement);
+            match event {
+                Event::Placed => self.posed.push((*placement, 0..u32::MAX)),
+                Event::Posed(slots) => self.posed.push((*placement, slots.clone())),
+                Event::Retired(record) | Event::RemovalDelayed(record) => {
+                    self.entities.retire(record)
+                }
+                Event::Removed | Event::Touched(_) => {}
+            }
+        });
+    }
+
+    fn follow_columns(&mut self, world: &World, views: &Views) {
+        self.columns.compare(world, &mut self.changed);
+        // Removing comes first, so that the rows are used again.
+        for id in self.columns.left.drain(..) {
+            self.entities.remove_unless_drawing(views, id);
+        }
+        for entity in self.changed.drain(..) {
+            self.entities.read(views, entity);
+        }
+    }
+
+    fn follow_weights(&mut self, views: &Views) {
+        let tables = self.tables();
+        let morphed = std::mem::take(&mut tables.morphed);
+        for (&row, &owner) in &morphed {
+            tables.set_weights(row, views.weights.get(owner).map_or(&[], |weights| weights));
+        }
+        tables.morphed = morphed;
+    }
+
+    fn pose_skeletons(&mut self, world: &World, views: &Views) {
+        let revision = views.assets.store_revision::<Skin>();
+        if std::mem::replace(&mut self.skins_seen, revision) != revision {
+            self.tables().pose_all_skeletons();
+        }
+        let tables = &mut self.entities.tables;
+        let mut skeletons = std::mem::take(&mut tables.skeletons);
+        while let Some(root) = tables.unposed.pop() {
+            let instance =
+                views.instances.get(root).filter(|instance| instance.record.root == root);
+            let placed = instance.zip(views.poses.get(root));
+            for skeleton in skeletons.get_mut(&root).into_iter().flatten() {
+                let posed = placed.zip(views.assets.get(skeleton.skin));
+                tables.fit_joints(skeleton, posed.map_or(0, |(_, skin)| skin.joints.len()));
+                if let Some(((instance, pose), skin)) = posed {
+                    tables.set_pose(skeleton.transform, pose);
+                    let rows = skeleton.joints.clone();
+                    let write =
+                        |(row, matrix)| _ = tables.joints.set(row, MatrixRow::from_affine(&matrix));
+                    match instance.joints(skeleton.skin) {
+                        Some(ready) => rows.zip(ready.iter().copied()).for_each(write),
+                        None => rows.zip(instance.joint_matrices(world, skin)).for_each(write),
+                    }
+                }
+                tables.point_users_at(skeleton, posed.is_some());
+            }
+        }
+        tables.skeletons = skeletons;
+    }
+}

@@ -1,0 +1,62 @@
+//! Despawning the nodes of placements that are gone, and rebuilding those that were moved.
+
+use std::sync::Arc;
+
+use hecs::{Entity, World};
+
+use crate::base::pose::Transform64;
+use crate::prefab::instance::{
+    PrefabInstance,
+    change_log::{ChangeLog, Event, Reader},
+    despawn::despawn_nodes,
+    record::InstanceRecord,
+    spawn::instantiate,
+};
+
+/// Placements whose nodes wait to be despawned.
+#[derive(Default)]
+pub(super) struct Backlog(Vec<Arc<InstanceRecord>>);
+
+impl Backlog {
+    /// Despawns the nodes of dropped instances, whole placements at a time, until `budget` nodes
+    /// have gone. Returns how many did.
+    pub fn remove(&mut self, world: &mut World, log: &ChangeLog, budget: usize) -> usize {
+        let (mut removed, mut announced) = (0, self.0.len());
+        self.take_retired(log);
+        // The newest first: hecs then has the fewest rows to move into the gaps.
+        while let Some(record) =
+            self.0.pop_if(|record| removed == 0 || removed + record.tree().len() <= budget)
+        {
+            removed += despawn_nodes(world, &record);
+            announced = announced.min(self.0.len());
+            // Nested placements come up as their nodes go.
+            if self.0.is_empty() {
+                self.take_retired(log);
+            }
+        }
+        for record in &self.0[announced..] {
+            log.post(record.root, Event::RemovalDelayed(record.clone()));
+        }
+        removed
+    }
+
+    fn take_retired(&mut self, log: &ChangeLog) {
+        log.read(Reader::Removals, |(_, event)| {
+            if let Event::Retired(record) = std::mem::replace(event, Event::Removed) {
+                self.0.push(record);
+            }
+        });
+    }
+}
+
+/// Gives fresh nodes to the instances that were moved to another entity or world, as by `world.take`.
+pub(super) fn rebuild_moved_instances(world: &mut World, log: &Arc<ChangeLog>) {
+    let instances = world.query_mut::<(Entity, &PrefabInstance)>().into_iter();
+    let moved = instances.filter(|(entity, instance)| !instance.is_at_home(*entity, log));
+    let moved: Vec<_> = moved.map(|(entity, it)| (entity, it.prefab().clone())).collect();
+    for (entity, prefab) in moved {
+        let pose = world.get::<&Transform64>(entity).map_or(Transform64::IDENTITY, |pose| *pose);
+        let fresh = instantiate(world, &prefab, &[(entity, pose)]).remove(0);
+        let _ = world.insert_one(entity, fresh);
+    }
+}
