@@ -6,7 +6,6 @@ mod mixer;
 use std::{
     cell::RefCell,
     sync::{Arc, Weak},
-    time::Instant,
 };
 
 use hecs::{Entity, PreparedQuery, World};
@@ -21,6 +20,7 @@ use crate::animation::{
 use crate::assets::Assets;
 use crate::base::error::Result;
 use crate::load::state::LoadState;
+use crate::platform::clock::Instant;
 use crate::prefab::{
     Prefab,
     compile::Compiled,

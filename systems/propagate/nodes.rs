@@ -127,6 +127,7 @@ impl<'a> NodeWriter<'a> {
         // While the nodes are still in the cache.
         if edits.reparented.is_empty() && instance.joints_are_stale() {
             instance.compute_joints(pose, |node| Some(self.pose(node)?.0));
+            self.note_posed(instance.record.root, 0..0);
         }
     }
 

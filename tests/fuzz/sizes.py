@@ -2,9 +2,10 @@
 """Runs `hecs-assets inspect` on files that this script makes, and prints CPU time and peak memory.
 
     sizes.py BINARY bombs [NAME...]   small files that are past a limit, in 2 GiB of address space
-    sizes.py BINARY scale [NAME...]   each importer at a usual size and at ten times that
+    sizes.py BINARY scale [NAME...]   each importer, and jobs on a world, at two sizes
 
-With names, only the cases that have one of them in their own are run. It exits with 1 if a bomb is
+With names, only the cases that have one of them in their own are run; `World` names the
+jobs on a world. It exits with 1 if a bomb is
 not refused by the name of a limit, or a model does not load or grows more than 15 times.
 """
 
@@ -17,6 +18,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import sized_worlds
 from many_parts import MANY_PARTS
 from sized_inputs import BOMBS, SCALE
 from sized_parts import PART_BOMBS, PART_SCALE
@@ -77,7 +79,11 @@ def bomb(binary, name, make):
 
 def scale(binary, name, case):
     count, make = case
-    runs = [inspect(binary, partial(make, count * factor)) for factor in (1, 10)]
+    return compare(name, count, lambda size: inspect(binary, partial(make, size)))
+
+
+def compare(name, count, measure):
+    runs = [measure(count * factor) for factor in (1, 10)]
     cells = [
         f"FAILED: {text[-300:]!r}" if status else f"{1000 * seconds:.0f} ms, {peak} MiB"
         for _, status, text, seconds, peak in runs
@@ -100,4 +106,9 @@ if __name__ == "__main__":
         for name, case in cases.items()
         if not names or any(part in name for part in names)
     ]
+    if kind == "scale" and (not names or "World" in names):
+        program = sized_worlds.build(binary)
+        for case in sized_worlds.case_names(program):
+            measure = partial(sized_worlds.run, program, case)
+            results.append(compare(f"World: {case}", sized_worlds.COUNT, measure))
     sys.exit(not results or not all(results))
