@@ -1,8 +1,9 @@
 //! The rows of single entities.
 
-use std::ops::Range;
+use std::{cell::OnceCell, ops::Range};
 
 use hecs::{Entity, PreparedView, Satisfies, With, Without, World};
+use rustc_hash::FxHashMap;
 
 use super::{
     drawn_assets::DrawnAssets,
@@ -30,6 +31,9 @@ pub(super) struct Views<'a> {
     pub looks: PreparedView<'a, Look>,
     pub weights: PreparedView<'a, &'static MorphWeights>,
     pub has_weights: bool,
+    pub world: &'a World,
+    /// The node of each primitive that has left it, listed if one is met that has no attachment.
+    pub detached_primitives: OnceCell<FxHashMap<Entity, Entity>>,
 }
 
 /// The tables, with the row of each entity.
@@ -118,17 +122,7 @@ impl DrawnEntities {
         let row = if known.row < RETIRED { known.row } else { self.tables.add_transform() };
         *self.known_mut(entity) = Known { entity, row, frame: self.frame };
         self.tables.set_pose(row, pose);
-        let morphed_by = match (is_morphed, views.has_weights) {
-            (true, _) => Some(entity),
-            (false, true) if known.entity == entity => {
-                views.node_of_primitive(entity).or_else(|| {
-                    // A primitive that was detached no longer says whose it is.
-                    self.tables.morphed.get(&row).copied().filter(|&owner| owner != entity)
-                })
-            }
-            (false, true) => views.node_of_primitive(entity),
-            (false, false) => None,
-        };
+        let morphed_by = if is_morphed { Some(entity) } else { views.node_of_primitive(entity) };
         self.tables.draw(Draw { entity, row, shaded, skin: skin.copied() }, morphed_by);
     }
 
@@ -168,9 +162,9 @@ impl DrawnEntities {
     }
 
     /// Nothing tells of the poses of the user's own entities, so each is compared with its row.
-    pub fn follow_own(&mut self, world: &World, views: &Views) {
+    pub fn follow_own(&mut self, views: &Views) {
         type Own<'a> = Without<With<(Entity, &'a Transform64), &'a ShadedGeometry>, &'a NodeMark>;
-        for (entity, pose) in world.query::<Own>().iter() {
+        for (entity, pose) in views.world.query::<Own>().iter() {
             match *self.known_mut(entity) {
                 known if known.entity != entity => self.read(views, entity),
                 known if known.row < RETIRED => self.tables.set_pose(known.row, pose),
@@ -182,9 +176,35 @@ impl DrawnEntities {
 
 impl Views<'_> {
     /// For the entity of one of a node's primitives, that node if it has morph weights.
+    #[inline]
     fn node_of_primitive(&self, entity: Entity) -> Option<Entity> {
-        let (slot, record) = self.attachments.get(entity)?.node()?;
-        let parent = record.tree().parent(slot).filter(|_| !record.tree().is_node(slot))?;
-        Some(record.entities()[parent]).filter(|&node| self.weights.contains(node))
+        if !self.has_weights {
+            return None;
+        }
+        let node = match self.attachments.get(entity).and_then(TransformAttachment::node) {
+            Some((slot, record)) => node_above(record, slot)?,
+            None if self.world.satisfies::<&NodeMark>(entity) => *self
+                .detached_primitives
+                .get_or_init(|| detached_primitives(self.world))
+                .get(&entity)?,
+            None => return None,
+        };
+        self.weights.contains(node).then_some(node)
     }
+}
+
+/// If the slot is a primitive's, the entity of its node.
+fn node_above(record: &InstanceRecord, slot: usize) -> Option<Entity> {
+    let parent = record.tree().parent(slot).filter(|_| !record.tree().is_node(slot))?;
+    Some(record.entities()[parent])
+}
+
+fn detached_primitives(world: &World) -> FxHashMap<Entity, Entity> {
+    let mut nodes = FxHashMap::default();
+    for PrefabInstance { record, edits, .. } in world.query::<&PrefabInstance>().iter() {
+        for slot in edits.iter().flat_map(|edits| &edits.reparented).map(|&slot| slot as usize) {
+            nodes.extend(node_above(record, slot).map(|node| (record.entities()[slot], node)));
+        }
+    }
+    nodes
 }

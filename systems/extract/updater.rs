@@ -81,6 +81,8 @@ impl TableUpdater {
             let mut attachments = queries.attachments.query(world);
             let views = Views {
                 assets,
+                world,
+                detached_primitives: Default::default(),
                 poses: poses.view(),
                 instances: instances.view(),
                 attachments: attachments.view(),
@@ -88,13 +90,13 @@ impl TableUpdater {
                 weights: weights.view(),
                 has_weights: world.query::<&MorphWeights>().iter().next().is_some(),
             };
-            self.follow_columns(world, &views);
+            self.follow_columns(&views);
             for (placement, slots) in self.posed.drain(..) {
                 self.entities.follow_poses(&views, placement, slots);
             }
-            self.entities.follow_own(world, &views);
+            self.entities.follow_own(&views);
             self.follow_weights(&views);
-            self.pose_skeletons(world, &views);
+            self.pose_skeletons(&views);
         });
     }
 
@@ -125,8 +127,8 @@ impl TableUpdater {
         });
     }
 
-    fn follow_columns(&mut self, world: &World, views: &Views) {
-        self.columns.compare(world, &mut self.changed);
+    fn follow_columns(&mut self, views: &Views) {
+        self.columns.compare(views.world, &mut self.changed);
         // Removing comes first, so that the rows are used again.
         for id in self.columns.left.drain(..) {
             self.entities.remove_unless_drawing(views, id);
@@ -145,7 +147,7 @@ impl TableUpdater {
         tables.morphed = morphed;
     }
 
-    fn pose_skeletons(&mut self, world: &World, views: &Views) {
+    fn pose_skeletons(&mut self, views: &Views) {
         let revision = views.assets.store_revision::<Skin>();
         if std::mem::replace(&mut self.skins_seen, revision) != revision {
             self.tables().pose_all_skeletons();
@@ -166,7 +168,9 @@ impl TableUpdater {
                         |(row, matrix)| _ = tables.joints.set(row, MatrixRow::from_affine(&matrix));
                     match instance.joints(skeleton.skin) {
                         Some(ready) => rows.zip(ready.iter().copied()).for_each(write),
-                        None => rows.zip(instance.joint_matrices(world, skin)).for_each(write),
+                        None => {
+                            rows.zip(instance.joint_matrices(views.world, skin)).for_each(write)
+                        }
                     }
                 }
                 tables.point_users_at(skeleton, posed.is_some());

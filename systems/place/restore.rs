@@ -88,7 +88,9 @@ fn restore_nodes(world: &mut World, writer: &mut StateWriter) -> bool {
         else {
             continue;
         };
-        let nodes = std::mem::take(&mut pending.0);
+        let mut nodes = std::mem::take(&mut pending.0);
+        // Despawn last, so that the nodes that had left a subtree are seen to leave it.
+        nodes.sort_by_key(|node| node.changes.despawned);
         let Some(record) = instance.map(|instance| instance.record.clone()) else {
             let _ = world.remove_one::<PendingNodes>(placement);
             continue;
