@@ -40,7 +40,7 @@ impl Assets {
         let changed_files = table.changed_files();
         for change in changes {
             changed_files.add_tree(&change.path);
-            if change.came_or_went {
+            if change.added_or_removed {
                 changed_files.add_listings(&change.path);
             }
         }

@@ -16,11 +16,11 @@ pub(crate) struct Budget {
 #[derive(Debug, Default)]
 struct Account {
     spent: AtomicU64,
-    /// The total that was past the limit, or 0. It stays when children give bytes back.
-    overdraft: AtomicU64,
+    /// The total at which the limit was passed, or 0. It is never reset, so that a load stays
+    /// failed when its children give bytes back.
+    total_past_limit: AtomicU64,
     parent: Option<Budget>,
-    /// What has been spent from the parent.
-    charged: AtomicU64,
+    charged_to_parent: AtomicU64,
 }
 
 fn product(count: impl TryInto<u64>, size: usize) -> u64 {
@@ -32,49 +32,51 @@ impl Budget {
         Self { limits, account: Arc::default() }
     }
 
-    /// A budget for the load of one of this model's image files. What it spends, this one does too.
+    /// A budget for the load of one of this model's image files. What it spends counts here too.
     pub fn child(&self) -> Self {
         let account = Account { parent: Some(self.clone()), ..Account::default() };
         Self { limits: self.limits, account: Arc::new(account) }
     }
 
-    /// An error if this is a child whose parent is overdrawn.
+    /// An error if this is a child whose parent has passed its limit.
     pub fn check_parent(&self) -> Result<()> {
         self.account.parent.as_ref().map_or(Ok(()), |parent| parent.afford(0, 0))
     }
 
-    /// Makes a child cost its parent just `bytes` in all. The image may have needed more while it
-    /// decoded, or nothing because it was loaded already.
+    /// Corrects what a child has cost its parent to `bytes`. The image may have needed more while
+    /// it decoded, or nothing because it was loaded already.
     pub fn settle(&self, bytes: u64) -> Result<()> {
         let Some(parent) = &self.account.parent else { return Ok(()) };
-        let charged = self.account.charged.swap(bytes, Relaxed);
-        parent.account.spent.fetch_sub(charged.saturating_sub(bytes), Relaxed);
-        parent.spend(bytes.saturating_sub(charged), 1)
+        let charged_to_parent = self.account.charged_to_parent.swap(bytes, Relaxed);
+        parent.account.spent.fetch_sub(charged_to_parent.saturating_sub(bytes), Relaxed);
+        parent.spend(bytes.saturating_sub(charged_to_parent), 1)
     }
 
-    /// To be called before `count` items of `size` bytes are allocated. What is too large by itself
-    /// is not counted, so the load may go on without it; any other failure leaves it overdrawn.
+    /// Counts `count` items of `size` bytes; call it before they are allocated. An amount that is
+    /// past the limit by itself is refused and not counted, so the load may go on without it. Once
+    /// the total is past the limit, every later call fails too.
     pub fn spend(&self, count: impl TryInto<u64>, size: usize) -> Result<()> {
         let bytes = product(count, size);
         self.limits.check_decoded_bytes(bytes)?;
-        let Account { spent, overdraft, parent, charged } = &*self.account;
+        let Account { spent, total_past_limit, parent, charged_to_parent } = &*self.account;
         let total = spent.fetch_add(bytes, Relaxed).saturating_add(bytes);
         if total > self.limits.decoded_bytes {
-            overdraft.store(total, Relaxed);
+            total_past_limit.store(total, Relaxed);
         }
-        self.limits.check_decoded_bytes(overdraft.load(Relaxed))?;
+        self.limits.check_decoded_bytes(total_past_limit.load(Relaxed))?;
         let Some(parent) = parent else { return Ok(()) };
-        charged.fetch_add(bytes, Relaxed);
+        charged_to_parent.fetch_add(bytes, Relaxed);
         parent.spend(bytes, 1)
     }
 
-    /// Like [`spend`](Self::spend), for memory that is soon freed, or is counted once it is known.
+    /// Checks that the items would fit, without counting them: for memory that is soon freed, or is
+    /// counted later.
     pub fn afford(&self, count: impl TryInto<u64>, size: usize) -> Result<()> {
         let total = self.account.spent.load(Relaxed).saturating_add(product(count, size));
-        self.limits.check_decoded_bytes(total.max(self.account.overdraft.load(Relaxed)))
+        self.limits.check_decoded_bytes(total.max(self.account.total_past_limit.load(Relaxed)))
     }
 
-    /// For a decoder that keeps its own count.
+    /// The bytes that may still be spent, for a decoder that keeps its own count.
     #[cfg(any(feature = "draco", feature = "fbx", feature = "obj"))]
     pub fn left(&self) -> u64 {
         self.limits.decoded_bytes.saturating_sub(self.account.spent.load(Relaxed))

@@ -28,7 +28,7 @@ pub enum ErrorKind {
     /// The file was processed for a pack in a way that cannot serve this request: as another type,
     /// or with other settings or transformers.
     Processed,
-    /// Loads or nodes depend on each other in a ring.
+    /// Loads or nodes depend on each other in a cycle.
     Cycle,
     /// Nobody wanted the load any more.
     Cancelled,
@@ -47,7 +47,7 @@ struct Parts {
     kind: ErrorKind,
     path: Option<AssetPath>,
     cause: String,
-    /// `None` if the error lasts.
+    /// `None` unless the error is [passing](Error::passing).
     retry: Option<Retry>,
     /// See [`Error::mistyped`].
     is_mistyped: bool,
@@ -173,7 +173,8 @@ impl Error {
         Self::new(ErrorKind::Cancelled, "the load was cancelled")
     }
 
-    /// Blames `path`. Another file that was blamed before becomes part of the cause.
+    /// Makes `path` the file that failed. If the error named another file, that moves into the
+    /// cause.
     pub(crate) fn in_file(self, path: &AssetPath) -> Self {
         let cause = match self.path() {
             Some(blamed) if !blamed.same_file(path) => self.to_string(),
@@ -200,10 +201,11 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
-/// Text from a file, shown so that it cannot steer a terminal or forge a line of a log.
+/// Text from a file, shown so that it cannot control a terminal or forge a line of a log.
 pub(crate) struct Printable<'a>(pub &'a str);
 
-/// A file can name one long text from many places, and each may become a message.
+/// Longer messages are shortened. A file can refer to one long name from many places, and each of
+/// those may become a message.
 const LONGEST_MESSAGE: usize = 4096;
 
 impl fmt::Display for Printable<'_> {
@@ -216,9 +218,9 @@ impl fmt::Display for Printable<'_> {
         }
         text.chars().try_for_each(|c| {
             // Unicode's line breaks, and the marks that reorder a line.
-            let steers =
+            let is_control =
                 c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if steers { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
+            if is_control { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
         })
     }
 }

@@ -1,4 +1,4 @@
-//! What all our stored formats share: a name, and a version that is checked before all else.
+//! What all our stored formats share: a name, and a version that is checked first.
 
 use std::borrow::Cow;
 
@@ -38,13 +38,13 @@ pub(crate) fn damaged(name: &str, cause: impl std::fmt::Display) -> Error {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stamp<'a> {
+struct FormatTag<'a> {
     format: Option<Cow<'a, str>>,
     version: Option<u32>,
 }
 
-/// Parses a JSON object whose `format` and `version` say that it is a `name`. An unknown key, at
-/// any depth, is an error.
+/// Parses a JSON object whose `format` and `version` are those of the format `name`. An unknown
+/// key, at any depth, is an error.
 pub(crate) fn from_json<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     from_json_with_version(name, text).map(|(value, _)| value)
 }
@@ -54,32 +54,32 @@ pub(crate) fn from_json_with_version<T: DeserializeOwned>(
     name: &str,
     text: &str,
 ) -> Result<(T, u32)> {
-    let stamp: Stamp = serde_json::from_str(text).map_err(|error| damaged(name, error))?;
-    if stamp.format.as_deref().and_then(|format| format.strip_prefix(PREFIX)) != Some(name) {
+    let tag: FormatTag = serde_json::from_str(text).map_err(|error| damaged(name, error))?;
+    if tag.format.as_deref().and_then(|format| format.strip_prefix(PREFIX)) != Some(name) {
         let cause = format_args!("not a {name}: its \"format\" is not \"{PREFIX}{name}\"");
         return Err(Error::malformed(cause));
     }
-    let version = stamp.version.ok_or_else(|| damaged(name, "it has no \"version\""))?;
+    let version = tag.version.ok_or_else(|| damaged(name, "it has no \"version\""))?;
     check_version(name, version)?;
     let mut json = serde_json::Deserializer::from_str(text);
     let value = known_keys::deserialize(&mut json, &["format", "version"]);
     Ok((value.map_err(|error| damaged(name, error))?, version))
 }
 
-/// `body`, which must be an object, with the stamp of a `name` before its fields.
+/// `body`, which must be an object, with `format` and `version` before its fields.
 pub(crate) fn stamped(name: &str, body: impl Serialize) -> impl Serialize {
     #[derive(Serialize)]
-    struct Stamped<T> {
+    struct Tagged<T> {
         #[serde(flatten)]
-        stamp: Stamp<'static>,
+        tag: FormatTag<'static>,
         #[serde(flatten)]
         body: T,
     }
     let format = Some(format!("{PREFIX}{name}").into());
-    Stamped { stamp: Stamp { format, version: Some(newest_version(name)) }, body }
+    Tagged { tag: FormatTag { format, version: Some(newest_version(name)) }, body }
 }
 
-/// The indented text of a `name`.
+/// `body` as indented JSON, in the format `name`.
 pub(crate) fn to_json(name: &str, body: &impl Serialize) -> Result<String> {
     let json = serde_json::to_string_pretty(&stamped(name, body)).map_err(Error::malformed)?;
     Ok(json + "\n")

@@ -21,7 +21,8 @@ pub(crate) fn deserialize<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     T::deserialize(Checked { inner: deserializer, fields: None, skipped })
 }
 
-/// Wraps each of serde's parties in turn, so that the check reaches every depth.
+/// Wraps a deserializer, and each visitor, seed and access that it leads to, so that the check
+/// reaches every depth.
 struct Checked<'a, T> {
     inner: T,
     /// The fields of the struct that is being read, if it is one.

@@ -31,11 +31,17 @@ impl Default for Limits {
 
 impl Limits {
     /// Refuses a file of this size if it is past [`file_bytes`](Self::file_bytes).
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`], with the size and the limit.
     pub fn check_file_bytes(&self, bytes: u64) -> Result<()> {
         check(bytes, "bytes", self.file_bytes, "file_bytes")
     }
 
     /// Refuses output of this size if it is past [`decoded_bytes`](Self::decoded_bytes).
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`], with the size and the limit.
     pub fn check_decoded_bytes(&self, bytes: u64) -> Result<()> {
         check(bytes, "decoded bytes", self.decoded_bytes, "decoded_bytes")
     }

@@ -1,4 +1,4 @@
-//! What every other layer speaks in: paths, errors, limits and poses.
+//! The types that every other layer uses: paths, errors, limits, settings and poses.
 
 pub(crate) mod bounds;
 pub(crate) mod budget;

@@ -36,7 +36,8 @@ const SOURCE_MARK: &str = "://";
 
 impl AssetPath {
     /// Parses a path. The label starts at the first `#` that follows an extension, so
-    /// `C#/take #2.glb` has none. For a file whose name defeats that rule, use [`join`](Self::join).
+    /// `C#/take #2.glb` has none. For a file whose name defeats that rule, use
+    /// [`join`](Self::join).
     pub fn new(text: &str) -> Self {
         if is_plain(text) {
             return Self { text: text.into(), file_start: 0, file_end: text.len() as u32 };
@@ -150,15 +151,17 @@ impl AssetPath {
     }
 }
 
-/// Whether `text` is surely a normalised file path and no more. One is parsed for each placement.
+/// Whether `text` is surely a normalised file path, with no source or label. This shortcut matters
+/// because a path is parsed for each placement.
 fn is_plain(text: &str) -> bool {
     let mut before = b'/';
-    let mut odd = false;
+    let mut needs_parsing = false;
     for byte in text.bytes() {
-        odd |= (byte == b'#') | (byte == b'\\') | ((before == b'/') & matches!(byte, b'/' | b'.'));
+        needs_parsing |=
+            (byte == b'#') | (byte == b'\\') | ((before == b'/') & matches!(byte, b'/' | b'.'));
         before = byte;
     }
-    !odd && before != b'/'
+    !needs_parsing && before != b'/'
 }
 
 fn is_absolute(file: &str) -> bool {

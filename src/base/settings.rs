@@ -34,16 +34,16 @@ impl SettingsType {
         Self { key: S::KEY, resolve: |layers| Ok(to_value(&SettingsSet::resolve::<S>(layers)?)) }
     }
 
-    /// Whether `key`, given `value`, is surely meant for this type: its key with a slip, or one of
-    /// its fields a level too high.
+    /// Whether `key` with `value` is surely a mistake for this type: a misspelling of its key, or
+    /// one of its fields written outside its object.
     fn is_meant_by(&self, key: &str, value: &Value) -> bool {
         let (typed, own) = (key.to_lowercase(), self.key.to_lowercase());
         let stem = ["_settings", "settings", "ing"].iter().find_map(|end| typed.strip_suffix(end));
-        let is_slip =
+        let is_misspelling =
             typed.len().abs_diff(own.len()) <= 4 && strsim::osa_distance(&typed, &own) <= 1;
         let default = (self.resolve)(&[]).unwrap_or_default();
         let fits = |field: &Value| field.is_null() || field.is_object() == value.is_object();
-        is_slip || stem == Some(&own) || default.get(key).is_some_and(fits)
+        is_misspelling || stem == Some(&own) || default.get(key).is_some_and(fits)
     }
 }
 
@@ -82,9 +82,9 @@ impl SettingsSet {
             return Ok(S::default());
         }
         let default = to_value(&S::default());
-        let merged = given.fold(default.clone(), lay_over);
+        let merged = given.fold(default.clone(), merge);
         let part = format_args!("settings {:?}", S::KEY);
-        // `S` may write a field that it does not read.
+        // `S` may serialize a field that it does not deserialize, which must not count as unknown.
         let written = default.as_object().into_iter().flat_map(Map::keys);
         let written: Vec<_> = written.map(String::as_str).collect();
         known_keys::deserialize(merged, &written)
@@ -98,8 +98,9 @@ impl SettingsSet {
         all.collect::<Result<_>>().map(Self::from_map)
     }
 
-    /// Describes the first value that `layers` ask for and that these settings, with which a file
-    /// was packed, do not have. What its `sidecar` said then is met, however it was spelt.
+    /// Compares these settings, with which a file was packed, to those that `layers` ask for, and
+    /// describes the first difference. A value that the file's `sidecar` had at pack time counts as
+    /// equal, because it may be a shorter spelling of the packed one, such as `{}`.
     pub fn first_unmet(&self, layers: &[&Self], sidecar: &Self) -> Option<String> {
         if layers.iter().all(|layer| layer.0.is_none()) {
             return None;
@@ -107,8 +108,7 @@ impl SettingsSet {
         let mut layers: Vec<_> = layers.iter().map(|layer| layer.to_map()).collect();
         let sidecar = Value::Object(sidecar.to_map());
         self.to_map().into_iter().find_map(|(key, packed)| {
-            let asked =
-                layers.iter_mut().filter_map(|layer| layer.remove(&key)).reduce(lay_over)?;
+            let asked = layers.iter_mut().filter_map(|layer| layer.remove(&key)).reduce(merge)?;
             let (packed, asked) = match &asked {
                 Value::Object(fields) => {
                     let (field, value) = fields.iter().find(|&(field, value)| {
@@ -126,8 +126,9 @@ impl SettingsSet {
         })
     }
 
-    /// An error if one of these keys is meant for a type that was `read`, and is not its key. Any
-    /// other key may belong to a type of the user's, and so may those that are `declared`.
+    /// An error if one of these keys looks like a mistake for a type that was `read`. Any other
+    /// unknown key is accepted, as it may belong to a type of the user's. So are those that are
+    /// `declared`.
     pub fn refuse_mistyped(&self, read: &[SettingsType], declared: &[&str]) -> Result<()> {
         for (key, value) in self.to_map() {
             let mut known = read.iter().map(|kind| &kind.key).chain(declared).chain(&BUILT_IN_KEYS);
@@ -165,7 +166,7 @@ impl SettingsSet {
 }
 
 /// Objects merge field by field; any other value replaces the one below.
-fn lay_over(below: Value, above: Value) -> Value {
+fn merge(below: Value, above: Value) -> Value {
     match (below, above) {
         (Value::Object(mut below), Value::Object(above)) => {
             below.extend(above);

@@ -168,8 +168,11 @@ impl LoadContext {
 
     async fn read_unrecorded(&self, path: &AssetPath, counts: bool) -> Result<Bytes> {
         self.check_cancelled()?;
-        let context =
-            ReadContext { limits: *self.limits(), observer: self.0.tracker.clone(), counts };
+        let context = ReadContext {
+            limits: *self.limits(),
+            observer: self.0.tracker.clone(),
+            reports_progress: counts,
+        };
         let bytes = self.0.pipeline.mounts.read(path, &context).await;
         for file in self.0.tracker.take_also_read() {
             self.record_use(&path.with_file(file.file()));

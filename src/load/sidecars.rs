@@ -27,11 +27,13 @@ impl LoadContext {
         self.record_use(&file.with_file(&Sidecar::name_for(file.file())));
         let tracker = self.0.tracker.clone();
         let is_cancelled = move || tracker.is_cancelled();
-        interrupt::watching(is_cancelled, || self.pipeline().sidecar(file)).inspect_err(|error| {
-            if error.is_passing() {
-                self.0.sidecar_error.get_or_init(|| (file.clone(), error.clone()));
-            }
-        })
+        interrupt::with_cancel_check(is_cancelled, || self.pipeline().sidecar(file)).inspect_err(
+            |error| {
+                if error.is_passing() {
+                    self.0.sidecar_error.get_or_init(|| (file.clone(), error.clone()));
+                }
+            },
+        )
     }
 
     /// The file that this load's path names, with the same label, if that path is an id.

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 
 /// How many temporary names each write checks for leftovers.
 const NAMES_TO_CLEAR: u32 = 8;
-/// As many as Linux follows.
+/// How many links in a row are followed, as on Linux.
 const MOST_LINKS: usize = 40;
 
 /// A hidden file beside its target, which takes the target's place when it is committed, and is
@@ -129,7 +129,9 @@ fn follow_links(name: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
 /// without listing the folder.
 fn create_temporary(folder: &Path, old: Option<&Metadata>) -> io::Result<(PathBuf, File)> {
     let name = |number: u32| folder.join(format!(".hecs-assets-{number}.tmp"));
-    (0..NAMES_TO_CLEAR).for_each(|number| remove_if_abandoned(&name(number)));
+    for number in 0..NAMES_TO_CLEAR {
+        remove_if_abandoned(&name(number));
+    }
     let mut options = OpenOptions::new();
     options.read(true).write(true).create_new(true);
     // A private file's new content is never open to others, not even for a moment.
@@ -140,7 +142,8 @@ fn create_temporary(folder: &Path, old: Option<&Metadata>) -> io::Result<(PathBu
     );
     for path in (0..).map(name) {
         match options.open(&path) {
-            // Before it is locked, another writer may take it for a leftover.
+            // Until it is locked, another writer may take it for a leftover and delete it. Then the
+            // next name is tried.
             Ok(file) if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) => {}
             Ok(file) if is_at(&file, &path) => return Ok((path, file)),
             Ok(_) => {}
@@ -169,6 +172,7 @@ fn is_at(file: &File, path: &Path) -> bool {
     open.is_ok_and(|open| Handle::from_path(path).is_ok_and(|named| named == open))
 }
 
+/// Gives `new` the owner, the group and the permissions of the file that it replaces.
 fn copy_access(old: &Metadata, new: &File) -> io::Result<()> {
     #[cfg(unix)]
     {

@@ -64,7 +64,8 @@ impl ConfinedFolder {
         })
     }
 
-    /// Names a file that differs in letter case alone, as happens to files made on Windows.
+    /// The error for a missing file. It names one that differs in letter case alone, as happens to
+    /// files made on Windows.
     fn not_found(&self, root: &Dir, file: &Path) -> Error {
         let folder = Path::new(".").join(file.parent().unwrap_or(Path::new("")));
         let wanted = file.file_name().unwrap_or_default();
@@ -137,15 +138,15 @@ pub(crate) struct Listing {
     pub unfollowed: Vec<(String, &'static str)>,
 }
 
-/// Links that fan out would else make a listing exponentially long.
+/// Without this limit, links between folders could make a listing exponentially long.
 const MOST_PATHS_TO_A_FOLDER: usize = 256;
 
 impl ConfinedFolder {
     /// Lists `folder` at any depth, through the links that stay within the root.
     pub fn list(&self, folder: &str) -> Result<Listing> {
         let root = self.open_root()?;
-        let (mut listing, mut visits) =
-            (Listing::default(), FxHashMap::<PathBuf, usize>::default());
+        let mut listing = Listing::default();
+        let mut visits = FxHashMap::<PathBuf, usize>::default();
         // Each folder's path, where it really lies, and the real folders of the links on the way.
         let mut folders = vec![(folder.to_owned(), self.resolve(folder)?, Vec::<PathBuf>::new())];
         while let Some((folder, real, came_from)) = folders.pop() {

@@ -20,7 +20,8 @@ pub(crate) enum FileEvent {
     Closed,
     /// Its metadata has changed, or the system does not say what has.
     Touched,
-    /// It was created, deleted or renamed. Of the watched folder itself, also that events were lost.
+    /// It was created, deleted or renamed. Of the watched folder itself, also that events were
+    /// lost.
     AddedOrRemoved,
 }
 

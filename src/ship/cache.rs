@@ -19,15 +19,15 @@ use crate::source::{Sidecar, bytes::Bytes, processing::Processing};
 
 const CACHED: Kind = Kind { magic: *b"HECSCACH", name: "cached result" };
 
-/// What processing a file tells besides its bytes.
+/// What processing has found out about a file. It is cached with the bytes.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Notes {
+pub(super) struct ProcessingNotes {
     /// The files that must ship with it; for a texture, in which role.
     pub needs: Vec<(AssetPath, TextureRole)>,
     /// Those of them that a model uses as images.
     pub images: Vec<AssetPath>,
     pub warnings: Vec<String>,
-    /// Whether it is a texture that would come out otherwise in another role.
+    /// Whether it is a texture whose mips would differ in another role.
     pub role_bound: bool,
     /// `None` if the file ships as it is.
     pub processing: Option<Processing>,
@@ -37,7 +37,7 @@ pub(super) struct Notes {
 struct CachedJson {
     /// Each file as a source's name and a path, with its fingerprint.
     inputs: Vec<(Option<String>, String, Option<u128>)>,
-    notes: Notes,
+    notes: ProcessingNotes,
     /// `None` if the file ships as it is.
     content: Option<Span>,
 }
@@ -54,7 +54,7 @@ impl Cache {
         Self { folder: Some(folder), ..Self::default() }
     }
 
-    /// Files must not change while this is on.
+    /// While this is on, each file is hashed only once, so files must not change.
     pub fn remember_fingerprints(&self, on: bool) {
         *self.fingerprints.lock() = on.then(FxHashMap::default);
     }
@@ -66,7 +66,7 @@ impl Cache {
             return known;
         }
         let hash = if let Some(file) = path.file().strip_suffix(Sidecar::SUFFIX) {
-            // Its id has no part in the result.
+            // Only a sidecar's settings shape the result; its id does not.
             match context.sidecar_of(&path.with_file(file)) {
                 Ok(sidecar) => sidecar.settings.json().map(|json| xxh3_128(json.as_bytes())),
                 Err(error) => Some(xxh3_128(error.to_string().as_bytes())),
@@ -76,16 +76,18 @@ impl Cache {
         } else {
             let mut files = context.list(path).await.ok()?;
             files.retain(|file| {
-                !super::walk::is_ours_or_hidden(file.file()) && !self.holds(file.file())
+                !super::walk::is_skipped_by_default(file.file()) && !self.is_cache_file(file.file())
             });
             Some(xxh3_128(format!("{files:?}").as_bytes()))
         };
-        self.fingerprints.lock().as_mut().map(|known| known.insert(path.clone(), hash));
+        if let Some(known) = &mut *self.fingerprints.lock() {
+            known.insert(path.clone(), hash);
+        }
         hash
     }
 
     /// Whether `file` is a result of this cache, in a source that holds the cache's folder.
-    pub fn holds(&self, file: &str) -> bool {
+    pub fn is_cache_file(&self, file: &str) -> bool {
         let name = file.rsplit('/').next().unwrap_or(file);
         let Some(folder) = &self.folder else { return false };
         name.len() == 32 && files::starts_with(&folder.join(name), &CACHED.magic)
@@ -96,7 +98,11 @@ impl Cache {
     }
 
     /// The result under `key`, if none of its inputs has changed. A damaged one counts as none.
-    pub async fn get(&self, key: &str, context: &LoadContext) -> Option<(Option<Bytes>, Notes)> {
+    pub async fn get(
+        &self,
+        key: &str,
+        context: &LoadContext,
+    ) -> Option<(Option<Bytes>, ProcessingNotes)> {
         let bytes = files::read(&self.file_for(key)?).ok()?.into();
         let (json, blob): (CachedJson, _) =
             container::open(CACHED, &bytes, &Limits::default()).ok()?;
@@ -109,15 +115,15 @@ impl Cache {
         Some((json.content.map(|span| blob.bytes(span)).transpose().ok()?, json.notes))
     }
 
-    /// A cache that cannot be written only costs time, so that is a warning.
+    /// Stores a result under `key`. A failure only costs time later, so it becomes a warning.
     pub fn put(
         &self,
         key: &str,
         inputs: &[(AssetPath, Option<u128>)],
         content: Option<&Bytes>,
-        notes: &mut Notes,
+        notes: &mut ProcessingNotes,
     ) {
-        let write = |file: &Path, notes: Notes| -> Result<()> {
+        let write = |file: &Path, notes: ProcessingNotes| -> Result<()> {
             let mut blob = BlobWriter::compressing();
             let inputs = inputs
                 .iter()

@@ -19,8 +19,8 @@ use crate::formats::{
 use crate::scene::{Clip, Geometry, Material, SavedScene, SceneBundle, Skin, Texture};
 use crate::source::Sidecar;
 
-/// What [`encode`](super::encode()) and [`save`](super::save) take. Each loads again from a file with
-/// the extension beside it.
+/// What [`encode`](super::encode()) and [`save`](super::save) take. Each loads again from a file
+/// with the extension beside it.
 ///
 /// | type | extension |
 /// | --- | --- |

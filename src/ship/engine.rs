@@ -4,8 +4,8 @@ use crate::base::path::AssetPath;
 
 /// An engine whose projects can be packed whole.
 ///
-/// What an importer of this build takes comes over. The rest, such as scripts and shaders, is listed
-/// in the report, and a broken file does not stop the others.
+/// What an importer of this build takes comes over. The rest, such as scripts and shaders, is
+/// listed in the report, and a broken file does not stop the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Engine {
@@ -47,8 +47,8 @@ impl Engine {
         declared.or_else(|| files.iter().find_map(typical))
     }
 
-    /// Whether the editor makes this file for itself, so that nobody would miss it.
-    pub(super) fn generates(self, file: &str) -> bool {
+    /// Whether this is a cache or a bookkeeping file of the editor's, and so is skipped unreported.
+    pub(super) fn is_editor_file(self, file: &str) -> bool {
         let (folders, ends): (&[&str], &[&str]) = match self {
             Self::Unity => (
                 &["Library", "Temp", "Logs", "obj", "UserSettings", "ProjectSettings"],
@@ -62,7 +62,7 @@ impl Engine {
     }
 
     /// Why a file that no loader takes does not come over.
-    pub(super) fn reason_to_leave(path: &AssetPath) -> &'static str {
+    pub(super) fn why_not_imported(path: &AssetPath) -> &'static str {
         let is = |extensions: &[&str]| extensions.iter().any(|each| path.has_extension(each));
         if is(&["cs", "gd", "cpp", "h", "js", "dll", "asmdef"]) {
             "code does not come over"

@@ -1,4 +1,4 @@
-//! Which files on disk a processor reads.
+//! Which files on disk a processor reads, so that no output replaces one.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,7 @@ impl Processor {
     pub(super) fn inputs(&self) -> Inputs {
         let mounts = &self.assets.0.mounts;
         let folders = mounts.local_folders().into_iter().map(|(_, folder)| absolute(&folder));
-        let files = self.origin.path.iter().cloned().collect();
+        let files = self.input.path.iter().cloned().collect();
         let mut inputs = Inputs { files, folders: folders.collect() };
         mounts.for_each_source(|source| {
             if let Some(project) = source.downcast_ref::<Project>() {
@@ -41,31 +41,13 @@ impl Processor {
 }
 
 impl Inputs {
-    /// Notes a file that ships. A pack in a source folder is an input only if it does.
+    /// Notes a file that ships. A pack in a source folder counts as an input only if it ships.
     pub(super) fn note_shipped(&mut self, file: &str, content: &[u8]) {
         if content.starts_with(&PACK.magic) {
             self.files.extend(self.folders.iter().map(|folder| folder.join(file)));
         }
     }
-}
 
-/// An error if `output` is the pack that a patch is made for, or one of its patches.
-pub(super) fn refuse_base_as_output(base: &Pack, output: &Path) -> Result<()> {
-    Inputs { files: paths_of(base).collect(), folders: Vec::new() }.refuse_output(output)?;
-    // One that was not opened by its path is known by its header, which holds its digest.
-    let Some(replaced) = ReplacedFile::by_writing_to(output) else { return Ok(()) };
-    let mut unnamed = base.archives().iter().filter(|archive| archive.path().is_none());
-    if unnamed.any(|archive| starts_with(&replaced.path, bytemuck::bytes_of(&archive.header))) {
-        return Err(overwrites(output, "(the pack or patch that it is a patch of)"));
-    }
-    Ok(())
-}
-
-fn paths_of(pack: &Pack) -> impl Iterator<Item = PathBuf> {
-    pack.archives().iter().filter_map(|archive| archive.path()).map(Into::into)
-}
-
-impl Inputs {
     /// An error if `output` is one of the inputs, by any path or link.
     pub fn refuse_output(&self, output: &Path) -> Result<()> {
         match self.find(output) {
@@ -96,6 +78,22 @@ impl Inputs {
         }
         None
     }
+}
+
+/// An error if `output` is the pack that a patch is made for, or one of its patches.
+pub(super) fn refuse_base_as_output(base: &Pack, output: &Path) -> Result<()> {
+    Inputs { files: paths_of(base).collect(), folders: Vec::new() }.refuse_output(output)?;
+    // One that was not opened by its path is known by its header, which holds its digest.
+    let Some(replaced) = ReplacedFile::by_writing_to(output) else { return Ok(()) };
+    let mut unnamed = base.pack_files().iter().filter(|pack_file| pack_file.path().is_none());
+    if unnamed.any(|pack_file| starts_with(&replaced.path, bytemuck::bytes_of(&pack_file.header))) {
+        return Err(overwrites(output, "(the pack or patch that it is a patch of)"));
+    }
+    Ok(())
+}
+
+fn paths_of(pack: &Pack) -> impl Iterator<Item = PathBuf> {
+    pack.pack_files().iter().filter_map(|pack_file| pack_file.path()).map(Into::into)
 }
 
 fn overwrites(output: &Path, input: impl std::fmt::Display) -> Error {

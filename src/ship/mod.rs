@@ -1,4 +1,5 @@
-//! Writing: processing, packs and patches, projects, saved scenes. Needs the feature `ship`.
+//! Processing assets, and writing them as packs, patches, projects and single files.
+//! Needs the feature `ship`.
 //!
 //! ```no_run
 //! # use hecs_assets::{*, ship::*};
@@ -10,18 +11,19 @@
 //!
 //! Every file is replaced whole or not at all, and no output replaces one of its own inputs.
 
-mod archive;
 mod cache;
 mod encode;
 mod engine;
 mod inputs;
 mod nested;
+mod open_input;
 mod patch;
+mod plan;
 mod process;
 mod processed_source;
+mod processing_record;
 mod processor;
 mod project;
-mod provenance;
 mod report;
 mod saver;
 mod settings;
@@ -45,11 +47,18 @@ use crate::base::error::Result;
 use crate::platform::atomic_file;
 
 /// The bytes of a file that loads as `asset`. A model's textures are embedded.
+///
+/// # Errors
+/// `Malformed` if the asset is not valid, or if its format cannot hold one of its numbers, such as
+/// a NaN in a material. `TooLarge` if its description is past 4 GiB.
 pub fn encode(asset: &impl Encode, settings: &ProcessSettings) -> Result<Vec<u8>> {
     asset.encode(settings)
 }
 
 /// Writes `asset` to a file as it is, with no loss.
+///
+/// # Errors
+/// Those of [`encode`](encode()), and `Io` if `path` cannot be written.
 pub fn save(path: impl AsRef<Path>, asset: &impl Encode) -> Result<()> {
     atomic_file::write(path.as_ref(), &encode(asset, &ProcessSettings::default())?)
 }

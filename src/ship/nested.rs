@@ -1,8 +1,9 @@
-//! The models that node rules nest in a model. The cache cannot see a rule, so each run asks anew.
+//! The models that node rules nest in a model. The cache cannot tell that a rule has
+//! changed, so each run applies the rules again.
 
 use std::any::TypeId;
 
-use super::process::Plan;
+use super::plan::Plan;
 use crate::assets::Assets;
 use crate::base::{error::Result, path::AssetPath};
 use crate::formats::stored::{Stored, model::read_nodes};
@@ -28,7 +29,7 @@ pub(super) fn nested_by_rules(
     Ok(paths)
 }
 
-/// None if the file is no model.
+/// Empty if the file is no model.
 fn nodes_of(
     assets: &mut Assets,
     path: &AssetPath,
@@ -39,16 +40,16 @@ fn nodes_of(
         return read_nodes(content, path, &assets.0.config.limits);
     }
     let may_be_model = match plan {
-        Plan::Scene => true,
+        Plan::CopyScene => true,
         Plan::Save(savers) => {
-            savers.iter().any(|saver| saver.takes().id == TypeId::of::<SceneBundle>())
+            savers.iter().any(|saver| saver.asset_type().id == TypeId::of::<SceneBundle>())
         }
-        Plan::Copy | Plan::Follow(_) => false,
+        Plan::Copy | Plan::CopyWithDependencies(_) => false,
     };
     if !may_be_model {
         return Ok(Vec::new());
     }
-    // A file that ships as it is need not load here.
+    // A file that ships as it is may fail to load here, and then nests nothing.
     let bundle = assets.load::<SceneBundle>(path);
     Ok(assets.block_on(&bundle).map(|()| assets[&bundle].nodes.clone()).unwrap_or_default())
 }

@@ -1,4 +1,4 @@
-//! What a patch takes from the pack that it is made for, and what it leaves.
+//! Which of its base pack's entries a patch deletes, and in which roles it renews an image.
 
 use std::collections::BTreeSet;
 
@@ -31,14 +31,15 @@ pub(super) struct Coverage {
 impl Coverage {
     /// Whether the patch deletes the entry `name` of `base`, which the run has not written.
     pub fn deletes(&self, name: &str, base: &Pack, report: &PackReport) -> Result<bool> {
-        // A file that failed may have needed any other.
+        // After a failure no file is deleted, because the failed one may have needed any of them.
         let complete = report.failed.is_empty();
         if self.everything && complete {
             return Ok(true);
         }
         let file = file_of(name, base)?;
         if report.packed.binary_search(&file).is_ok() || self.packed_folders.contains(&file) {
-            // Its id, sidecar or form for a role has gone.
+            // The file was packed again without this entry: its id, its sidecar or one of its
+            // roles.
             return Ok(true);
         }
         let is_gone = self.listing.as_ref().is_some_and(|files| !files.contains(&file))
@@ -57,8 +58,8 @@ fn file_of(name: &str, base: &Pack) -> Result<String> {
     Ok(suffixes.find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name).to_owned())
 }
 
-/// The roles in which `base` holds an image, first that of its own name. Files outside a patch's
-/// entries go on using them.
+/// The roles in which `base` holds an image, first the role of the entry under the image's own
+/// name. A patch must renew them all, because models that it leaves alone still use them.
 pub(super) fn roles_in(base: &Pack, file: &str, limits: &Limits) -> Result<Vec<TextureRole>> {
     let mut roles = Vec::new();
     let own = base.get(file, limits, None)?;

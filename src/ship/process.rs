@@ -8,8 +8,9 @@ use rustc_hash::FxHashSet;
 
 use super::{
     ProcessSettings, TextureEncoding,
-    cache::{Cache, Notes},
-    provenance::Loaded,
+    cache::{Cache, ProcessingNotes},
+    plan::{Plan, ProcessorSetup},
+    processing_record::FinishedLoad,
     saver::{AnySaver, SaveContext},
 };
 use crate::base::{
@@ -21,16 +22,12 @@ use crate::formats::{
     pack::write::Entry,
     stored::texture::{ROLE_SUFFIXES, in_role},
 };
-use crate::load::{
-    context::LoadContext, loader::Loader, pipeline::Pipeline, registry::best_by_name,
-    request::Request,
-};
-use crate::prefab::Prefab;
+use crate::load::{context::LoadContext, loader::Loader, request::Request};
 use crate::scene::{SavedScene, SceneBundle, Texture, TextureRole, TextureSettings};
 use crate::source::{
     Sidecar,
     bytes::Bytes,
-    processing::{Import, Processing},
+    processing::{ImportRecord, Processing},
 };
 use crate::store::{Asset, UntypedHandle, Value, id::AssetType};
 
@@ -42,86 +39,20 @@ const CODECS: [bool; 4] = [
     cfg!(feature = "oodle"),
 ];
 
-/// How a processor is set up.
-#[derive(Default)]
-pub(super) struct Recipe {
-    /// One for each type.
-    pub savers: Vec<Arc<dyn AnySaver>>,
-    pub version: String,
-    pub cache: Arc<Cache>,
-}
-
-/// What a file's name says is to be done with it.
-pub(super) enum Plan {
-    Copy,
-    /// Copy it, with what it refers to.
-    Scene,
-    /// Copy it, and load it to find what it needs.
-    Follow(AssetType),
-    /// Save it as the first of these types that it loads as.
-    Save(Vec<Arc<dyn AnySaver>>),
-}
-
-impl Recipe {
-    pub fn plan(&self, pipeline: &Pipeline, path: &AssetPath) -> Plan {
-        let registry = pipeline.registry.read();
-        let Ok(guess) = registry.guess(path) else { return Plan::Copy };
-        let is_model = guess.id == TypeId::of::<Prefab>();
-        if is_model && path.has_extension("scene") {
-            return Plan::Scene;
-        }
-        let first = if is_model { TypeId::of::<SceneBundle>() } else { guess.id };
-        let fits = |saver: &&Arc<dyn AnySaver>| {
-            matches!(best_by_name(&registry.loaders_for(saver.takes().id), path), Some((_, 1..)))
-        };
-        let mut savers: Vec<_> = self.savers.iter().filter(fits).cloned().collect();
-        // A file that is both, as an Unreal texture is, must ship as what models ask it for.
-        savers.sort_by_key(|saver| (!is_for_textures(saver), saver.takes().id != first));
-        match savers.is_empty() {
-            false => Plan::Save(savers),
-            true if [TypeId::of::<Bytes>(), TypeId::of::<String>()].contains(&first) => Plan::Copy,
-            true => Plan::Follow(guess),
-        }
-    }
-
-    /// The plan for a file that a model uses as an image, whether or not its name says that it is one.
-    pub fn image_plan(&self, pipeline: &Pipeline, path: &AssetPath) -> Plan {
-        match self.plan(pipeline, path) {
-            Plan::Copy => {
-                Plan::Save(self.savers.iter().filter(|it| is_for_textures(it)).cloned().collect())
-            }
-            plan => plan,
-        }
-    }
-}
-
-impl Plan {
-    pub fn may_be_texture(&self) -> bool {
-        matches!(self, Self::Save(savers) if savers.iter().any(is_for_textures))
-    }
-
-    pub fn is_image(&self) -> bool {
-        matches!(self, Self::Save(savers) if savers.iter().all(is_for_textures))
-    }
-}
-
-fn is_for_textures(saver: &Arc<dyn AnySaver>) -> bool {
-    saver.takes().id == TypeId::of::<Texture>()
-}
-
 /// A file as it ships.
 pub(super) struct Processed {
     pub content: Bytes,
     pub entry: Entry,
-    pub notes: Notes,
-    pub work: Work,
+    pub notes: ProcessingNotes,
+    pub origin: ContentOrigin,
 }
 
+/// Where the content of a [`Processed`] file came from.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Work {
+pub(super) enum ContentOrigin {
     Copied,
     Imported,
-    Reused,
+    Cached,
 }
 
 impl Asset for Processed {
@@ -130,7 +61,7 @@ impl Asset for Processed {
     }
 }
 
-pub(super) struct ProcessLoader(pub Arc<RwLock<Recipe>>);
+pub(super) struct ProcessLoader(pub Arc<RwLock<ProcessorSetup>>);
 
 impl Loader for ProcessLoader {
     type Asset = Processed;
@@ -141,37 +72,46 @@ impl Loader for ProcessLoader {
 
     async fn load(&self, context: &LoadContext) -> Result<Processed> {
         let name = context.path();
+        // A name such as `wood.png.as-normal` asks for an image in that role.
         let variant = ROLE_SUFFIXES.iter().find_map(|&(role, suffix)| {
             Some((name.with_file(name.file().strip_suffix(suffix)?), role))
         });
         let (path, role) = variant.clone().unwrap_or((name.clone(), TextureRole::default()));
         let source = context.read_as_shipped(&path).await?;
         let settings: ProcessSettings = context.settings_of(&path)?;
-        let of_file = context.sidecar_of(&path)?.settings;
-        context.refuse_mistyped(&path, &of_file, &[SettingsType::of::<ProcessSettings>()])?;
+        let sidecar_settings = context.sidecar_of(&path)?.settings;
+        context.refuse_mistyped(
+            &path,
+            &sidecar_settings,
+            &[SettingsType::of::<ProcessSettings>()],
+        )?;
         let (plan, cache, version) = {
-            let recipe = self.0.read();
-            let plan = if variant.is_some() { Recipe::image_plan } else { Recipe::plan };
-            (plan(&recipe, context.pipeline(), &path), recipe.cache.clone(), recipe.version.clone())
+            let setup = self.0.read();
+            let plan =
+                if variant.is_some() { ProcessorSetup::image_plan } else { ProcessorSetup::plan };
+            (plan(&setup, context.pipeline(), &path), setup.cache.clone(), setup.version.clone())
         };
-        let kept_image = settings.textures == TextureEncoding::Source || path.has_extension("ktx2");
-        let done = |content: Option<Bytes>, notes: Notes, work| {
+        let keeps_image_files =
+            settings.textures == TextureEncoding::Source || path.has_extension("ktx2");
+        let output = |content: Option<Bytes>, notes: ProcessingNotes, origin| {
             let content = match content {
                 Some(saved) => saved.with_processing(notes.processing.clone()),
                 None => source.clone(),
             };
-            Ok(Processed { entry: Entry::new(&content), content, notes, work })
+            Ok(Processed { entry: Entry::new(&content), content, notes, origin })
         };
         let savers = match &plan {
-            _ if settings.verbatim || (kept_image && plan.is_image()) => None,
+            _ if settings.verbatim || (keeps_image_files && plan.is_image()) => None,
             Plan::Copy => None,
-            Plan::Scene => return done(None, scene_notes(&source)?, Work::Copied),
-            Plan::Follow(_) => Some(Vec::new()),
+            Plan::CopyScene => return output(None, scene_notes(&source)?, ContentOrigin::Copied),
+            Plan::CopyWithDependencies(_) => Some(Vec::new()),
             Plan::Save(savers) => {
                 Some(savers.iter().map(|saver| (saver.type_name(), saver.version())).collect())
             }
         };
-        let Some(savers) = savers else { return done(None, Notes::default(), Work::Copied) };
+        let Some(savers) = savers else {
+            return output(None, ProcessingNotes::default(), ContentOrigin::Copied);
+        };
 
         // Other loaders and transformers may make something else of the same file.
         let importers = context.pipeline().registry.read().describe();
@@ -179,31 +119,38 @@ impl Loader for ProcessLoader {
         let config = (&context.pipeline().config.settings, context.limits());
         let key = format!("{:?}", (name, build, version, savers, config));
         if let Some((content, notes)) = cache.get(&key, context).await {
-            return done(content, notes, Work::Reused);
+            return output(content, notes, ContentOrigin::Cached);
         }
-        let job =
-            Job { context, recipe: &self.0, cache: &cache, path: &path, source: &source, role };
-        let (content, mut notes, mut inputs) = match plan {
-            Plan::Follow(asset_type) => job.follow(asset_type).await,
-            Plan::Save(savers) => job.save(&savers).await?,
-            Plan::Copy | Plan::Scene => unreachable!("they have returned"),
+        let job = ImportJob {
+            context,
+            setup: &self.0,
+            cache: &cache,
+            path: &path,
+            source: &source,
+            role,
         };
-        // The hash from before the load, so that a change during it is not taken for done.
+        let JobOutput { content, mut notes, mut inputs } = match plan {
+            Plan::CopyWithDependencies(asset_type) => job.find_dependencies(asset_type).await,
+            Plan::Save(savers) => job.save(&savers).await?,
+            Plan::Copy | Plan::CopyScene => unreachable!("plain copies have returned above"),
+        };
+        // Hash the bytes from before the load, so that a change during it is processed next time.
         inputs.push((path.clone(), Some(xxhash_rust::xxh3::xxh3_128(&source))));
         if !notes.warnings.is_empty() {
-            // An importer that searches an index of its own may find in any new file what it missed.
+            // A warning may be about a missing file. An importer that searches a whole project
+            // could find that in any new file, so the result depends on the listing of the source.
             let root = path.with_file("");
             inputs.push((root.clone(), cache.fingerprint(&root, context).await));
         }
         // A load that was cancelled has forgotten which files it used.
         context.check_cancelled()?;
         cache.put(&key, &inputs, content.as_ref(), &mut notes);
-        done(content, notes, Work::Imported)
+        output(content, notes, ContentOrigin::Imported)
     }
 }
 
-fn scene_notes(source: &Bytes) -> Result<Notes> {
-    let mut notes = Notes::default();
+fn scene_notes(source: &Bytes) -> Result<ProcessingNotes> {
+    let mut notes = ProcessingNotes::default();
     SavedScene::from_bytes(source.clone())?.map_paths(|path| {
         notes.needs.push((path.clone(), TextureRole::default()));
         path.clone()
@@ -211,19 +158,25 @@ fn scene_notes(source: &Bytes) -> Result<Notes> {
     Ok(notes)
 }
 
-/// The new content, if any, and the fingerprints of the other files that went into it.
-type Made = (Option<Bytes>, Notes, Vec<(AssetPath, Option<u128>)>);
+struct JobOutput {
+    /// `None` if the file ships as it is.
+    content: Option<Bytes>,
+    notes: ProcessingNotes,
+    /// The other files that went into it, each with its fingerprint.
+    inputs: Vec<(AssetPath, Option<u128>)>,
+}
 
-struct Job<'a> {
+/// The import of one file that the cache has no result for.
+struct ImportJob<'a> {
     context: &'a LoadContext,
-    recipe: &'a RwLock<Recipe>,
+    setup: &'a RwLock<ProcessorSetup>,
     cache: &'a Cache,
     path: &'a AssetPath,
     source: &'a Bytes,
     role: TextureRole,
 }
 
-impl Job<'_> {
+impl ImportJob<'_> {
     fn request(&self, role: TextureRole) -> Request {
         Request::new(self.path).with_settings(&TextureSettings::new(role))
     }
@@ -234,6 +187,7 @@ impl Job<'_> {
         (handle, value)
     }
 
+    /// The other files that the loads have read so far, each with its fingerprint.
     async fn inputs(&self) -> Vec<(AssetPath, Option<u128>)> {
         let mut inputs = Vec::new();
         for file in self.context.files_used() {
@@ -245,7 +199,7 @@ impl Job<'_> {
         inputs
     }
 
-    /// What the loader of `handle` requested to keep.
+    /// The assets that the loader of `handle` loaded as dependencies, each with its texture role.
     fn requested_by(&self, handle: &UntypedHandle) -> Vec<(AssetPath, TextureRole)> {
         let table = self.context.pipeline().table.lock();
         let links = table.get(handle.id()).and_then(|record| record.dependencies());
@@ -257,33 +211,38 @@ impl Job<'_> {
         keys.map(|key| (key.path.clone(), role(&key.settings))).collect()
     }
 
-    /// The game may load the file as another type, so a failure is only a warning.
-    async fn follow(&self, asset_type: AssetType) -> Made {
+    /// Loads a file that ships as it is, to learn which files it needs. The game may load it as
+    /// another type, so a failure is only a warning.
+    async fn find_dependencies(&self, asset_type: AssetType) -> JobOutput {
         let (handle, value) = self.load(asset_type).await;
-        let (mut notes, inputs) = (Notes::default(), self.inputs().await);
-        notes
-            .warnings
-            .extend(value.err().map(|error| format!("packed, but does not load: {error}")));
+        let inputs = self.inputs().await;
+        let mut notes = ProcessingNotes::default();
+        if let Err(error) = value {
+            notes.warnings.push(format!("packed, but does not load: {error}"));
+        }
         let read = inputs
             .iter()
             .filter(|(file, hash)| hash.is_some() && !file.file().ends_with(Sidecar::SUFFIX));
         notes.needs = self.requested_by(&handle);
         notes.needs.extend(read.map(|(file, _)| (file.clone(), TextureRole::default())));
-        (None, notes, inputs)
+        JobOutput { content: None, notes, inputs }
     }
 
     /// Whether the user's loader or transformers make other pixels of the file in another role.
     async fn differs_by_role(&self, texture: &Texture, processing: &Processing) -> bool {
-        let reads_role = |import: &Import| import.settings.has(TextureSettings::KEY);
+        let reads_role = |import: &ImportRecord| import.settings.has(TextureSettings::KEY);
         if processing.transformers.is_empty() && !processing.imports.iter().any(reads_role) {
             return processing.by_role;
         }
         for (role, _) in ROLE_SUFFIXES.into_iter().filter(|(role, _)| *role != self.role) {
             let other = self.context.load_value::<Texture>(self.request(role)).await;
             // What the stored texture would give in that role.
-            let relabelled = |other: &Texture| match other.role == texture.role {
-                true => texture.clone(),
-                false => in_role(texture.clone(), other.role),
+            let relabelled = |other: &Texture| {
+                if other.role == texture.role {
+                    texture.clone()
+                } else {
+                    in_role(texture.clone(), other.role)
+                }
             };
             if other.is_ok_and(|other| *other != relabelled(&other)) {
                 return true;
@@ -292,48 +251,63 @@ impl Job<'_> {
         false
     }
 
-    async fn save(&self, savers: &[Arc<dyn AnySaver>]) -> Result<Made> {
+    async fn save(&self, savers: &[Arc<dyn AnySaver>]) -> Result<JobOutput> {
         let mut errors = Vec::new();
         for saver in savers {
-            let (handle, value) = self.load(saver.takes()).await;
-            let Ok(value) = value.map_err(|error| errors.push(error)) else { continue };
+            let (handle, value) = self.load(saver.asset_type()).await;
+            let value = match value {
+                Ok(value) => value,
+                Err(error) => {
+                    errors.push(error);
+                    continue;
+                }
+            };
             let inputs = self.inputs().await;
             let is_texture = |path: &AssetPath| {
                 (path.source(), path.label()) == (None, None)
-                    && self.recipe.read().image_plan(self.context.pipeline(), path).may_be_texture()
+                    && self.setup.read().image_plan(self.context.pipeline(), path).may_be_texture()
             };
-            let mut notes = Notes::default();
+            let mut notes = ProcessingNotes::default();
             // A bundle holds all that it needs, whatever its importer has kept loaded.
-            if saver.takes().id != TypeId::of::<SceneBundle>() {
+            if saver.asset_type().id != TypeId::of::<SceneBundle>() {
                 notes.needs = self.requested_by(&handle);
             }
             let (content, mut notes) = {
-                let (load, path, notes) = (self.context, self.path, RefCell::new(notes));
-                let context = SaveContext { load, path, notes, is_texture: &is_texture };
+                let context = SaveContext {
+                    load: self.context,
+                    path: self.path,
+                    notes: RefCell::new(notes),
+                    is_texture: &is_texture,
+                };
                 (saver.save(&*value, &context)?, context.notes.into_inner())
             };
             let shipped: FxHashSet<_> = notes.needs.iter().map(|(path, _)| path).collect();
-            let absorbed = inputs.iter().map(|(file, _)| file).filter(|it| !shipped.contains(it));
-            let (settings, earlier) =
-                (self.request(self.role).key.settings, self.source.processing());
-            let loaded = Loaded { path: self.path, asset_type: saver.takes(), settings, earlier };
-            let mut processing = loaded.processing(absorbed, self.context)?;
+            let embedded = inputs.iter().map(|(file, _)| file).filter(|it| !shipped.contains(it));
+            let settings = self.request(self.role).key.settings;
+            let earlier = self.source.processing();
+            let loaded =
+                FinishedLoad { path: self.path, asset_type: saver.asset_type(), settings, earlier };
+            let mut processing = loaded.processing(embedded, self.context)?;
             if let Some(texture) = (&*value as &dyn std::any::Any).downcast_ref() {
                 processing.by_role = self.differs_by_role(texture, &processing).await;
             }
             if content == **self.source && !processing.by_role {
-                return Ok((None, notes, inputs));
+                return Ok(JobOutput { content: None, notes, inputs });
             }
             notes.processing = Some(processing);
-            return Ok((Some(content.into()), notes, self.inputs().await));
+            return Ok(JobOutput {
+                content: Some(content.into()),
+                notes,
+                inputs: self.inputs().await,
+            });
         }
-        // That a file is not of one type says less than why it fails as another.
-        let error = errors.into_iter().rev().min_by_key(is_other_kind);
+        // Prefer the error that says why the file is broken to one that says it is of another type.
+        let error = errors.into_iter().rev().min_by_key(is_type_mismatch);
         Err(error.expect("a plan has a saver"))
     }
 }
 
 /// Whether the error says that a file is not what was asked for, and not that it is broken.
-pub(super) fn is_other_kind(error: &Error) -> bool {
+pub(super) fn is_type_mismatch(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::WrongType | ErrorKind::NoLoader | ErrorKind::Unsupported)
 }

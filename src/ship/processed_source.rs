@@ -19,7 +19,8 @@ use crate::source::{ReadContext, Sidecar, Source, bytes::Bytes};
 use crate::store::downcast;
 
 /// Processed mode: the game sees its files as they will ship, while they are still being made. An
-/// asset reloads when any file that went into it changes, and with a cache, only those are imported.
+/// asset reloads when any file that went into it changes, and with a cache, only those are
+/// imported.
 ///
 /// ```no_run
 /// # use hecs_assets::{*, ship::Processor};
@@ -88,7 +89,8 @@ impl Source for ProcessedSource {
     }
 
     fn refresh(&self) {
-        // Nothing is kept between reads, so this restarts only what is being processed.
+        // No result is kept between reads, so this restarts only the files that are being
+        // processed.
         self.pipeline.mounts.refresh();
         self.pipeline.table.lock().changed_files().add_tree(&path_of(""));
     }

@@ -9,12 +9,13 @@ use parking_lot::RwLock;
 
 use super::{
     PackProgress, PackReport, ProcessedSource, Saver,
-    archive::{Origin, mount_path},
     cache::Cache,
     inputs::refuse_base_as_output,
-    process::{ProcessLoader, Recipe},
-    saver::{ModelSaver, PlainSaver, TextureSaver},
-    walk::{Walk, Walked},
+    open_input::{OpenedInput, open_input},
+    plan::ProcessorSetup,
+    process::ProcessLoader,
+    saver::{EncodingSaver, ModelSaver, TextureSaver},
+    walk::{Walk, WalkResult},
 };
 use crate::assets::{Assets, builder::AssetsBuilder};
 use crate::base::{error::Result, path::AssetPath};
@@ -34,8 +35,8 @@ use crate::source::Sidecar;
 /// A file whose type has no [`Saver`] ships as it is.
 pub struct Processor {
     pub(super) assets: Assets,
-    pub(super) recipe: Arc<RwLock<Recipe>>,
-    pub(super) origin: Origin,
+    pub(super) setup: Arc<RwLock<ProcessorSetup>>,
+    pub(super) input: OpenedInput,
 }
 
 /// What goes into a pack.
@@ -56,20 +57,25 @@ pub struct PackOptions {
 impl Processor {
     /// Processes the files of the default source of `assets`.
     pub fn new(assets: Assets) -> Self {
-        let recipe = Arc::<RwLock<Recipe>>::default();
+        let setup = Arc::<RwLock<ProcessorSetup>>::default();
         assets.0.baked_settings.get_or_init(Default::default);
-        assets.add_loader(ProcessLoader(recipe.clone()));
-        Self { assets, recipe, origin: Origin::default() }
+        assets.add_loader(ProcessLoader(setup.clone()));
+        Self { assets, setup, input: OpenedInput::default() }
             .with_saver(ModelSaver)
             .with_saver(TextureSaver)
-            .with_saver(PlainSaver::<Geometry>(PhantomData))
+            .with_saver(EncodingSaver::<Geometry>(PhantomData))
     }
 
     /// Processes a folder, a [`Project`] file, a `.zip` or a `.unitypackage`, which becomes the
     /// default source of `builder`.
+    ///
+    /// # Errors
+    /// `NotFound` or `Io` if `path` cannot be read, and `Malformed` if it is damaged or none of
+    /// those. `TooLarge` for a package past the builder's limits. `Unsupported` for a project of a
+    /// newer version, or for a package without the feature `unity`.
     pub fn open(path: impl AsRef<Path>, builder: AssetsBuilder) -> Result<Self> {
-        let (builder, origin) = mount_path(path.as_ref(), builder)?;
-        Ok(Self { origin, ..Self::new(builder.build()) })
+        let (builder, input) = open_input(path.as_ref(), builder)?;
+        Ok(Self { input, ..Self::new(builder.build()) })
     }
 
     /// The `Assets` that imports, for adding loaders and transformers.
@@ -80,27 +86,26 @@ impl Processor {
     /// With a saver, in place of any that its type has.
     #[must_use]
     pub fn with_saver<S: Saver>(self, saver: S) -> Self {
-        let mut recipe = self.recipe.write();
-        recipe.savers.retain(|old| old.takes().id != std::any::TypeId::of::<S::Asset>());
-        recipe.savers.push(Arc::new(saver));
-        drop(recipe);
+        let mut setup = self.setup.write();
+        setup.savers.retain(|old| old.asset_type().id != std::any::TypeId::of::<S::Asset>());
+        setup.savers.push(Arc::new(saver));
+        drop(setup);
         self
     }
 
     /// Keeps results in `folder`, and makes again only those whose file, dependencies, settings,
-    /// loaders, transformers or version
-    /// have changed. The folder can be deleted at any time.
+    /// loaders, transformers or version have changed. The folder can be deleted at any time.
     #[must_use]
     pub fn with_cache(self, folder: impl Into<PathBuf>) -> Self {
-        self.recipe.write().cache = Arc::new(Cache::in_folder(folder.into()));
+        self.setup.write().cache = Arc::new(Cache::in_folder(folder.into()));
         self
     }
 
-    /// Names the state of the code in your own loaders, which the cache cannot see. Results
+    /// Names the version of your own loaders' code, which the cache cannot see. Results
     /// that were made under another version are not reused.
     #[must_use]
     pub fn with_version(self, version: impl Into<String>) -> Self {
-        self.recipe.write().version = version.into();
+        self.setup.write().version = version.into();
         self
     }
 
@@ -117,12 +122,15 @@ impl Processor {
         options: &PackOptions,
         mut progress: impl FnMut(PackProgress),
     ) -> Result<PackReport> {
-        let (output, mut inputs) = (output.as_ref(), self.inputs());
+        let output = output.as_ref();
+        let mut inputs = self.inputs();
         inputs.refuse_output(output)?;
-        options.patch_of.iter().try_for_each(|base| refuse_base_as_output(base, output))?;
+        if let Some(base) = &options.patch_of {
+            refuse_base_as_output(base, output)?;
+        }
         let mut writer = PackWriter::create(output, options.patch_of.clone())?;
         let text = |text: &str| Entry::new(&text.to_owned().into());
-        let Walked { mut report, coverage, folder_sidecars } =
+        let WalkResult { mut report, coverage, folder_sidecars } =
             Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
                 if let Some(id) = sidecar.id {
                     writer.add(AssetPath::from(id).as_str(), &text(file))?;
@@ -134,14 +142,14 @@ impl Processor {
                 inputs.note_shipped(file, &processed.content);
                 writer.add(file, &processed.entry)
             })?;
+        // The walk may have added packs in the source folder to the inputs.
         inputs.refuse_output(output)?;
         for (name, sidecar) in &folder_sidecars {
             writer.add(name, &Entry::new(&super::encode(sidecar, &Default::default())?.into()))?;
         }
-        self.origin
-            .entry_scene
-            .iter()
-            .try_for_each(|scene| writer.add(ENTRY_SCENE, &text(scene)))?;
+        if let Some(scene) = &self.input.entry_scene {
+            writer.add(ENTRY_SCENE, &text(scene))?;
+        }
         report.bytes = writer.finish(|name, base| coverage.deletes(name, base, &report))?;
         Ok(report)
     }
@@ -157,20 +165,20 @@ impl Processor {
         mut progress: impl FnMut(PackProgress),
     ) -> Result<(Project, PackReport)> {
         let mut project = Project::new();
-        project.set_entry_scene(self.origin.entry_scene.as_deref());
+        project.set_entry_scene(self.input.entry_scene.as_deref());
         project.gathered_from = self.inputs();
-        let walked = Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
+        let result = Walk::run(self, options, &mut progress, &mut |file, processed, sidecar| {
             project.gathered_from.note_shipped(file, &processed.content);
             project.insert(file, processed.content.clone(), sidecar.clone())
         })?;
-        for (name, sidecar) in &walked.folder_sidecars {
+        for (name, sidecar) in &result.folder_sidecars {
             project.insert(
                 name,
                 super::encode(sidecar, &Default::default())?,
                 Sidecar::default(),
             )?;
         }
-        Ok((project, walked.report))
+        Ok((project, result.report))
     }
 
     /// Processed mode: a source that serves each file as a pack would, made when it is asked for.

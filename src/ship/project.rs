@@ -10,8 +10,11 @@ use crate::platform::{atomic_file, files};
 use crate::source::Sidecar;
 
 impl Project {
-    /// Adds or replaces a file that holds `asset`, and returns its id, which is new only if the file
-    /// is. Its name should have the [extension](Encode) for the type.
+    /// Adds or replaces a file that holds `asset`, and returns its id, which is new only if the
+    /// file is. Its name should have the [extension](Encode) for the type.
+    ///
+    /// # Errors
+    /// Those of [`encode`](super::encode()) and of [`insert`](Self::insert).
     pub fn put(&mut self, file: &str, asset: &impl Encode) -> Result<StableId> {
         let old = self.files.get(AssetPath::from_parts(None, file, None).file());
         let mut sidecar: Sidecar = old.map(|(_, sidecar)| sidecar.clone()).unwrap_or_default();
@@ -42,8 +45,8 @@ impl Project {
         Ok(())
     }
 
-    /// Writes a pack, without the editor-only parts. For settings, savers of your own, or files from
-    /// outside the project, use a [`Processor`].
+    /// Writes a pack, without the editor-only parts. For settings, savers of your own, or files
+    /// from outside the project, use a [`Processor`].
     ///
     /// # Errors
     /// That of the first file that fails. `Io` if `path` cannot be written, or is where this
@@ -66,7 +69,7 @@ impl Project {
 
     fn processor(&self) -> Processor {
         let mut processor = Processor::new(Assets::builder().source("", self.clone()).build());
-        processor.origin.entry_scene.clone_from(&self.entry_scene);
+        processor.input.entry_scene.clone_from(&self.entry_scene);
         processor
     }
 }

@@ -2,7 +2,7 @@ use std::{any::Any, cell::RefCell, fmt, marker::PhantomData};
 
 use super::{
     ProcessSettings,
-    cache::Notes,
+    cache::ProcessingNotes,
     encode::{Encode, encode_model, encode_texture},
 };
 use crate::base::{
@@ -18,8 +18,8 @@ use crate::store::{Asset, id::AssetType};
 /// [`Loader`](crate::Loader). It runs on a worker, after the loader and the transformers.
 ///
 /// The file keeps its name, so the game needs a loader that
-/// [recognises](crate::Loader::recognizes) these bytes, or one for the file's extension, if no
-/// loader of yours makes another type of that extension. Any other load of the file is an
+/// [recognises](crate::Loader::recognizes) these bytes, or one for the file's extension, provided
+/// that no other type of yours loads from that extension. Any other load of the file is an
 /// [`ErrorKind::Processed`](crate::ErrorKind::Processed).
 ///
 /// ```
@@ -46,14 +46,17 @@ pub trait Saver: Send + Sync + 'static {
     }
 
     /// Makes the bytes. The same asset and settings must give the same bytes.
+    ///
+    /// # Errors
+    /// Any error fails this file, and so the pack, unless that is told to keep going.
     fn save(&self, asset: &Self::Asset, context: &SaveContext) -> Result<Vec<u8>>;
 }
 
-/// What a [`Saver`] is told, and can tell.
+/// Gives a [`Saver`] its file's path and settings, and takes its dependencies and warnings.
 pub struct SaveContext<'a> {
     pub(super) load: &'a LoadContext,
     pub(super) path: &'a AssetPath,
-    pub(super) notes: RefCell<Notes>,
+    pub(super) notes: RefCell<ProcessingNotes>,
     /// Whether a file ships as a texture of its own.
     pub(super) is_texture: &'a dyn Fn(&AssetPath) -> bool,
 }
@@ -65,6 +68,9 @@ impl SaveContext<'_> {
     }
 
     /// The settings of the file's sidecar, over those of the processor's `Assets`.
+    ///
+    /// # Errors
+    /// `Malformed` if the sidecar is damaged, or gives `S` a key or a value that it cannot have.
     pub fn settings<S: Settings>(&self) -> Result<S> {
         self.load.settings_of(self.path)
     }
@@ -89,7 +95,7 @@ impl fmt::Debug for SaveContext<'_> {
 
 pub(super) trait AnySaver: Send + Sync {
     fn type_name(&self) -> &'static str;
-    fn takes(&self) -> AssetType;
+    fn asset_type(&self) -> AssetType;
     fn version(&self) -> u32;
     fn save(&self, asset: &dyn Any, context: &SaveContext) -> Result<Vec<u8>>;
 }
@@ -99,7 +105,7 @@ impl<S: Saver> AnySaver for S {
         std::any::type_name::<S>()
     }
 
-    fn takes(&self) -> AssetType {
+    fn asset_type(&self) -> AssetType {
         AssetType::of::<S::Asset>()
     }
 
@@ -118,8 +124,12 @@ impl Saver for ModelSaver {
     type Asset = SceneBundle;
 
     fn save(&self, bundle: &SceneBundle, context: &SaveContext) -> Result<Vec<u8>> {
-        bundle.warnings.iter().for_each(|warning| context.warn(warning));
-        bundle.nodes.iter().flat_map(|node| &node.model).for_each(|path| context.depend_on(path));
+        for warning in &bundle.warnings {
+            context.warn(warning);
+        }
+        for path in bundle.nodes.iter().flat_map(|node| &node.model) {
+            context.depend_on(path);
+        }
         let origins = bundle.textures.iter().flat_map(|texture| &texture.origin);
         if context.load.has_transformers(std::any::TypeId::of::<Texture>())
             && let Some((path, _)) = origins.clone().find(|(path, _)| !(context.is_texture)(path))
@@ -129,10 +139,11 @@ impl Saver for ModelSaver {
                  file of its own in the model's source"
             )));
         }
-        let files = origins.filter(|(path, _)| (context.is_texture)(path));
-        context.notes.borrow_mut().images.extend(files.clone().map(|(path, _)| path.clone()));
-        let needs = files.map(|(path, settings)| (path.clone(), settings.role));
-        context.notes.borrow_mut().needs.extend(needs);
+        for (path, settings) in origins.filter(|(path, _)| (context.is_texture)(path)) {
+            let mut notes = context.notes.borrow_mut();
+            notes.images.push(path.clone());
+            notes.needs.push((path.clone(), settings.role));
+        }
         encode_model(bundle, &context.settings()?, context.is_texture, &mut |text| {
             context.warn(text)
         })
@@ -151,10 +162,10 @@ impl Saver for TextureSaver {
     }
 }
 
-/// For the stored forms that refer to nothing.
-pub(super) struct PlainSaver<T>(pub PhantomData<T>);
+/// Saves an asset that refers to no other file.
+pub(super) struct EncodingSaver<T>(pub PhantomData<T>);
 
-impl<T: Asset + Encode> Saver for PlainSaver<T> {
+impl<T: Asset + Encode> Saver for EncodingSaver<T> {
     type Asset = T;
 
     fn save(&self, asset: &T, context: &SaveContext) -> Result<Vec<u8>> {

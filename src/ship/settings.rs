@@ -3,7 +3,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::settings::Settings;
 
 /// What the built-in savers do to an asset. By default they change nothing, so a pack holds exactly
-/// what the importers made. Meshlets and LODs are import settings, and are stored if they are there.
+/// what the importers made. Meshlets and LODs are import settings, and are stored if they are
+/// there.
 ///
 /// Give these to the processor's `Assets` for all files, or put them in a file's sidecar.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, path::Path};
 
-use super::walk::is_ours_or_hidden;
+use super::walk::is_skipped_by_default;
 use crate::base::{
     error::{Error, ErrorKind, Result},
     stable_id::StableId,
@@ -8,8 +8,9 @@ use crate::base::{
 use crate::platform::{confined_folder::ConfinedFolder, files::real_path, paths};
 use crate::source::{FolderSource, Sidecar, Source, ids::shared_id};
 
-/// Gives each file below `folder` that has no id a new one, in its sidecar, and returns their paths.
-/// Hidden files are left alone. If a sidecar is broken, or two files have one id, nothing is written.
+/// Gives each file below `folder` that has no id a new one, in its sidecar, and returns their
+/// paths. Hidden files are left alone. If a sidecar is broken, or two files have one id, nothing is
+/// written.
 ///
 /// # Errors
 /// `Malformed` for a broken sidecar or a shared id. `Io` if a sidecar cannot be written, or is a
@@ -18,15 +19,18 @@ pub fn write_sidecars(folder: impl AsRef<Path>) -> Result<Vec<String>> {
     let source = FolderSource::new(folder.as_ref());
     let root = ConfinedFolder::new(folder.as_ref());
     let mut files = root.list("")?.files;
-    files.retain(|file| !is_ours_or_hidden(file) && !root.is_in_linked_folder(file));
+    files.retain(|file| !is_skipped_by_default(file) && !root.is_in_linked_folder(file));
     files.sort_unstable();
-    let (mut owners, mut missing) = (BTreeMap::new(), Vec::new());
+    let mut owners = BTreeMap::new();
+    let mut missing = Vec::new();
     for file in &files {
         let sidecar = source.sidecar(file)?.unwrap_or_default();
-        match sidecar.id.map(|id| (id, owners.insert(id, file))) {
-            Some((id, Some(other))) => return Err(shared_id(id, other, file)),
-            Some(_) => {}
-            None => missing.push((file.clone(), sidecar)),
+        let Some(id) = sidecar.id else {
+            missing.push((file.clone(), sidecar));
+            continue;
+        };
+        if let Some(other) = owners.insert(id, file) {
+            return Err(shared_id(id, other, file));
         }
     }
     refuse_shared_targets(folder.as_ref(), missing.iter().map(|(file, _)| file))?;
@@ -49,7 +53,7 @@ fn refuse_shared_targets<'a>(folder: &Path, files: impl Iterator<Item = &'a Stri
         let within = target.strip_prefix(&root).unwrap_or(&target).to_string_lossy();
         let is_input = match within.strip_suffix(Sidecar::SUFFIX) {
             Some(file) => paths::exists(&root.join(file)),
-            None => !is_ours_or_hidden(&within),
+            None => !is_skipped_by_default(&within),
         };
         if is_input || !targets.insert(target.clone()) {
             let cause = format_args!(

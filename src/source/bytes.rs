@@ -14,8 +14,8 @@ use crate::store::Asset;
 #[derive(Clone, Default)]
 pub struct Bytes {
     data: bytes::Bytes,
-    /// Set if a saver made these bytes of a file. As a part of them, it passes through any source
-    /// that wraps or overlays another.
+    /// Set if a saver made these bytes of a file. It is kept with the bytes so that it passes
+    /// through any source that wraps another.
     processing: Option<Arc<Processing>>,
 }
 
@@ -44,6 +44,9 @@ impl Bytes {
     }
 
     /// The bytes as text: UTF-8, or what a byte order mark says, with the mark removed.
+    ///
+    /// # Errors
+    /// `Malformed` if they are not valid in that encoding.
     pub fn text(&self) -> Result<Cow<'_, str>> {
         match encoding_rs::UTF_8.decode(self) {
             (text, _, false) => Ok(text),

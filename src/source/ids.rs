@@ -28,7 +28,7 @@ impl IdIndex {
     }
 
     async fn scan(&mut self, source: &impl Source) -> Result<()> {
-        // An index that was left half made could hide a conflict.
+        // Stays empty if the scan fails, because a partial index could hide two files with one id.
         self.0.clear();
         let mut found = Self::default();
         let mut names = match retrying(|| false, || source.list("")).await {
@@ -50,8 +50,8 @@ impl IdIndex {
     }
 }
 
-/// One broken sidecar must not hide the ids of all other files. One that cannot be read for the time
-/// being is an error, as it may hold the id.
+/// The id in the sidecar of `file`. A damaged sidecar is skipped, so that it does not hide the ids
+/// of all other files. A passing error is returned, because that sidecar may hold the id.
 async fn id_of(source: &impl Source, file: &str) -> Result<Option<StableId>> {
     match retrying(|| false, || std::future::ready(source.sidecar(file))).await {
         Ok(sidecar) => Ok(sidecar.and_then(|sidecar| sidecar.id)),

@@ -1,4 +1,4 @@
-//! The files on disk that an output is made from, and that it must therefore not replace.
+//! The files on disk behind some sources. An output that is made from them must not replace one.
 
 use std::path::PathBuf;
 

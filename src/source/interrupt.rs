@@ -15,21 +15,21 @@ thread_local! {
 }
 
 /// Runs `work` for a load. Meanwhile [`is_interrupted`] is true once `is_cancelled` is.
-pub(crate) fn watching<T>(
+pub(crate) fn with_cancel_check<T>(
     is_cancelled: impl Fn() -> bool + 'static,
     work: impl FnOnce() -> T,
 ) -> T {
-    /// Takes the check away again, after a panic too.
-    struct Watch;
+    /// Removes the check when `work` returns or panics.
+    struct RemoveCheck;
 
-    impl Drop for Watch {
+    impl Drop for RemoveCheck {
         fn drop(&mut self) {
             drop(CHECKS.with_borrow_mut(Vec::pop));
         }
     }
 
     CHECKS.with_borrow_mut(|checks| checks.push(Box::new(is_cancelled)));
-    let _watch = Watch;
+    let _remove = RemoveCheck;
     work()
 }
 
@@ -48,19 +48,19 @@ pub(crate) fn is_in_load() -> bool {
 /// Held by the future that waits for another thread's work. Dropping it interrupts that work.
 #[cfg(any(feature = "http", feature = "pack"))]
 #[derive(Default)]
-pub(crate) struct Interest(Arc<AtomicBool>);
+pub(crate) struct InterruptOnDrop(Arc<AtomicBool>);
 
 #[cfg(any(feature = "http", feature = "pack"))]
-impl Interest {
+impl InterruptOnDrop {
     /// Wraps `work` for the thread that will run it.
-    pub fn guard<T, W: FnOnce() -> T>(&self, work: W) -> impl FnOnce() -> T + use<T, W> {
-        let lost = self.0.clone();
-        move || watching(move || lost.load(Relaxed), work)
+    pub fn wrap<T, W: FnOnce() -> T>(&self, work: W) -> impl FnOnce() -> T + use<T, W> {
+        let is_dropped = self.0.clone();
+        move || with_cancel_check(move || is_dropped.load(Relaxed), work)
     }
 }
 
 #[cfg(any(feature = "http", feature = "pack"))]
-impl Drop for Interest {
+impl Drop for InterruptOnDrop {
     fn drop(&mut self) {
         self.0.store(true, Relaxed);
     }

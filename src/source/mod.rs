@@ -4,13 +4,6 @@ pub(crate) mod bytes;
 mod folder;
 #[cfg(feature = "http")]
 mod http;
-#[cfg(feature = "unity")]
-mod unity_package;
-#[cfg(feature = "watch")]
-pub(crate) mod watch;
-
-#[cfg(feature = "http")]
-pub use self::http::HttpSource;
 pub(crate) mod ids;
 #[cfg(feature = "ship")]
 pub(crate) mod inputs;
@@ -22,25 +15,32 @@ pub(crate) mod processing;
 pub(crate) mod remote;
 pub(crate) mod retry;
 mod sidecar;
+#[cfg(feature = "unity")]
+mod unity_package;
+#[cfg(feature = "watch")]
+pub(crate) mod watch;
 #[cfg(feature = "ship")]
 pub(crate) mod zip;
 
-pub use self::sidecar::Sidecar;
+#[cfg(feature = "http")]
+pub use self::http::HttpSource;
 #[cfg(feature = "unity")]
 pub use self::unity_package::UnityPackageSource;
-pub use self::{folder::FolderSource, memory::MemorySource};
+pub use self::{folder::FolderSource, memory::MemorySource, sidecar::Sidecar};
+#[cfg(feature = "pack")]
+pub use crate::formats::pack::{Pack, PackEntry, Patch};
+#[cfg(feature = "pack")]
+pub use crate::formats::project::Project;
+
+use std::{fmt, path::Path, sync::Arc};
+
+use self::bytes::Bytes;
 use crate::base::{
     error::{Error, Result},
     limits::Limits,
     path::AssetPath,
     stable_id::StableId,
 };
-#[cfg(feature = "pack")]
-pub use crate::formats::pack::{Pack, PackEntry, Patch};
-#[cfg(feature = "pack")]
-pub use crate::formats::project::Project;
-use bytes::Bytes;
-use std::{fmt, path::Path, sync::Arc};
 
 /// A tree of files that assets are read from.
 ///
@@ -49,12 +49,20 @@ use std::{fmt, path::Path, sync::Arc};
 /// A call that fails with a [passing](Error::passing) error is made again, so a source needs no
 /// retries of its own.
 pub trait Source: Send + Sync + 'static {
-    /// The whole of one file. A missing one must be an
-    /// [`ErrorKind::NotFound`](crate::ErrorKind::NotFound), so that the source below an overlay is asked.
+    /// The whole of one file.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) for a missing file, so that the source below an
+    /// overlay is asked. Any other error fails the load.
     fn read(&self, file: &str, context: &ReadContext)
     -> impl Future<Output = Result<Bytes>> + Send;
 
-    /// The paths, from the source's root, of all files at any depth below `folder`; `""` is the root.
+    /// The paths, from the source's root, of all files at any depth below `folder`; `""` is the
+    /// root.
+    ///
+    /// # Errors
+    /// `NotFound` if there is no such folder. `Unsupported`, as by default, if the source cannot
+    /// list.
     fn list(&self, folder: &str) -> impl Future<Output = Result<Vec<String>>> + Send {
         let _ = folder;
         async { Err(Error::unsupported("this source cannot list its files")) }
@@ -62,14 +70,19 @@ pub trait Source: Send + Sync + 'static {
 
     /// The sidecar of `file`, if it has one. It is asked for only when a loader reads its settings,
     /// and mostly is not there, so a miss should be cheap. By default there are none.
+    ///
+    /// # Errors
+    /// Those of [`Sidecar::from_bytes`], or that of the read. A missing sidecar is `Ok(None)`.
     fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
         let _ = file;
         Ok(None)
     }
 
-    /// The file that has this id. If that is
-    /// [`Unsupported`](crate::ErrorKind::Unsupported), as by default, the sidecars among its listed
-    /// files are searched.
+    /// The file that has this id, if any has.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported), as by default, if the source has no index of
+    /// ids. The sidecars among its listed files are then searched.
     fn locate(&self, id: StableId) -> impl Future<Output = Result<Option<String>>> + Send {
         let _ = id;
         async { Err(Error::unsupported("this source has no index of ids")) }
@@ -95,7 +108,7 @@ pub struct ReadContext {
     pub(crate) limits: Limits,
     pub(crate) observer: Arc<dyn ReadObserver>,
     /// Whether this is the load's own file, whose bytes count as its progress.
-    pub(crate) counts: bool,
+    pub(crate) reports_progress: bool,
 }
 
 pub(crate) trait ReadObserver: Send + Sync {
@@ -114,7 +127,7 @@ impl ReadContext {
 
     /// Tells the load how many bytes have arrived, and of how many, if that is known.
     pub fn report_progress(&self, done: u64, total: Option<u64>) {
-        if self.counts {
+        if self.reports_progress {
             self.observer.bytes_read(done, total);
         }
     }

@@ -24,7 +24,8 @@ use crate::base::{
     stable_id::StableId,
 };
 
-trait Mounted: Send + Sync {
+/// A mounted [`Source`] of any type, with retries and a limit on its open reads.
+trait AnyMount: Send + Sync {
     fn read<'a>(&'a self, file: &'a str, context: &'a ReadContext) -> BoxFuture<'a, Result<Bytes>>;
     fn list<'a>(&'a self, folder: &'a str) -> BoxFuture<'a, Result<Vec<String>>>;
     fn local_folder(&self) -> Option<&Path>;
@@ -42,12 +43,12 @@ struct Mount<S> {
     ids: smol::lock::Mutex<IdIndex>,
 }
 
-fn mounted(source: impl Source) -> Arc<dyn Mounted> {
+fn mounted(source: impl Source) -> Arc<dyn AnyMount> {
     let open_reads = Semaphore::new(source.max_open_reads().max(1));
     Arc::new(Mount { source, open_reads, ids: Default::default() })
 }
 
-impl<S: Source> Mounted for Mount<S> {
+impl<S: Source> AnyMount for Mount<S> {
     fn read<'a>(&'a self, file: &'a str, context: &'a ReadContext) -> BoxFuture<'a, Result<Bytes>> {
         Box::pin(async move {
             let read = || async move {
@@ -70,7 +71,9 @@ impl<S: Source> Mounted for Mount<S> {
 
     fn refresh(&self) {
         self.source.refresh();
-        self.ids.try_lock().into_iter().for_each(|mut ids| *ids = IdIndex::default());
+        if let Some(mut ids) = self.ids.try_lock() {
+            *ids = IdIndex::default();
+        }
     }
 
     fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
@@ -93,8 +96,8 @@ impl<S: Source> Mounted for Mount<S> {
     }
 }
 
-/// The newest first.
-type Stack = Arc<[Arc<dyn Mounted>]>;
+/// The sources of one name, the newest first.
+type Stack = Arc<[Arc<dyn AnyMount>]>;
 
 #[derive(Default)]
 pub(crate) struct Mounts {
@@ -106,14 +109,14 @@ impl Mounts {
     /// Lays `source` over those that have this name already; `""` is the default source.
     pub fn mount(&self, name: &str, source: impl Source) {
         let mount = mounted(source);
-        let mut stacks = self.change();
+        let mut stacks = self.lock_for_change();
         let stack = stacks.entry(name.to_owned()).or_default();
         *stack = [mount].into_iter().chain(stack.iter().cloned()).collect();
     }
 
     /// Takes away the newest source of this name.
     pub fn unmount(&self, name: &str) -> Result<()> {
-        let mut stacks = self.change();
+        let mut stacks = self.lock_for_change();
         let Some(stack) = stacks.remove(name) else {
             let cause = format_args!("no source is mounted as {name:?}");
             return Err(Error::new(ErrorKind::NotFound, cause));
@@ -129,19 +132,20 @@ impl Mounts {
     /// Rises whenever a source comes, goes or is replaced.
     #[cfg(feature = "unity")]
     pub fn changes(&self) -> u64 {
-        let _settled = self.stacks.read();
+        // Waits for a change that is counted but not yet made.
+        let _lock = self.stacks.read();
         self.changes.load(Relaxed)
     }
 
     /// Locks the stacks, and counts a change.
-    fn change(&self) -> RwLockWriteGuard<'_, FxHashMap<String, Stack>> {
+    fn lock_for_change(&self) -> RwLockWriteGuard<'_, FxHashMap<String, Stack>> {
         let stacks = self.stacks.write();
         self.changes.fetch_add(1, Relaxed);
         stacks
     }
 
     /// Every source, with its name.
-    fn all(&self) -> Vec<(String, Arc<dyn Mounted>)> {
+    fn all(&self) -> Vec<(String, Arc<dyn AnyMount>)> {
         let stacks = self.stacks.read();
         let named = stacks.iter().flat_map(|(name, stack)| stack.iter().map(move |m| (name, m)));
         named.map(|(name, mount)| (name.clone(), mount.clone())).collect()
@@ -154,22 +158,27 @@ impl Mounts {
         all.filter_map(|(name, mount)| Some((name, mount.local_folder()?.into()))).collect()
     }
 
-    /// Shows each source, to be downcast.
+    /// Calls `visit` with each source, which it can downcast.
     #[cfg(feature = "ship")]
     pub fn for_each_source(&self, mut visit: impl FnMut(&dyn std::any::Any)) {
-        self.all().iter().for_each(|(_, mount)| visit(mount.source()));
+        for (_, mount) in self.all() {
+            visit(mount.source());
+        }
     }
 
     pub fn refresh(&self) {
-        self.all().iter().for_each(|(_, mount)| mount.refresh());
+        for (_, mount) in self.all() {
+            mount.refresh();
+        }
     }
 
     pub fn clear(&self) {
-        let stacks = std::mem::take(&mut *self.change());
+        let stacks = std::mem::take(&mut *self.lock_for_change());
         drop(stacks);
     }
 
-    /// Puts what `change` makes of a source in its place: of the newest `S` that it accepts.
+    /// Replaces the newest `S` of this name for which `change` succeeds with its result. If there
+    /// is none, returns the error of the newest. `kind` is what errors call an `S`.
     #[cfg(feature = "pack")]
     pub fn replace<S: Source>(
         &self,
@@ -177,7 +186,7 @@ impl Mounts {
         kind: &str,
         change: impl Fn(&S) -> Result<S>,
     ) -> Result<()> {
-        let mut stacks = self.change();
+        let mut stacks = self.lock_for_change();
         let mut layers = stacks.get(name).map(|stack| stack.to_vec()).unwrap_or_default();
         let sources = layers
             .iter()
@@ -208,7 +217,8 @@ impl Mounts {
         stack.iter().find_map(|layer| layer.sidecar(file.file()).transpose()).transpose()
     }
 
-    /// The file with this id: under one name, that of the newest layer.
+    /// The file with this id. Within one source name the newest layer wins; under two names it is
+    /// an error.
     pub async fn locate(&self, id: StableId, scan: bool) -> Result<Option<AssetPath>> {
         let mut found = None::<AssetPath>;
         for root in self.roots() {
@@ -254,7 +264,8 @@ impl Mounts {
 
     /// The files below `folder` in any layer that has it and can list, sorted.
     pub async fn list(&self, folder: &AssetPath) -> Result<Vec<AssetPath>> {
-        let (mut files, mut absent) = (None::<Vec<String>>, None);
+        let mut files = None::<Vec<String>>;
+        let mut absent = None;
         for layer in self.stack_for(folder)?.iter() {
             match layer.list(folder.file()).await {
                 Ok(found) => files.get_or_insert_default().extend(found),

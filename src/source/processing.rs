@@ -16,7 +16,7 @@ pub(crate) struct Processing {
     #[serde(skip_serializing_if = "is_default")]
     pub transformers: Vec<(String, u32)>,
     #[serde(skip_serializing_if = "is_default")]
-    pub imports: Vec<Import>,
+    pub imports: Vec<ImportRecord>,
     /// Whether it is a texture that a loader or a transformer makes differently for each role.
     #[serde(skip_serializing_if = "is_default")]
     pub by_role: bool,
@@ -39,7 +39,7 @@ pub(crate) fn transformer_key(name: &str) -> String {
 /// The settings with which one file was imported.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Import {
+pub(crate) struct ImportRecord {
     /// A file that went into the processed one; `None` for that one itself.
     #[serde(skip_serializing_if = "is_default")]
     pub file: Option<String>,

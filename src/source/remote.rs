@@ -6,12 +6,15 @@ use super::{Bytes, ReadContext};
 use crate::base::error::Result;
 
 /// A file on a server.
-pub(crate) trait Remote: Send + Sync {
-    /// These bytes, as far as the file has them, and the file's size if it is told. It blocks.
+pub(crate) trait RemoteFile: Send + Sync {
+    /// Blocks until it has the bytes of `range`, which the file's end may cut short. Also returns
+    /// the file's size, if the server tells it.
     fn fetch(
         &self,
         range: Range<u64>,
         context: Option<&ReadContext>,
     ) -> Result<(Bytes, Option<u64>)>;
+
+    /// How many fetches may run at once.
     fn connections(&self) -> usize;
 }

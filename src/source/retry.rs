@@ -32,7 +32,7 @@ impl Tries {
 }
 
 /// Waits without holding a thread. Dropping the future ends the wait too; `is_cancelled` is for a
-/// caller that blocks on it.
+/// caller that blocks on the future, and so cannot drop it.
 pub(crate) async fn pause(length: Duration, is_cancelled: &impl Fn() -> bool) -> Result<()> {
     let until = Instant::now() + length;
     while !is_cancelled() {

@@ -37,7 +37,8 @@ impl Sidecar {
     /// Reads a sidecar's file.
     ///
     /// # Errors
-    /// `Malformed` if it is no sidecar or has an unknown key; `Unsupported` if its version is newer.
+    /// `Malformed` if it is no sidecar or has an unknown key; `Unsupported` if its version is
+    /// newer.
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
         format::from_json("sidecar", &bytes.into().text()?)
     }

@@ -37,7 +37,7 @@ pub struct UnityPackageSource {
 
 /// What the archive holds under one GUID.
 #[derive(Default)]
-struct Folder {
+struct GuidFolder {
     asset: Option<Bytes>,
     meta: Option<Bytes>,
     pathname: Option<Bytes>,
@@ -45,6 +45,9 @@ struct Folder {
 
 impl UnityPackageSource {
     /// Unpacks the package at `path`.
+    ///
+    /// # Errors
+    /// `NotFound` or `Io` if it cannot be opened, and those of [`new`](Self::new).
     pub fn open(path: impl AsRef<Path>, limits: &Limits) -> Result<Self> {
         let path = path.as_ref();
         let package = files::open_stream(path).map_err(Error::from);
@@ -56,6 +59,10 @@ impl UnityPackageSource {
 
     /// Unpacks a package from a reader or a byte slice. All of it together must fit
     /// [`Limits::decoded_bytes`]. A file whose path leads out of the project is left out.
+    ///
+    /// # Errors
+    /// `Malformed` if it is damaged or holds no Unity assets, and `TooLarge` if it is past the
+    /// limit.
     pub fn new(package: impl Read, limits: &Limits) -> Result<Self> {
         Self::unpack(package, &Budget::new(*limits))
     }
@@ -112,12 +119,12 @@ impl UnityPackageSource {
     }
 }
 
-/// `fits` is told where in the stream each entry ends.
+/// Reads entries for as long as `fits` accepts the offset at which each one ends.
 fn read_folders(
     stream: &mut impl Read,
     mut fits: impl FnMut(u64) -> bool,
-) -> io::Result<BTreeMap<String, Folder>> {
-    let mut folders = BTreeMap::<_, Folder>::new();
+) -> io::Result<BTreeMap<String, GuidFolder>> {
+    let mut folders = BTreeMap::<_, GuidFolder>::new();
     // Raw, or the tar reader would buffer extended headers of any size. No name here needs one.
     for entry in tar::Archive::new(&mut *stream).entries()?.raw(true) {
         let mut entry = entry?;

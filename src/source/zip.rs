@@ -32,7 +32,8 @@ impl ZipSource {
                 files.push((path.file().to_owned(), index));
             }
         }
-        // Zipping a project mostly puts its own folder around everything.
+        // A zipped project usually has all its files in one top folder, which is dropped from the
+        // paths.
         let top = files.first().and_then(|(file, _)| Some(&file[..=file.find('/')?]));
         let top = top.filter(|top| {
             !["Assets/", "Content/"].contains(top)

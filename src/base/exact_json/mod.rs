@@ -1,8 +1,8 @@
 //! JSON that gives back exactly the value that was written.
 //!
 //! Plain JSON turns a NaN, an infinity and `Some(None)` into `null`, and cannot tell an `Entity`
-//! from a number. Here each of those is a *marker*: a string such as `"$float:inf"`. A string of the
-//! user's that looks like a marker gets one more `$` in front.
+//! from a number. Here each of those is a *marker*: a string such as `"$float:inf"`. A string of
+//! the user's that looks like a marker gets one more `$` in front.
 
 mod read;
 mod write;

@@ -14,7 +14,7 @@ type ReplaceNumber<'a> = &'a dyn Fn(&'static str, u64) -> Option<Value>;
 #[derive(Clone, Copy)]
 pub(crate) struct Writer<'a> {
     replace_number: ReplaceNumber<'a>,
-    /// Of the innermost value that is being written.
+    /// The type of the innermost value that is being written.
     type_name: &'static str,
 }
 

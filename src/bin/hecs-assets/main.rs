@@ -57,7 +57,7 @@ fn main() -> ExitCode {
     }
 }
 
-/// As when the output goes to `head`.
+/// Whether the reader of the output has gone, as `head` does. That is no failure.
 fn is_broken_pipe(error: &(dyn Error + 'static)) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
@@ -71,7 +71,7 @@ fn open_pack(paths: &[std::path::PathBuf]) -> hecs_assets::Result<hecs_assets::s
     })
 }
 
-/// Text from a file must not steer the terminal.
+/// Escapes control characters, so that text from a file cannot control the terminal.
 fn printable(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() })

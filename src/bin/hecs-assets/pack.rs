@@ -80,15 +80,18 @@ enum Textures {
 
 impl Processing {
     fn builder(&self) -> AssetsBuilder {
-        let (mut process, mut model) = (ProcessSettings::default(), ModelSettings::default());
-        (process.weld, process.optimize) = (self.optimize, self.optimize);
-        (process.quantize, process.mips) = (self.quantize, self.mips);
+        let mut process = ProcessSettings::default();
+        process.weld = self.optimize;
+        process.optimize = self.optimize;
+        process.quantize = self.quantize;
+        process.mips = self.mips;
         process.textures = match self.textures {
             Textures::Pixels => TextureEncoding::Pixels,
             Textures::Source => TextureEncoding::Source,
             Textures::Bc1 => TextureEncoding::Bc1,
             Textures::Bc7 => TextureEncoding::Bc7,
         };
+        let mut model = ModelSettings::default();
         model.lods = self.lods.then(Default::default);
         model.meshlets = self.meshlets.then(Default::default);
         Assets::builder().settings(&process).settings(&model)
@@ -101,15 +104,16 @@ pub fn run(options: &Options) -> Outcome {
         let beside = || options.output.with_file_name(".hecs-assets-cache");
         processor = processor.with_cache(options.cache.clone().unwrap_or_else(beside));
     }
-    let mut what = PackOptions::default();
-    what.entries = options.entries.iter().map(AssetPath::from).collect();
-    what.keep_going = options.keep_going;
-    what.patch_of =
-        (!options.patch_of.is_empty()).then(|| open_pack(&options.patch_of)).transpose()?;
+    let mut pack_options = PackOptions::default();
+    pack_options.entries = options.entries.iter().map(AssetPath::from).collect();
+    pack_options.keep_going = options.keep_going;
+    if !options.patch_of.is_empty() {
+        pack_options.patch_of = Some(open_pack(&options.patch_of)?);
+    }
 
     let bar = ProgressBar::new(0)
         .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}")?);
-    let report = processor.pack(&options.output, &what, |progress| {
+    let report = processor.pack(&options.output, &pack_options, |progress| {
         bar.set_length(progress.total as u64);
         bar.set_position(progress.done as u64);
         bar.set_message(printable(progress.file));
@@ -120,7 +124,9 @@ pub fn run(options: &Options) -> Outcome {
     for (file, warning) in &report.warnings {
         eprintln!("warning: {}: {}", printable(file), printable(warning));
     }
-    report.failed.iter().for_each(|error| eprintln!("error: {error}"));
+    for error in &report.failed {
+        eprintln!("error: {error}");
+    }
     let printed = print(&report, options, &mut io::stdout().lock());
     match report.failed.len() {
         0 => Ok(printed?),
@@ -147,7 +153,9 @@ fn print(report: &PackReport, options: &Options, out: &mut impl Write) -> io::Re
     for (reason, files) in by_reason {
         writeln!(out, "left out ({}): {}", files.len(), printable(reason))?;
         let shown = if options.verbose { files.len() } else { files.len().min(EXAMPLES) };
-        files[..shown].iter().try_for_each(|file| writeln!(out, "    {}", printable(file)))?;
+        for file in &files[..shown] {
+            writeln!(out, "    {}", printable(file))?;
+        }
         if shown < files.len() {
             writeln!(out, "    and {} more", files.len() - shown)?;
         }

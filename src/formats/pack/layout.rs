@@ -58,7 +58,7 @@ impl Header {
 /// Where one bucket lies.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Slot {
+pub(crate) struct BucketSlot {
     pub offset: u64,
     pub bytes: u64,
     pub checksum: u64,
@@ -72,17 +72,20 @@ pub(crate) struct Record {
     pub stored_bytes: u64,
     /// The data is an LZ4 block if this differs from `stored_bytes`.
     pub bytes: u64,
-    /// Of the stored bytes.
+    /// The hash of the stored bytes.
     pub hash: Hash,
-    /// 0 for a file as it is, or one of the constants below.
+    /// One of the constants below.
     pub kind: u32,
     pub name_bytes: u32,
 }
 
 impl Record {
+    /// A file as it is.
+    pub const PLAIN: u32 = 0;
     /// A patch's entry that deletes its name.
     pub const DELETED: u32 = 1;
-    /// What a saver made of a file, then its `Processing` as JSON, then that text's size as a `u32`.
+    /// What a saver made of a file, then its `Processing` as JSON, then that text's size as a
+    /// `u32`.
     pub const PROCESSED: u32 = 2;
 
     pub fn is_deleted(&self) -> bool {

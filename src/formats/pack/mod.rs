@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use self::{
     layout::{Hash, Record},
-    read::Archive,
+    read::PackFile,
 };
 use crate::base::{
     error::{Error, Result},
@@ -42,11 +42,11 @@ pub(crate) const ENTRY_SCENE: &str = "pack://entry-scene";
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Pack(Arc<Layers>);
+pub struct Pack(Arc<PatchedPack>);
 
-struct Layers {
+struct PatchedPack {
     /// The newest patch first, the pack last.
-    archives: Vec<Arc<Archive>>,
+    pack_files: Vec<Arc<PackFile>>,
     records: OnceLock<BTreeMap<String, Record>>,
 }
 
@@ -54,7 +54,7 @@ struct Layers {
 /// checked when it is opened. Apply it with [`Pack::with_patch`] or
 /// [`Assets::mount_patch`](crate::Assets::mount_patch).
 #[derive(Clone)]
-pub struct Patch(Arc<Archive>);
+pub struct Patch(Arc<PackFile>);
 
 /// One file of a [`Pack`] or a [`Patch`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ pub struct Patch(Arc<Archive>);
 pub struct PackEntry {
     /// Its path in the folder that was packed.
     pub file: String,
-    /// Its id. A patch knows it only if it is new to that file.
+    /// Its id. A patch has it only if the file had another id before, or none.
     pub id: Option<StableId>,
     /// Its size before compression.
     pub bytes: u64,
@@ -81,53 +81,71 @@ impl Pack {
     /// and `Unsupported` if its version is newer.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::new(Archive::open(path)?).map_err(|error| error.context(path.display()))
+        Self::new(PackFile::open(path)?).map_err(|error| error.context(path.display()))
     }
 
     /// A pack in memory, or embedded with `include_bytes!`, which copies nothing.
+    ///
+    /// # Errors
+    /// `Malformed` if it is damaged or is no whole pack, and `Unsupported` if its version is newer.
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
-        Self::new(Archive::from_bytes(bytes.into())?)
+        Self::new(PackFile::from_bytes(bytes.into())?)
     }
 
     /// The pack `file` of `server`, of which each read fetches its own bytes by a range request.
     /// This call blocks for one or two requests. Needs the features `pack` and `http`.
+    ///
+    /// # Errors
+    /// Those of [`open`](Self::open), and `Unsupported` if the server does not serve ranges or
+    /// compresses the pack.
     #[cfg(feature = "http")]
     pub fn from_http(server: crate::source::HttpSource, file: &str) -> Result<Self> {
         let remote = server.remote_file(file)?;
-        Archive::remote(remote).and_then(Self::new).map_err(|error| error.context(file))
+        PackFile::remote(remote).and_then(Self::new).map_err(|error| error.context(file))
     }
 
-    fn new(archive: Archive) -> Result<Self> {
-        if archive.header.is_patch() {
+    fn new(pack_file: PackFile) -> Result<Self> {
+        if pack_file.header.is_patch() {
             return Err(Error::malformed(
                 "this is a patch; apply it to the pack that it was made for",
             ));
         }
-        Ok(Self::of(vec![Arc::new(archive)]))
+        Ok(Self::from_files(vec![Arc::new(pack_file)]))
     }
 
-    fn of(archives: Vec<Arc<Archive>>) -> Self {
-        Self(Arc::new(Layers { archives, records: OnceLock::new() }))
+    fn from_files(pack_files: Vec<Arc<PackFile>>) -> Self {
+        Self(Arc::new(PatchedPack { pack_files, records: OnceLock::new() }))
     }
 
-    /// This pack as `patch` changes it. An error if the patch was made for other content.
+    /// This pack as `patch` changes it.
+    ///
+    /// # Errors
+    /// `Malformed` if the patch was made for other content, or is applied already.
     pub fn with_patch(&self, patch: &Patch) -> Result<Self> {
         if patch.0.header.base != self.digest() {
-            let cause = match patch.0.header.digest == self.digest() {
-                true => "the patch is applied already",
-                false => "the patch was made for another pack, or needs an earlier patch first",
+            let cause = if patch.0.header.digest == self.digest() {
+                "the patch is applied already"
+            } else {
+                "the patch was made for another pack, or needs an earlier patch first"
             };
             return Err(Error::malformed(cause));
         }
-        Ok(Self::of([&patch.0].into_iter().chain(&self.0.archives).cloned().collect()))
+        Ok(Self::from_files([&patch.0].into_iter().chain(&self.0.pack_files).cloned().collect()))
     }
 
     /// Its files, sorted.
+    ///
+    /// # Errors
+    /// `Malformed` if a part that it reads is damaged, or if the file was overwritten. `Io` if the
+    /// disk or the server fails.
     pub fn entries(&self) -> Result<Vec<PackEntry>> {
         entries(self.records()?, |name| self.get(name, &Sidecar::limits(), None))
     }
 
     /// The path of the scene that the game starts with, if it was exported from a project.
+    ///
+    /// # Errors
+    /// Those of [`entries`](Self::entries).
     pub fn entry_scene(&self) -> Result<Option<String>> {
         self.text(ENTRY_SCENE)
     }
@@ -138,19 +156,25 @@ impl Pack {
     }
 
     /// Checks every byte, of its patches too.
+    ///
+    /// # Errors
+    /// `Malformed` for the first damage that it finds, and `Io` if the disk or the server fails.
+    /// `TooLarge` if an entry on a server is past the default limits.
     pub fn verify(&self) -> Result<()> {
-        self.0.archives.iter().try_for_each(|archive| archive.verify())?;
-        let intact = layout::digest(self.records()?) == self.digest();
-        intact.then_some(()).ok_or_else(|| damaged("pack", "its entries do not match its digest"))
+        self.0.pack_files.iter().try_for_each(|pack_file| pack_file.verify())?;
+        if layout::digest(self.records()?) != self.digest() {
+            return Err(damaged("pack", "its entries do not match its digest"));
+        }
+        Ok(())
     }
 
     #[cfg(feature = "ship")]
-    pub(crate) fn archives(&self) -> &[Arc<Archive>] {
-        &self.0.archives
+    pub(crate) fn pack_files(&self) -> &[Arc<PackFile>] {
+        &self.0.pack_files
     }
 
     pub(crate) fn digest(&self) -> Hash {
-        self.0.archives[0].header.digest
+        self.0.pack_files[0].header.digest
     }
 
     /// Every entry, those for ids and sidecars too.
@@ -159,8 +183,8 @@ impl Pack {
             return Ok(records);
         }
         let mut records = BTreeMap::new();
-        for archive in self.0.archives.iter().rev() {
-            records.extend(archive.records()?);
+        for pack_file in self.0.pack_files.iter().rev() {
+            records.extend(pack_file.records()?);
         }
         records.retain(|_, record| !record.is_deleted());
         Ok(self.0.records.get_or_init(|| records))
@@ -172,22 +196,22 @@ impl Pack {
         limits: &Limits,
         context: Option<&ReadContext>,
     ) -> Result<Option<Bytes>> {
-        for archive in &self.0.archives {
-            match archive.find(name)? {
+        for pack_file in &self.0.pack_files {
+            match pack_file.find(name)? {
                 Some(record) if record.is_deleted() => break,
-                Some(record) => return archive.content(&record, limits, context).map(Some),
+                Some(record) => return pack_file.content(&record, limits, context).map(Some),
                 None => {}
             }
         }
         Ok(None)
     }
 
-    /// Runs `work` where it may block for long, if it must.
+    /// Runs `work` here, or on another thread if it may wait for a server.
     async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> T {
-        if self.0.archives.iter().any(|archive| archive.remote.is_some()) {
+        if self.0.pack_files.iter().any(|pack_file| pack_file.remote.is_some()) {
             let pack = self.clone();
-            let interest = crate::source::interrupt::Interest::default();
-            run_blocking(interest.guard(move || work(&pack))).await
+            let interrupt = crate::source::interrupt::InterruptOnDrop::default();
+            run_blocking(interrupt.wrap(move || work(&pack))).await
         } else {
             work(self)
         }
@@ -237,7 +261,7 @@ impl Source for Pack {
     }
 
     fn max_open_reads(&self) -> usize {
-        let remote = self.0.archives.iter().find_map(|archive| archive.remote.as_ref());
+        let remote = self.0.pack_files.iter().find_map(|pack_file| pack_file.remote.as_ref());
         remote.map_or(usize::from(u16::MAX), |remote| remote.connections())
     }
 
@@ -257,28 +281,38 @@ impl Patch {
     /// Those of [`Pack::open`], for a patch.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::new(Archive::open(path)?).map_err(|error| error.context(path.display()))
+        Self::new(PackFile::open(path)?).map_err(|error| error.context(path.display()))
     }
 
     /// A patch in memory, as after a download.
+    ///
+    /// # Errors
+    /// `Malformed` if it is damaged or is no patch, and `Unsupported` if its version is newer.
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
-        Self::new(Archive::from_bytes(bytes.into())?)
+        Self::new(PackFile::from_bytes(bytes.into())?)
     }
 
-    /// Whether the file is a patch, and not a pack. An error if it is neither.
+    /// Whether the file is a patch, and not a pack.
+    ///
+    /// # Errors
+    /// `NotFound` or `Io` if it cannot be read, `Malformed` if it is neither, and `Unsupported` if
+    /// its version is newer.
     pub fn is_patch(path: impl AsRef<Path>) -> Result<bool> {
-        Ok(Archive::open(path.as_ref())?.header.is_patch())
+        Ok(PackFile::open(path.as_ref())?.header.is_patch())
     }
 
-    fn new(archive: Archive) -> Result<Self> {
-        if !archive.header.is_patch() {
+    fn new(pack_file: PackFile) -> Result<Self> {
+        if !pack_file.header.is_patch() {
             return Err(Error::malformed("this is a whole pack, not a patch"));
         }
-        archive.verify()?;
-        Ok(Self(Arc::new(archive)))
+        pack_file.verify()?;
+        Ok(Self(Arc::new(pack_file)))
     }
 
     /// The files that it adds, changes or deletes, sorted.
+    ///
+    /// # Errors
+    /// Those of [`Pack::entries`].
     pub fn entries(&self) -> Result<Vec<PackEntry>> {
         let records: BTreeMap<_, _> = self.0.records()?.into_iter().collect();
         entries(&records, |name| self.0.content(&records[name], &Sidecar::limits(), None).map(Some))
@@ -293,7 +327,7 @@ impl Patch {
 impl fmt::Debug for Pack {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pack")
-            .field("patches", &(self.0.archives.len() - 1))
+            .field("patches", &(self.0.pack_files.len() - 1))
             .finish_non_exhaustive()
     }
 }

@@ -1,31 +1,33 @@
-//! One file of a pack or a patch. Each part is checked when it is read, and none before.
+//! Reading the file of a pack or of a patch.
+//! Each part is checked when it is read, and none before.
 
 use std::{io, path::Path};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::layout::{Header, PACK, Record, Slot, hash};
+use super::layout::{BucketSlot, Header, PACK, Record, hash};
 use crate::base::{
     error::{Error, Result},
     format::damaged,
     limits::Limits,
 };
-use crate::formats::stored::container::{check_length, expand, read_header};
+use crate::formats::stored::container::{check_length, decode_array, read_header};
 use crate::platform::disk_file::DiskFile;
-use crate::source::{ReadContext, bytes::Bytes, remote::Remote};
+use crate::source::{ReadContext, bytes::Bytes, remote::RemoteFile};
 
-pub(crate) struct Archive {
+pub(crate) struct PackFile {
     pub header: Header,
-    /// The end of the file, as far as it is in memory: all of it, unless it is on disk or remote.
+    /// The last bytes of the file, which are in memory: the whole file if it was given as bytes,
+    /// else its index if that is small, else nothing.
     tail: Bytes,
     /// It is read and not mapped, because another program may write into it at any time.
     file: Option<DiskFile>,
-    pub remote: Option<Box<dyn Remote>>,
+    pub remote: Option<Box<dyn RemoteFile>>,
     fetched_buckets: Mutex<FxHashMap<u32, Bytes>>,
 }
 
-impl Archive {
+impl PackFile {
     fn new(header: Header, tail: Bytes) -> Self {
         Self { header, tail, file: None, remote: None, fetched_buckets: Mutex::default() }
     }
@@ -33,8 +35,8 @@ impl Archive {
     pub fn open(path: &Path) -> Result<Self> {
         let opened = DiskFile::open(path).and_then(|file| {
             let start = file.read(0, file.size.min(size_of::<Header>() as u64))?;
-            let archive = Self::new(checked_header(&start, file.size)?, Bytes::default());
-            Self { file: Some(file), ..archive }.with_small_index()
+            let pack_file = Self::new(checked_header(&start, file.size)?, Bytes::default());
+            Self { file: Some(file), ..pack_file }.preload_small_index()
         });
         opened.map_err(|error| error.context(path.display()))
     }
@@ -44,15 +46,15 @@ impl Archive {
     }
 
     #[cfg(feature = "http")]
-    pub fn remote(remote: Box<dyn Remote>) -> Result<Self> {
+    pub fn remote(remote: Box<dyn RemoteFile>) -> Result<Self> {
         let (start, size) = remote.fetch(0..size_of::<Header>() as u64, None)?;
         let size =
             size.map_or_else(|| read_header(PACK, &start).map(|it: Header| it.file_bytes), Ok)?;
-        let archive = Self::new(checked_header(&start, size)?, Bytes::default());
-        Self { remote: Some(remote), ..archive }.with_small_index()
+        let pack_file = Self::new(checked_header(&start, size)?, Bytes::default());
+        Self { remote: Some(remote), ..pack_file }.preload_small_index()
     }
 
-    fn with_small_index(mut self) -> Result<Self> {
+    fn preload_small_index(mut self) -> Result<Self> {
         /// An index up to this size costs less to fetch whole than bucket by bucket.
         const SMALL_INDEX: u64 = 256 << 10;
 
@@ -69,7 +71,7 @@ impl Archive {
     }
 
     /// Puts the true cause in place of `error`, if the file is no longer the one that was opened.
-    fn explain(&self, error: Error) -> Error {
+    fn blame_overwrite(&self, error: Error) -> Error {
         let Some(file) = &self.file else { return error };
         let last = self.header.file_bytes - 1;
         let is_same =
@@ -84,14 +86,14 @@ impl Archive {
         Error::malformed(format_args!("{path} was overwritten while it was open; open it again"))
     }
 
-    fn range(&self, offset: u64, bytes: u64, context: Option<&ReadContext>) -> Result<Bytes> {
+    fn read_range(&self, offset: u64, bytes: u64, context: Option<&ReadContext>) -> Result<Bytes> {
         let end = offset.checked_add(bytes).filter(|&end| end <= self.header.file_bytes);
         let end = end.ok_or_else(|| damaged("pack", "its index points outside it"))?;
         let tail_start = self.header.file_bytes - self.tail.len() as u64;
         if let Some(file) = self.file.as_ref().filter(|_| offset < tail_start) {
             return Ok(file
                 .read(offset, bytes)
-                .map_err(|error| self.explain(error.into()))?
+                .map_err(|error| self.blame_overwrite(error.into()))?
                 .into());
         }
         match &self.remote {
@@ -110,7 +112,7 @@ impl Archive {
     }
 
     fn index(&self) -> Result<Bytes> {
-        self.range(self.header.index, self.header.file_bytes - self.header.index, None)
+        self.read_range(self.header.index, self.header.file_bytes - self.header.index, None)
     }
 
     fn bucket(&self, number: u32) -> Result<Bytes> {
@@ -119,22 +121,25 @@ impl Archive {
         if let Some(bucket) = fetched.and_then(|fetched| fetched.lock().get(&number).cloned()) {
             return Ok(bucket);
         }
-        let size = size_of::<Slot>() as u64;
-        let slot = self.range(self.header.index + u64::from(number) * size, size, None)?;
-        let slot: Slot = bytemuck::pod_read_unaligned(&slot);
+        let size = size_of::<BucketSlot>() as u64;
+        let slot = self.read_range(self.header.index + u64::from(number) * size, size, None)?;
+        let slot: BucketSlot = bytemuck::pod_read_unaligned(&slot);
         let within = slot.offset >= self.header.index;
-        let bucket = within.then(|| self.range(slot.offset, slot.bytes, None)).transpose()?;
+        let bucket = within.then(|| self.read_range(slot.offset, slot.bytes, None)).transpose()?;
         let checksum = |bucket: &Bytes| self.header.bucket_checksum(number, slot.offset, bucket);
         let bucket = bucket.filter(|bucket| checksum(bucket) == slot.checksum);
         let bucket =
             bucket.ok_or_else(|| damaged("pack", "the checksum of its index does not match"))?;
-        fetched.map(|fetched| fetched.lock().insert(number, bucket.clone()));
+        if let Some(fetched) = fetched {
+            fetched.lock().insert(number, bucket.clone());
+        }
         Ok(bucket)
     }
 
     pub fn find(&self, name: &str) -> Result<Option<Record>> {
-        let bucket =
-            self.bucket(self.header.bucket_of(name)).map_err(|error| self.explain(error))?;
+        let bucket = self
+            .bucket(self.header.bucket_of(name))
+            .map_err(|error| self.blame_overwrite(error))?;
         let mut rest = &*bucket;
         while !rest.is_empty() {
             let (own, record) = take_record(&mut rest)?;
@@ -150,7 +155,7 @@ impl Archive {
         let whole = Self::new(self.header, self.index()?);
         let mut records = Vec::new();
         for number in 0..self.header.buckets {
-            let bucket = whole.bucket(number).map_err(|error| self.explain(error))?;
+            let bucket = whole.bucket(number).map_err(|error| self.blame_overwrite(error))?;
             let mut rest = &*bucket;
             while !rest.is_empty() {
                 let (name, record) = take_record(&mut rest)?;
@@ -163,12 +168,15 @@ impl Archive {
         Ok(records)
     }
 
-    fn stored(&self, record: &Record, context: Option<&ReadContext>) -> Result<Bytes> {
-        let stored = self.range(record.offset, record.stored_bytes, context)?;
-        let intact = hash(&stored) == record.hash;
-        intact
-            .then_some(stored)
-            .ok_or_else(|| self.explain(damaged("pack", "the entry's checksum does not match")))
+    /// An entry's bytes as they are in the file, compressed or not.
+    fn checked_data(&self, record: &Record, context: Option<&ReadContext>) -> Result<Bytes> {
+        let stored = self.read_range(record.offset, record.stored_bytes, context)?;
+        if hash(&stored) != record.hash {
+            return Err(
+                self.blame_overwrite(damaged("pack", "the entry's checksum does not match"))
+            );
+        }
+        Ok(stored)
     }
 
     pub fn content(
@@ -178,12 +186,12 @@ impl Archive {
         context: Option<&ReadContext>,
     ) -> Result<Bytes> {
         limits.check_file_bytes(record.bytes.max(record.stored_bytes))?;
-        let stored = self.stored(record, context)?;
+        let stored = self.checked_data(record, context)?;
         let is_compressed = record.bytes != record.stored_bytes;
         let content =
-            if is_compressed { expand::<u8>(&stored, record.bytes)?.into() } else { stored };
+            if is_compressed { decode_array::<u8>(&stored, record.bytes)?.into() } else { stored };
         match record.kind {
-            0 => Some(content),
+            Record::PLAIN => Some(content),
             Record::PROCESSED => with_processing(&content),
             _ => None,
         }
@@ -197,12 +205,13 @@ impl Archive {
             if !record.is_deleted()
                 && checked.insert((record.offset, record.stored_bytes, record.hash))
             {
-                // Entries share all of their bytes or none, so each byte is hashed once.
+                // Entries share all of their bytes or none. Refusing any other overlap keeps the
+                // hashing linear in the size of the file.
                 total = total.saturating_add(record.stored_bytes);
                 if total > self.header.file_bytes {
                     return Err(damaged("pack", "its entries overlap"));
                 }
-                self.stored(&record, None).map_err(|error| error.context(name))?;
+                self.checked_data(&record, None).map_err(|error| error.context(name))?;
             }
         }
         Ok(())
@@ -215,7 +224,7 @@ fn checked_header(start: &[u8], file_bytes: u64) -> Result<Header> {
         return Err(damaged("pack", "the checksum of its header does not match"));
     }
     check_length("pack", file_bytes, header.file_bytes)?;
-    let slots = u64::from(header.buckets) * size_of::<Slot>() as u64;
+    let slots = u64::from(header.buckets) * size_of::<BucketSlot>() as u64;
     if header.buckets == 0 || header.index.saturating_add(slots) > file_bytes {
         return Err(damaged("pack", "its index lies outside it"));
     }
@@ -230,7 +239,7 @@ fn take_record<'a>(bucket: &mut &'a [u8]) -> Result<(&'a [u8], Record)> {
     named.ok_or_else(|| damaged("pack", "an entry of its index is cut short"))
 }
 
-/// Splits the content of a [`Record::PROCESSED`] entry.
+/// The saver's bytes of a [`Record::PROCESSED`] entry, with the record that follows them attached.
 fn with_processing(content: &Bytes) -> Option<Bytes> {
     let (rest, size) = content.split_last_chunk()?;
     let end = rest.len().checked_sub(u32::from_le_bytes(*size) as usize)?;

@@ -11,14 +11,14 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Pack,
-    layout::{Hash, Header, PACK, Record, Slot, digest, hash},
+    layout::{BucketSlot, Hash, Header, PACK, Record, digest, hash},
 };
 use crate::base::error::Result;
 use crate::formats::stored::write::container::compress;
 use crate::platform::atomic_file::{AtomicFile, error_at};
 use crate::source::bytes::Bytes;
 
-const ENTRIES_A_BUCKET: usize = 16;
+const ENTRIES_PER_BUCKET: usize = 16;
 
 /// One file as a pack holds it.
 #[derive(Clone)]
@@ -31,14 +31,17 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub fn new(content: &Bytes) -> Self {
-        let Some(processing) = content.processing() else { return Self::of_kind(content, 0) };
+        let Some(processing) = content.processing() else {
+            return Self::of_kind(content, Record::PLAIN);
+        };
         let json = serde_json::to_vec(processing).expect("it holds only text, numbers and JSON");
         let joined = [&**content, &json, &(json.len() as u32).to_le_bytes()].concat();
         Self::of_kind(&joined.into(), Record::PROCESSED)
     }
 
     fn of_kind(content: &Bytes, kind: u32) -> Self {
-        // Our own formats compress each array, so that it decodes straight to where it stays.
+        // A large stored asset is left as it is. It compresses each array by itself, so that the
+        // array decodes straight into its final buffer.
         let compressed =
             (content.len() < 1 << 16 || !content.starts_with(b"HECS")).then(|| compress(content));
         let stored = match compressed {
@@ -52,12 +55,13 @@ impl Entry {
 pub(crate) struct PackWriter {
     path: PathBuf,
     out: BufWriter<AtomicFile>,
-    end: u64,
+    data_end: u64,
+    /// Where each distinct content lies, so that equal files are stored once.
     offsets: FxHashMap<Hash, u64>,
     /// What this file holds.
-    written: BTreeMap<String, Record>,
+    own: BTreeMap<String, Record>,
     /// What the pack holds, with this file applied if it is a patch.
-    whole: BTreeMap<String, Record>,
+    patched: BTreeMap<String, Record>,
     base: Option<Pack>,
 }
 
@@ -66,9 +70,16 @@ impl PackWriter {
     pub fn create(path: &Path, base: Option<Pack>) -> Result<Self> {
         let mut out = BufWriter::new(AtomicFile::create(path)?);
         out.write_all(bytemuck::bytes_of(&Header::zeroed())).map_err(error_at(path))?;
-        let (offsets, written, whole) = Default::default();
-        let end = size_of::<Header>() as u64;
-        Ok(Self { path: path.into(), out, end, offsets, written, whole, base })
+        let data_end = size_of::<Header>() as u64;
+        Ok(Self {
+            path: path.into(),
+            out,
+            data_end,
+            offsets: FxHashMap::default(),
+            own: BTreeMap::new(),
+            patched: BTreeMap::new(),
+            base,
+        })
     }
 
     pub fn add(&mut self, name: &str, entry: &Entry) -> Result<()> {
@@ -80,36 +91,35 @@ impl PackWriter {
             name_bytes: name.len() as u32,
             ..Record::zeroed()
         };
-        self.whole.insert(name.to_owned(), record);
+        self.patched.insert(name.to_owned(), record);
         let old = self.base.as_ref().map(Pack::records).transpose()?.and_then(|old| old.get(name));
         if old.is_some_and(|old| {
             (old.hash, old.bytes, old.kind) == (record.hash, record.bytes, record.kind)
         }) {
             return Ok(());
         }
-        record.offset = *self.offsets.entry(entry.hash).or_insert(self.end);
-        if record.offset == self.end {
+        record.offset = *self.offsets.entry(entry.hash).or_insert(self.data_end);
+        if record.offset == self.data_end {
             self.out.write_all(&entry.stored).map_err(error_at(&self.path))?;
-            self.end += record.stored_bytes;
+            self.data_end += record.stored_bytes;
         }
-        self.written.insert(name.to_owned(), record);
+        self.own.insert(name.to_owned(), record);
         Ok(())
     }
 
-    /// Of what the base has and was not added, a patch deletes the names that `deletes` accepts.
-    /// Returns the file's size.
+    /// Writes the index, commits the file and returns its size. A patch asks `deletes` about each
+    /// entry of its base that was not added again.
     pub fn finish(mut self, deletes: impl Fn(&str, &Pack) -> Result<bool>) -> Result<u64> {
         if let Some(base) = &self.base {
             for (name, old) in base.records()? {
-                if self.whole.contains_key(name) {
+                if self.patched.contains_key(name) {
                     continue;
                 }
                 if deletes(name, base)? {
                     let (kind, name_bytes) = (Record::DELETED, old.name_bytes);
-                    self.written
-                        .insert(name.clone(), Record { kind, name_bytes, ..Record::zeroed() });
+                    self.own.insert(name.clone(), Record { kind, name_bytes, ..Record::zeroed() });
                 } else {
-                    self.whole.insert(name.clone(), *old);
+                    self.patched.insert(name.clone(), *old);
                 }
             }
         }
@@ -122,25 +132,25 @@ impl PackWriter {
 
     fn write_index(&mut self) -> io::Result<u64> {
         // Version 2 added these entries, which a reader of version 1 would take for deletions.
-        let has_processed = self.written.values().any(|record| record.kind == Record::PROCESSED);
+        let has_processed = self.own.values().any(|record| record.kind == Record::PROCESSED);
         let mut header = Header {
             magic: PACK.magic,
             version: if has_processed { 2 } else { 1 },
-            buckets: self.written.len().div_ceil(ENTRIES_A_BUCKET).max(1) as u32,
-            index: self.end,
-            digest: digest(&self.whole),
+            buckets: self.own.len().div_ceil(ENTRIES_PER_BUCKET).max(1) as u32,
+            index: self.data_end,
+            digest: digest(&self.patched),
             base: self.base.as_ref().map(Pack::digest).unwrap_or_default(),
             ..Header::zeroed()
         };
         let mut buckets = vec![Vec::new(); header.buckets as usize];
-        for (name, record) in &self.written {
+        for (name, record) in &self.own {
             let bucket = &mut buckets[header.bucket_of(name) as usize];
             bucket.extend(bytemuck::bytes_of(record).iter().chain(name.as_bytes()));
         }
-        let mut offset = header.index + (buckets.len() * size_of::<Slot>()) as u64;
+        let mut offset = header.index + (buckets.len() * size_of::<BucketSlot>()) as u64;
         for (number, bucket) in (0..).zip(&buckets) {
             let checksum = header.bucket_checksum(number, offset, bucket);
-            let slot = Slot { offset, bytes: bucket.len() as u64, checksum };
+            let slot = BucketSlot { offset, bytes: bucket.len() as u64, checksum };
             self.out.write_all(bytemuck::bytes_of(&slot))?;
             offset += slot.bytes;
         }

@@ -59,7 +59,11 @@ impl Project {
         self.paths.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Adds or replaces a file, which is kept byte for byte. An error if another file has its id.
+    /// Adds or replaces a file, which is kept byte for byte.
+    ///
+    /// # Errors
+    /// `OutsideRoot` if `file` is empty or leads out of the project, and `Malformed` if another
+    /// file has its id.
     pub fn insert(
         &mut self,
         file: &str,
@@ -80,7 +84,9 @@ impl Project {
             return Err(shared_id(id, other, file));
         }
         self.remove(file);
-        self.ids.extend(sidecar.id.map(|id| (id, file.to_owned())));
+        if let Some(id) = sidecar.id {
+            self.ids.insert(id, file.to_owned());
+        }
         self.files.insert(file.to_owned(), (content.into(), sidecar));
         Ok(())
     }
@@ -88,7 +94,9 @@ impl Project {
     /// Takes a file out.
     pub fn remove(&mut self, file: &str) -> Option<(Bytes, Sidecar)> {
         let removed = self.files.remove(file)?;
-        removed.1.id.and_then(|id| self.ids.remove(&id));
+        if let Some(id) = removed.1.id {
+            self.ids.remove(&id);
+        }
         Some(removed)
     }
 

@@ -20,6 +20,9 @@ use crate::source::bytes::Bytes;
 
 impl Project {
     /// Reads a project file, or its export as JSON.
+    ///
+    /// # Errors
+    /// `NotFound` or `Io` if it cannot be read, and those of [`from_bytes`](Self::from_bytes).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let bytes = files::read(path.as_ref()).map_err(Error::from);
         let opened = bytes.and_then(Self::from_bytes);
@@ -29,8 +32,14 @@ impl Project {
     }
 
     /// Like [`open`](Self::open), from memory.
+    ///
+    /// # Errors
+    /// `Malformed` if it is damaged, is no project, or gives two files one id. `OutsideRoot` if the
+    /// path of a file leads out of it. `TooLarge` if it unpacks past the default [`Limits`], and
+    /// `Unsupported` if its version is newer.
     pub fn from_bytes(bytes: impl Into<Bytes>) -> Result<Self> {
-        let (bytes, limits) = (bytes.into(), Limits::default());
+        let bytes = bytes.into();
+        let limits = Limits::default();
         let (json, blob): (ProjectJson, _) = match bytes.text() {
             Ok(text) if text.trim_start().starts_with('{') => {
                 (parse_export(&text)?, Blob::new(Bytes::default(), &limits))

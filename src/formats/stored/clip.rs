@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Stored,
     container::{Blob, Kind, Span},
-    pick,
+    item_at,
 };
 use crate::base::{
     error::{Error, Result},
@@ -56,8 +56,8 @@ impl ClipsJson {
     /// The clip of a file that holds one, validated.
     pub fn read_one(self, blob: &Blob) -> Result<Clip> {
         let clip = self.read(blob)?.pop().ok_or_else(|| Error::malformed("it holds no clip"))?;
-        let mut sound = FxHashSet::default();
-        clip.channels.iter().try_for_each(|it| it.validate_among(&mut sound)).map(|()| clip)
+        let mut validated = FxHashSet::default();
+        clip.channels.iter().try_for_each(|it| it.validate_among(&mut validated)).map(|()| clip)
     }
 
     /// The result is not validated.
@@ -67,7 +67,8 @@ impl ClipsJson {
         let lengths = blob.array::<u32>(self.runs)?;
         blob.budget.spend(rows.len() * size_of::<Channel>() + lengths.len() * 32, 1)?;
         blob.budget.spend(floats.len(), 1)?;
-        let (mut floats, mut rows): (_, &[ChannelRow]) = (floats.as_chunks().0, &rows);
+        let mut floats = floats.as_chunks().0;
+        let mut rows: &[ChannelRow] = &rows;
         let runs = lengths.iter().map(|&length| {
             let run = floats.split_off(..length as usize)?;
             Some(run.iter().copied().map(f32::from_le_bytes).collect())
@@ -78,14 +79,15 @@ impl ClipsJson {
             let own = rows.split_off(..count).ok_or_else(short)?;
             let mut channels = Vec::with_capacity(own.len());
             for row in own {
-                let &(property, interpolation) = pick("curve", &self.curves, row.curve as usize)?;
+                let &(property, interpolation) =
+                    item_at("curve", &self.curves, row.curve as usize)?;
                 channels.push(Channel {
                     node: row.node as usize,
-                    node_name: pick("name", &self.node_names, row.node_name as usize)?.clone(),
+                    node_name: item_at("name", &self.node_names, row.node_name as usize)?.clone(),
                     property,
                     interpolation,
-                    times: pick("run", &runs, row.times as usize)?.clone(),
-                    values: pick("run", &runs, row.values as usize)?.clone(),
+                    times: item_at("run", &runs, row.times as usize)?.clone(),
+                    values: item_at("run", &runs, row.values as usize)?.clone(),
                 });
             }
             clips.push(Clip { name, duration, channels, extras });

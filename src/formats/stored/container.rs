@@ -13,7 +13,7 @@ use crate::base::{
 };
 use crate::source::bytes::Bytes;
 
-/// One of the formats with this layout.
+/// Identifies a binary format: by its magic in a file, and by its name in errors.
 #[derive(Clone, Copy)]
 pub(crate) struct Kind {
     pub magic: [u8; 8],
@@ -38,9 +38,20 @@ impl Header {
     }
 }
 
-/// Offset in the blob, bytes there, and bytes of the array. It is LZ4 if the last two differ.
+/// Where an array lies: its offset in the blob, its size there, and its size when it is decoded. It
+/// is an LZ4 block if the two sizes differ.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Span(pub u64, pub u64, pub u64);
+
+impl Span {
+    pub fn decoded_bytes(self) -> u64 {
+        self.2
+    }
+
+    fn is_compressed(self) -> bool {
+        self.1 != self.2
+    }
+}
 
 /// The arrays of one file.
 pub(crate) struct Blob {
@@ -100,18 +111,18 @@ impl Blob {
 
     /// The bytes of an array, shared with the file unless they are compressed.
     pub fn bytes(&self, span: Span) -> Result<Bytes> {
-        if span.1 == span.2 { self.stored(span) } else { self.array(span).map(Vec::<u8>::into) }
+        if span.is_compressed() { self.array(span).map(Vec::<u8>::into) } else { self.stored(span) }
     }
 
     pub fn array<T: Pod>(&self, span: Span) -> Result<Vec<T>> {
         let stored = self.stored(span)?;
-        self.budget.spend(span.2, 1)?;
-        expand(&stored, span.2)
+        self.budget.spend(span.decoded_bytes(), 1)?;
+        decode_array(&stored, span.decoded_bytes())
     }
 }
 
-/// The array of `size` bytes that `stored` is, or else is the LZ4 block of.
-pub(crate) fn expand<T: Pod>(stored: &[u8], size: u64) -> Result<Vec<T>> {
+/// Decodes an array of `size` bytes. `stored` is an LZ4 block if it has another size.
+pub(crate) fn decode_array<T: Pod>(stored: &[u8], size: u64) -> Result<Vec<T>> {
     // One byte of LZ4 yields at most 255.
     if !size.is_multiple_of(size_of::<T>() as u64) || size / 255 > stored.len() as u64 {
         return Err(Error::malformed("an array has an impossible size"));
@@ -132,7 +143,8 @@ fn decompress<T>(_: &[u8], _: u64) -> Result<Vec<T>> {
 fn decompress<T: Pod>(stored: &[u8], size: u64) -> Result<Vec<T>> {
     let mut array = bytemuck::zeroed_vec(size as usize / size_of::<T>());
     let output = bytemuck::cast_slice_mut(&mut array);
-    // The library counts in `i32`, and a block is never longer than that or than what it holds.
+    // The library counts in `i32`. The writer never makes a larger block, or one that saves
+    // nothing.
     let length = i32::try_from(size).ok().filter(|_| (stored.len() as u64) < size);
     match length.map(|length| lz4::block::decompress_to_buffer(stored, Some(length), output)) {
         Some(Ok(written)) if written as u64 == size => Ok(array),

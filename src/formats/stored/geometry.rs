@@ -78,7 +78,7 @@ impl Indices {
     pub fn read(self, blob: &Blob) -> Result<Vec<u32>> {
         match self {
             Self::U16(span) => {
-                blob.budget.spend(span.2, 1)?;
+                blob.budget.spend(span.decoded_bytes(), 1)?;
                 Ok(blob.array::<u16>(span)?.into_iter().map(u32::from).collect())
             }
             Self::U32(span) => blob.array(span),
@@ -96,13 +96,13 @@ impl MeshletsJson {
 impl AttributeJson {
     fn read(self, blob: &Blob) -> Result<Attribute> {
         let Self { semantic, components, encoding, data } = self;
-        // What the floats take beyond the codes.
+        // How many more bytes the floats take, for each byte of codes.
         let growth = match encoding {
             Encoding::F32 | Encoding::U16 => 0,
             Encoding::Box2(_) | Encoding::Box3(_) => 1,
             Encoding::Octahedral => 5,
         };
-        blob.budget.spend(data.2, growth)?;
+        blob.budget.spend(data.decoded_bytes(), growth)?;
         let floats = match (encoding, components) {
             (Encoding::U16, _) => {
                 return Ok(Attribute {

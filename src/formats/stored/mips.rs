@@ -11,7 +11,8 @@ impl Texture {
     /// [`Rgba8`](TextureFormat::Rgba8) or [`Rgba32Float`](TextureFormat::Rgba32Float).
     ///
     /// # Errors
-    /// `Unsupported` for any other format, and `Malformed` if the levels do not have the texture's size.
+    /// `Unsupported` for any other format, and `Malformed` if the levels do not have the texture's
+    /// size.
     pub fn generate_mips(&mut self) -> Result<()> {
         self.check_levels()?;
         let format = self.format;

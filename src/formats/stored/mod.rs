@@ -2,6 +2,7 @@
 //! their magic, so a pack serves them under the names of the files that they were made from.
 //!
 //! The structs of these modules are the JSON of the formats. A field that is added needs a default.
+//! Each module reads its asset, and its namesake in `write` writes it.
 
 pub(crate) mod clip;
 pub(crate) mod container;
@@ -21,7 +22,7 @@ use crate::store::Asset;
 
 pub(crate) trait Stored: Asset + Sized {
     const KIND: Kind;
-    /// Its own first.
+    /// The format's own extension comes first.
     const EXTENSIONS: &[&str];
     type Json: serde::de::DeserializeOwned + Send;
 
@@ -32,7 +33,7 @@ pub(crate) trait Stored: Asset + Sized {
     ) -> impl Future<Output = Result<Self>> + Send;
 }
 
-/// Before the importers, so that each of those takes its own extensions.
+/// Must run before the importers are added: the later loader wins an extension that both take.
 pub(super) fn register(registry: &mut Registry) {
     registry.add_loader(StoredLoader::<Geometry>(PhantomData));
     registry.add_loader(StoredLoader::<Skin>(PhantomData));
@@ -66,7 +67,7 @@ impl<T: Stored> Loader for StoredLoader<T> {
     }
 }
 
-fn pick<'a, T>(what: &str, items: &'a [T], index: usize) -> Result<&'a T> {
+fn item_at<'a, T>(what: &str, items: &'a [T], index: usize) -> Result<&'a T> {
     let out_of_range = || Error::malformed(format_args!("{what} index {index} is out of range"));
     items.get(index).ok_or_else(out_of_range)
 }

@@ -8,7 +8,7 @@ use super::{
     clip::{ClipsJson, SkinJson},
     container::{Blob, Kind, Span},
     geometry::GeometryJson,
-    pick,
+    item_at,
     texture::TextureJson,
 };
 use crate::base::{
@@ -133,7 +133,8 @@ pub(crate) fn read_nodes(
 
 impl Stored for SceneBundle {
     const KIND: Kind = Kind { magic: *b"HECSMODL", name: "stored model" };
-    /// With those of the importers, so that labels and guessed types work in a build without them.
+    /// Includes the importers' extensions. A packed model keeps its name, and labels and guessed
+    /// types must work in a build without its importer.
     const EXTENSIONS: &[&str] = &[
         "model",
         "gltf",
@@ -167,7 +168,7 @@ impl Stored for SceneBundle {
         let places: Vec<_> = places.collect();
         let mut materials = json.materials;
         for binding in materials.iter_mut().flat_map(|material| &mut material.textures) {
-            binding.texture = *pick("texture", &places, binding.texture)?;
+            binding.texture = *item_at("texture", &places, binding.texture)?;
         }
 
         let clips = context.spawn({
@@ -181,7 +182,7 @@ impl Stored for SceneBundle {
         let geometries = json.geometries.into_iter().map(|each| each.read(&blob).map(Arc::new));
         let geometries: Vec<_> = geometries.collect::<Result<_>>()?;
         let primitive = |PrimitiveJson { geometry, material, variants, extras }| {
-            let geometry = pick("geometry", &geometries, geometry)?.clone();
+            let geometry = item_at("geometry", &geometries, geometry)?.clone();
             Ok(Primitive { geometry, material, variants, extras })
         };
         let mesh = |MeshJson { name, primitives, weights, extras }| {

@@ -50,7 +50,9 @@ impl TextureJson {
             Texture { width, height, layers, cube, format, role, color_space, levels: Vec::new() };
         for (level, &span) in self.levels.iter().enumerate() {
             let [width, height] = texture.level_size(level);
-            if span.2 != format.image_bytes(width, height).saturating_mul(layers.into()) {
+            if span.decoded_bytes()
+                != format.image_bytes(width, height).saturating_mul(layers.into())
+            {
                 return Err(Error::malformed(format_args!("level {level} has the wrong size")));
             }
             texture.levels.push(blob.array(span)?);
@@ -66,10 +68,11 @@ impl Stored for Texture {
 
     async fn read(json: TextureJson, blob: Blob, context: &LoadContext) -> Result<Self> {
         let role = context.unbaked_settings::<TextureSettings>()?.role;
-        // A file that was saved as a texture knows its role better than a request with no settings.
-        let knows = ["texture", "uasset"].iter().any(|kind| context.path().has_extension(kind));
-        let unasked = knows && role == TextureRole::default();
-        if role == json.role || unasked {
+        // These files record a role of their own, which holds unless the request names another.
+        let keeps_own_role =
+            ["texture", "uasset"].iter().any(|kind| context.path().has_extension(kind));
+        let no_role_asked = keeps_own_role && role == TextureRole::default();
+        if role == json.role || no_role_asked {
             return json.read(&blob);
         }
         let by_role = context.processing().is_some_and(|packed| packed.by_role);

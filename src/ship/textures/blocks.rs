@@ -10,6 +10,10 @@ use crate::scene::{ColorSpace, Texture, TextureFormat};
 impl Texture {
     /// This [`Rgba8`](TextureFormat::Rgba8) texture in BC1, BC3, BC4, BC5 or BC7. Its sides must be
     /// multiples of 4, as GPUs demand.
+    ///
+    /// # Errors
+    /// `Unsupported` for any other format or sides, and `Malformed` if the levels do not have the
+    /// texture's size.
     pub fn compressed(&self, format: TextureFormat) -> Result<Self> {
         self.check_levels()?;
         let refusal =

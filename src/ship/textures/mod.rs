@@ -1,4 +1,4 @@
-//! What the settings ask to be done to a texture.
+//! Giving a texture its mips and its block format, as the settings ask.
 
 mod blocks;
 
@@ -8,7 +8,7 @@ use super::{ProcessSettings, TextureEncoding};
 use crate::base::error::Result;
 use crate::scene::{Texture, TextureFormat};
 
-/// A step that does not apply to this texture is a warning.
+/// A step that this texture does not allow is skipped with a warning.
 pub(super) fn process<'a>(
     texture: &'a Texture,
     settings: &ProcessSettings,
@@ -16,8 +16,11 @@ pub(super) fn process<'a>(
 ) -> Result<Cow<'a, Texture>> {
     texture.check_levels()?;
     let mut texture = Cow::Borrowed(texture);
-    if settings.mips && texture.levels.len() == 1 {
-        texture.to_mut().generate_mips().unwrap_or_else(|error| warn(error.to_string()));
+    if settings.mips
+        && texture.levels.len() == 1
+        && let Err(error) = texture.to_mut().generate_mips()
+    {
+        warn(error.to_string());
     }
     let alpha = || texture.levels[0].iter().skip(3).step_by(4).any(|&alpha| alpha < u8::MAX);
     let format = match settings.textures {
@@ -27,8 +30,11 @@ pub(super) fn process<'a>(
         TextureEncoding::Bc1 => TextureFormat::Bc1,
         TextureEncoding::Bc7 => TextureFormat::Bc7,
     };
-    Ok(texture
-        .compressed(format)
-        .map_err(|error| warn(error.to_string()))
-        .map_or(texture, Cow::Owned))
+    match texture.compressed(format) {
+        Ok(compressed) => Ok(Cow::Owned(compressed)),
+        Err(error) => {
+            warn(error.to_string());
+            Ok(texture)
+        }
+    }
 }

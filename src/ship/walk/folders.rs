@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{Coverage, Walk, is_ours_or_hidden};
+use super::{Coverage, Walk, is_skipped_by_default};
 use crate::base::{error::Result, path::AssetPath};
 use crate::platform::{confined_folder::ConfinedFolder, paths};
 use crate::source::{Sidecar, retry::retrying_blocking};
 
 impl Walk<'_> {
-    /// Lists the links among the entries whose files the pack lacks.
+    /// Reports as left out the links within the packed folders that could not be followed.
     pub(super) fn report_unfollowed_links(&mut self) -> Result<()> {
         let Coverage { everything, folders, listing: Some(_), .. } = &self.coverage else {
             return Ok(());
@@ -17,7 +17,7 @@ impl Walk<'_> {
         for (_, root) in roots.filter(|(name, root)| name.is_empty() && paths::is_folder(root)) {
             for (link, reason) in ConfinedFolder::new(root).list("")?.unfollowed {
                 let covered = *everything || folders.iter().any(|folder| link.starts_with(folder));
-                if covered && !is_ours_or_hidden(&link) {
+                if covered && !is_skipped_by_default(&link) {
                     self.report.left_out.push((link, reason.to_owned()));
                 }
             }

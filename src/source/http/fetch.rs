@@ -19,7 +19,7 @@ use ureq::{
 
 use super::{
     coding::Coding,
-    socket::{Dialer, Lookup},
+    socket::{NameResolver, TcpConnector},
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::platform::clock::{Date, current_date};
@@ -28,7 +28,8 @@ use crate::source::{Bytes, ReadContext, interrupt};
 const MAX_REDIRECTS: usize = 10;
 /// A longer time-out is as good as none, and could overflow the clock.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
-/// What servers leave unescaped in a `Location`, and a URL may not hold. All but ASCII is escaped too.
+/// What servers leave unescaped in a `Location`, and a URL may not hold. All but ASCII is escaped
+/// too.
 const NOT_IN_URLS: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
 #[derive(Clone)]
@@ -96,9 +97,9 @@ impl Client {
         }
         let connector =
             ().chain(ConnectProxyConnector::default())
-                .chain(Dialer)
+                .chain(TcpConnector)
                 .chain(RustlsConnector::default());
-        Self { agent: Agent::with_parts(config.build(), connector, Lookup), options }
+        Self { agent: Agent::with_parts(config.build(), connector, NameResolver), options }
     }
 
     pub fn fetch(&self, url: &Uri, context: &ReadContext) -> Result<Bytes> {
@@ -113,9 +114,9 @@ impl Client {
         range: Option<&Range<u64>>,
         context: &ReadContext,
     ) -> Result<Answer> {
-        let watched = context.clone();
-        interrupt::watching(
-            move || watched.is_cancelled(),
+        let of_load = context.clone();
+        interrupt::with_cancel_check(
+            move || of_load.is_cancelled(),
             || {
                 self.follow_redirects(url, range, context).or_else(|error| {
                     check_cancelled()?;
@@ -180,8 +181,8 @@ impl Client {
     }
 }
 
-/// The pause that the server asks for, in seconds or until a date. The server's own clock counts
-/// if it tells it.
+/// The pause that the server asks for, in seconds or until a date. A date is compared with
+/// the response's `Date` header, or else with `now`.
 fn retry_after(headers: &HeaderMap, now: Date) -> Option<Duration> {
     let text_of = |name| headers.get(name)?.to_str().ok();
     let date_of = |name| httpdate::parse_http_date(text_of(name)?).ok();

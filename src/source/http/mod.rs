@@ -14,12 +14,12 @@ use ureq::{
     tls::{Certificate, PemItem},
 };
 
-use super::{Bytes, ReadContext, Source, interrupt::Interest};
+use super::{Bytes, ReadContext, Source, interrupt::InterruptOnDrop};
 use crate::base::error::{Error, Result};
 use crate::platform::io_threads::DownloadThreads;
 use fetch::{Client, Options};
 
-/// All that could make a path mean more than a file's name.
+/// The characters that are percent-encoded in a file's path: all that a URL could give a meaning.
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -37,13 +37,16 @@ const ESCAPED: &AsciiSet =
 pub struct HttpSource {
     options: Options,
     connections: usize,
-    /// Made at the first read, when the options stand.
+    /// Made at the first read, when the options can no longer change.
     running: OnceLock<(Arc<Client>, DownloadThreads)>,
 }
 
 impl HttpSource {
     /// The files under `base`, which starts with `http://` or `https://`. Its query, such as a
     /// signature, is added to each file's URL.
+    ///
+    /// # Errors
+    /// `Malformed` if `base` is no such URL, or holds a user name or a password.
     pub fn new(base: &str) -> Result<Self> {
         // The URL itself stays out of the message: it may hold a secret.
         let refuse = |cause: &dyn fmt::Display| Error::malformed(cause).context("base URL");
@@ -67,6 +70,9 @@ impl HttpSource {
     }
 
     /// With a header for each request to the base URL's origin.
+    ///
+    /// # Errors
+    /// `Malformed` if HTTP does not allow the name or the value.
     pub fn with_header(mut self, name: &str, value: &str) -> Result<Self> {
         let refuse = |cause: &dyn fmt::Display| {
             Error::malformed(cause).context(format_args!("header {name:?}"))
@@ -79,6 +85,9 @@ impl HttpSource {
     }
 
     /// With a user name and password for the base URL's origin.
+    ///
+    /// # Errors
+    /// `Malformed` if they make no valid header.
     pub fn with_basic_auth(self, user: &str, password: &str) -> Result<Self> {
         use base64::Engine;
         let pair = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
@@ -86,6 +95,9 @@ impl HttpSource {
     }
 
     /// Trusting the certificates in `pem`, in place of the public authorities.
+    ///
+    /// # Errors
+    /// `Malformed` if `pem` is damaged or holds no certificate.
     pub fn with_root_certificates(mut self, pem: &[u8]) -> Result<Self> {
         let items = ureq::tls::parse_pem(pem).filter_map(|item| match item {
             Ok(PemItem::Certificate(certificate)) => Some(Ok(certificate)),
@@ -112,7 +124,8 @@ impl HttpSource {
     /// connection, and the statuses 408, 429, 500, 502, 503 and 504.
     #[must_use]
     pub fn with_retries(mut self, retries: u32, first_delay: Duration) -> Self {
-        (self.options.retries, self.options.first_delay) = (retries, first_delay);
+        self.options.retries = retries;
+        self.options.first_delay = first_delay;
         self
     }
 
@@ -139,8 +152,8 @@ impl Source for HttpSource {
             (Arc::new(client), DownloadThreads::start(self.connections))
         });
         let (client, url, context) = (client.clone(), self.url_of(file)?, context.clone());
-        let interest = Interest::default();
-        threads.run(interest.guard(move || client.fetch(&url, &context))).await?
+        let interrupt = InterruptOnDrop::default();
+        threads.run(interrupt.wrap(move || client.fetch(&url, &context))).await?
     }
 
     fn max_open_reads(&self) -> usize {

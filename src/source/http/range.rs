@@ -8,39 +8,40 @@ use crate::base::{
     path::AssetPath,
 };
 use crate::source::{
-    Bytes, ReadContext, ReadObserver, interrupt, remote::Remote, retry::retrying_blocking,
+    Bytes, ReadContext, ReadObserver, interrupt, remote::RemoteFile, retry::retrying_blocking,
 };
 
 impl HttpSource {
     /// The file `file`, to be read by range requests.
-    pub(crate) fn remote_file(&self, file: &str) -> Result<Box<dyn Remote>> {
+    pub(crate) fn remote_file(&self, file: &str) -> Result<Box<dyn RemoteFile>> {
         let client = Client::new(self.options.clone(), self.connections);
-        Ok(Box::new(Ranges { client, url: self.url_of(file)?, connections: self.connections }))
+        Ok(Box::new(RangeReader { client, url: self.url_of(file)?, connections: self.connections }))
     }
 }
 
-struct Ranges {
+struct RangeReader {
     client: Client,
     url: ureq::http::Uri,
     connections: usize,
 }
 
-impl Remote for Ranges {
+impl RemoteFile for RangeReader {
     fn fetch(
         &self,
         range: Range<u64>,
         context: Option<&ReadContext>,
     ) -> Result<(Bytes, Option<u64>)> {
-        let unwatched = || ReadContext {
+        let without_load = || ReadContext {
             limits: Default::default(),
-            observer: Arc::new(Nobody),
-            counts: false,
+            observer: Arc::new(NoObserver),
+            reports_progress: false,
         };
-        let mut context = context.cloned().unwrap_or_else(unwatched);
+        let mut context = context.cloned().unwrap_or_else(without_load);
         context.limits.check_file_bytes(range.end - range.start)?;
         context.limits.file_bytes = range.end - range.start;
         let fetch = || self.client.fetch_range(&self.url, Some(&range), &context);
-        // A load is retried by its mount, with no thread waiting.
+        // Within a load, the mount retries and holds no thread meanwhile. A user's blocking call
+        // has no mount, so it retries here.
         let (bytes, answered) =
             if interrupt::is_in_load() { fetch() } else { retrying_blocking(fetch) }?;
         // As `bytes 0-71/1024`, or `bytes 0-71/*`. The end of the file may cut the range short.
@@ -64,9 +65,9 @@ impl Remote for Ranges {
     }
 }
 
-struct Nobody;
+struct NoObserver;
 
-impl ReadObserver for Nobody {
+impl ReadObserver for NoObserver {
     fn bytes_read(&self, _: u64, _: Option<u64>) {}
 
     fn is_cancelled(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Name lookups and TCP connections whose every wait ends when the download is cancelled.
 //!
-//! ureq's own can only be broken off all together, and not at all while they connect.
+//! ureq's own connections can only be cancelled all together, and not at all while they connect.
 
 use std::{
     io::{self, Read, Write},
@@ -61,9 +61,9 @@ impl Deadline {
 
 /// The system's lookup cannot be interrupted, so it runs on a thread that nobody has to wait for.
 #[derive(Debug)]
-pub(super) struct Lookup;
+pub(super) struct NameResolver;
 
-impl Resolver for Lookup {
+impl Resolver for NameResolver {
     fn resolve(
         &self,
         url: &Uri,
@@ -93,9 +93,9 @@ impl Resolver for Lookup {
 
 /// Opens a [`Socket`], unless a proxy's tunnel is there already.
 #[derive(Debug)]
-pub(super) struct Dialer;
+pub(super) struct TcpConnector;
 
-impl<Tunnel: Transport> Connector<Tunnel> for Dialer {
+impl<Tunnel: Transport> Connector<Tunnel> for TcpConnector {
     type Out = Either<Tunnel, Socket>;
 
     fn connect(
@@ -189,7 +189,7 @@ impl Transport for Socket {
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
         let (deadline, input) =
             (Deadline::new(timeout.for_read()), self.buffers.input_append_buf());
-        // A server that trickles its headers never makes the read wait.
+        // Checked before the read too: while a server keeps sending, the read never waits.
         deadline.next_wait()?;
         let amount = when_ready(&mut self.poll, deadline, || self.stream.read(input))?;
         self.buffers.input_appended(amount);
@@ -208,7 +208,7 @@ mod tests {
     use std::{cell::Cell, net::TcpListener};
 
     use super::*;
-    use crate::source::interrupt::watching;
+    use crate::source::interrupt::with_cancel_check;
 
     #[test]
     fn a_connect_that_gets_no_answer_ends_when_it_is_cancelled() {
@@ -218,7 +218,7 @@ mod tests {
         let mut attempts = (0..10_000).map(|_| {
             let looks = Cell::new(0);
             let is_cancelled = move || looks.replace(looks.get() + 1) > 5;
-            watching(is_cancelled, || Socket::connect(address, &Config::default(), never))
+            with_cancel_check(is_cancelled, || Socket::connect(address, &Config::default(), never))
         });
         let error = attempts.find_map(Result::err).unwrap();
         assert_eq!(error.to_string(), "io: the download was cancelled");

@@ -34,10 +34,10 @@ pub fn tree_and_totals(report: &Report, out: &mut impl Write) -> Result<()> {
     for image in &report.images {
         writeln!(out, "image      {}, {} x {}", name(&image.name), image.width, image.height)?;
     }
-    report
-        .warnings
-        .iter()
-        .try_for_each(|warning| writeln!(out, "warning    {}", printable(warning)))
+    for warning in &report.warnings {
+        writeln!(out, "warning    {}", printable(warning))?;
+    }
+    Ok(())
 }
 
 fn name(name: &str) -> String {

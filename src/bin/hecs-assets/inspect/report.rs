@@ -10,20 +10,20 @@ use hecs_assets::{
 };
 use serde::Serialize;
 
-/// In metres, right-handed, Y up.
+/// What `inspect` prints. Lengths are in metres, right-handed, Y up.
 #[derive(Default, Serialize)]
 pub struct Report {
     pub triangles: usize,
     pub vertices: usize,
-    /// Of the drawn vertices, after morphing and skinning.
+    /// The box around the drawn vertices, after morphing and skinning.
     pub bounds: Option<Aabb>,
     pub area: f64,
-    /// Of the triangles, weighted by area.
+    /// The mean of the triangles' centres, weighted by area.
     pub centroid: Option<DVec3>,
     pub nodes: Vec<NodeReport>,
     pub clips: Vec<ClipReport>,
     pub images: Vec<ImageReport>,
-    /// Of the model's assets in memory.
+    /// The memory that the model's assets take.
     pub bytes: usize,
     pub warnings: Vec<String>,
 }
@@ -60,8 +60,8 @@ impl Report {
             };
             report.clips = clips.iter().map(clip).collect();
         }
-        let (mut depths, mut moment) = (HashMap::new(), DVec3::ZERO);
-        let (mut stack, mut lists) = (vec![placement], HashSet::new());
+        let (mut depths, mut weighted_centres) = (HashMap::new(), DVec3::ZERO);
+        let (mut stack, mut seen_warning_lists) = (vec![placement], HashSet::new());
         while let Some(entity) = stack.pop().and_then(|entity| world.entity(entity).ok()) {
             if let (Some(name), Some(attachment)) =
                 (entity.get::<&Name>(), entity.get::<&TransformAttachment>())
@@ -77,12 +77,12 @@ impl Report {
                     notes: notes(entity, assets),
                 });
             }
-            moment += report.add_geometry(world, assets, entity).unwrap_or_default();
+            weighted_centres += report.add_geometry(world, assets, entity).unwrap_or_default();
             report.warnings.extend(entity.get::<&PlacementError>().map(|error| error.to_string()));
             if let Some(instance) = entity.get::<&PrefabInstance>() {
                 // All placements and labels of a file share one list of warnings.
                 let warnings = instance.prefab().warnings();
-                if lists.insert(warnings.as_ptr()) {
+                if seen_warning_lists.insert(warnings.as_ptr()) {
                     report.warnings.extend_from_slice(warnings);
                 }
                 report.add_images(assets, instance.prefab());
@@ -91,7 +91,7 @@ impl Report {
                 stack[first..].reverse();
             }
         }
-        report.centroid = (report.area > 0.0).then(|| moment / report.area);
+        report.centroid = (report.area > 0.0).then(|| weighted_centres / report.area);
         // A nested model may be placed many times, and an image may serve in several roles.
         let (mut images, mut warnings) = (HashSet::new(), HashSet::new());
         report.images.retain(|image| images.insert(image.name.clone()));
@@ -131,14 +131,14 @@ impl Report {
             .into_iter()
             .chain(Aabb::around(geometry.corners().map(point)))
             .reduce(Aabb::union);
-        let mut moment = DVec3::ZERO;
+        let mut weighted_centres = DVec3::ZERO;
         for [a, b, c] in geometry.triangles().map(|triangle| triangle.map(point)) {
             let area = (b - a).cross(c - a).length() / 2.0;
             self.triangles += 1;
             self.area += area;
-            moment += (a + b + c) * (area / 3.0);
+            weighted_centres += (a + b + c) * (area / 3.0);
         }
-        Some(moment)
+        Some(weighted_centres)
     }
 }
 

@@ -7,12 +7,12 @@ use crate::formats::stored::clip::{ChannelRow, ClipJson, ClipsJson, SkinJson};
 use crate::scene::{Channel, Clip, Skin};
 
 /// Numbers distinct values in the order in which they are first seen.
-struct Distinct<T> {
+struct Interner<T> {
     numbers: FxHashMap<T, u32>,
     pub values: Vec<T>,
 }
 
-impl<T: Clone + Eq + Hash> Distinct<T> {
+impl<T: Clone + Eq + Hash> Interner<T> {
     pub fn new() -> Self {
         Self { numbers: FxHashMap::default(), values: Vec::new() }
     }
@@ -29,8 +29,8 @@ pub(crate) fn write_clips<'a>(
     clips: impl IntoIterator<Item = &'a Clip>,
     blob: &mut BlobWriter,
 ) -> ClipsJson {
-    let (mut names, mut curves) = (Distinct::new(), Distinct::new());
-    let (mut runs, mut rows) = (Distinct::<&[u32]>::new(), Vec::new());
+    let (mut names, mut curves) = (Interner::new(), Interner::new());
+    let (mut runs, mut rows) = (Interner::<&[u32]>::new(), Vec::new());
     let clips = clips.into_iter().map(|Clip { name, duration, channels, extras }| {
         for Channel { node, node_name, property, interpolation, times, values } in channels {
             rows.push(ChannelRow {

@@ -27,34 +27,34 @@ pub(crate) struct BlobWriter {
     bytes: Vec<u8>,
     /// By the hash of the array.
     known: FxHashMap<u128, Span>,
-    store: Store,
+    encode: Encoder,
 }
 
-type Store = fn(&[u8]) -> Cow<[u8]>;
+type Encoder = fn(&[u8]) -> Cow<[u8]>;
 
 impl BlobWriter {
     #[cfg(feature = "ship")]
     pub fn compressing() -> Self {
-        Self { store: compress, ..Self::uncompressed() }
+        Self { encode: compress, ..Self::uncompressed() }
     }
 
     pub fn uncompressed() -> Self {
-        Self { bytes: Vec::new(), known: FxHashMap::default(), store: |bytes| bytes.into() }
+        Self { bytes: Vec::new(), known: FxHashMap::default(), encode: |bytes| bytes.into() }
     }
 
     pub fn array<T: Pod>(&mut self, array: &[T]) -> Span {
-        self.add(bytemuck::cast_slice(array), self.store)
+        self.add(bytemuck::cast_slice(array), self.encode)
     }
 
-    /// Adds bytes that a reader can share with the file.
+    /// Adds bytes uncompressed, so that a reader need not copy them.
     #[cfg(feature = "ship")]
     pub fn verbatim(&mut self, bytes: &[u8]) -> Span {
         self.add(bytes, |bytes| bytes.into())
     }
 
-    fn add(&mut self, bytes: &[u8], store: Store) -> Span {
+    fn add(&mut self, bytes: &[u8], encode: Encoder) -> Span {
         *self.known.entry(xxhash_rust::xxh3::xxh3_128(bytes)).or_insert_with(|| {
-            let (offset, stored) = (self.bytes.len().next_multiple_of(ALIGNMENT), store(bytes));
+            let (offset, stored) = (self.bytes.len().next_multiple_of(ALIGNMENT), encode(bytes));
             self.bytes.resize(offset, 0);
             self.bytes.extend_from_slice(&stored);
             Span(offset as u64, stored.len() as u64, bytes.len() as u64)

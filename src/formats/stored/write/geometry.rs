@@ -17,7 +17,8 @@ pub(crate) fn write(geometry: &Geometry, quantize: bool, blob: &mut BlobWriter) 
         attributes.iter().map(|attribute| write_attribute(attribute, quantize, blob)).collect()
     };
     let attributes = write_all(attributes, quantize);
-    // Offsets are not directions, and an offset of zero must stay zero.
+    // Morph targets are never quantized: their offsets are no unit vectors, and zero must stay
+    // zero.
     let targets = morph_targets.iter().map(|target| MorphTargetJson {
         name: target.name.clone(),
         attributes: write_all(&target.attributes, false),

@@ -1,4 +1,4 @@
-//! Writing down what was done to a file, for the game's loads to compare with their requests.
+//! Recording what was done to a file, so that a game's load can compare that with its request.
 
 use std::any::TypeId;
 
@@ -10,24 +10,25 @@ use crate::base::{
 use crate::load::context::LoadContext;
 use crate::prefab::Prefab;
 use crate::scene::{ModelSettings, SceneBundle};
-use crate::source::processing::{Import, Processing, transformer_key};
+use crate::source::processing::{ImportRecord, Processing, transformer_key};
 use crate::store::id::AssetType;
 
 /// One finished load of a processor.
-pub(super) struct Loaded<'a> {
+pub(super) struct FinishedLoad<'a> {
     pub path: &'a AssetPath,
     pub asset_type: AssetType,
-    /// Those of the request.
+    /// The settings of the request.
     pub settings: SettingsSet,
     /// What was done to the file before, if it comes from a pack or a gathered project.
     pub earlier: Option<&'a Processing>,
 }
 
-impl Loaded<'_> {
-    /// `absorbed` are the other files whose content went into the asset.
+impl FinishedLoad<'_> {
+    /// The record for the saved asset. `embedded` are the other files whose content went into the
+    /// asset.
     pub fn processing<'a>(
         &self,
-        absorbed: impl Iterator<Item = &'a AssetPath>,
+        embedded: impl Iterator<Item = &'a AssetPath>,
         context: &LoadContext,
     ) -> Result<Processing> {
         let mut processing = self.earlier.cloned().unwrap_or_default();
@@ -44,46 +45,48 @@ impl Loaded<'_> {
         }
         let is_own =
             |type_id, settings: &_| type_id == self.asset_type.id && *settings == self.settings;
-        let mut own = spent(self.path, is_own, context);
-        // Levels of detail are made before the user's transformers run, so not after them either.
+        let mut own = baked_types(self.path, is_own, context);
+        // Levels of detail and meshlets are made before the user's transformers run. Once those
+        // have run, a game cannot add them, so the model settings count as fixed.
         if self.asset_type.id == TypeId::of::<SceneBundle>() && !processing.transformers.is_empty()
         {
             own.push(SettingsType::of::<ModelSettings>());
         }
-        processing.imports.extend(import(self.path, &own, context)?);
-        for file in absorbed {
+        processing.imports.extend(import_record(self.path, &own, context)?);
+        for file in embedded {
             // A prefab is made in the game, with the game's settings.
-            let types = spent(file, |type_id, _| type_id != TypeId::of::<Prefab>(), context);
-            let nested = import(file, &types, context)?;
+            let types = baked_types(file, |type_id, _| type_id != TypeId::of::<Prefab>(), context);
+            let nested = import_record(file, &types, context)?;
             let file = Some(file.file().to_owned());
-            processing.imports.extend(nested.map(|import| Import { file, ..import }));
+            processing.imports.extend(nested.map(|import| ImportRecord { file, ..import }));
         }
         Ok(processing)
     }
 }
 
 /// The settings types that shaped the chosen assets of `file`.
-fn spent(
+fn baked_types(
     file: &AssetPath,
     is_chosen: impl Fn(TypeId, &SettingsSet) -> bool,
     context: &LoadContext,
 ) -> Vec<SettingsType> {
-    let spent = context.pipeline().baked_settings.get_or_init(Default::default).lock();
-    let assets = spent.get(file).into_iter().flatten();
+    let baked = context.pipeline().baked_settings.get_or_init(Default::default).lock();
+    let assets = baked.get(file).into_iter().flatten();
     let chosen = assets.filter(|((type_id, settings), _)| is_chosen(*type_id, settings));
     chosen.flat_map(|(_, types)| types).copied().collect()
 }
 
-fn import(
+/// The values that `types` had when `file` was imported; `None` if there are no types.
+fn import_record(
     file: &AssetPath,
     types: &[SettingsType],
     context: &LoadContext,
-) -> Result<Option<Import>> {
+) -> Result<Option<ImportRecord>> {
     if types.is_empty() {
         return Ok(None);
     }
     let sidecar = context.sidecar_of(file)?.settings;
     let settings =
         SettingsSet::resolve_all(types, &[&context.pipeline().config.settings, &sidecar])?;
-    Ok(Some(Import { file: None, settings, sidecar }))
+    Ok(Some(ImportRecord { file: None, settings, sidecar }))
 }

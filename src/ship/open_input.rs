@@ -1,4 +1,4 @@
-//! What can be packed besides a folder: a project file, or an archive of a folder.
+//! Opening what is to be packed: a folder, a project file, a `.zip` or a `.unitypackage`.
 
 use std::path::{Path, PathBuf};
 
@@ -8,9 +8,9 @@ use crate::formats::project::Project;
 use crate::platform::{disk_file::DiskFile, paths};
 use crate::source::{FolderSource, zip::ZipSource};
 
-/// What a source says of itself beyond its files.
+/// What is known of the opened input besides its files.
 #[derive(Default)]
-pub(super) struct Origin {
+pub(super) struct OpenedInput {
     /// The project file or the archive.
     pub path: Option<PathBuf>,
     pub entry_scene: Option<String>,
@@ -19,19 +19,22 @@ pub(super) struct Origin {
 }
 
 /// Makes what lies at `path` the default source.
-pub(super) fn mount_path(path: &Path, builder: AssetsBuilder) -> Result<(AssetsBuilder, Origin)> {
-    let mut origin = Origin::default();
+pub(super) fn open_input(
+    path: &Path,
+    builder: AssetsBuilder,
+) -> Result<(AssetsBuilder, OpenedInput)> {
+    let mut input = OpenedInput::default();
     if paths::is_folder(path) {
-        return Ok((builder.source("", FolderSource::new(path)), origin));
+        return Ok((builder.source("", FolderSource::new(path)), input));
     }
-    origin.path = Some(paths::absolute(path));
+    input.path = Some(paths::absolute(path));
     let mounted = DiskFile::open(path).and_then(|file| match *file.read(0, file.size.min(2))? {
         [b'P', b'K', ..] => Ok(builder.source("", ZipSource::new(file)?)),
         #[cfg(feature = "unity")]
         [0x1f, 0x8b, ..] => {
             let file = crate::platform::files::open_stream(path)?;
             let package = crate::source::UnityPackageSource::new(file, &builder.config.limits)?;
-            origin.warnings.clone_from(&package.warnings);
+            input.warnings.clone_from(&package.warnings);
             Ok(builder.source("", package))
         }
         #[cfg(not(feature = "unity"))]
@@ -40,9 +43,9 @@ pub(super) fn mount_path(path: &Path, builder: AssetsBuilder) -> Result<(AssetsB
         }
         _ => {
             let project = Project::from_bytes(file.read(0, file.size)?)?;
-            origin.entry_scene.clone_from(&project.entry_scene);
+            input.entry_scene.clone_from(&project.entry_scene);
             Ok(builder.source("", project))
         }
     });
-    Ok((mounted.map_err(|error| error.context(path.display()))?, origin))
+    Ok((mounted.map_err(|error| error.context(path.display()))?, input))
 }

@@ -1,0 +1,210 @@
+//! Starting the processing of one file of a walk, and passing on its result.
+
+use rustc_hash::FxHashSet;
+
+use super::{Sink, Walk};
+use crate::base::{error::Result, path::AssetPath, settings::Settings};
+use crate::formats::stored::texture::{ROLE_SUFFIXES, name_in_role};
+use crate::scene::{TextureRole, TextureSettings};
+use crate::ship::{
+    Engine,
+    cache::ProcessingNotes,
+    nested::nested_by_rules,
+    patch::roles_in,
+    plan::Plan,
+    process::{ContentOrigin, Processed, is_type_mismatch},
+};
+use crate::source::{Sidecar, bytes::Bytes, ids::shared_id, retry::retrying_blocking};
+use crate::store::Handle;
+
+pub(super) struct RunningJob {
+    pub file: String,
+    /// Its name in the pack: `file`, or that with the suffix of a role.
+    name: String,
+    sidecar: Sidecar,
+    handle: Handle<Processed>,
+}
+
+impl RunningJob {
+    /// Whether it makes an image that is packed already in another role.
+    pub fn is_further_role(&self) -> bool {
+        self.name != self.file
+    }
+}
+
+impl Walk<'_> {
+    pub(super) fn start_or_leave_out(&mut self, file: String) -> Result<()> {
+        let path = AssetPath::from_parts(None, &file, None);
+        let plan = self.plan(&file);
+        if plan.is_image() {
+            self.add_roles_of_base(&file)?;
+        }
+        let sidecar = match retrying_blocking(|| self.pipeline.sidecar(&path)) {
+            Ok(sidecar) => sidecar,
+            Err(error) => {
+                self.done += 1;
+                return self.fail(error, None);
+            }
+        };
+        if sidecar.editor_only {
+            if let Some(needed_by) = self.candidates[&file].needed_by.clone() {
+                let warning = format!("it needs {file}, which is editor-only");
+                self.report.warnings.push((needed_by, warning));
+            }
+            self.coverage.editor_only.insert(file.clone());
+        }
+        if let Some(reason) = self.reason_to_leave_out(&file, &plan, &sidecar) {
+            self.done += 1;
+            self.report.left_out.push((file, reason.to_owned()));
+            return Ok(());
+        }
+        // A role that the sidecar names ships beside those that models need.
+        if let Some(role) = role_named_by(&sidecar) {
+            self.candidate(&file).add_role(role);
+        }
+        // Colour is the default. It is named only for a model's image, whose extension may not say
+        // that it is one: a job with a role is always for an image.
+        let role = self.candidates[&file].main_role();
+        let names_role = role != TextureRole::Color || self.images.contains(&path);
+        let role = (plan.is_image() && names_role).then_some(role);
+        let job = self.start_job(&file, role, file.clone(), sidecar);
+        self.running.push_back(job);
+        Ok(())
+    }
+
+    /// For a patch of some entries, puts first the roles that the base pack holds an image in.
+    fn add_roles_of_base(&mut self, file: &str) -> Result<()> {
+        let Some(base) = &self.partial_patch_base else { return Ok(()) };
+        let in_base = roles_in(base, file, &self.pipeline.config.limits)?;
+        let candidate = self.candidate(file);
+        for role in std::mem::replace(&mut candidate.roles, in_base) {
+            candidate.add_role(role);
+        }
+        Ok(())
+    }
+
+    fn reason_to_leave_out(
+        &self,
+        file: &str,
+        plan: &Plan,
+        sidecar: &Sidecar,
+    ) -> Option<&'static str> {
+        let path = &AssetPath::from_parts(None, file, None);
+        let is_required = self.candidates[file].is_required;
+        if sidecar.editor_only {
+            Some("editor-only")
+        } else if is_required || !matches!(plan, Plan::Copy) {
+            None
+        } else if self.inputs.contains(path) {
+            Some("part of another file")
+        } else if self.report.engine.is_some() && self.pipeline.guess(path).is_err() {
+            Some(Engine::why_not_imported(path))
+        } else {
+            None
+        }
+    }
+
+    fn start_job(
+        &self,
+        file: &str,
+        role: Option<TextureRole>,
+        name: String,
+        sidecar: Sidecar,
+    ) -> RunningJob {
+        let request = role.map_or_else(|| file.to_owned(), |role| name_in_role(file, role));
+        let handle = self.processor.assets.load(AssetPath::from_parts(None, &request, None));
+        RunningJob { file: file.to_owned(), name, sidecar, handle }
+    }
+
+    /// Waits for `job` and passes its result to `sink`. Returns the jobs that it has started for
+    /// the further roles of an image.
+    pub(super) fn finish_job(&mut self, job: &RunningJob, sink: Sink) -> Result<Vec<RunningJob>> {
+        let RunningJob { file, name, sidecar, handle } = job;
+        let plan = self.plan(file);
+        self.processor.assets.update();
+        if let Err(error) = self.processor.assets.block_on(handle) {
+            if self.report.engine.is_some() && is_type_mismatch(&error) {
+                self.report.left_out.push((file.clone(), error.cause().to_owned()));
+            } else {
+                let needed_by = self.candidates[file].needed_by.clone();
+                self.fail(error, needed_by.as_deref())?;
+            }
+            return Ok(Vec::new());
+        }
+        if let Some(id) = sidecar.id {
+            if let Some(other) = self.ids.get(&id) {
+                self.fail(shared_id(id, other, file), None)?;
+                return Ok(Vec::new());
+            }
+            self.ids.insert(id, file.clone());
+        }
+        let processed = &self.processor.assets[handle];
+        sink(name, processed, sidecar)?;
+        self.report.imported += usize::from(processed.origin == ContentOrigin::Imported);
+        self.report.reused += usize::from(processed.origin == ContentOrigin::Cached);
+        if job.is_further_role() {
+            return Ok(Vec::new());
+        }
+        let notes = processed.notes.clone();
+        let content = processed.content.clone();
+        self.report.packed.push(file.clone());
+        for warning in &notes.warnings {
+            self.report.warnings.push((file.clone(), warning.clone()));
+        }
+        self.require_dependencies(job, &plan, &notes, &content)?;
+        let roles =
+            if plan.is_image() { self.further_roles(file, &notes, &content) } else { Vec::new() };
+        let start =
+            |role| self.start_job(file, Some(role), name_in_role(file, role), Sidecar::default());
+        Ok(roles.into_iter().map(start).collect())
+    }
+
+    /// Adds the files that a packed file refers to, and the models that node rules nest in it.
+    fn require_dependencies(
+        &mut self,
+        job: &RunningJob,
+        plan: &Plan,
+        notes: &ProcessingNotes,
+        content: &Bytes,
+    ) -> Result<()> {
+        let path = AssetPath::from_parts(None, &job.file, None);
+        let nested = nested_by_rules(&mut self.processor.assets, &path, plan, content);
+        self.inputs.extend(self.processor.assets.files_of((&job.handle).into()));
+        self.images.extend(notes.images.iter().cloned());
+        for (needed, role) in &notes.needs {
+            self.require(needed, *role, Some(&job.file))?;
+        }
+        let nested = match nested {
+            Ok(nested) => nested,
+            Err(error) => return self.fail(error.in_file(&path), None),
+        };
+        let known: FxHashSet<_> = notes.needs.iter().map(|(path, _)| path).collect();
+        for model in nested.iter().filter(|model| !known.contains(model)) {
+            self.require(model, TextureRole::default(), Some(&job.file))?;
+        }
+        Ok(())
+    }
+
+    /// The roles in which an image needs an entry besides the one under its own name.
+    fn further_roles(
+        &self,
+        file: &str,
+        notes: &ProcessingNotes,
+        content: &Bytes,
+    ) -> Vec<TextureRole> {
+        // The game may ask for any role, and only the user's code can make these pixels.
+        if content.processing().is_some_and(|packed| packed.by_role) {
+            return ROLE_SUFFIXES.iter().map(|&(role, _)| role).collect();
+        }
+        if !notes.role_bound {
+            return Vec::new();
+        }
+        let candidate = &self.candidates[file];
+        candidate.roles.iter().copied().filter(|&role| role != candidate.main_role()).collect()
+    }
+}
+
+/// The texture role that `sidecar` spells out, even if it is the default one.
+fn role_named_by(sidecar: &Sidecar) -> Option<TextureRole> {
+    serde_json::from_value(sidecar.settings.field(TextureSettings::KEY, "role")?).ok()
+}
