@@ -7,7 +7,7 @@ mod assets;
 mod base;
 mod formats;
 mod geometry;
-mod import;
+pub mod import;
 mod load;
 mod platform;
 #[path = "../prefab/mod.rs"]

@@ -98,7 +98,6 @@ impl AssetPath {
     }
 
     /// The file's name without its extension.
-    #[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
     pub(crate) fn stem(&self) -> &str {
         self.file_name().rsplit_once('.').map_or(self.file_name(), |(stem, _)| stem)
     }

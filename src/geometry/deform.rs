@@ -3,7 +3,7 @@
 use glam::{Affine3A, Mat3A, Vec3A};
 use smallvec::SmallVec;
 
-use crate::scene::{Attribute, Geometry, InfluenceSet, Semantic, Values, influences_on};
+use crate::scene::{Attribute, Geometry, InfluenceSet, Semantic, Topology, Values, influences_on};
 
 impl Geometry {
     /// The positions after morphing by `weights` and then skinning by `joints`.
@@ -84,6 +84,18 @@ impl Geometry {
             for (row, offsets) in values.chunks_mut(width.max(1)).zip(offsets.chunks(*step)) {
                 row.iter_mut().zip(offsets).for_each(|(value, offset)| *value += offset * weight);
             }
+        }
+    }
+
+    /// Makes the back of each triangle its front. Normals stay as they are.
+    pub(crate) fn flip_winding(&mut self) {
+        if self.topology != Topology::Triangles {
+            return;
+        }
+        let vertices = self.positions().len() as u32;
+        let indices = self.indices.get_or_insert_with(|| (0..vertices).collect());
+        for triangle in indices.as_chunks_mut::<3>().0 {
+            triangle.swap(1, 2);
         }
     }
 

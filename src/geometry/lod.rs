@@ -1,7 +1,6 @@
 //! Simplifying triangles into levels of detail.
 
 use meshopt::{SimplifyOptions, SimplifyVertex};
-use rustc_hash::FxHashMap;
 
 use super::meshlets::adapter;
 use crate::base::error::{Error, Result};
@@ -64,10 +63,11 @@ impl Geometry {
     /// Protects the vertices that share their position but not their texture coordinates.
     fn texture_seams(&self) -> Vec<SimplifyVertex> {
         let mut flags = vec![SimplifyVertex::None; self.positions().len()];
-        let (uvs, mut first_uvs) = (self.uvs(0).unwrap_or_default(), FxHashMap::default());
-        for ((position, uv), flag) in self.positions().iter().zip(uvs).zip(&mut flags) {
-            if *first_uvs.entry(position.map(|x| (x + 0.0).to_bits())).or_insert(uv) != uv {
-                *flag = SimplifyVertex::Protect;
+        let Some(uvs) = self.uvs(0) else { return flags };
+        let firsts = meshopt::generate_position_remap(&adapter(self.positions()));
+        for (vertex, first) in firsts.into_iter().enumerate() {
+            if uvs[vertex] != uvs[first as usize] {
+                flags[vertex] = SimplifyVertex::Protect;
             }
         }
         flags

@@ -5,10 +5,9 @@
 //! edges, at a cost that is quadratic in a vertex's triangles; that matters only where two separate
 //! surfaces touch in such a point.
 
-use std::collections::HashMap;
-
 use glam::{Mat3A, Vec2, Vec3A, Vec3Swizzles};
-use rustc_hash::FxBuildHasher;
+
+use super::weld::first_equal_vertices;
 
 /// A tangent for each corner of `triangles`, whose indices must be in range, in glTF's convention.
 pub(super) fn tangents(
@@ -17,15 +16,14 @@ pub(super) fn tangents(
     normals: &[[f32; 3]],
     uvs: &[[f32; 2]],
 ) -> Vec<[f32; 4]> {
-    let mut firsts = HashMap::with_capacity_and_hasher(positions.len(), FxBuildHasher);
-    let vertices = (0..).zip(positions.iter().zip(normals).zip(uvs));
-    let welded = vertices.map(|(vertex, ((&[x, y, z], &[i, j, k]), &[u, v]))| {
-        *firsts
-            .entry([x, y, z, i, j, k, u, v].map(|number| (number + 0.0).to_bits()))
-            .or_insert(vertex)
-    });
-    let welded: Vec<u32> = welded.collect();
-    drop(firsts);
+    // Adding zero turns -0 into 0, so that equal numbers have equal bytes.
+    let vertices = positions.iter().zip(normals).zip(uvs);
+    let rows: Vec<[f32; 8]> = vertices
+        .map(|((&[x, y, z], &[i, j, k]), &[u, v])| [x, y, z, i, j, k, u, v].map(|it| it + 0.0))
+        .collect();
+    let welded =
+        first_equal_vertices(rows.len(), &[(bytemuck::cast_slice(&rows), size_of::<[f32; 8]>())]);
+    drop(rows);
 
     // For each vertex, the sums over its upright triangles and over its mirrored ones.
     let mut sums = vec![[Vec3A::ZERO; 2]; positions.len()];

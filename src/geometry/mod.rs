@@ -18,5 +18,7 @@ pub(crate) mod polygons;
 mod quantize;
 pub(crate) mod shapes;
 mod split;
+pub(crate) mod strips;
 mod summary;
 mod tangent_space;
+mod weld;

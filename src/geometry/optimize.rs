@@ -1,32 +1,27 @@
 //! Fewer vertices, in an order that a GPU reads quickly. What is drawn stays the same.
 
-use rustc_hash::FxHashMap;
+use super::weld::first_equal_vertices;
 
 use crate::base::error::Result;
-use crate::scene::{Geometry, Topology};
+use crate::scene::{Geometry, Topology, Values};
 
 impl Geometry {
     /// Merges the vertices that are equal in every attribute and morph target, and drops unused
     /// ones. The result is indexed. Fails on geometry that does not [`validate`](Self::validate).
     pub fn weld(&mut self) -> Result<()> {
         self.validate()?;
-        let count = self.positions().len();
         let morphs = self.morph_targets.iter().flat_map(|target| &target.attributes);
-        let columns: Vec<_> =
-            self.attributes.iter().chain(morphs).map(|each| each.as_bytes()).collect();
-        let mut rows = Vec::with_capacity(columns.iter().map(|column| column.len()).sum());
-        for vertex in 0..count {
-            for column in &columns {
-                let width = column.len() / count;
-                rows.extend_from_slice(&column[vertex * width..][..width]);
-            }
+        let mut columns = Vec::new();
+        for attribute in self.attributes.iter().chain(morphs) {
+            let number_bytes = match attribute.values {
+                Values::F32(_) => size_of::<f32>(),
+                Values::U16(_) => size_of::<u16>(),
+            };
+            columns.push((attribute.as_bytes(), attribute.components * number_bytes));
         }
-        let mut firsts = FxHashMap::default();
-        let rows = rows.chunks(rows.len().checked_div(count).unwrap_or(1)).zip(0..);
-        let twins: Vec<u32> =
-            rows.map(|(row, vertex)| *firsts.entry(row).or_insert(vertex)).collect();
+        let firsts = first_equal_vertices(self.positions().len(), &columns);
         self.indices = Some(self.corners().collect());
-        self.renumber(|vertex| twins[vertex as usize]);
+        self.renumber(|vertex| firsts[vertex as usize]);
         Ok(())
     }
 

@@ -204,8 +204,8 @@ pub(crate) fn transformed(mut shape: Geometry, affine: Affine3A) -> Geometry {
             }
         }
     }
-    if let Some(indices) = shape.indices.as_mut().filter(|_| affine.matrix3.determinant() < 0.0) {
-        indices.as_chunks_mut::<3>().0.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+    if affine.matrix3.determinant() < 0.0 {
+        shape.flip_winding();
     }
     shape
 }

@@ -32,8 +32,8 @@ impl Geometry {
         if !self.has_valid_triangles()? {
             return Ok(());
         }
-        self.remove_everywhere(&Semantic::Tangent);
-        self.remove_everywhere(&Semantic::Normal);
+        self.remove_attribute(&Semantic::Tangent);
+        self.remove_attribute(&Semantic::Normal);
         self.derive(
             Semantic::Normal,
             [0.0, 1.0, 0.0],
@@ -67,7 +67,7 @@ impl Geometry {
         if let Some(missing) = inputs.iter().find(|input| self.attribute(input).is_none()) {
             return Err(Error::malformed(format_args!("tangents need {missing:?}")));
         }
-        self.remove_everywhere(&Semantic::Tangent);
+        self.remove_attribute(&Semantic::Tangent);
         self.derive(Semantic::Tangent, [1.0, 0.0, 0.0, 1.0], &inputs, |geometry, target| {
             let mut normals = geometry.morphed(&inputs[1], target);
             if let Cow::Owned(normals) = &mut normals {
@@ -91,7 +91,8 @@ impl Geometry {
         self.validate().map(|()| self.topology == Topology::Triangles && self.corners().len() > 0)
     }
 
-    fn remove_everywhere(&mut self, semantic: &Semantic) {
+    /// Removes an attribute, and its offsets from every morph target.
+    pub(crate) fn remove_attribute(&mut self, semantic: &Semantic) {
         let morphs = self.morph_targets.iter_mut().map(|target| &mut target.attributes);
         for attributes in morphs.chain([&mut self.attributes]) {
             attributes.retain(|attribute| attribute.semantic != *semantic);

@@ -4,18 +4,6 @@ use crate::base::{budget::Budget, error::Result};
 use crate::scene::SceneBundle;
 
 impl SceneBundle {
-    /// For importers that copy nodes: appends `node` if it is within the limits.
-    #[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
-    pub(crate) fn add_node_within(
-        &mut self,
-        node: crate::scene::Node,
-        budget: &Budget,
-    ) -> Result<usize> {
-        budget.limits.check_nodes(self.nodes.len() + 1)?;
-        budget.spend(1, node.byte_size())?;
-        Ok(self.add_node(node))
-    }
-
     /// Refuses a bundle whose load is overdrawn, or that would grow past the limits as a prefab.
     /// Its indices need not be valid.
     pub(crate) fn check_growth(&self, budget: &Budget) -> Result<()> {

@@ -1,13 +1,32 @@
-//! What importers share.
+//! The kit that importers are made of. An importer is a [`Loader`](crate::Loader) that parses its
+//! format and hands what it finds to a [`SceneBuilder`].
+//!
+//! | type | job |
+//! | --- | --- |
+//! | [`SceneBuilder`] | collects nodes, meshes, materials, skins and clips, within the limits |
+//! | [`TextureSet`] | finds images, decodes them in parallel, and packs their channels |
+//! | [`Warnings`] | says what was left out or repaired |
+//! | [`Project`] | finds a project's files by their ids |
+//!
+//! `docs/extending.md` has a whole importer.
+#![cfg_attr(not(feature = "full"), allow(dead_code, reason = "each importer uses a part"))]
 
+mod builder;
 mod growth;
+pub(crate) mod hierarchy;
 pub(crate) mod image;
 pub(crate) mod numbers;
-#[cfg(any(feature = "godot", feature = "unity", feature = "usd"))]
-pub(crate) mod omissions;
-#[cfg(any(feature = "godot", feature = "unreal", feature = "usd"))]
+mod packing;
+pub(crate) mod panics;
+pub(crate) mod project;
 pub(crate) mod reader;
 pub(crate) mod refine;
-#[cfg(any(feature = "fbx", feature = "godot", feature = "obj", feature = "usd"))]
-pub(crate) mod repack;
+pub(crate) mod search;
 pub(crate) mod textures;
+pub(crate) mod warnings;
+
+pub use builder::SceneBuilder;
+pub use packing::ChannelSource;
+pub use project::{Project, ProjectIndex};
+pub use textures::TextureSet;
+pub use warnings::Warnings;

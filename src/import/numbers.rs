@@ -1,5 +1,4 @@
 //! What counts as a number in the text formats, and the errors for what does not.
-#![cfg_attr(not(feature = "full"), allow(dead_code, reason = "each importer uses a part"))]
 
 use glam::{DQuat, DVec4};
 

@@ -16,13 +16,11 @@ impl<'a> Reader<'a> {
         Self { bytes, position }
     }
 
-    #[cfg(any(feature = "godot", feature = "usd"))]
     pub fn position(&self) -> u64 {
         self.position
     }
 
     /// What is not read yet.
-    #[cfg(feature = "unreal")]
     pub fn rest(&self) -> &'a [u8] {
         &self.bytes[self.position.min(self.bytes.len() as u64) as usize..]
     }

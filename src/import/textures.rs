@@ -1,140 +1,330 @@
-//! The images of one model, which decode side by side while its importer goes on.
-#![cfg_attr(not(feature = "full"), allow(dead_code, reason = "each importer uses a part"))]
+//! The images of one model, which decode in parallel while its importer goes on.
 
-use std::any::TypeId;
+use std::{any::TypeId, fmt};
 
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use rustc_hash::FxHashMap;
 
-use super::image::decode;
+use super::{
+    Warnings, image,
+    packing::{self, ChannelSource, Channels},
+    search,
+};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
     settings::SettingsSet,
 };
 use crate::load::{context::LoadContext, request::Request};
-use crate::scene::{SceneBundle, SceneTexture, Texture, TextureRole, TextureSettings};
+use crate::scene::{
+    SceneBundle, SceneTexture, Texture, TextureFormat, TextureRole, TextureSettings, TextureSlot,
+};
 use crate::source::bytes::Bytes;
 
-/// Each way to add an image starts its decoding, and returns its index for a `Material<usize>`.
-/// An image that is added again in the same role gets the same index.
-pub(crate) struct TextureSet {
+/// The images of one model: [`SceneBuilder::textures`](super::SceneBuilder::textures).
+///
+/// Each way to add an image starts decoding it, and returns its index for a
+/// [`TextureBinding`](crate::scene::TextureBinding). None fails: an image that cannot be loaded
+/// becomes a warning when the scene is finished. A file or an embedded image that is added again in
+/// the same role gets the same index. Images that no material uses are not kept.
+pub struct TextureSet {
     context: LoadContext,
-    entries: Vec<(String, BoxFuture<'static, Result<SceneTexture>>)>,
+    entries: Vec<Entry>,
+    /// By name, length and role.
     embedded: FxHashMap<(String, usize, TextureRole), (Bytes, usize)>,
-    external: FxHashMap<(Vec<AssetPath>, TextureRole), usize>,
+    files: FxHashMap<(Vec<AssetPath>, TextureRole), usize>,
+    packed: FxHashMap<(Channels, TextureRole), usize>,
+    keeps_unused: bool,
+}
+
+enum Entry {
+    Image { name: String, loading: BoxFuture<'static, Result<SceneTexture>>, is_bump_map: bool },
+    Packed(Channels, TextureRole),
 }
 
 impl TextureSet {
-    pub fn new(context: &LoadContext) -> Self {
-        let (entries, embedded, external) = Default::default();
-        Self { context: context.clone(), entries, embedded, external }
-    }
-
-    /// Adds an encoded image from inside the model's file.
-    pub fn embedded(&mut self, name: &str, bytes: Bytes, role: TextureRole) -> usize {
-        let key = (name.to_owned(), bytes.len(), role);
-        let is_same = |known: &Bytes| known.as_ptr() == bytes.as_ptr() || *known == bytes;
-        if let Some((_, index)) = self.embedded.get(&key).filter(|(known, _)| is_same(known)) {
-            return *index;
+    pub(crate) fn new(context: &LoadContext) -> Self {
+        Self {
+            context: context.clone(),
+            entries: Vec::new(),
+            embedded: FxHashMap::default(),
+            files: FxHashMap::default(),
+            packed: FxHashMap::default(),
+            keeps_unused: false,
         }
-        self.embedded.insert(key, (bytes.clone(), self.entries.len()));
-        let (settings, budget) =
-            (super::image::settings_for(&bytes, &self.context), self.context.budget().clone());
-        self.decoding(name, move || decode(&bytes, &TextureSettings { role, ..settings? }, &budget))
     }
 
-    /// Adds an image that is a file of its own.
-    pub fn external(&mut self, name: &str, path: AssetPath, role: TextureRole) -> usize {
-        self.first_of(name, vec![path], role)
+    /// Keeps every image, in the order in which it was added, whether or not a material uses it.
+    pub(crate) fn keep_unused(&mut self) {
+        self.keeps_unused = true;
+    }
+
+    /// Adds the image file that the model names as `written`, relative to its own folder.
+    ///
+    /// Files often hold paths from the artist's machine. So if it is not there, its file name is
+    /// looked for beside the model, then in `textures/`, `Textures/` and `{model's name}.fbm/`.
+    pub fn find(&mut self, written: &str, role: TextureRole) -> usize {
+        let model = self.context.path();
+        let paths = search::image_candidates(model, model.join(written));
+        self.add_first_of(search::file_name(written), paths, role)
+    }
+
+    /// Adds the image file at `path`. Models that use the same file share one texture.
+    pub fn add_file(&mut self, name: &str, path: AssetPath, role: TextureRole) -> usize {
+        self.add_first_of(name, vec![path], role)
     }
 
     /// Adds the first of `paths` that loads.
-    pub fn first_of(&mut self, name: &str, paths: Vec<AssetPath>, role: TextureRole) -> usize {
+    pub(crate) fn add_first_of(
+        &mut self,
+        name: &str,
+        paths: Vec<AssetPath>,
+        role: TextureRole,
+    ) -> usize {
         let key = (paths, role);
-        if let Some(&index) = self.external.get(&key) {
+        if let Some(&index) = self.files.get(&key) {
             return index;
         }
         let mut loading =
             load_first(self.context.clone(), name.to_owned(), key.0.clone(), role).boxed();
-        self.external.insert(key, self.entries.len());
-        // The first poll makes the first request.
+        self.files.insert(key, self.entries.len());
+        // Polling once sends the first request, so that the image starts to load now.
         match (&mut loading).now_or_never() {
             Some(result) => self.push(name, std::future::ready(result)),
             None => self.push(name, loading),
         }
     }
 
+    /// Adds an encoded image, such as a PNG, from inside the model's file.
+    pub fn add_embedded(&mut self, name: &str, bytes: Bytes, role: TextureRole) -> usize {
+        let key = (name.to_owned(), bytes.len(), role);
+        if let Some((known, index)) = self.embedded.get(&key)
+            && (known.as_ptr() == bytes.as_ptr() || *known == bytes)
+        {
+            return *index;
+        }
+        self.embedded.insert(key, (bytes.clone(), self.entries.len()));
+        let settings = image::settings_for(&bytes, &self.context);
+        let budget = self.context.budget().clone();
+        self.add_with(name, move || {
+            image::decode(&bytes, &TextureSettings { role, ..settings? }, &budget)
+        })
+    }
+
+    /// Adds the first of `entries` that `read` finds in an archive, under the name that it returns.
+    pub(crate) fn add_first_in_archive<E>(
+        &mut self,
+        name: &str,
+        entries: impl IntoIterator<Item = E>,
+        role: TextureRole,
+        read: impl Fn(E) -> Result<(String, Bytes)>,
+    ) -> usize {
+        let mut errors = Vec::new();
+        for entry in entries {
+            match read(entry) {
+                Ok((name, bytes)) => return self.add_embedded(&name, bytes, role),
+                Err(error) => errors.push(error),
+            }
+        }
+        self.add_decoded(name, Err(search::most_telling(errors)))
+    }
+
     /// Adds an image that the importer has decoded itself, or the reason why it could not.
-    pub fn decoded(&mut self, name: &str, texture: Result<Texture>) -> usize {
+    pub fn add_decoded(&mut self, name: &str, texture: Result<Texture>) -> usize {
         let entry = texture.map(|texture| SceneTexture::new(name, texture));
         self.push(name, std::future::ready(entry))
     }
 
+    /// Adds the image that `decode` makes, on any free worker.
+    pub(crate) fn add_with(
+        &mut self,
+        name: &str,
+        decode: impl FnOnce() -> Result<Texture> + Send + 'static,
+    ) -> usize {
+        let own_name = name.to_owned();
+        let decoding = self.context.spawn(decode);
+        self.push(name, decoding.map_ok(|texture| SceneTexture::new(own_name, texture)))
+    }
+
+    /// Adds a texture of another bundle.
+    pub(crate) fn add_from_bundle(&mut self, entry: &SceneTexture) -> usize {
+        match &entry.origin {
+            Some((path, settings)) => self.add_file(&entry.name, path.clone(), settings.role),
+            None => self.push(&entry.name, std::future::ready(Ok(entry.clone()))),
+        }
+    }
+
+    /// Adds a texture for `slot` whose red, green, blue and alpha come from channels of the set's
+    /// images, which must have 8 bits. A channel with no source, or a missing one, is 1.
+    ///
+    /// An image that has the right layout already is used as it is. Returns `None` if there is no
+    /// source at all.
+    pub fn pack(
+        &mut self,
+        slot: TextureSlot,
+        channels: [Option<ChannelSource>; 4],
+    ) -> Option<usize> {
+        let first = channels.iter().flatten().next()?.texture;
+        if packing::is_packed_already(slot, &channels, first) {
+            return Some(first);
+        }
+        let index = self.packed.entry((channels, slot.role())).or_insert_with(|| {
+            self.entries.push(Entry::Packed(channels, slot.role()));
+            self.entries.len() - 1
+        });
+        Some(*index)
+    }
+
+    /// Notes that an image came from a "bump" input. Tools put both normal and height maps there,
+    /// so it is left out if its pixels turn out to be grey.
+    pub(crate) fn mark_bump_map(&mut self, index: usize) {
+        if let Entry::Image { is_bump_map, .. } = &mut self.entries[index] {
+            *is_bump_map = true;
+        }
+    }
+
     /// Whether this file is loaded as a texture, so that no read is needed to know that it exists.
-    pub fn is_loaded(&self, path: &AssetPath) -> bool {
+    pub(crate) fn is_loaded(&self, path: &AssetPath) -> bool {
         let roles = [TextureRole::Color, TextureRole::Normal, TextureRole::Data];
         roles.into_iter().flat_map(|role| file_settings(&self.context, role)).any(|settings| {
             self.context.is_loaded::<Texture>(&Request::new(path).with_settings(&settings))
         })
     }
 
-    /// Waits for one image, and tells whether it loaded.
-    pub async fn succeeds(&mut self, index: usize) -> bool {
-        let entry = &mut self.entries[index].1;
-        let result = entry.await;
+    /// Waits for one image, and returns whether it loaded.
+    pub(crate) async fn wait_for(&mut self, index: usize) -> bool {
+        let Entry::Image { loading, .. } = &mut self.entries[index] else { return true };
+        let result = (&mut *loading).await;
         let loaded = result.is_ok();
-        self.entries[index].1 = std::future::ready(result).boxed();
+        *loading = std::future::ready(result).boxed();
         loaded
-    }
-
-    /// Adds an image that `decode` makes, on any free worker.
-    pub fn decoding(
-        &mut self,
-        name: &str,
-        decode: impl FnOnce() -> Result<Texture> + Send + 'static,
-    ) -> usize {
-        let (decoding, own_name) = (self.context.spawn(decode), name.to_owned());
-        self.push(name, decoding.map_ok(|texture| SceneTexture::new(own_name, texture)))
-    }
-
-    /// Adds a texture of another bundle.
-    pub fn adopt(&mut self, entry: &SceneTexture) -> usize {
-        match &entry.origin {
-            Some((path, settings)) => self.external(&entry.name, path.clone(), settings.role),
-            None => self.push(&entry.name, std::future::ready(Ok(entry.clone()))),
-        }
     }
 
     fn push(
         &mut self,
         name: &str,
-        entry: impl Future<Output = Result<SceneTexture>> + Send + 'static,
+        loading: impl Future<Output = Result<SceneTexture>> + Send + 'static,
     ) -> usize {
-        self.entries.push((name.to_owned(), entry.boxed()));
+        let name = name.to_owned();
+        self.entries.push(Entry::Image { name, loading: loading.boxed(), is_bump_map: false });
         self.entries.len() - 1
     }
 
-    /// Sets the bundle's textures. An image that failed becomes a warning, and the materials, which
-    /// must be in the bundle by now, go without it.
-    pub async fn finish(self, bundle: &mut SceneBundle) {
-        let (names, entries): (Vec<_>, Vec<_>) = self.entries.into_iter().unzip();
-        let results = futures::future::join_all(entries).await;
-        let mut places = Vec::with_capacity(results.len());
-        for (name, result) in names.iter().zip(results) {
-            places.push(result.is_ok().then_some(bundle.textures.len()));
-            match result {
-                Ok(entry) => bundle.textures.push(entry),
-                Err(error) => bundle.warnings.push(format!("image {name:?} is left out: {error}")),
+    /// Waits for the images, puts them in the bundle, and points its materials at them. An image
+    /// that failed becomes a warning, and the materials go without it.
+    pub(crate) async fn finish(mut self, bundle: &mut SceneBundle) {
+        let mut warnings = Warnings::default();
+        let mut textures = self.load_images(&mut warnings).await;
+        for index in 0..textures.len() {
+            if let Entry::Packed(channels, role) = self.entries[index] {
+                textures[index] =
+                    pack_loaded(channels, role, &mut textures, &self.context, &mut warnings).await;
+            }
+        }
+        warnings.append_to(bundle);
+
+        let mut new_indices = vec![None; textures.len()];
+        let mut keep = |index: usize| {
+            if let Some(texture) = textures.get_mut(index)?.take() {
+                new_indices[index] = Some(bundle.textures.len());
+                bundle.textures.push(texture);
+            }
+            new_indices[index]
+        };
+        if self.keeps_unused {
+            for index in 0..self.entries.len() {
+                keep(index);
             }
         }
         for material in &mut bundle.materials {
+            // Labels count textures in the order of first use, a material's packed ones last.
+            let is_packed = |index| matches!(self.entries.get(index), Some(&Entry::Packed(..)));
+            material.textures.sort_by_key(|binding| is_packed(binding.texture));
             material.textures.retain_mut(|binding| {
-                let place = places.get(binding.texture).copied().flatten();
-                place.inspect(|&place| binding.texture = place).is_some()
+                let Some(index) = keep(binding.texture) else { return false };
+                binding.texture = index;
+                true
             });
         }
     }
+
+    /// Returns one item for each entry: `None` for an image that failed, and for a packed texture.
+    async fn load_images(&mut self, warnings: &mut Warnings) -> Vec<Option<SceneTexture>> {
+        let mut waiting = Vec::new();
+        for entry in &mut self.entries {
+            if let Entry::Image { loading, .. } = entry {
+                waiting.push(loading);
+            }
+        }
+        let mut results = futures::future::join_all(waiting).await.into_iter();
+        let mut textures = vec![None; self.entries.len()];
+        for (entry, texture) in self.entries.iter_mut().zip(&mut textures) {
+            let Entry::Image { name, is_bump_map, .. } = entry else { continue };
+            let Some(mut result) = results.next() else { break };
+            if *is_bump_map
+                && let Ok(image) = &mut result
+                && let Err(error) = restore_pixels(&self.context, image).await
+            {
+                result = Err(error);
+            }
+            match result {
+                Ok(image) if *is_bump_map && is_height_map(&image.texture) => {
+                    warnings.add(format_args!("the height map {name:?} is left out"));
+                }
+                Ok(image) => *texture = Some(image),
+                Err(error) => warnings.left_out(format_args!("image {name:?}"), error),
+            }
+        }
+        textures
+    }
+}
+
+impl fmt::Debug for TextureSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TextureSet").field("len", &self.entries.len()).finish_non_exhaustive()
+    }
+}
+
+/// Packs those of `channels` whose images loaded. `None` if none did, or after a warning.
+async fn pack_loaded(
+    channels: Channels,
+    role: TextureRole,
+    images: &mut [Option<SceneTexture>],
+    context: &LoadContext,
+    warnings: &mut Warnings,
+) -> Option<SceneTexture> {
+    let mut names = Vec::new();
+    let mut restored = Ok(());
+    for source in channels {
+        if let Some(Some(image)) = source.and_then(|source| images.get_mut(source.texture)) {
+            names.push(image.name.clone());
+            restored = restored.and(restore_pixels(context, image).await);
+        }
+    }
+    if names.is_empty() {
+        return None;
+    }
+    names.dedup();
+    let name = names.join(" + ");
+    let sources = channels.map(|source| {
+        let image = images.get(source?.texture)?.as_ref()?;
+        Some((&*image.texture, source?))
+    });
+    match restored.and_then(|()| packing::pack(sources, role, context.budget())) {
+        Ok(texture) => Some(SceneTexture::new(name, texture)),
+        Err(error) => {
+            warnings.left_out(format_args!("image {name:?}"), error);
+            None
+        }
+    }
+}
+
+/// Whether about a thousand samples of the image are all grey, which a normal map's are not.
+fn is_height_map(texture: &Texture) -> bool {
+    let pixels = texture.levels[0].as_chunks::<4>().0;
+    let mut samples = pixels.iter().step_by(pixels.len() / 1021 + 1);
+    texture.format == TextureFormat::Rgba8
+        && samples.all(|&[r, g, b, _]| r.abs_diff(g).max(g.abs_diff(b)) < 8)
 }
 
 /// The settings of the `Assets` stay out of an image's request, so that it equals a direct one.
@@ -150,18 +340,8 @@ async fn load_first(
     role: TextureRole,
 ) -> Result<SceneTexture> {
     let settings = file_settings(&context, role)?;
-    let mut errors = Vec::new();
-    for path in paths {
-        match load_file(&context, &name, path, &settings).await {
-            Ok(entry) => return Ok(entry),
-            Err(error) => errors.push(error),
-        }
-    }
-    // A file that is there and damaged says more than the places where there is none.
-    let absent =
-        |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::OutsideRoot);
-    let error = errors.into_iter().min_by_key(absent);
-    Err(error.unwrap_or_else(|| Error::new(ErrorKind::NotFound, "not found")))
+    let load = |path| load_file(&context, &name, path, &settings);
+    Ok(search::open_first(paths, load).await?.1)
 }
 
 /// Loads a shared image, which counts against the model's budget whoever has decoded it.

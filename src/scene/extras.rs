@@ -31,6 +31,14 @@ impl Extras {
         Self(extras.or(extensions).map(|_| Arc::new(texts)))
     }
 
+    /// Extras that are a JSON object of these members; empty if there are none.
+    pub(crate) fn from_members(members: serde_json::Map<String, serde_json::Value>) -> Self {
+        if members.is_empty() {
+            return Self::default();
+        }
+        Self::new(Some(&serde_json::Value::Object(members).to_string()), None)
+    }
+
     /// Whether there are neither extras nor extensions.
     pub fn is_empty(&self) -> bool {
         self.0.is_none()

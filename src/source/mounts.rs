@@ -130,7 +130,6 @@ impl Mounts {
     }
 
     /// Rises whenever a source comes, goes or is replaced.
-    #[cfg(feature = "unity")]
     pub fn changes(&self) -> u64 {
         // Waits for a change that is counted but not yet made.
         let _lock = self.stacks.read();

@@ -13,6 +13,7 @@ mod hierarchy;
 mod hierarchy_model;
 mod http;
 mod images;
+mod import_kit;
 #[cfg(all(feature = "fbx", feature = "obj"))]
 mod imported;
 mod ktx;
@@ -49,3 +50,4 @@ mod uploads;
 #[cfg(feature = "usd")]
 mod usd;
 mod watching;
+mod welding;

@@ -1,6 +1,6 @@
 //! Takes, as clips. The parser flattens layers, pivots, Euler angles and curves into linear keys.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use ufbx::{BakedVec3, evaluate_baked_quat, evaluate_baked_vec3};
@@ -12,6 +12,7 @@ use super::{
     parse,
 };
 use crate::base::{budget::Budget, error::Result};
+use crate::import::Warnings;
 use crate::scene::{Channel, Clip, Interpolation, Property};
 
 const BLEND_WEIGHT: &str = "DeformPercent";
@@ -20,9 +21,9 @@ pub(super) fn convert_all(
     scene: &ufbx::Scene,
     metres: f64,
     budget: &Budget,
-    warnings: &mut Vec<String>,
+    warnings: &mut Warnings,
 ) -> Result<Vec<Clip>> {
-    let (mut clips, mut left_out) = (Vec::new(), BTreeSet::new());
+    let mut clips = Vec::new();
     for stack in &scene.anim_stacks {
         let name = &*stack.element.name;
         let options = ufbx::BakeOpts {
@@ -50,7 +51,8 @@ pub(super) fn convert_all(
                 if property.name == BLEND_WEIGHT {
                     blends.insert(element.element_id, &*property.keys);
                 } else if !property.constant_value {
-                    left_out.insert(property.name.to_string());
+                    warnings
+                        .add(format_args!("the animation of {:?} is left out", &*property.name));
                 }
             }
         }
@@ -62,7 +64,6 @@ pub(super) fn convert_all(
             clips.push(Clip::new(name, channels));
         }
     }
-    warnings.extend(left_out.iter().map(|name| format!("the animation of {name:?} is left out")));
     Ok(clips)
 }
 

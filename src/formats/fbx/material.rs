@@ -3,25 +3,26 @@
 use std::borrow::Cow;
 
 use glam::{Vec2, Vec3};
+use rustc_hash::FxHashMap;
 use ufbx::{MaterialMap, ShaderType};
 
-use super::{
-    MaterialSet,
-    nodes::{rotation, vector},
-};
+use super::nodes::{rotation, vector};
 use crate::base::path::AssetPath;
 use crate::geometry::polygons::uv_transform;
-use crate::import::{repack::Source, textures::TextureSet};
+use crate::import::{ChannelSource, TextureSet, Warnings, search};
 use crate::scene::{AlphaMode, Material, TextureBinding, TextureRole, TextureSlot, Wrap};
+use crate::source::bytes::Bytes;
 
-/// Adds the first of some files that exists, as [`TextureSet::first_of`] does.
-pub(crate) type Find<'a> = dyn Fn(&mut TextureSet, &str, Vec<AssetPath>, TextureRole) -> usize + 'a;
+/// Adds the first of some files that exists, as [`TextureSet::add_first_of`] does.
+pub(crate) type AddImage<'a> =
+    dyn Fn(&mut TextureSet, &str, Vec<AssetPath>, TextureRole) -> usize + 'a;
 
 /// Where a material's images come from and go to.
 pub(super) struct Images<'a> {
     pub model: &'a AssetPath,
-    pub set: &'a mut MaterialSet,
-    pub find: &'a Find<'a>,
+    pub textures: &'a mut TextureSet,
+    pub embedded: &'a mut FxHashMap<usize, Bytes>,
+    pub add_image: &'a AddImage<'a>,
 }
 
 fn number(map: &MaterialMap) -> Option<f32> {
@@ -51,7 +52,7 @@ fn path_of(texture: &ufbx::Texture) -> Cow<'_, str> {
 }
 
 fn file_name(texture: &ufbx::Texture) -> String {
-    path_of(texture).rsplit(['/', '\\']).next().unwrap_or_default().to_owned()
+    search::file_name(&path_of(texture)).to_owned()
 }
 
 #[cfg(feature = "unity")]
@@ -60,7 +61,7 @@ pub(super) fn color_file(material: &ufbx::Material) -> Option<String> {
 }
 
 /// The material's values, without its textures.
-fn untextured(from: &ufbx::Material) -> Material<usize> {
+pub(super) fn untextured(from: &ufbx::Material) -> Material<usize> {
     let (pbr, alpha) = (&from.pbr, opacity(from).clamp(0.0, 1.0));
     let tint = color(&pbr.base_color).unwrap_or(Vec3::ONE);
     let glow = color(&pbr.emission_color).unwrap_or_default();
@@ -77,8 +78,13 @@ fn untextured(from: &ufbx::Material) -> Material<usize> {
     }
 }
 
-/// Returns the material's index in the set.
-pub(super) fn convert(from: &ufbx::Material, mut images: Images) -> usize {
+/// Binds the textures of `from` to its [`untextured`] `material`.
+pub(super) fn textured(
+    from: &ufbx::Material,
+    mut material: Material<usize>,
+    mut images: Images,
+    warnings: &mut Warnings,
+) -> Material<usize> {
     let pbr = &from.pbr;
     let (base, emission) = (file(&pbr.base_color), file(&pbr.emission_color));
     let opacity_map = [&pbr.opacity, &from.fbx.transparency_color, &from.fbx.transparency_factor];
@@ -88,8 +94,7 @@ pub(super) fn convert(from: &ufbx::Material, mut images: Images) -> usize {
     let (rough, gloss) = (file(&pbr.roughness), file(&pbr.glossiness));
 
     // A texture takes the place of the value that it is connected to.
-    let fallback = untextured(from);
-    let mut material = fallback.clone();
+
     if base.is_some() {
         material.base_color[..3].fill(number(&pbr.base_factor).unwrap_or(1.0));
     }
@@ -103,15 +108,16 @@ pub(super) fn convert(from: &ufbx::Material, mut images: Images) -> usize {
     material.roughness = rough.or(gloss).map_or(material.roughness, |_| 1.0);
 
     let mut add = |file: Option<_>, role| file.map(|file| images.add(file, role));
-    let rgb = |texture: Option<usize>| [0, 1, 2].map(|at| texture.map(|it| Source::new(it, at)));
+    let rgb =
+        |texture: Option<usize>| [0, 1, 2].map(|at| texture.map(|it| ChannelSource::new(it, at)));
     let color = add(base, TextureRole::Color);
     // An opacity map that is the colour's own file means that file's alpha.
     let alpha = match color.filter(|_| base.map(file_name) == opacity_map.map(file_name)) {
-        Some(color) => Some(Source::new(color, 3)),
+        Some(color) => Some(ChannelSource::new(color, 3)),
         None => rgb(add(opacity_map, TextureRole::Data))[0],
     };
     let [green, ..] = rgb(add(rough.or(gloss), TextureRole::Data));
-    let green = green.map(|source| Source { inverted: rough.is_none(), ..source });
+    let green = green.map(|source| ChannelSource { inverted: rough.is_none(), ..source });
     let [blue, ..] = rgb(add(metal, TextureRole::Data));
     let [r, g, b] = rgb(color);
     let mut inputs = Vec::new();
@@ -120,13 +126,17 @@ pub(super) fn convert(from: &ufbx::Material, mut images: Images) -> usize {
         (TextureSlot::Occlusion, occlusion),
         (TextureSlot::Emissive, emission),
     ] {
-        inputs.push((slot, file, add(file, slot.role())));
+        let texture = file.map(|file| images.add(file, slot.role()));
+        if let (TextureSlot::Normal, Some(texture)) = (slot, texture) {
+            images.textures.mark_bump_map(texture);
+        }
+        inputs.push((slot, file, texture));
     }
     for (slot, file, recipe) in [
         (TextureSlot::BaseColor, base.or(opacity_map), [r, g, b, alpha]),
         (TextureSlot::MetallicRoughness, rough.or(gloss).or(metal), [None, green, blue, None]),
     ] {
-        inputs.push((slot, file, images.set.textures.repacked(slot, recipe)));
+        inputs.push((slot, file, images.textures.pack(slot, recipe)));
     }
     let bound =
         inputs.into_iter().filter_map(|(slot, file, it)| Some(binding(from, file?, slot, it?)));
@@ -140,13 +150,10 @@ pub(super) fn convert(from: &ufbx::Material, mut images: Images) -> usize {
         let unused = files.filter(|name| !used.iter().flatten().any(|used| used == name));
         for name in unused.chain(procedural.then(|| input.texture.element.name.to_string())) {
             let (material, input) = (&from.element.name, &input.material_prop);
-            images
-                .set
-                .warnings
-                .push(format!("material {material:?}: {input} map {name:?} is left out"));
+            warnings.add(format_args!("material {material:?}: {input} map {name:?} is left out"));
         }
     }
-    images.set.add(material, fallback)
+    material
 }
 
 fn roughness(from: &ufbx::Material) -> f32 {
@@ -214,20 +221,11 @@ impl Images<'_> {
     fn add(&mut self, file: &ufbx::Texture, role: TextureRole) -> usize {
         let name = &file_name(file);
         if !file.content.is_empty() {
-            let content = self.set.embedded.entry(file.content.as_ptr().addr());
+            let content = self.embedded.entry(file.content.as_ptr().addr());
             let content = content.or_insert_with(|| file.content.to_vec().into());
-            return self.set.textures.embedded(name, content.clone(), role);
+            return self.textures.add_embedded(name, content.clone(), role);
         }
-        // The path that the artist's machine had is of no use here, but its last part is.
-        let stem = self.model.stem();
-        let folders = ["", "textures/", "Textures/", &format!("{stem}.fbm/")];
-        let near = folders.into_iter().map(|folder| self.model.join(&format!("{folder}{name}")));
-        let mut paths = Vec::new();
-        for path in [self.model.join(&path_of(file))].into_iter().chain(near) {
-            if !path.escapes() && !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
-        (self.find)(&mut self.set.textures, name, paths, role)
+        let paths = search::image_candidates(self.model, self.model.join(&path_of(file)));
+        (self.add_image)(self.textures, name, paths, role)
     }
 }

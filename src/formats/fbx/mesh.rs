@@ -11,12 +11,15 @@ use super::{
 };
 use crate::base::{budget::Budget, error::Result};
 use crate::geometry::polygons::{HOLE, Polygons, Shading};
+use crate::import::Warnings;
 use crate::scene::{Geometry, Semantic, Topology};
 
 pub(super) struct Shape {
     pub groups: Vec<Group>,
     /// Whether the skin leaves some points to the mesh's own node.
     pub has_loose_points: bool,
+    /// The default morph weights.
+    pub weights: Vec<f32>,
 }
 
 pub(super) struct Group {
@@ -30,7 +33,7 @@ pub(super) fn convert_all(
     document: &Document,
     metres: f64,
     budget: &Budget,
-    warnings: &mut Vec<String>,
+    warnings: &mut Warnings,
 ) -> Result<Vec<Shape>> {
     let mut smoothing = document.smoothing_groups.iter().copied();
     let shapes = document.scene.meshes.iter().map(|mesh| {
@@ -47,7 +50,7 @@ pub(super) fn convert_all(
         let (name, mut own) = (name_of(mesh), Vec::new());
         let shape = convert(mesh, shading, document.splits_groups, metres, budget, &mut own)
             .map_err(|error| error.context(format_args!("mesh {name:?}")))?;
-        warnings.extend(own.iter().map(|warning| format!("mesh {name:?}: {warning}")));
+        warnings.add_within(format_args!("mesh {name:?}"), &own);
         Ok(shape)
     });
     shapes.collect()
@@ -115,7 +118,8 @@ fn convert(
         warnings.push("it has no faces; its points and edges are left out".into());
         groups.push(Group { name: name_of(mesh).into(), parts: Vec::new() });
     }
-    Ok(Shape { groups, has_loose_points })
+    let weights = deformers::keyframes(mesh).map(|(_, key)| key.effective_weight as f32).collect();
+    Ok(Shape { groups, has_loose_points, weights })
 }
 
 /// The pairs of a group and a material in the order of first use, and each face's index into them.

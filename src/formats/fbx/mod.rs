@@ -6,7 +6,7 @@ mod deformers;
 #[cfg(feature = "fbx")]
 mod loader;
 mod material;
-mod material_set;
+
 mod mesh;
 mod nodes;
 #[cfg(feature = "fbx")]
@@ -15,15 +15,21 @@ pub(super) mod parse;
 
 #[cfg(feature = "fbx")]
 pub(super) use loader::FbxLoader;
-pub(super) use material_set::MaterialSet;
+
 #[cfg(feature = "unity")]
 pub(super) use parse::{Convention, HELPER_NAMES};
 
-use self::material::{Find, Images};
+use std::hash::Hash;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use self::material::{AddImage, Images};
 use crate::base::{budget::Budget, error::Result, path::AssetPath};
-use crate::import::textures::TextureSet;
+use crate::import::{SceneBuilder, TextureSet, Warnings};
 use crate::load::context::LoadContext;
 use crate::scene::{Clip, SceneBundle};
+use crate::source::bytes::Bytes;
 
 /// A parsed file.
 pub(super) struct Document {
@@ -32,7 +38,9 @@ pub(super) struct Document {
     pub smoothing_groups: Vec<u32>,
     /// Whether a mesh with several groups of faces gets a child node for each.
     pub splits_groups: bool,
-    pub warnings: Vec<String>,
+    pub warnings: Warnings,
+    /// One copy of each embedded image, by its address in `scene`.
+    embedded_images: Mutex<FxHashMap<usize, Bytes>>,
 }
 
 impl Document {
@@ -43,16 +51,26 @@ impl Document {
 
     /// Everything but materials and clips, with lengths multiplied by `metres`. A primitive's
     /// material is an index for [`add_material`](Self::add_material).
-    pub fn shapes(&self, metres: f64, budget: &Budget) -> Result<SceneBundle> {
-        nodes::convert(self, metres, budget)
+    #[cfg(feature = "unity")]
+    pub async fn hierarchy(&mut self, metres: f64, context: &LoadContext) -> Result<SceneBundle> {
+        let mut builder = self.new_builder(context);
+        nodes::convert(self, metres, context.budget(), &mut builder)?;
+        Ok(builder.finish().await)
     }
 
-    /// The takes, for the nodes that [`shapes`](Self::shapes) makes.
+    /// A builder that starts with the parser's warnings.
+    fn new_builder(&mut self, context: &LoadContext) -> SceneBuilder<usize> {
+        let mut builder = SceneBuilder::new(context);
+        builder.warnings = std::mem::take(&mut self.warnings);
+        builder
+    }
+
+    /// The takes, for the nodes that the document is converted to.
     pub fn clips(
         &self,
         metres: f64,
         budget: &Budget,
-        warnings: &mut Vec<String>,
+        warnings: &mut Warnings,
     ) -> Result<Vec<Clip>> {
         clip::convert_all(&self.scene, metres, budget, warnings)
     }
@@ -63,32 +81,49 @@ impl Document {
         self.scene.materials.iter().map(|it| (&*it.element.name, material::color_file(it)))
     }
 
-    /// Returns the index in `set`. Images are looked for near `model`.
-    pub fn add_material(
+    /// Adds the document's material `index` as `key`, and returns its index in `builder`. Images
+    /// are looked for near `model`.
+    pub fn add_material<K: Eq + Hash>(
         &self,
         index: usize,
+        key: K,
         model: &AssetPath,
-        find: &Find,
-        set: &mut MaterialSet,
-    ) -> usize {
-        material::convert(&self.scene.materials[index], Images { model, set, find })
+        add_image: &AddImage,
+        builder: &mut SceneBuilder<K>,
+    ) -> Result<usize> {
+        let from = &self.scene.materials[index];
+        let embedded = &mut *self.embedded_images.lock();
+        let images = Images { model, textures: &mut builder.textures, embedded, add_image };
+        let untextured = material::untextured(from);
+        let material = material::textured(from, untextured.clone(), images, &mut builder.warnings);
+        let added = builder.add_material(key, material)?;
+        builder.set_fallback(added, &untextured);
+        Ok(added)
     }
 
-    pub async fn into_bundle(self, context: &LoadContext) -> Result<SceneBundle> {
-        // Materials come first, so that their images decode beside the rest.
-        let mut materials = MaterialSet::new(context);
+    pub async fn into_bundle(mut self, context: &LoadContext) -> Result<SceneBundle> {
+        // Materials come first, so that they keep their indices and their images decode meanwhile.
+        let mut builder = self.new_builder(context);
         for index in 0..self.scene.materials.len() {
-            self.add_material(index, context.path(), &TextureSet::first_of, &mut materials);
+            self.add_material(
+                index,
+                index,
+                context.path(),
+                &TextureSet::add_first_of,
+                &mut builder,
+            )?;
         }
-        let mut bundle = self.shapes(self.metres(), context.budget())?;
+        nodes::convert(&self, self.metres(), context.budget(), &mut builder)?;
         context.check_cancelled()?;
-        let clips = self.clips(self.metres(), context.budget(), &mut bundle.warnings)?;
-        bundle.clips = clips.into_iter().map(Into::into).collect();
-        drop(self);
-        for primitive in bundle.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
-            primitive.material.get_or_insert_with(|| materials.matte());
+        for clip in self.clips(self.metres(), context.budget(), &mut builder.warnings)? {
+            builder.add_clip(clip);
         }
-        materials.finish(&mut bundle).await;
-        Ok(bundle)
+        drop(self);
+        let mut meshes = std::mem::take(&mut builder.bundle.meshes);
+        for primitive in meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
+            primitive.material.get_or_insert_with(|| builder.default_material());
+        }
+        builder.bundle.meshes = meshes;
+        Ok(builder.finish().await)
     }
 }

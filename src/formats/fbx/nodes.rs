@@ -1,19 +1,14 @@
 //! The hierarchy, with its cameras, lights and user properties.
 
 use glam::{DQuat, DVec3};
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Map, Value, json};
+use rustc_hash::FxHashSet;
+use serde_json::{Map, json};
 use ufbx::{LightType, PropFlags, PropType};
 
-use super::{
-    Document, deformers,
-    mesh::{self, Group},
-};
+use super::{Document, deformers, mesh};
 use crate::base::{budget::Budget, error::Result, pose::LocalPose};
-use crate::scene::{
-    Camera, Extras, Light, LightKind, Mesh, Node, Primitive, Projection, SceneBundle,
-};
-use crate::store::Asset;
+use crate::import::{SceneBuilder, Warnings};
+use crate::scene::{Camera, Extras, Light, LightKind, Node, Primitive, Projection};
 
 /// A node's index in the bundle. The parser's first node is a root of its own making.
 pub(super) fn index_of(node: &ufbx::Node) -> Option<usize> {
@@ -28,61 +23,47 @@ pub(super) fn rotation(q: ufbx::Quat) -> DQuat {
     DQuat::from_xyzw(q.x, q.y, q.z, q.w)
 }
 
-pub(super) fn convert(document: &Document, metres: f64, budget: &Budget) -> Result<SceneBundle> {
+/// Adds the nodes, meshes and skins to `builder`, which must have no nodes yet.
+pub(super) fn convert(
+    document: &Document,
+    metres: f64,
+    budget: &Budget,
+    builder: &mut SceneBuilder<usize>,
+) -> Result<()> {
     let scene = &*document.scene;
     budget.limits.check_nodes(scene.nodes.len().saturating_sub(1))?;
-    let mut bundle = SceneBundle { warnings: document.warnings.clone(), ..SceneBundle::default() };
-    warn_of_the_rest(scene, &mut bundle.warnings);
-    let nodes = || scene.nodes.iter().skip(1);
-    bundle.nodes = nodes().map(|from| node(from, metres, &mut bundle.warnings)).collect();
+    warn_of_unsupported(scene, &mut builder.warnings);
+    let sources = || scene.nodes.iter().skip(1);
+    let nodes = sources().map(|from| node(from, metres, &mut builder.warnings)).collect();
+    builder.add_nodes(nodes)?;
     let coarse = coarse_levels(scene);
-    let shapes = mesh::convert_all(document, metres, budget, &mut bundle.warnings)?;
+    let shapes = mesh::convert_all(document, metres, budget, &mut builder.warnings)?;
 
-    // Instances share a mesh if they also have the same materials.
-    let mut meshes = FxHashMap::default();
-    for (index, from) in nodes().enumerate().filter(|(index, _)| !coarse.contains(index)) {
+    for (index, from) in sources().enumerate().filter(|(index, _)| !coarse.contains(index)) {
         let Some(source) = &from.mesh else { continue };
         let shape = &shapes[source.element.typed_id as usize];
-        let materials = from.materials.iter().map(|material| material.element.typed_id as usize);
-        let parts = shape.groups.iter().map(|group| group.parts.len()).sum::<usize>();
-        budget.spend(parts, size_of::<Primitive>())?;
-        budget.spend(shape.groups.len(), 4 * deformers::keyframes(source).count())?;
-        let key = (source.element.typed_id, materials.collect::<Vec<_>>());
-        let first = *meshes.entry(key).or_insert_with_key(|(_, materials)| {
-            let first = bundle.meshes.len();
-            bundle.meshes.extend(shape.groups.iter().map(|group| mesh(group, source, materials)));
-            first
-        });
-        if let [_] = shape.groups[..] {
-            bundle.nodes[index].mesh = Some(first);
-            if let Some(skin) = deformers::skin(source, index, shape.has_loose_points, metres) {
-                budget.spend(1, skin.byte_size())?;
-                bundle.nodes[index].skin = Some(bundle.skins.len());
-                bundle.skins.push(skin.into());
+        budget.spend(shape.groups.len(), size_of_val(&*shape.weights))?;
+        let material = |slot: usize| Some(from.materials.get(slot)?.element.typed_id as usize);
+        for group in &shape.groups {
+            let parts = group.parts.iter();
+            let primitives =
+                parts.map(|(slot, geometry)| Primitive::new(geometry.clone(), material(*slot)));
+            let mesh = builder.add_mesh(&group.name, &shape.weights, primitives)?;
+            if shape.groups.len() > 1 {
+                let child = Node::new(&*group.name, Some(index), LocalPose::IDENTITY);
+                builder.add_node(child.with_mesh(mesh))?;
+                continue;
             }
-            continue;
-        }
-        for (offset, group) in shape.groups.iter().enumerate() {
-            let child = Node::new(&*group.name, Some(index), LocalPose::IDENTITY);
-            bundle.add_node_within(child.with_mesh(first + offset), budget)?;
+            builder.nodes_mut()[index].mesh = Some(mesh);
+            if let Some(skin) = deformers::skin(source, index, shape.has_loose_points, metres) {
+                builder.nodes_mut()[index].skin = Some(builder.add_skin(skin)?);
+            }
         }
     }
-    Ok(bundle)
+    Ok(())
 }
 
-fn mesh(group: &Group, source: &ufbx::Mesh, materials: &[usize]) -> Mesh {
-    let parts = group.parts.iter();
-    let primitives = parts
-        .map(|(slot, geometry)| Primitive::new(geometry.clone(), materials.get(*slot).copied()));
-    Mesh {
-        name: group.name.clone(),
-        primitives: primitives.collect(),
-        weights: deformers::keyframes(source).map(|(_, key)| key.effective_weight as f32).collect(),
-        ..Mesh::default()
-    }
-}
-
-fn node(from: &ufbx::Node, metres: f64, warnings: &mut Vec<String>) -> Node {
+fn node(from: &ufbx::Node, metres: f64, warnings: &mut Warnings) -> Node {
     let local = &from.local_transform;
     let translation = vector(local.translation) * metres;
     let local = LocalPose::from_trs(translation, rotation(local.rotation), vector(local.scale));
@@ -111,7 +92,7 @@ fn camera(from: &ufbx::Camera, metres: f64) -> Camera {
     Camera::new(projection, length(from.near_plane), far)
 }
 
-fn light(from: &ufbx::Light, name: &str, warnings: &mut Vec<String>) -> Option<Light> {
+fn light(from: &ufbx::Light, name: &str, warnings: &mut Warnings) -> Option<Light> {
     let half = |degrees: f64| (degrees.to_radians() / 2.0) as f32;
     let kind = match from.type_ {
         LightType::Point => LightKind::Point,
@@ -121,7 +102,7 @@ fn light(from: &ufbx::Light, name: &str, warnings: &mut Vec<String>) -> Option<L
             outer_angle: half(from.outer_angle),
         },
         LightType::Area | LightType::Volume => {
-            warnings.push(format!("the area or volume light {name:?} is left out"));
+            warnings.add(format_args!("the area or volume light {name:?} is left out"));
             return None;
         }
     };
@@ -149,8 +130,7 @@ fn extras(node: &ufbx::Node) -> Extras {
     if !node.visible {
         members.insert("visible".into(), false.into());
     }
-    let json = (!members.is_empty()).then(|| Value::Object(members).to_string());
-    Extras::new(json.as_deref(), None)
+    Extras::from_members(members)
 }
 
 /// The nodes in and below every level of a LOD group but its first.
@@ -166,7 +146,7 @@ fn coarse_levels(scene: &ufbx::Scene) -> FxHashSet<usize> {
     coarse
 }
 
-fn warn_of_the_rest(scene: &ufbx::Scene, warnings: &mut Vec<String>) {
+fn warn_of_unsupported(scene: &ufbx::Scene, warnings: &mut Warnings) {
     let kinds = [
         (scene.nurbs_surfaces.len(), "NURBS surfaces"),
         (scene.nurbs_curves.len() + scene.line_curves.len(), "curves"),
@@ -178,6 +158,9 @@ fn warn_of_the_rest(scene: &ufbx::Scene, warnings: &mut Vec<String>) {
         (scene.audio_clips.len(), "audio clips"),
         (scene.lod_groups.len(), "the coarser levels of LOD groups"),
     ];
-    let found = kinds.into_iter().filter(|(count, _)| *count > 0);
-    warnings.extend(found.map(|(count, kind)| format!("{kind} are left out ({count})")));
+    for (count, kind) in kinds {
+        if count > 0 {
+            warnings.add(format_args!("{kind} are left out ({count})"));
+        }
+    }
 }

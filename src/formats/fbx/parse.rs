@@ -7,6 +7,7 @@ use ufbx::{
 
 use super::Document;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::import::Warnings;
 use crate::load::context::LoadContext;
 
 /// The nodes that the parser adds where a plain hierarchy cannot say what the file does.
@@ -99,16 +100,23 @@ impl Document {
         context
             .budget()
             .spend((scene.metadata.result_memory_used as u64).saturating_sub(paid), 1)?;
-        let warnings = scene.metadata.warnings.iter().filter_map(|warning| {
+        let mut warnings = Warnings::default();
+        for warning in &scene.metadata.warnings {
             // The OBJ importer names unknown statements, and absent indices are met in the meshes.
-            let told = matches!(
+            if !matches!(
                 warning.type_,
                 WarningType::UnknownObjDirective | WarningType::IndexClamped
-            );
-            (!told).then(|| warning.description.to_string())
-        });
-        let warnings = warnings.collect();
-        Ok(Self { scene, smoothing_groups: Vec::new(), splits_groups: false, warnings })
+            ) {
+                warnings.add(&warning.description);
+            }
+        }
+        Ok(Self {
+            scene,
+            smoothing_groups: Vec::new(),
+            splits_groups: false,
+            warnings,
+            embedded_images: Default::default(),
+        })
     }
 }
 

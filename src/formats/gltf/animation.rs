@@ -11,6 +11,7 @@ use super::{
     json::{self, each, item, within},
 };
 use crate::base::error::{Error, Result};
+use crate::import::Warnings;
 use crate::scene::{Channel, Clip, Interpolation, Node, Property};
 
 pub(super) struct Clips<'a> {
@@ -41,8 +42,8 @@ impl<'a> Clips<'a> {
         &mut self,
         index: usize,
         animation: &json::Animation,
-        warnings: &mut Vec<String>,
-    ) -> Result<Arc<Clip>> {
+        warnings: &mut Warnings,
+    ) -> Result<Clip> {
         let mut clip = Clip {
             name: animation.name.clone().unwrap_or_default(),
             channels: Vec::with_capacity(animation.channels.len()),
@@ -73,7 +74,7 @@ impl<'a> Clips<'a> {
             let (channel, exact) =
                 self.merge_weights(node, &singles).map_err(within("node", node))?;
             if !exact {
-                warnings.push(format!(
+                warnings.add(format_args!(
                     "clip {index}: the weights of node {node} are resampled as linear"
                 ));
             }
@@ -81,10 +82,11 @@ impl<'a> Clips<'a> {
         }
         if let Some(first) = left_out.first() {
             let count = left_out.len();
-            warnings
-                .push(format!("clip {index}: {count} of its channels are left out, first {first}"));
+            warnings.add(format_args!(
+                "clip {index}: {count} of its channels are left out, first {first}"
+            ));
         }
-        Ok(Arc::new(clip))
+        Ok(clip)
     }
 
     fn channel(

@@ -9,8 +9,9 @@ use super::{
 };
 use crate::base::{
     budget::Budget,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
 };
+use crate::import::search;
 use crate::load::{context::LoadContext, placeholder::reject_placeholder_file};
 use crate::source::bytes::Bytes;
 
@@ -88,13 +89,9 @@ async fn fetch(buffer: &Buffer<'_>, binary: Option<Bytes>, context: &LoadContext
         Location::Inline(bytes) => return whole(bytes),
         Location::Files(paths) => paths,
     };
-    let (mut path, mut file) = (&paths[0], context.load_value::<Bytes>(&paths[0]).await);
-    if let (Err(error), Some(literal)) = (&file, paths.get(1))
-        && error.kind() == ErrorKind::NotFound
-        && let Ok(found) = context.load_value(literal).await
-    {
-        (path, file) = (literal, Ok(found));
-    }
-    let bytes = Bytes::clone(&*file?);
-    reject_placeholder_file(&bytes).and_then(|()| whole(bytes)).map_err(|error| error.in_file(path))
+    let (path, file) = search::open_first(paths, |path| context.load_value::<Bytes>(path)).await?;
+    let bytes = Bytes::clone(&file);
+    reject_placeholder_file(&bytes)
+        .and_then(|()| whole(bytes))
+        .map_err(|error| error.in_file(&path))
 }

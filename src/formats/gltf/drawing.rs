@@ -10,6 +10,7 @@ use crate::base::{
     budget::Budget,
     error::{Error, Result},
 };
+use crate::geometry::strips;
 use crate::scene::{Geometry, MorphTarget, Topology};
 use crate::store::Asset;
 
@@ -69,14 +70,9 @@ impl Mode {
         }
         match self {
             Self::List(_) => corners,
-            Self::LineLoop | Self::LineStrip => corners.windows(2).flatten().copied().collect(),
-            Self::TriangleStrip => {
-                let triangles = corners.windows(3).enumerate();
-                triangles.flat_map(|(i, c)| [c[0], c[1 + i % 2], c[2 - i % 2]]).collect()
-            }
-            Self::TriangleFan => {
-                corners.windows(3).flat_map(|c| [c[1], c[2], corners[0]]).collect()
-            }
+            Self::LineLoop | Self::LineStrip => strips::line_strip_to_list(&corners),
+            Self::TriangleStrip => strips::triangle_strip_to_list(&corners),
+            Self::TriangleFan => strips::triangle_fan_to_list(&corners),
         }
     }
 }

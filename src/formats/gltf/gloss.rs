@@ -8,11 +8,12 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{
+    Builder,
     images::Images,
     json::{Color, TextureInfo},
 };
 use crate::base::{budget::Budget, error::Result};
-use crate::import::textures::restore_pixels;
+use crate::import::{Warnings, textures::restore_pixels};
 use crate::load::context::LoadContext;
 use crate::scene::{
     Material, SRGB_TO_LINEAR, SceneBundle, SceneTexture, Texture, TextureBinding, TextureFormat,
@@ -45,9 +46,15 @@ pub(super) struct Gloss {
 
 impl Extension<'_> {
     /// Until [`convert`], the two textures stand in for those of the base colour and the metalness.
-    pub fn bind(&self, images: &mut Images, textures: &mut Vec<TextureBinding<usize>>) -> Gloss {
+    pub fn bind(
+        &self,
+        images: &mut Images,
+        builder: &mut Builder,
+        textures: &mut Vec<TextureBinding<usize>>,
+    ) -> Gloss {
         let mut bind = |slot, info: &Option<TextureInfo>| {
-            let binding = info.as_ref().and_then(|info| images.bind(Slot::BaseColor, info));
+            let binding =
+                info.as_ref().and_then(|info| images.bind(builder, Slot::BaseColor, info));
             textures.extend(binding.map(|binding| TextureBinding { slot, ..binding }));
         };
         bind(Slot::BaseColor, &self.diffuse_texture);
@@ -126,6 +133,7 @@ pub(super) async fn convert(
     context: &LoadContext,
 ) -> Result<()> {
     const SLOTS: [Slot; 2] = [Slot::BaseColor, Slot::MetallicRoughness];
+    let mut warnings = Warnings::default();
     let (mut bakes, mut bake_of) = (Vec::new(), FxHashMap::default());
     for (index, (material, gloss)) in bundle.materials.iter_mut().zip(glosses).enumerate() {
         let Some(mut gloss) = gloss else { continue };
@@ -139,9 +147,10 @@ pub(super) async fn convert(
         let varies = bindings[1].is_some() || gloss.specular.truncate().max_element() > DIELECTRIC;
         let readable = sources.iter().flatten().all(|s| s.texture.format == TextureFormat::Rgba8);
         if !aligned || varies && !readable {
-            bundle.warnings.push(format!(
-                "material {index}: its specular colour is left out: the textures cannot be combined"
-            ));
+            warnings.left_out(
+                format_args!("material {index}: its specular colour"),
+                "the textures cannot be combined",
+            );
             material.textures.retain(|binding| binding.slot != Slot::MetallicRoughness);
             gloss.specular = Vec3::splat(DIELECTRIC).extend(gloss.specular.w.min(0.5));
             gloss.set_factors(material);
@@ -178,6 +187,7 @@ pub(super) async fn convert(
             ..*template
         }));
     }
+    warnings.append_to(bundle);
     for (name, task) in bakes {
         bundle.textures.extend(task.await.map(|texture| SceneTexture::new(&name, texture)));
     }

@@ -5,30 +5,28 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::{
+    Builder,
     accessor::File,
     extensions::{IMAGE_SOURCES, TEXTURE_TRANSFORM},
     json::{self, Int, Link, TextureInfo, Uri, item},
     uri::{Location, is_data, locate},
 };
 use crate::base::error::{Error, Result};
-use crate::import::textures::TextureSet;
+
 use crate::load::context::LoadContext;
-use crate::scene::{
-    Filter, Sampler, SceneBundle, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
-};
+use crate::scene::{Filter, Sampler, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap};
 
 /// The file's images, each decoding from when a material first asks for it.
 pub(super) struct Images<'a> {
     file: &'a File<'a>,
     context: &'a LoadContext,
     names: Vec<String>,
-    set: TextureSet,
-    /// The place in `set` of an image in a role.
+
+    /// The index in the texture set of an image in a role.
     started: FxHashMap<(usize, TextureRole), usize>,
     /// What bindings refer to until `finish`.
     uses: Vec<Use>,
     use_of: FxHashMap<(usize, TextureRole), usize>,
-    warnings: Vec<String>,
 }
 
 /// A texture in a role.
@@ -51,24 +49,31 @@ struct Transform {
 
 impl<'a> Images<'a> {
     pub fn new(file: &'a File, context: &'a LoadContext) -> Self {
-        let (started, uses, use_of, warnings) = Default::default();
-        let (names, set) = (names(&file.document.images), TextureSet::new(context));
-        Self { file, context, names, set, started, uses, use_of, warnings }
+        Self {
+            file,
+            context,
+            names: names(&file.document.images),
+            started: FxHashMap::default(),
+            uses: Vec::new(),
+            use_of: FxHashMap::default(),
+        }
     }
 
     /// `None`, with a warning, if `info` leads to no image.
-    pub fn bind(&mut self, slot: TextureSlot, info: &TextureInfo) -> Option<TextureBinding<usize>> {
+    pub fn bind(
+        &mut self,
+        builder: &mut Builder,
+        slot: TextureSlot,
+        info: &TextureInfo,
+    ) -> Option<TextureBinding<usize>> {
         let texture = info.index.0?;
-        let binding = self.binding(slot, texture, info);
-        binding.inspect_err(|error| self.leave_out(texture, error)).ok()
-    }
-
-    fn leave_out(&mut self, texture: usize, error: &Error) {
-        self.warnings.push(format!("texture {texture} is left out: {error}"));
+        let binding = self.binding(builder, slot, texture, info);
+        binding.inspect_err(|error| leave_out(builder, texture, error)).ok()
     }
 
     fn binding(
         &mut self,
+        builder: &mut Builder,
         slot: TextureSlot,
         texture: usize,
         info: &TextureInfo,
@@ -80,7 +85,7 @@ impl<'a> Images<'a> {
         let transform: Transform = info.extensions.get(TEXTURE_TRANSFORM)?.unwrap_or_default();
         Ok(TextureBinding {
             slot,
-            texture: self.use_texture(texture, slot.role())?,
+            texture: self.use_texture(builder, texture, slot.role())?,
             uv_set: transform.tex_coord.or(info.tex_coord.0.map(Int)).map_or(0, Int::code),
             transform: UvTransform {
                 offset: transform.offset.unwrap_or([0.0; 2]),
@@ -92,7 +97,12 @@ impl<'a> Images<'a> {
         })
     }
 
-    fn use_texture(&mut self, index: usize, role: TextureRole) -> Result<usize> {
+    fn use_texture(
+        &mut self,
+        builder: &mut Builder,
+        index: usize,
+        role: TextureRole,
+    ) -> Result<usize> {
         if let Some(&known) = self.use_of.get(&(index, role)) {
             return Ok(known);
         }
@@ -101,13 +111,13 @@ impl<'a> Images<'a> {
             item("image", &self.names, image)?;
         }
         let best = fallbacks.pop().ok_or_else(|| Error::malformed("it has no image to read"))?;
-        let place = self.start(best, role);
+        let place = self.start(builder, best, role);
         self.use_of.insert((index, role), self.uses.len());
         self.uses.push(Use { role, place, fallbacks });
         Ok(self.uses.len() - 1)
     }
 
-    fn start(&mut self, index: usize, role: TextureRole) -> usize {
+    fn start(&mut self, builder: &mut Builder, index: usize, role: TextureRole) -> usize {
         *self.started.entry((index, role)).or_insert_with(|| {
             let (image, name) = (&self.file.document.images[index], &self.names[index]);
             let location = match (image.buffer_view.0, &image.uri) {
@@ -116,45 +126,49 @@ impl<'a> Images<'a> {
                 (None, None) => Err(Error::malformed("it has neither a URI nor a buffer view")),
             };
             match location {
-                Ok(Location::Inline(bytes)) => self.set.embedded(name, bytes, role),
-                Ok(Location::Files(paths)) => self.set.first_of(name, paths, role),
-                Err(error) => self.set.decoded(name, Err(error)),
+                Ok(Location::Inline(bytes)) => builder.textures.add_embedded(name, bytes, role),
+                Ok(Location::Files(paths)) => builder.textures.add_first_of(name, paths, role),
+                Err(error) => builder.textures.add_decoded(name, Err(error)),
             }
         })
     }
 
     /// Starts, as colours, the images of the textures that no material has asked for: an extension
     /// that only the user knows may refer to them.
-    pub fn start_the_rest(&mut self) {
+    pub fn start_unused(&mut self, builder: &mut Builder) {
         let used: FxHashSet<_> = self.use_of.keys().map(|(texture, _)| *texture).collect();
         let started: FxHashSet<_> = self.started.keys().map(|(image, _)| *image).collect();
         for (index, texture) in self.file.document.textures.iter().enumerate() {
             let best = sources(texture).ok().and_then(|mut sources| sources.pop());
             if !used.contains(&index)
                 && best.is_some_and(|image| !started.contains(&image))
-                && let Err(error) = self.use_texture(index, TextureRole::Color)
+                && let Err(error) = self.use_texture(builder, index, TextureRole::Color)
             {
-                self.leave_out(index, &error);
+                leave_out(builder, index, &error);
             }
         }
     }
 
-    /// Gives the bundle its textures, and points its materials at them.
-    pub async fn finish(mut self, bundle: &mut SceneBundle) {
+    /// Picks the best image of each texture that loads, and points the builder's materials at it.
+    pub async fn finish(mut self, builder: &mut Builder) {
         let mut uses = std::mem::take(&mut self.uses);
         for Use { role, place, fallbacks } in &mut uses {
             while let Some(fallback) = fallbacks.pop()
-                && !self.set.succeeds(*place).await
+                && !builder.textures.wait_for(*place).await
             {
-                *place = self.start(fallback, *role);
+                *place = self.start(builder, fallback, *role);
             }
         }
-        for binding in bundle.materials.iter_mut().flat_map(|material| &mut material.textures) {
+        for binding in
+            builder.bundle.materials.iter_mut().flat_map(|material| &mut material.textures)
+        {
             binding.texture = uses[binding.texture].place;
         }
-        bundle.warnings.append(&mut self.warnings);
-        self.set.finish(bundle).await;
     }
+}
+
+fn leave_out(builder: &mut Builder, texture: usize, error: &Error) {
+    builder.warnings.left_out(format_args!("texture {texture}"), error);
 }
 
 /// The images of `texture` that this build decodes, the best last.

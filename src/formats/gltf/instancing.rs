@@ -88,9 +88,6 @@ fn row<const N: usize>(values: &Option<Vec<f32>>, index: usize) -> Option<[f64; 
 
 /// An instance's own attributes, such as `_ID`, as a JSON object.
 fn extras(attributes: &[(&String, usize, Vec<f32>)], instance: usize) -> Extras {
-    if attributes.is_empty() {
-        return Extras::default();
-    }
     // Whole numbers are written as such, so that they parse as integers too.
     let number = |&x: &f32| {
         if (x as i64) as f32 == x { serde_json::Value::from(x as i64) } else { x.into() }
@@ -102,5 +99,5 @@ fn extras(attributes: &[(&String, usize, Vec<f32>)], instance: usize) -> Extras 
         };
         (name.clone(), value)
     });
-    Extras::new(Some(&members.collect::<serde_json::Value>().to_string()), None)
+    Extras::from_members(members.collect())
 }

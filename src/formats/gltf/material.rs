@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
+    Builder,
     gloss::{self, Gloss},
     images::Images,
     json::{self, Color, TextureInfo},
@@ -176,6 +177,7 @@ impl<'a> Fields<'a> {
 pub(super) fn material(
     source: &json::Material,
     images: &mut Images,
+    builder: &mut Builder,
 ) -> Result<(Material<usize>, Option<Gloss>)> {
     let mut material = Material {
         name: source.name.clone().unwrap_or_default(),
@@ -194,9 +196,9 @@ pub(super) fn material(
     };
     let mut textures = Vec::new();
     let gloss = source.extensions.get::<gloss::Extension>(gloss::NAME)?;
-    let gloss = gloss.map(|gloss| gloss.bind(images, &mut textures));
+    let gloss = gloss.map(|gloss| gloss.bind(images, builder, &mut textures));
     let mut bind = |slot, info: &Option<TextureInfo>| {
-        textures.extend(info.as_ref().and_then(|info| images.bind(slot, info)));
+        textures.extend(info.as_ref().and_then(|info| images.bind(builder, slot, info)));
     };
     if let Some(pbr) = source.pbr_metallic_roughness.as_ref().filter(|_| gloss.is_none()) {
         material.base_color = pbr.base_color_factor.map_or([1.0; 4], |color| color.0);

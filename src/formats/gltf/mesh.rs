@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{
+    Builder,
     accessor::File,
     draco,
     drawing::{Drawing, Mode, draw_all},
@@ -15,8 +16,9 @@ use super::{
     vertices::Vertices,
 };
 use crate::base::error::{Error, Result};
+use crate::import::Warnings;
 use crate::load::context::LoadContext;
-use crate::scene::{Geometry, Material, Mesh, Primitive, SceneBundle, Topology};
+use crate::scene::{Geometry, Material, Mesh, Primitive, Topology};
 
 /// Meshes whose geometry is being decoded.
 pub(super) struct Meshes {
@@ -52,24 +54,22 @@ struct Planner<'a> {
     group_of: FxHashMap<GroupKey<'a>, usize>,
     drawing_of: FxHashMap<DrawingKey, usize>,
     places: Vec<(usize, usize)>,
-    warnings: &'a mut Vec<String>,
+    warnings: &'a mut Warnings,
     placeholder: Arc<Geometry>,
 }
 
 impl Meshes {
-    /// The bundle must have its materials.
-    pub fn start(file: &File, bundle: &mut SceneBundle, context: &LoadContext) -> Result<Self> {
-        let (materials, warnings) = (&bundle.materials, &mut bundle.warnings);
-        let (groups, group_of, drawing_of, places, placeholder) = Default::default();
+    /// The builder must have its materials.
+    pub fn start(file: &File, builder: &mut Builder, context: &LoadContext) -> Result<Self> {
         let mut planner = Planner {
             file,
-            materials,
-            groups,
-            group_of,
-            drawing_of,
-            places,
-            warnings,
-            placeholder,
+            materials: &builder.bundle.materials,
+            groups: Vec::new(),
+            group_of: FxHashMap::default(),
+            drawing_of: FxHashMap::default(),
+            places: Vec::new(),
+            warnings: &mut builder.warnings,
+            placeholder: Arc::default(),
         };
         let meshes = each("mesh", &file.document.meshes, |i, mesh| planner.mesh(i, mesh))?;
         let tasks = planner.groups.into_iter().map(|Group { first, vertices, drawings }| {
@@ -125,7 +125,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Option<Primitive>> {
         let (file, mode) = (self.file, Mode::new(primitive.mode)?);
         let mut warn = |warning: &str| {
-            self.warnings.push(format!("mesh {}: primitive {}: {warning}", at.0, at.1));
+            self.warnings.add(format_args!("mesh {}: primitive {}: {warning}", at.0, at.1));
         };
         let Some(&Int(positions)) = primitive.attributes.get("POSITION") else {
             warn("it has no positions and is left out");

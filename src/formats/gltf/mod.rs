@@ -28,6 +28,7 @@ use self::{
     mesh::Meshes,
 };
 use crate::base::error::{Error, Result};
+use crate::import::SceneBuilder;
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::scene::SceneBundle;
 
@@ -35,6 +36,9 @@ use crate::scene::SceneBundle;
 const OBJECT_BYTES: usize = 512;
 /// A material in the bundle, in the arena, and its record as an asset.
 const MATERIAL_BYTES: usize = 2048;
+
+/// A material's key is its index in the file.
+type Builder = SceneBuilder<usize>;
 
 pub(super) struct GltfLoader;
 
@@ -58,29 +62,30 @@ impl Loader for GltfLoader {
         numbers::check(&text)?;
         budget.limits.check_nodes(document.nodes.len())?;
         budget.spend(document.materials.len(), MATERIAL_BYTES)?;
-        let mut bundle = SceneBundle {
-            warnings: extensions::check(document)?,
-            variants: mesh::variant_names(document)?,
-            extras: document.extensions.with_extras(document.extras),
-            ..SceneBundle::default()
-        };
+        let mut builder = Builder::new(context);
+        builder.textures.keep_unused();
+        builder.warnings.add_all(extensions::check(document)?);
+        builder.bundle.variants = mesh::variant_names(document)?;
+        builder.bundle.extras = document.extensions.with_extras(document.extras);
         let views = buffers::views(document, binary, &budget, context).await?;
         let file = &File { document, views, budget };
 
         // Images and geometry decode on other workers while this one reads the rest.
         let mut images = Images::new(file, context);
-        let materials = each("material", &document.materials, |_, source| {
-            material::material(source, &mut images)
+        let glosses = each("material", &document.materials, |index, source| {
+            let (material, gloss) = material::material(source, &mut images, &mut builder)?;
+            builder.add_material(index, material)?;
+            Ok(gloss)
         })?;
-        let glosses;
-        (bundle.materials, glosses) = materials.into_iter().unzip();
-        images.start_the_rest();
-        let meshes = Meshes::start(file, &mut bundle, context)?;
-        read_hierarchy(file, &mut bundle)?;
+        images.start_unused(&mut builder);
+        let meshes = Meshes::start(file, &mut builder, context)?;
+        read_hierarchy(file, &mut builder)?;
         context.set_progress(0.25);
-        bundle.meshes = meshes.finish().await?;
+        // Meshes and skins keep their indices in the file, so equal ones are not merged.
+        builder.bundle.meshes = meshes.finish().await?;
         context.set_progress(0.5);
-        images.finish(&mut bundle).await;
+        images.finish(&mut builder).await;
+        let mut bundle = builder.finish().await;
         gloss::convert(glosses, &mut bundle, &file.budget, context).await?;
         bundle.validate()?;
         Ok(bundle)
@@ -88,15 +93,19 @@ impl Loader for GltfLoader {
 }
 
 /// Nodes, and all that refers to them.
-fn read_hierarchy(file: &File, bundle: &mut SceneBundle) -> Result<()> {
+fn read_hierarchy(file: &File, builder: &mut Builder) -> Result<()> {
     let document = file.document;
-    bundle.nodes = nodes::nodes(document)?;
-    let instances = instancing::expand(file, &mut bundle.nodes)?;
-    bundle.scenes = document.scenes.iter().map(nodes::scene).collect();
-    bundle.default_scene = document.scene.0.unwrap_or(0);
-    bundle.skins = each("skin", &document.skins, |_, skin| nodes::skin(file, skin))?;
-    let mut clips = Clips::new(file, &bundle.nodes, &instances);
-    bundle.clips =
-        each("clip", &document.animations, |i, each| clips.clip(i, each, &mut bundle.warnings))?;
+    let mut nodes = nodes::nodes(document)?;
+    let instances = instancing::expand(file, &mut nodes)?;
+    builder.add_nodes(nodes)?;
+    builder.bundle.scenes = document.scenes.iter().map(nodes::scene).collect();
+    builder.bundle.default_scene = document.scene.0.unwrap_or(0);
+    builder.bundle.skins = each("skin", &document.skins, |_, skin| nodes::skin(file, skin))?;
+    let mut clips = Clips::new(file, &builder.bundle.nodes, &instances);
+    each("clip", &document.animations, |index, animation| {
+        let clip = clips.clip(index, animation, &mut builder.warnings)?;
+        builder.add_clip(clip);
+        Ok(())
+    })?;
     Ok(())
 }

@@ -12,10 +12,10 @@ use super::{
     json::{self, Color, Document, Int, each, item},
 };
 use crate::base::{
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     pose::LocalPose,
 };
-use crate::import::numbers::unit_rotation;
+use crate::import::{hierarchy::parent_cycle, numbers::unit_rotation};
 use crate::scene::{Camera, Light, LightKind, Node, Projection, Scene, Skin};
 
 pub(super) fn nodes(document: &Document) -> Result<Vec<Node>> {
@@ -73,10 +73,7 @@ fn parents(nodes: &[json::Node]) -> Result<Vec<Option<usize>>> {
     match shared {
         None => Ok(parents),
         // A ring that hangs below a root shows first as a node with two parents.
-        Some(_) if has_cycle(nodes) => Err(Error::new(
-            ErrorKind::Cycle,
-            "a node is its own ancestor: the hierarchy has a cycle",
-        )),
+        Some(_) if has_cycle(nodes) => Err(parent_cycle()),
         Some((child, a, b)) => {
             Err(Error::malformed(format_args!("node {child} has two parents, nodes {a} and {b}")))
         }

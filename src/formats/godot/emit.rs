@@ -65,23 +65,19 @@ impl Importer<'_> {
         match found.class() {
             "MeshLibrary" => self.library_nodes(&found).await,
             "MultiMesh" => {
-                let node = self.add_node(node)?;
+                let node = self.builder.add_node(node)?;
                 self.multi_mesh(Some(found), node, None).await
             }
             class if class.ends_with("Mesh") && class != "NavigationMesh" => {
                 let shape = self.own_shape(&found).await?;
                 let mesh = self.mesh(&shape, &[])?;
-                self.add_node(Node { mesh, ..node }).map(drop)
+                self.builder.add_node(Node { mesh, ..node }).map(drop)
             }
             class if class.contains("Material") => self.material(Some(found)).await.map(drop),
             class => {
                 Err(Error::unsupported(format_args!("a {class} is no scene, mesh or material")))
             }
         }
-    }
-
-    pub fn add_node(&mut self, node: Node) -> Result<usize> {
-        self.bundle.add_node_within(node, self.context.budget())
     }
 
     async fn emit(&mut self, tree: &Tree) -> Result<()> {
@@ -104,7 +100,7 @@ impl Importer<'_> {
                 } else {
                     "nodes that are not 3D are left out"
                 };
-                self.left_out.add(cause, &item.class);
+                self.builder.warnings.add_grouped(cause, &item.class);
                 placed.nodes.push(None);
                 continue;
             }
@@ -112,7 +108,7 @@ impl Importer<'_> {
                 above.filter(|_| !item.flag("top_level", false)).and_then(|it| placed.nodes[it]);
             let extras = metadata(item, self.context.budget())?;
             let node = Node { extras, ..Node::new(&*item.name, parent, local_pose(item)) };
-            placed.nodes.push(Some(self.add_node(node)?));
+            placed.nodes.push(Some(self.builder.add_node(node)?));
             self.add_bones(&mut placed, index)?;
         }
         let mut clips = Clips::default();
@@ -126,7 +122,9 @@ impl Importer<'_> {
                 self.add_clips(&placed, index, origin, &mut clips)?;
             }
         }
-        self.bundle.clips = clips.all.into_iter().map(Arc::new).collect();
+        for clip in clips.all {
+            self.builder.add_clip(clip);
+        }
         Ok(())
     }
 
@@ -137,8 +135,9 @@ impl Importer<'_> {
         } else {
             None
         };
-        self.left_out
-            .add("scripts are not run", external.map_or(&item.name, |script| &script.path));
+        self.builder
+            .warnings
+            .add_grouped("scripts are not run", external.map_or(&item.name, |script| &script.path));
     }
 
     /// Gives a node what it draws, shines or sees with.
@@ -154,7 +153,7 @@ impl Importer<'_> {
             let (node, drawn) = *origin.model.nodes.get(&origin.offset)?;
             Some((&origin.model.bundle.nodes[node], drawn))
         });
-        let own = &mut self.bundle.nodes[node];
+        let own = &mut self.builder.bundle.nodes[node];
         if let Some((source, _)) = imported {
             (own.camera, own.light) = (source.camera, source.light.filter(|_| visible));
             own.extras = if own.extras.is_empty() { &source.extras } else { &own.extras }.clone();
@@ -166,8 +165,12 @@ impl Importer<'_> {
         match class {
             "Node3D" | "Marker3D" | "Skeleton3D" | "BoneAttachment3D" => {}
             "Camera3D" | "XRCamera3D" => own.camera = Some(optics::camera(item)),
-            _ if class.starts_with("CSG") => self.left_out.add("CSG is not evaluated", &item.name),
-            _ if !visible => self.left_out.add("hidden nodes are not drawn", &item.name),
+            _ if class.starts_with("CSG") => {
+                self.builder.warnings.add_grouped("CSG is not evaluated", &item.name)
+            }
+            _ if !visible => {
+                self.builder.warnings.add_grouped("hidden nodes are not drawn", &item.name)
+            }
             "DirectionalLight3D" | "OmniLight3D" | "SpotLight3D" => {
                 own.light = Some(optics::light(item))
             }
@@ -181,7 +184,10 @@ impl Importer<'_> {
                 self.multi_mesh(found, node, material).await?;
             }
             "GridMap" => self.grid_map(item, node).await?,
-            _ => self.left_out.add("nodes of other classes keep only their pose", class),
+            _ => self
+                .builder
+                .warnings
+                .add_grouped("nodes of other classes keep only their pose", class),
         }
         Ok(())
     }
@@ -199,7 +205,7 @@ impl Importer<'_> {
             let mut channels = Vec::with_capacity(clip.channels.len());
             for channel in &clip.channels {
                 let Some(node) = placed.model_node(item, origin, channel.node) else { continue };
-                let name = &*self.bundle.nodes[node].name;
+                let name = &*self.builder.bundle.nodes[node].name;
                 self.context.budget().spend(1, size_of::<Channel>() + name.len())?;
                 channels.push(Channel { node, node_name: name.into(), ..channel.clone() });
             }
@@ -238,8 +244,7 @@ fn metadata(item: &Item, budget: &Budget) -> Result<Extras> {
     let properties = item.layers().flat_map(|(_, properties)| properties);
     let named = properties.filter_map(|(key, value)| Some((key.strip_prefix("metadata/")?, value)));
     let all = object(named.filter(|(key, _)| !key.starts_with('_')), budget)?;
-    let text = (!all.is_empty()).then(|| serde_json::Value::from(all).to_string());
-    Ok(Extras::new(text.as_deref(), None))
+    Ok(Extras::from_members(all))
 }
 
 fn object<'a>(

@@ -13,26 +13,34 @@ use crate::base::{
     error::{ErrorKind, Result},
     path::AssetPath,
 };
-use crate::import::omissions::is_fatal;
+use crate::import::{Project, ProjectIndex, warnings::is_fatal};
 use crate::load::context::LoadContext;
 
 pub(super) struct Files {
-    project: AssetPath,
+    /// The `project.godot` file, whose folder `res://` stands for.
+    project_file: AssetPath,
+    project: Project,
     /// Where each file that was asked for really is.
     places: FxHashMap<AssetPath, AssetPath>,
     documents: FxHashMap<AssetPath, Option<Arc<Document>>>,
 }
 
 impl Files {
-    pub async fn new(context: &LoadContext) -> Self {
-        let (places, documents) = Default::default();
-        Self { project: project::find(context).await, places, documents }
+    pub async fn new(context: &LoadContext, index: &Arc<ProjectIndex>) -> Self {
+        let project_file = project::find(context).await;
+        let project = Project::new(context, index, project_file.join(""));
+        Self {
+            project_file,
+            project,
+            places: FxHashMap::default(),
+            documents: FxHashMap::default(),
+        }
     }
 
     /// The file that `external` names in the file `from`, whether or not it is there.
     pub fn path(&self, from: &AssetPath, external: &External) -> AssetPath {
         match external.path.strip_prefix("res://") {
-            Some(inside) => self.project.join(inside.trim_start_matches('/')),
+            Some(inside) => self.project_file.join(inside.trim_start_matches('/')),
             None => from.join(&external.path),
         }
     }
@@ -106,7 +114,9 @@ impl Importer<'_> {
                 self.follow_external(&document.path, &document.externals[index]).await
             }
             _ => {
-                self.left_out.add("references to resources that are not declared", &document.path);
+                self.builder
+                    .warnings
+                    .add_grouped("references to resources that are not declared", &document.path);
                 Ok(Target::Missing)
             }
         }
@@ -163,7 +173,9 @@ impl Importer<'_> {
             Target::Imported(path) => path,
             Target::Missing => return None,
         };
-        self.left_out.add("files that are not the resource that is asked for", path);
+        self.builder
+            .warnings
+            .add_grouped("files that are not the resource that is asked for", path);
         None
     }
 
@@ -177,15 +189,16 @@ impl Importer<'_> {
             return Ok(place.clone());
         }
         let mut place = path.clone();
-        if !self.textures.is_loaded(&path)
+        if !self.builder.textures.is_loaded(&path)
             && self
                 .context
                 .read(&path)
                 .await
                 .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+            && let Some((moved, _)) =
+                self.files.project.find_and_read(uid.into(), AssetPath::clone).await?
         {
-            let index = project::index(self.context, &self.files.project).await?;
-            place = index.0.get(&uid).cloned().unwrap_or(place);
+            place = moved;
         }
         self.files.places.insert(path, place.clone());
         Ok(place)
@@ -201,9 +214,9 @@ impl Importer<'_> {
         match error.kind() {
             _ if is_fatal(&error) => return Err(error),
             ErrorKind::NotFound if error.to_string() == format!("{file}: not found") => {
-                self.left_out.add("missing files", file);
+                self.builder.warnings.add_grouped("missing files", file);
             }
-            _ => self.left_out.add("files that cannot be read", error),
+            _ => self.builder.warnings.add_grouped("files that cannot be read", error),
         }
         Ok(None)
     }

@@ -44,7 +44,7 @@ impl Importer<'_> {
                 (at + offset) * size,
             );
             let local = LocalPose::from_affine(place * tile.local.to_affine());
-            self.add_node(Node { parent: Some(node), local, ..tile.clone() })?;
+            self.builder.add_node(Node { parent: Some(node), local, ..tile.clone() })?;
         }
         Ok(())
     }
@@ -56,7 +56,7 @@ impl Importer<'_> {
             keys.filter_map(|key| key.strip_prefix("item/")?.strip_suffix("/mesh")?.parse().ok());
         for id in ids.collect::<BTreeSet<u16>>() {
             if let Some(tile) = self.tile(library, id).await? {
-                self.add_node(tile)?;
+                self.builder.add_node(tile)?;
             }
         }
         Ok(())
@@ -65,7 +65,7 @@ impl Importer<'_> {
     async fn tile(&mut self, library: &Found, id: u16) -> Result<Option<Node>> {
         let key = |property| format!("item/{id}/{property}");
         if library.field(&key("name")).or(library.field(&key("mesh"))).is_none() {
-            self.left_out.add("cells whose item is not in the mesh library", id);
+            self.builder.warnings.add_grouped("cells whose item is not in the mesh library", id);
         }
         let Some(shape) = self.shape(library.link(&key("mesh"))).await? else { return Ok(None) };
         let local =
@@ -84,19 +84,23 @@ impl Importer<'_> {
         let Some(shape) = self.shape(found.link("mesh")).await? else { return Ok(()) };
         let (mesh, name) = (
             self.mesh(&shape, &vec![paint; shape.parts.len()])?,
-            self.bundle.nodes[node].name.clone(),
+            self.builder.bundle.nodes[node].name.clone(),
         );
         let extra =
             ["use_colors", "use_custom_data"].iter().filter(|key| found.flag(key, false)).count();
         if extra > 0 {
-            self.left_out
-                .add("the colours and custom data of MultiMesh instances are left out", &name);
+            self.builder.warnings.add_grouped(
+                "the colours and custom data of MultiMesh instances are left out",
+                &name,
+            );
         }
         let is_flat = found.int("transform_format", 0) == 0;
         let rows = found.numbers("buffer").chunks_exact(if is_flat { 8 } else { 12 } + 4 * extra);
         let count = found.int("instance_count", 0).max(0) as usize;
         if rows.len() == 0 && count > 0 {
-            self.left_out.add("MultiMesh instances that only a script places are left out", &name);
+            self.builder
+                .warnings
+                .add_grouped("MultiMesh instances that only a script places are left out", &name);
         } else if rows.len() < count {
             return Err(Error::malformed(format_args!(
                 "its buffer holds {} of {count} instances",
@@ -119,7 +123,7 @@ impl Importer<'_> {
                 column(2),
                 column(3),
             ));
-            self.add_node(Node {
+            self.builder.add_node(Node {
                 mesh,
                 ..Node::new(format!("{name}_{index}"), Some(node), local)
             })?;

@@ -9,6 +9,7 @@ use super::{
     tree::{Item, Tree},
 };
 use crate::base::pose::LocalPose;
+use crate::import::hierarchy;
 use crate::scene::{Node, SceneBundle};
 
 /// Of the paths that import options are looked up by. It keeps the memory linear in a deep chain.
@@ -75,21 +76,13 @@ fn bones(bundle: &SceneBundle, order: &[usize]) -> Vec<bool> {
 
 /// The placed nodes, depth first, siblings by their index.
 fn depth_first(bundle: &SceneBundle) -> Vec<usize> {
-    let mut children = vec![Vec::new(); bundle.nodes.len()];
-    let mut pending = Vec::new();
-    for (index, node) in bundle.nodes.iter().enumerate().rev() {
-        node.parent.map_or(&mut pending, |parent| &mut children[parent]).push(index);
-    }
-    if let Some(scene) = bundle.scenes.get(bundle.default_scene) {
-        let roots: FxHashSet<_> = scene.roots.iter().collect();
-        pending.retain(|root| roots.contains(root));
-    }
-    let mut order = Vec::new();
-    while let Some(node) = pending.pop() {
-        order.push(node);
-        pending.append(&mut children[node]);
-    }
-    order
+    let scene = bundle.scenes.get(bundle.default_scene);
+    let roots: Option<FxHashSet<_>> = scene.map(|scene| scene.roots.iter().copied().collect());
+    let nodes = bundle.nodes.iter().map(|node| node.parent).enumerate();
+    let placed = nodes.filter(|(index, parent)| {
+        parent.is_some() || roots.as_ref().is_none_or(|roots| roots.contains(index))
+    });
+    hierarchy::depth_first(bundle.nodes.len(), placed)
 }
 
 /// Adds the model's nodes below the root of `tree`.

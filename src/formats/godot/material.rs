@@ -1,7 +1,5 @@
 //! StandardMaterial3D and ORMMaterial3D.
 
-use rustc_hash::FxHashMap;
-
 use super::{
     Importer,
     document::{Fields, Link, Value},
@@ -10,9 +8,8 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
-    path::AssetPath,
 };
-use crate::import::repack::Source;
+use crate::import::ChannelSource;
 use crate::scene::{
     AlphaMode, Clearcoat, Filter, Material, Sampler, Texture, TextureBinding, TextureFormat,
     TextureRole, TextureSlot, UvTransform, Wrap,
@@ -36,13 +33,6 @@ const EFFECTS: [&str; 14] = [
     "uv1_triplanar",
 ];
 
-#[derive(Default)]
-pub(super) struct Materials {
-    known: FxHashMap<(AssetPath, usize), Paint>,
-    images: FxHashMap<((AssetPath, usize), TextureRole), usize>,
-    default: Option<Paint>,
-}
-
 /// A material of the bundle.
 #[derive(Clone, Copy)]
 pub(super) struct Paint {
@@ -58,14 +48,8 @@ fn plain(name: &str) -> Material<usize> {
 }
 
 impl Importer<'_> {
-    pub fn add_material(&mut self, material: Material<usize>, colored: bool) -> Paint {
-        self.bundle.materials.push(material);
-        Paint { material: self.bundle.materials.len() - 1, colored }
-    }
-
     pub fn default_paint(&mut self) -> Paint {
-        let paint = self.materials.default.unwrap_or_else(|| self.add_material(plain(""), false));
-        *self.materials.default.insert(paint)
+        Paint { material: self.builder.default_material_or(|| plain("")), colored: false }
     }
 
     pub async fn linked_material(&mut self, link: Option<Link>) -> Result<Option<Paint>> {
@@ -75,8 +59,9 @@ impl Importer<'_> {
 
     pub async fn material(&mut self, found: Option<Found>) -> Result<Option<Paint>> {
         let Some(found) = found else { return Ok(None) };
-        if let Some(&known) = self.materials.known.get(&found.key()) {
-            return Ok(Some(known));
+        let colored = found.flag("vertex_color_use_as_albedo", false);
+        if let Some(material) = self.builder.find_material(&found.key()) {
+            return Ok(Some(Paint { material, colored }));
         }
         let material = match found.class() {
             "StandardMaterial3D" | "ORMMaterial3D" => self.standard(&found).await?,
@@ -87,19 +72,19 @@ impl Importer<'_> {
                     None
                 };
                 let part = shader.map_or(found.document.path.as_str(), |shader| &shader.path);
-                self.left_out.add(format_args!("a {class} and its shader are left out"), part);
+                self.builder
+                    .warnings
+                    .add_grouped(format_args!("a {class} and its shader are left out"), part);
                 plain(found.name())
             }
         };
-        let paint = self.add_material(material, found.flag("vertex_color_use_as_albedo", false));
-        self.materials.known.insert(found.key(), paint);
-        Ok(Some(paint))
+        Ok(Some(Paint { material: self.builder.add_material(found.key(), material)?, colored }))
     }
 
     async fn standard(&mut self, found: &Found) -> Result<Material<usize>> {
         let effects = EFFECTS.iter().filter(|it| found.flag(it, false) || found.link(it).is_some());
         for effect in effects {
-            self.left_out.add("effects of materials are left out", effect);
+            self.builder.warnings.add_grouped("effects of materials are left out", effect);
         }
         let mut material = Material {
             name: found.name().into(),
@@ -143,7 +128,7 @@ impl Importer<'_> {
             match self.texture(found, "orm_texture", TextureRole::Data).await? {
                 Some(texture) => {
                     (material.metallic, material.roughness) = (1.0, 1.0);
-                    [0, 1, 2].map(|channel| Some(Source::new(texture, channel)))
+                    [0, 1, 2].map(|channel| Some(ChannelSource::new(texture, channel)))
                 }
                 None => [
                     self.channel(found, "ao").await?,
@@ -156,19 +141,19 @@ impl Importer<'_> {
             (TextureSlot::MetallicRoughness, [None, roughness, metallic, None]),
             (TextureSlot::Occlusion, [occlusion, None, None, None]),
         ];
-        maps.extend(recipes.map(|(slot, recipe)| (slot, self.textures.repacked(slot, recipe))));
+        maps.extend(recipes.map(|(slot, recipe)| (slot, self.builder.textures.pack(slot, recipe))));
         material
             .textures
             .extend(maps.into_iter().filter_map(|(slot, it)| Some(binding(found, slot, it?))));
         Ok(material)
     }
 
-    async fn channel(&mut self, material: &Found, input: &str) -> Result<Option<Source>> {
+    async fn channel(&mut self, material: &Found, input: &str) -> Result<Option<ChannelSource>> {
         // The fifth choice is the mean of a grey image's channels, which is any of them.
         let channel = material.int(&format!("{input}_texture_channel"), 0).rem_euclid(4) as usize;
         let texture =
             self.texture(material, &format!("{input}_texture"), TextureRole::Data).await?;
-        Ok(texture.map(|texture| Source::new(texture, channel)))
+        Ok(texture.map(|texture| ChannelSource::new(texture, channel)))
     }
 
     async fn texture(
@@ -180,22 +165,24 @@ impl Importer<'_> {
         let Some(link) = material.link(key) else { return Ok(None) };
         let texture = match self.follow(&link).await? {
             Target::Imported(path) => {
-                return Ok(Some(self.textures.external(path.file(), path.clone(), role)));
+                return Ok(Some(self.builder.textures.add_file(path.file(), path.clone(), role)));
             }
             target => self.expect_resource(target),
         };
         let Some(texture) = texture else { return Ok(None) };
         if texture.class() != "ImageTexture" {
-            self.left_out.add("textures of other classes are left out", texture.class());
+            self.builder
+                .warnings
+                .add_grouped("textures of other classes are left out", texture.class());
             return Ok(None);
         }
         let Some(image) = self.resource(texture.link("image")).await? else { return Ok(None) };
         let add = || {
             let decoded =
                 pixels(image.field("data").unwrap_or(&Value::Nil), role, self.context.budget());
-            self.textures.decoded(texture.name(), decoded)
+            self.builder.textures.add_decoded(texture.name(), decoded)
         };
-        Ok(Some(*self.materials.images.entry((image.key(), role)).or_insert_with(add)))
+        Ok(Some(*self.images.entry((image.key(), role)).or_insert_with(add)))
     }
 }
 

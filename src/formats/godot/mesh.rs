@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use glam::Affine3A;
-use rustc_hash::FxHashMap;
 
 use super::{
     Importer,
@@ -16,15 +15,8 @@ use super::{
 use crate::base::{error::Result, path::AssetPath};
 use crate::geometry::shapes;
 use crate::load::request::Request;
-use crate::scene::{Geometry, Mesh, Node, Primitive, SceneBundle, Semantic};
+use crate::scene::{Geometry, Node, Primitive, SceneBundle, Semantic};
 use crate::store::Asset;
-
-#[derive(Default)]
-pub(super) struct Meshes {
-    shapes: FxHashMap<(AssetPath, usize), Option<Arc<Shape>>>,
-    /// By the address of the shape, which the entry keeps alive, and the materials of its parts.
-    indices: FxHashMap<(usize, Vec<usize>), (Arc<Shape>, usize)>,
-}
 
 /// A mesh with its own materials.
 #[derive(Default)]
@@ -52,7 +44,7 @@ impl Part {
         }
         let strip = || {
             let mut geometry = Geometry::clone(&self.geometry);
-            geometry.attributes.retain(|attribute| attribute.semantic != Semantic::Color(0));
+            geometry.remove_attribute(&Semantic::Color(0));
             Arc::new(geometry)
         };
         self.uncolored.get_or_init(strip).clone()
@@ -66,29 +58,17 @@ impl Importer<'_> {
         shape: &Arc<Shape>,
         overrides: &[Option<Paint>],
     ) -> Result<Option<usize>> {
-        self.drawn += shape.parts.len();
-        self.context.limits().check_nodes(self.drawn)?;
-        self.context.budget().spend(1, shape.name.len() + size_of_val(&*shape.weights))?;
-        let chosen =
-            |(index, part): (usize, &Part)| overrides.get(index).copied().flatten().or(part.paint);
-        let paints: Vec<_> = shape.parts.iter().enumerate().map(chosen).collect();
-        let paints: Vec<_> =
-            paints.into_iter().map(|paint| paint.unwrap_or_else(|| self.default_paint())).collect();
-        let key = (Arc::as_ptr(shape).addr(), paints.iter().map(|paint| paint.material).collect());
-        let add = || {
-            let parts = shape.parts.iter().zip(&paints);
-            let primitives = parts
-                .map(|(part, it)| Primitive::new(part.geometry(it.colored), Some(it.material)));
-            let (name, weights) = (shape.name.clone(), shape.weights.clone());
-            self.bundle.meshes.push(Mesh {
-                name,
-                primitives: primitives.collect(),
-                weights,
-                ..Mesh::default()
-            });
-            (shape.clone(), self.bundle.meshes.len() - 1)
-        };
-        Ok((!paints.is_empty()).then(|| self.meshes.indices.entry(key).or_insert_with(add).1))
+        if shape.parts.is_empty() {
+            return Ok(None);
+        }
+        self.builder.reserve(1, size_of_val(&*shape.weights))?;
+        let mut primitives = Vec::with_capacity(shape.parts.len());
+        for (index, part) in shape.parts.iter().enumerate() {
+            let paint = overrides.get(index).copied().flatten().or(part.paint);
+            let paint = paint.unwrap_or_else(|| self.default_paint());
+            primitives.push(Primitive::new(part.geometry(paint.colored), Some(paint.material)));
+        }
+        self.builder.add_mesh(&shape.name, &shape.weights, primitives).map(Some)
     }
 
     pub async fn mesh_instance(
@@ -110,7 +90,7 @@ impl Importer<'_> {
             overrides.push(self.linked_material(link).await?);
         }
         if item.link("material_overlay").is_some() {
-            self.left_out.add("material overlays are left out", &item.name);
+            self.builder.warnings.add_grouped("material overlays are left out", &item.name);
         }
         let given =
             imported.map(|it| &it.weights).filter(|it| !it.is_empty()).unwrap_or(&shape.weights);
@@ -124,8 +104,8 @@ impl Importer<'_> {
                 given.get(index).copied().unwrap_or(0.0),
             )
         });
-        self.bundle.nodes[node].weights = weights.collect();
-        self.bundle.nodes[node].mesh = self.mesh(&shape, &overrides)?;
+        self.builder.bundle.nodes[node].weights = weights.collect();
+        self.builder.bundle.nodes[node].mesh = self.mesh(&shape, &overrides)?;
         Ok(())
     }
 
@@ -138,7 +118,7 @@ impl Importer<'_> {
                 None => return Ok(None),
             },
         };
-        if let Some(known) = self.meshes.shapes.get(&key) {
+        if let Some(known) = self.shapes.get(&key) {
             return Ok(known.clone());
         }
         let shape = match &found {
@@ -150,7 +130,7 @@ impl Importer<'_> {
             true => Some(shape?),
             false => self.tolerate(shape, &key.0)?,
         };
-        self.meshes.shapes.insert(key, shape.clone());
+        self.shapes.insert(key, shape.clone());
         Ok(shape)
     }
 
@@ -158,7 +138,7 @@ impl Importer<'_> {
         let (mut parts, budget) = (Vec::new(), self.context.budget());
         if mesh.class() == "ArrayMesh" {
             for (index, fields) in mesh.list("_surfaces").iter().enumerate() {
-                let geometry = surface::decode(fields, mesh, budget, &mut self.left_out);
+                let geometry = surface::decode(fields, mesh, budget, &mut self.builder.warnings);
                 let geometry =
                     geometry.map_err(|error| error.context(format_args!("surface {index}")))?;
                 budget.spend(1, geometry.byte_size())?;
@@ -174,7 +154,7 @@ impl Importer<'_> {
                 self.linked_material(mesh.link("material")).await?,
             ));
         } else {
-            self.left_out.add("meshes of other classes are left out", mesh.class());
+            self.builder.warnings.add_grouped("meshes of other classes are left out", mesh.class());
         }
         Ok(Arc::new(Shape { name: mesh.name().into(), parts, weights: Vec::new() }))
     }

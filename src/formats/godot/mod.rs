@@ -23,22 +23,25 @@ mod surface;
 mod text;
 mod tree;
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
-use crate::import::repack::Repacker;
+use crate::import::{ProjectIndex, SceneBuilder};
 use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
-use crate::scene::SceneBundle;
+use crate::scene::{SceneBundle, TextureRole};
 use crate::source::bytes::Bytes;
 use document::Document;
 
 pub(super) fn register(registry: &mut Registry) {
-    registry.add_loader(GodotLoader);
-    registry.add_loader(project::IndexLoader);
+    registry.add_loader(GodotLoader(project::new_index()));
 }
 
-struct GodotLoader;
+struct GodotLoader(Arc<ProjectIndex>);
 
 impl Loader for GodotLoader {
     type Asset = SceneBundle;
@@ -56,39 +59,34 @@ impl Loader for GodotLoader {
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
         let mut importer = Importer {
             context,
-            files: files::Files::new(context).await,
-            textures: Repacker::new(context),
-            bundle: SceneBundle::default(),
-            left_out: Default::default(),
+            files: files::Files::new(context, &self.0).await,
+            builder: SceneBuilder::new(context),
             scenes: Default::default(),
-            meshes: Default::default(),
-            materials: Default::default(),
-            bones: Default::default(),
-            drawn: 0,
+            shapes: FxHashMap::default(),
+            images: FxHashMap::default(),
+            bones: FxHashMap::default(),
         };
         let document = parse(&context.bytes().await?, context.path().clone(), context)?;
         importer.import(document.into()).await?;
-        let Importer { mut bundle, textures, left_out, .. } = importer;
-        bundle.warnings.extend(left_out.into_warnings());
-        textures.finish(&mut bundle).await;
-        Ok(bundle)
+        Ok(importer.builder.finish().await)
     }
 }
+
+/// A file, and the index of a resource in it. In an imported model, the index is a material's.
+type ResourceKey = (AssetPath, usize);
 
 /// The state of one load. Each module adds the methods for its part.
 struct Importer<'a> {
     context: &'a LoadContext,
     files: files::Files,
-    textures: Repacker,
-    bundle: SceneBundle,
-    left_out: crate::import::omissions::Omissions,
+    builder: SceneBuilder<ResourceKey>,
     scenes: tree::Scenes,
-    meshes: mesh::Meshes,
-    materials: material::Materials,
+    /// The mesh resources that have been read; `None` for one that could not be.
+    shapes: FxHashMap<ResourceKey, Option<Arc<mesh::Shape>>>,
+    /// The texture index of each `Image` resource in each role.
+    images: FxHashMap<(ResourceKey, TextureRole), usize>,
     /// For the item of each skeleton that a skin uses.
-    bones: rustc_hash::FxHashMap<usize, skeleton::Bones>,
-    /// How many primitives the nodes draw, each of which becomes an entity.
-    drawn: usize,
+    bones: FxHashMap<usize, skeleton::Bones>,
 }
 
 fn parse(bytes: &Bytes, path: AssetPath, context: &LoadContext) -> Result<Document> {

@@ -9,6 +9,7 @@ use super::{
     Importer,
     document::{External, Fields, Properties, Value},
     layout::lay_out,
+    material::Paint,
     mesh::{Part, Shape},
     project::parse_uid,
     text,
@@ -55,7 +56,7 @@ impl Importer<'_> {
             bundle = Arc::new(scaled(&bundle, scale));
         }
         if settings.text("import_script/path").is_some_and(|script| !script.is_empty()) {
-            self.left_out.add("import scripts are not run", path);
+            self.builder.warnings.add_grouped("import scripts are not run", path);
         }
         let meshes = self.adopt(&bundle, path, &settings).await?;
         let items = vec![None; bundle.nodes.len()];
@@ -95,16 +96,15 @@ impl Importer<'_> {
     ) -> Result<Vec<Arc<Shape>>> {
         bundle.validate()?;
         // Geometry and images are shared with the model, whose own load has counted them.
-        self.context
-            .budget()
-            .spend(1, size_of_val(&*bundle.materials) + size_of_val(&*bundle.nodes))?;
-        self.bundle
-            .warnings
-            .extend(bundle.warnings.iter().map(|warning| format!("{path}: {warning}")));
-        let textures: Vec<_> =
-            bundle.textures.iter().map(|entry| self.textures.adopt(entry)).collect();
+        self.context.budget().spend(1, size_of_val(&*bundle.nodes))?;
+        self.builder.warnings.add_within(path, &bundle.warnings);
+        let textures: Vec<_> = bundle
+            .textures
+            .iter()
+            .map(|entry| self.builder.textures.add_from_bundle(entry))
+            .collect();
         let mut materials = Vec::new();
-        for material in &bundle.materials {
+        for (index, material) in bundle.materials.iter().enumerate() {
             let options = options(settings, "materials", &material.name);
             let mut replacement = None;
             if options.flag("use_external/enabled", false) {
@@ -117,9 +117,14 @@ impl Importer<'_> {
                 let found = self.expect_resource(target);
                 replacement = self.material(found).await?;
             }
-            materials.push(replacement.unwrap_or_else(|| {
-                self.add_material(material.map_textures(|&texture| textures[texture]), true)
-            }));
+            materials.push(match replacement {
+                Some(replacement) => replacement,
+                None => {
+                    let material = material.map_textures(|&texture| textures[texture]);
+                    let material = self.builder.add_material((path.clone(), index), material)?;
+                    Paint { material, colored: true }
+                }
+            });
         }
         let shapes = bundle.meshes.iter().map(|mesh| {
             let parts = mesh.primitives.iter().map(|primitive| {

@@ -6,10 +6,7 @@ use glam::{Affine3A, Mat3, Vec2, Vec3};
 
 use super::{document::Fields, files::Found};
 use crate::base::{budget::Budget, error::Result};
-use crate::geometry::{
-    polygons::flip_winding,
-    shapes::{self, Ring, Shape},
-};
+use crate::geometry::shapes::{self, Ring, Shape};
 use crate::scene::{Attribute, Geometry, Semantic, Topology};
 
 /// The bytes of a vertex and of its share of the indices, times the six faces of a box.
@@ -52,7 +49,7 @@ pub(super) fn build(mesh: &Found, budget: &Budget) -> Result<Option<Geometry>> {
         _ => return Ok(None),
     };
     if mesh.flag("flip_faces", false) {
-        flip_winding(&mut geometry);
+        geometry.flip_winding();
         let normals = geometry.normals().map(|all| all.iter().map(|it| it.map(|n| -n)).collect());
         normals
             .into_iter()

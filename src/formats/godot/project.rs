@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{binary, document::Fields, text};
-use crate::base::{budget::Budget, error::Result, path::AssetPath};
-use crate::load::{context::LoadContext, loader::Loader};
-use crate::store::Asset;
+use crate::base::{budget::Budget, limits::Limits, path::AssetPath};
+use crate::import::ProjectIndex;
+use crate::load::context::LoadContext;
+use crate::source::bytes::Bytes;
 
 const PROJECT_FILE: &str = "project.godot";
 
@@ -23,62 +22,32 @@ pub(super) async fn find(context: &LoadContext) -> AssetPath {
     project
 }
 
-/// The file that each `uid://` stands for.
-pub(super) struct Index(pub FxHashMap<u64, AssetPath>);
-
-impl Asset for Index {
-    fn byte_size(&self) -> usize {
-        self.0.values().map(|path| size_of::<(u64, AssetPath)>() + path.as_str().len()).sum()
-    }
+/// An index of the file that each `uid://` stands for.
+pub(super) fn new_index() -> Arc<ProjectIndex> {
+    ProjectIndex::new(declares_uid, read_uid)
 }
 
-/// Made when a path first fails, and then kept for the project's other files.
-pub(super) async fn index(context: &LoadContext, project: &AssetPath) -> Result<Arc<Index>> {
-    let loading = context.load_value::<Index>(project);
-    let kept = context.load::<Index>(project);
-    let index = loading.await?;
-    context.pipeline().table.lock().pin((&kept).into(), true);
-    Ok(index)
-}
-
-pub(super) struct IndexLoader;
-
-impl Loader for IndexLoader {
-    type Asset = Index;
-
-    fn extensions(&self) -> &[&str] {
-        &["*"]
-    }
-
-    async fn load(&self, context: &LoadContext) -> Result<Index> {
-        let (folder, mut files) = (context.path().join(""), FxHashMap::default());
-        for file in context.list(&folder).await.unwrap_or_default() {
-            // Godot passes over hidden folders, such as its own cache.
-            let inside = file.file().strip_prefix(folder.file()).unwrap_or_default();
-            if !inside.split('/').any(|step| step.starts_with('.')) {
-                files.extend(identify(context, file).await);
-            }
-        }
-        context.check_cancelled()?;
-        Ok(Index(files))
-    }
+fn declares_uid(file: &str) -> bool {
+    let declaring = ["import", "tscn", "tres", "scn", "res", "mesh", "meshlib", "material"];
+    let extension = file.rsplit_once('.').unwrap_or_default().1;
+    // Godot passes over hidden folders, such as its own cache.
+    let is_hidden = file.split('/').any(|step| step.starts_with('.'));
+    !is_hidden && declaring.iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// The id that `file` declares, and the file that it belongs to.
-async fn identify(context: &LoadContext, file: AssetPath) -> Option<(u64, AssetPath)> {
-    let declaring = ["import", "tscn", "tres", "scn", "res", "mesh", "meshlib", "material"];
-    declaring.iter().find(|extension| file.has_extension(extension))?;
-    let bytes = context.read(&file).await.ok()?;
-    // Each file is dropped before the next.
-    let budget = &Budget::new(*context.limits());
-    if binary::recognizes(&bytes) {
-        return Some((binary::uid(&bytes, budget).ok()?, file));
+fn read_uid(file: &AssetPath, bytes: &Bytes, limits: &Limits) -> Option<(u128, AssetPath)> {
+    // Nothing of the file is kept, so it has a budget of its own.
+    let budget = &Budget::new(*limits);
+    if binary::recognizes(bytes) {
+        return Some((binary::uid(bytes, budget).ok()?.into(), file.clone()));
     }
+    let text = bytes.text().ok()?;
     let (fields, owner) = match file.file().strip_suffix(".import") {
-        Some(owner) => (text::parse_settings(&bytes.text().ok()?, budget), file.with_file(owner)),
-        None => (text::parse_heading(&bytes.text().ok()?, budget), file),
+        Some(owner) => (text::parse_settings(&text, budget), file.with_file(owner)),
+        None => (text::parse_heading(&text, budget), file.clone()),
     };
-    Some((parse_uid(fields.ok()?.text("uid")?)?, owner))
+    Some((parse_uid(fields.ok()?.text("uid")?)?.into(), owner))
 }
 
 /// The digits are in base 34: `a` to `y`, then `0` to `8`.

@@ -1,7 +1,5 @@
 //! Bones become nodes, and skinned meshes are bound to them.
 
-use std::sync::Arc;
-
 use glam::{DAffine3, DQuat, DVec3, DVec4};
 use rustc_hash::FxHashMap;
 
@@ -21,7 +19,7 @@ pub(super) struct Bones {
 impl Importer<'_> {
     /// Adds the nodes of the bones that a scene defines itself, if `item` is a skeleton.
     pub fn add_bones(&mut self, placed: &mut Placed, item: usize) -> Result<()> {
-        let (skeleton, first) = (&placed.tree.items[item], self.bundle.nodes.len());
+        let (skeleton, first) = (&placed.tree.items[item], self.builder.bundle.nodes.len());
         if &*skeleton.class != "Skeleton3D" || skeleton.origin.is_some() {
             return Ok(());
         }
@@ -32,7 +30,7 @@ impl Importer<'_> {
             let parent =
                 if parent < names.len() { Some(first + parent) } else { placed.nodes[item] };
             let rest = skeleton.transform(&format!("bones/{bone}/rest")).unwrap_or_default();
-            self.add_node(Node::new(*name, parent, LocalPose::from_affine(rest)))?;
+            self.builder.add_node(Node::new(*name, parent, LocalPose::from_affine(rest)))?;
         }
         placed.bones.insert(item, (first..first + names.len()).collect());
         Ok(())
@@ -44,15 +42,16 @@ impl Importer<'_> {
         if let ("BoneAttachment3D", Some(skeleton), Some(node)) =
             (&*item.class, item.parent, placed.nodes[index])
         {
-            let named =
-                |bone: &usize| Some(&*self.bundle.nodes[*bone].name) == item.text("bone_name");
+            let named = |bone: &usize| {
+                Some(&*self.builder.bundle.nodes[*bone].name) == item.text("bone_name")
+            };
             if let Some(bone) = bones(placed, skeleton).into_iter().find(named) {
-                let node = &mut self.bundle.nodes[node];
+                let node = &mut self.builder.bundle.nodes[node];
                 (node.parent, node.local) = (Some(bone), LocalPose::IDENTITY);
             }
         }
         for (bone, node) in bones(placed, index).into_iter().enumerate() {
-            let (local, part) = (&mut self.bundle.nodes[node].local, |it| {
+            let (local, part) = (&mut self.builder.bundle.nodes[node].local, |it| {
                 item.numbers(&format!("bones/{bone}/{it}"))
             });
             local.translation =
@@ -74,8 +73,10 @@ impl Importer<'_> {
         node: usize,
         imported: Option<&Node>,
     ) -> Result<()> {
-        let primitives =
-            self.bundle.nodes[node].mesh.iter().flat_map(|&it| &self.bundle.meshes[it].primitives);
+        let primitives = self.builder.bundle.nodes[node]
+            .mesh
+            .iter()
+            .flat_map(|&it| &self.builder.bundle.meshes[it].primitives);
         if primitives.flat_map(|primitive| primitive.geometry.influences()).next().is_none() {
             return Ok(());
         }
@@ -90,14 +91,12 @@ impl Importer<'_> {
             _ => self.own_skin(placed, index).await?,
         };
         let Some(skin) = skin else {
-            self.left_out.add("meshes whose bones are not found are not posed", &item.name);
+            self.builder
+                .warnings
+                .add_grouped("meshes whose bones are not found are not posed", &item.name);
             return Ok(());
         };
-        self.context.budget().spend(1, size_of_val(&*skin.inverse_binds))?;
-        if self.bundle.skins.last().is_none_or(|last| **last != skin) {
-            self.bundle.skins.push(Arc::new(skin));
-        }
-        self.bundle.nodes[node].skin = Some(self.bundle.skins.len() - 1);
+        self.builder.nodes_mut()[node].skin = Some(self.builder.add_skin(skin)?);
         Ok(())
     }
 
@@ -109,7 +108,8 @@ impl Importer<'_> {
         let skin = self.resource(item.link("skin")).await?;
         let Bones { nodes: bones, by_name } = &*self.bones.entry(skeleton).or_insert_with(|| {
             let nodes = bones(placed, skeleton);
-            let named = nodes.iter().map(|&bone| (self.bundle.nodes[bone].name.clone(), bone));
+            let named =
+                nodes.iter().map(|&bone| (self.builder.bundle.nodes[bone].name.clone(), bone));
             Bones { by_name: named.collect(), nodes }
         });
         let Some(skin) = skin else {

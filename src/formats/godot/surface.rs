@@ -9,8 +9,8 @@ use crate::base::{
     budget::Budget,
     error::{Error, Result},
 };
-use crate::geometry::polygons::flip_winding;
-use crate::import::omissions::Omissions;
+use crate::geometry::strips;
+use crate::import::Warnings;
 use crate::scene::{Attribute, Geometry, MorphTarget, Semantic, Topology};
 
 const NORMAL: i64 = 1 << 1;
@@ -74,7 +74,7 @@ pub(super) fn decode(
     fields: &Value,
     mesh: &impl Fields,
     budget: &Budget,
-    left_out: &mut Omissions,
+    warnings: &mut Warnings,
 ) -> Result<Geometry> {
     let count = usize::try_from(fields.int("vertex_count", 0)).unwrap_or(0);
     let surface = Surface { fields, format: fields.int("format", 0), count };
@@ -93,8 +93,10 @@ pub(super) fn decode(
         geometry.set_attribute(Attribute::new(Semantic::Tangent, tangents));
     }
     if surface.has(CUSTOM) {
-        left_out
-            .add("custom vertex attributes are left out", fields.text("name").unwrap_or("unnamed"));
+        warnings.add_grouped(
+            "custom vertex attributes are left out",
+            fields.text("name").unwrap_or("unnamed"),
+        );
     }
     surface.add_attributes(&mut geometry)?;
     if surface.has(BONES) {
@@ -104,7 +106,7 @@ pub(super) fn decode(
     surface.add_indices(&mut geometry)?;
     geometry.validate()?;
     // Godot's front faces are clockwise.
-    flip_winding(&mut geometry);
+    geometry.flip_winding();
     Ok(geometry)
 }
 
@@ -280,14 +282,10 @@ impl<'a> Surface<'a> {
         };
         if matches!(kind, 2 | 4) {
             let strip: Vec<_> = geometry.corners().collect();
-            let triangles = strip
-                .windows(3)
-                .enumerate()
-                .flat_map(|(at, it)| [it[at % 2], it[1 - at % 2], it[2]]);
             geometry.indices = Some(if kind == 2 {
-                strip.windows(2).flatten().copied().collect()
+                strips::line_strip_to_list(&strip)
             } else {
-                triangles.collect()
+                strips::triangle_strip_to_list(&strip)
             });
         }
         Ok(())

@@ -12,16 +12,16 @@ use super::{
     model::Model,
 };
 use crate::base::{
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     path::AssetPath,
     pose::LocalPose,
 };
+use crate::import::hierarchy::SceneStack;
 
 #[derive(Default)]
 pub(super) struct Scenes {
     known: FxHashMap<AssetPath, Option<Arc<Tree>>>,
-    /// The scenes that are being composed, the outermost first.
-    open: Vec<AssetPath>,
+    open: SceneStack,
 }
 
 /// The root is first, and parents come before their children.
@@ -112,12 +112,8 @@ impl Tree {
 impl Importer<'_> {
     pub fn compose(&mut self, document: Arc<Document>) -> BoxFuture<'_, Result<Tree>> {
         Box::pin(async move {
-            if self.scenes.open.contains(&document.path) {
-                return Err(Error::new(ErrorKind::Cycle, "the scene instances itself: a cycle"));
-            }
-            self.context.limits().check_nesting(self.scenes.open.len())?;
             self.context.check_cancelled()?;
-            self.scenes.open.push(document.path.clone());
+            self.scenes.open.push(&document.path, self.context.limits())?;
             let tree = self.compose_entries(&document).await;
             self.scenes.open.pop();
             tree
@@ -159,12 +155,16 @@ impl Importer<'_> {
         if entry.class.is_none() && entry.instance.is_none() && !is_root {
             let changed = parent.and_then(|parent| tree.children.get(&(parent, name)).copied());
             if changed.is_none() {
-                self.left_out.add("changes to nodes that are not found", &entry.name);
+                self.builder
+                    .warnings
+                    .add_grouped("changes to nodes that are not found", &entry.name);
             }
             return Ok(changed);
         }
         if parent.is_none() && !is_root {
-            self.left_out.add("nodes whose parent is not found are put under the root", &name);
+            self.builder
+                .warnings
+                .add_grouped("nodes whose parent is not found are put under the root", &name);
         }
         let parent = parent.or((!is_root).then_some(0));
         let link = entry.instance.clone().map(|value| Link { document: document.clone(), value });

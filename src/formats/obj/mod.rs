@@ -10,6 +10,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
+use crate::import::{Warnings, search};
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::scene::SceneBundle;
 use crate::source::bytes::Bytes;
@@ -57,7 +58,8 @@ impl Document {
         let text = text(bytes);
         let text = numbers::checked_model(&text)?;
         let outline = Outline::of(&text)?;
-        let mut warnings = outline.warnings();
+        let mut warnings = Warnings::default();
+        warnings.add_all(outline.warnings());
         let materials = libraries(&outline, path, read, &mut warnings).await?;
         context.budget().afford(outline.completed_bytes(&text), 1)?;
         let mut complete = outline.completed(&text);
@@ -73,8 +75,7 @@ impl Document {
                 return Err(error);
             }
             outline::fault(&text).map_or(Ok(()), Err)?;
-            warnings
-                .push("references to normals or coordinates that are absent are left out".into());
+            warnings.add("references to normals or coordinates that are absent are left out");
             parse(&outline::without_stray_references(&complete))
         })?;
         let meshes = &document.scene.meshes;
@@ -90,11 +91,13 @@ impl Document {
             it.element.props.props.is_empty() && it.textures.is_empty()
         };
         for material in materials_in_use.filter(is_bare) {
-            warnings
-                .push(format!("material {:?} is in no material library", material.element.name));
+            warnings.add(format_args!(
+                "material {:?} is in no material library",
+                material.element.name
+            ));
         }
         document.splits_groups = true;
-        document.warnings.append(&mut warnings);
+        document.warnings.merge(warnings);
         Ok(document)
     }
 }
@@ -104,35 +107,26 @@ async fn libraries<F: Future<Output = Result<Bytes>>>(
     outline: &Outline<'_>,
     model: &AssetPath,
     read: impl Fn(AssetPath) -> F,
-    warnings: &mut Vec<String>,
+    warnings: &mut Warnings,
 ) -> Result<String> {
     let (mut all, mut seen) = (String::new(), rustc_hash::FxHashSet::default());
     let stem = model.stem();
     for name in outline.libraries.iter().flat_map(|line| outline::library_names(line)) {
-        // A library that has moved, or was renamed with its model, lies beside the model.
-        let given = model.join(name);
-        let places = [model.join(given.file_name()), model.join(&format!("{stem}.mtl"))];
-        if !seen.insert(given.clone()) {
+        let stated = model.join(name);
+        if !seen.insert(stated.clone()) {
             continue;
         }
-        let (mut found, mut path) = (read(given.clone()).await, given);
-        for place in places {
-            if found.is_err()
-                && seen.insert(place.clone())
-                && let Ok(bytes) = read(place.clone()).await
-            {
-                (found, path) = (Ok(bytes), place);
-            }
-        }
-        match found {
-            Ok(bytes) => {
-                let library =
-                    numbers::checked_library(&text(&bytes)).map_err(|it| it.in_file(&path))?;
-                outline::append_library(&mut all, &library, &route(model, &path));
-            }
-            Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
-            Err(error) => warnings.push(format!("material library {name:?} is left out: {error}")),
-        }
+        // A library that has moved, or was renamed with its model, lies beside the model.
+        let beside = [model.join(stated.file_name()), model.join(&format!("{stem}.mtl"))];
+        let mut candidates = vec![stated];
+        candidates.extend(beside.into_iter().filter(|path| !seen.contains(path)));
+        candidates.dedup();
+        let found = search::open_first(candidates, &read).await;
+        let found = warnings.tolerate(format_args!("material library {name:?}"), found)?;
+        let Some((path, bytes)) = found else { continue };
+        let library = numbers::checked_library(&text(&bytes)).map_err(|it| it.in_file(&path))?;
+        outline::append_library(&mut all, &library, &route(model, &path));
+        seen.insert(path);
     }
     Ok(all)
 }

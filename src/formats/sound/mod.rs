@@ -13,7 +13,7 @@ use crate::base::{
     error::{Error, Result},
     limits::Limits,
 };
-use crate::import::image::guarded;
+use crate::import::panics::catch_panic;
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::source::bytes::Bytes;
 use crate::store::Asset;
@@ -81,7 +81,7 @@ impl Sound {
     ///
     /// Samples past the [`Limits`] that the sound was loaded under are an error.
     pub fn decode(&self) -> Result<Pcm> {
-        guarded(|| self.decode_while(|| Ok(())))
+        catch_panic(|| self.decode_while(|| Ok(())))
     }
 
     fn decode_while(&self, wanted: impl Fn() -> Result<()>) -> Result<Pcm> {

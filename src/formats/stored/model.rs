@@ -17,7 +17,7 @@ use crate::base::{
     path::AssetPath,
     pose::LocalPose,
 };
-use crate::import::textures::TextureSet;
+use crate::import::TextureSet;
 use crate::load::context::LoadContext;
 use crate::scene::{
     Camera, Extras, Light, Material, Mesh, Node, Primitive, Scene, SceneBundle, TextureRole,
@@ -156,13 +156,14 @@ impl Stored for SceneBundle {
 
     async fn read(json: ModelJson, blob: Blob, context: &LoadContext) -> Result<Self> {
         let (blob, mut textures) = (Arc::new(blob), TextureSet::new(context));
+        textures.keep_unused();
         let places = json.textures.into_iter().map(|(name, entry)| match entry {
             TextureEntry::File(file, role) => {
-                textures.external(&name, context.path().with_file(&file), role)
+                textures.add_file(&name, context.path().with_file(&file), role)
             }
             TextureEntry::Embedded(texture) => {
                 let blob = blob.clone();
-                textures.decoding(&name, move || texture.read(&blob))
+                textures.add_with(&name, move || texture.read(&blob))
             }
         });
         let places: Vec<_> = places.collect();

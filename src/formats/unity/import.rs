@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
     file::File,
     mesh::MeshData,
     model::Model,
     object::Reference,
-    project::{Guid, Project},
+    project::{self, Guid},
     template::Template,
     yaml::Yaml,
 };
@@ -18,62 +18,36 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
-use crate::formats::fbx::MaterialSet;
-use crate::import::omissions::{Omissions, is_fatal};
+
+use crate::import::{Project, SceneBuilder, hierarchy::SceneStack};
 use crate::source::bytes::Bytes;
 
+/// The state of one load. Each module adds the methods for its part.
 pub(super) struct Import {
     pub project: Project,
+    pub builder: SceneBuilder<Reference>,
     pub templates: FxHashMap<AssetPath, Result<Arc<Template>>>,
-    /// The prefabs that are being expanded, each inside the one before.
-    pub open: Vec<AssetPath>,
+    pub open_prefabs: SceneStack,
     pub models: FxHashMap<AssetPath, Result<Arc<Model>>>,
     pub meshes: FxHashMap<Reference, Option<Arc<MeshData>>>,
-    pub materials: FxHashMap<Reference, usize>,
-    pub material_set: MaterialSet,
-    pub omissions: Omissions,
     located: FxHashMap<Guid, Result<AssetPath>>,
     /// Files that were read to locate them, until they are parsed.
     unparsed: FxHashMap<AssetPath, Bytes>,
     files: FxHashMap<AssetPath, Result<Arc<File>>>,
-    warned: FxHashSet<String>,
 }
 
 impl Import {
     pub fn new(project: Project) -> Self {
-        let (templates, open, models, meshes, materials, located, unparsed, files, warned) =
-            Default::default();
-        let material_set = MaterialSet::new(&project.context);
         Self {
+            builder: SceneBuilder::new(&project.context),
             project,
-            templates,
-            open,
-            models,
-            meshes,
-            materials,
-            material_set,
-            omissions: Omissions::default(),
-            located,
-            unparsed,
-            files,
-            warned,
-        }
-    }
-
-    pub fn warn(&mut self, warning: String) {
-        if self.warned.insert(warning.clone()) {
-            self.material_set.warnings.push(warning);
-        }
-    }
-
-    /// Turns the failure of something that the file refers to into a warning.
-    pub fn or_warn<T>(&mut self, what: &str, result: Result<T>) -> Result<Option<T>> {
-        match result {
-            Err(error) if !is_fatal(&error) => {
-                self.warn(format!("{what} is left out: {error}"));
-                Ok(None)
-            }
-            result => result.map(Some),
+            templates: FxHashMap::default(),
+            open_prefabs: SceneStack::default(),
+            models: FxHashMap::default(),
+            meshes: FxHashMap::default(),
+            located: FxHashMap::default(),
+            unparsed: FxHashMap::default(),
+            files: FxHashMap::default(),
         }
     }
 
@@ -89,10 +63,12 @@ impl Import {
             &Reference::Guid(guid, id) => (guid, id),
         };
         if !self.located.contains_key(&guid) {
-            let path = self.project.open(guid, false).await.map(|(path, bytes)| {
-                self.unparsed.insert(path.clone(), bytes);
-                path
-            });
+            let path = project::open(&mut self.project, guid, AssetPath::clone).await.map(
+                |(path, bytes)| {
+                    self.unparsed.insert(path.clone(), bytes);
+                    path
+                },
+            );
             self.located.insert(guid, path);
         }
         Ok((self.located[&guid].clone()?, id))

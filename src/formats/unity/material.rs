@@ -7,7 +7,7 @@ use super::{
     import::Import,
     model::is_model,
     object::Reference,
-    project::{Guid, meta_of},
+    project::{self, Guid, meta_of},
     yaml::Yaml,
 };
 use crate::base::{
@@ -15,7 +15,7 @@ use crate::base::{
     path::AssetPath,
 };
 use crate::geometry::polygons::uv_transform;
-use crate::import::repack::Source;
+use crate::import::ChannelSource;
 use crate::scene::{
     AlphaMode, Filter, Material, Sampler, TextureBinding, TextureSlot, Wrap, srgb_to_linear,
 };
@@ -140,22 +140,23 @@ impl Import {
     /// The index in the bundle; a plain material's, after a warning, if it cannot be had.
     pub async fn material(&mut self, reference: Option<&Reference>) -> Result<usize> {
         let Some(reference) = reference.filter(|it| it.built_in().is_none()) else {
-            return Ok(self.material_set.matte());
+            return Ok(self.builder.default_material());
         };
-        if !self.materials.contains_key(reference) {
-            let index = self.read_material(reference).await;
-            let index = self.or_warn("a material", index)?;
-            let index = index.unwrap_or_else(|| self.material_set.matte());
-            self.materials.insert(reference.clone(), index);
+        if let Some(known) = self.builder.find_material(reference) {
+            return Ok(known);
         }
-        Ok(self.materials[reference])
+        let read = self.read_material(reference).await;
+        Ok(match self.builder.warnings.tolerate("a material", read)? {
+            Some(index) => index,
+            None => self.builder.use_default_material_for(reference.clone()),
+        })
     }
 
     async fn read_material(&mut self, reference: &Reference) -> Result<usize> {
         let (path, id) = self.locate(reference).await?;
         if !is_model(&path) {
             let properties = self.properties(path.clone(), id).await?;
-            return self.convert_material(&properties, &path).await;
+            return self.convert_material(reference, &properties, &path).await;
         }
         let model = self.model(&path).await.map_err(|error| error.in_file(&path))?;
         let index = match reference {
@@ -164,16 +165,17 @@ impl Import {
         };
         // The editor makes up a material for faces that have none.
         if index.is_none() && model.has_bare_faces {
-            return Ok(self.material_set.matte());
+            return Ok(self.builder.use_default_material_for(reference.clone()));
         }
         let absent = Error::new(ErrorKind::NotFound, format_args!("it has no material {id}"));
         let (index, project) = (*index.ok_or(absent.in_file(&path))?, &self.project);
-        Ok(model.document.add_material(
+        model.document.add_material(
             index,
+            reference.clone(),
             &path,
-            &|textures, name, paths, role| project.image(textures, name, paths, role),
-            &mut self.material_set,
-        ))
+            &|textures, name, paths, role| project.add_image(textures, name, paths, role),
+            &mut self.builder,
+        )
     }
 
     async fn properties(&mut self, mut path: AssetPath, mut id: i64) -> Result<Properties> {
@@ -193,16 +195,26 @@ impl Import {
             properties.inherit(&fields);
             let Some(parent) = Reference::parse(&fields["m_Parent"], &path) else { break };
             let parent = self.locate(&parent).await;
-            let Some(parent) = self.or_warn("a material's parent", parent)? else { break };
+            let Some(parent) = self.builder.warnings.tolerate("a material's parent", parent)?
+            else {
+                break;
+            };
             (path, id) = parent;
         }
         Ok(properties)
     }
 
-    async fn convert_material(&mut self, from: &Properties, path: &AssetPath) -> Result<usize> {
+    async fn convert_material(
+        &mut self,
+        key: &Reference,
+        from: &Properties,
+        path: &AssetPath,
+    ) -> Result<usize> {
         let name = &from.name;
         if !from.is_known() {
-            self.omissions.add("shaders are left out, and only common properties read", name);
+            self.builder
+                .warnings
+                .add_grouped("shaders are left out, and only common properties read", name);
         }
         let mut fallback = from.untextured();
         let mut material = fallback.clone();
@@ -237,7 +249,7 @@ impl Import {
             }
             let bound = self.binding(slot, &texture).await;
             let what = format!("material {name:?}: {property}");
-            let Some(bound) = self.or_warn(&what, bound)? else { continue };
+            let Some(bound) = self.builder.warnings.tolerate(&what, bound)? else { continue };
             let strength = from.number(strength).unwrap_or(1.0);
             material.textures.push(TextureBinding { transform, strength, ..bound });
         }
@@ -248,9 +260,11 @@ impl Import {
             from.values.keys().filter(|name| from.has_texture(name) && !is_used(name)).collect();
         unused.sort_unstable();
         for property in unused {
-            self.warn(format!("material {name:?}: {property} is left out"));
+            self.builder.warnings.add(format_args!("material {name:?}: {property} is left out"));
         }
-        Ok(self.material_set.add(material, fallback))
+        let index = self.builder.add_material(key.clone(), material)?;
+        self.builder.set_fallback(index, &fallback);
+        Ok(index)
     }
 
     /// Unity has metalness in red, smoothness in an alpha channel, and occlusion in green.
@@ -265,15 +279,17 @@ impl Import {
         let smooth = smooth.filter(|_| scale > 0);
         let metal = gloss.filter(|_| from.is_metallic());
         material.metallic = metal.as_ref().map_or(material.metallic, |_| 1.0);
-        let source =
-            |of: &Option<TextureBinding<usize>>, at| Some(Source::new(of.as_ref()?.texture, at));
-        let rough = source(&smooth, 3).map(|source| Source { scale, inverted: true, ..source });
+        let source = |of: &Option<TextureBinding<usize>>, at| {
+            Some(ChannelSource::new(of.as_ref()?.texture, at))
+        };
+        let rough =
+            source(&smooth, 3).map(|source| ChannelSource { scale, inverted: true, ..source });
         let inputs = [
             (MetallicRoughness, [None, rough, source(&metal, 0), None], metal.or(smooth)),
             (Occlusion, [source(&occlusion, 1), None, None, None], occlusion),
         ];
         for (slot, recipe, like) in inputs {
-            let made = self.material_set.textures.repacked(slot, recipe).zip(like);
+            let made = self.builder.textures.pack(slot, recipe).zip(like);
             material.textures.extend(made.map(|(texture, like)| TextureBinding {
                 slot,
                 texture,
@@ -290,11 +306,14 @@ impl Import {
         let (&Reference::Guid(guid, _), None) = (texture, texture.built_in()) else {
             return Err(Error::unsupported("the texture is no image file"));
         };
-        let (path, meta) = self.project.open(guid, true).await?;
+        let (path, meta) = project::open(&mut self.project, guid, meta_of).await?;
         let meta = Yaml::parse(&meta.text()?, 1, self.budget())
             .map_err(|error| error.in_file(&meta_of(&path)))?;
-        let textures = &mut self.material_set.textures;
-        let index = self.project.image(textures, path.file(), vec![path.clone()], slot.role());
+        let textures = &mut self.builder.textures;
+        let index = self.project.add_image(textures, path.file(), vec![path.clone()], slot.role());
+        if slot == TextureSlot::Normal {
+            textures.mark_bump_map(index);
+        }
         let sampler = sampler(&meta["TextureImporter"]["textureSettings"]);
         Ok(TextureBinding { sampler, ..TextureBinding::new(slot, index) })
     }

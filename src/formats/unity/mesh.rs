@@ -48,7 +48,7 @@ impl Import {
     pub async fn mesh(&mut self, reference: &Reference) -> Result<Option<Arc<MeshData>>> {
         if !self.meshes.contains_key(reference) {
             let mesh = self.read_mesh(reference).await;
-            let mesh = self.or_warn("a mesh", mesh)?;
+            let mesh = self.builder.warnings.tolerate("a mesh", mesh)?;
             self.meshes.insert(reference.clone(), mesh);
         }
         Ok(self.meshes[reference].clone())
@@ -72,9 +72,9 @@ impl Import {
             }
             let (fields, mut warnings) = (self.fields(&path, id, CLASS).await?, Vec::new());
             let mesh = parse(&fields, self.budget(), &mut warnings)?;
-            for warning in warnings {
-                self.warn(format!("{}: mesh {:?}: {warning}", path.file(), mesh.name));
-            }
+            self.builder
+                .warnings
+                .add_within(format_args!("{}: mesh {:?}", path.file(), mesh.name), &warnings);
             Ok(Arc::new(mesh))
         };
         mesh.await.map_err(|error: Error| error.in_file(&path))

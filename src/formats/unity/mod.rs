@@ -24,7 +24,7 @@ use self::{
     file::File,
     import::Import,
     object::{Object, Part, Reference, Renderer},
-    project::{Index, Project, meta_of},
+    project::meta_of,
     template::Template,
 };
 use super::{fbx::FbxLoader, obj::ObjLoader};
@@ -33,6 +33,7 @@ use crate::base::{
     path::AssetPath,
 };
 use crate::geometry::polygons::Space;
+use crate::import::{Project, ProjectIndex};
 use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
 use crate::scene::SceneBundle;
 use crate::source::UnityPackageSource;
@@ -41,14 +42,14 @@ use crate::source::UnityPackageSource;
 const SPACE: Space = Space::Y_UP_LEFT;
 
 pub(super) fn register(registry: &mut Registry) {
-    let index = Arc::<Index>::default();
+    let index = project::new_index();
     registry.add_loader(ModelLoader(FbxLoader, index.clone()));
     registry.add_loader(ModelLoader(ObjLoader, index.clone()));
     registry.add_loader(SceneLoader(index));
     registry.add_loader(PackageLoader);
 }
 
-struct SceneLoader(Arc<Index>);
+struct SceneLoader(Arc<ProjectIndex>);
 
 impl Loader for SceneLoader {
     type Asset = SceneBundle;
@@ -62,7 +63,7 @@ impl Loader for SceneLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
-        let mut import = Import::new(Project::around(context, self.0.clone()));
+        let mut import = Import::new(project::around(context, &self.0));
         let template = import.placed(context.path()).await?;
         Ok(import.assemble(&template.objects, false).await?.bundle)
     }
@@ -102,7 +103,7 @@ impl Import {
 }
 
 /// Loads a model that has a `.meta` file as the editor does, and leaves any other to its own loader.
-struct ModelLoader<L>(L, Arc<Index>);
+struct ModelLoader<L>(L, Arc<ProjectIndex>);
 
 impl<L: Loader<Asset = SceneBundle>> Loader for ModelLoader<L> {
     type Asset = SceneBundle;
@@ -124,13 +125,10 @@ impl<L: Loader<Asset = SceneBundle>> Loader for ModelLoader<L> {
         {
             return self.0.load(context).await;
         }
-        let mut import = Import::new(Project::around(context, self.1.clone()));
+        let mut import = Import::new(project::around(context, &self.1));
         let model = import.model(path).await?;
-        let clips = model.document.clips(
-            model.metres,
-            context.budget(),
-            &mut import.material_set.warnings,
-        )?;
+        let clips =
+            model.document.clips(model.metres, context.budget(), &mut import.builder.warnings)?;
         let mut assembly = import.assemble(&model.template.objects, !clips.is_empty()).await?;
         for mut clip in clips {
             clip.channels.retain_mut(|channel| {
@@ -166,8 +164,8 @@ impl Loader for PackageLoader {
             (with("unity").collect(), with("prefab").collect());
         let models: Vec<_> = files.clone().filter(model::is_model).collect();
         let warnings = std::mem::take(&mut package.warnings);
-        let mut import = Import::new(Project::of_package(context, package));
-        import.material_set.warnings = warnings;
+        let mut import = Import::new(Project::in_archive(context, &project::new_index(), package));
+        import.builder.warnings.add_all(warnings);
 
         let mut all = Template::default();
         if let Some((first, others)) = scenes.split_first() {
@@ -175,7 +173,10 @@ impl Loader for PackageLoader {
                 import.template(first.clone()).await.map_err(|error| error.in_file(first))?;
             all.append(&scene, None);
             for other in others {
-                import.warn(format!("the scene {other} is left out: only the first is placed"));
+                import
+                    .builder
+                    .warnings
+                    .left_out(format_args!("the scene {other}"), "only the first is placed");
             }
         } else if prefabs.is_empty() && models.is_empty() {
             let cause = "the package holds no scene, prefab or model";
@@ -183,7 +184,7 @@ impl Loader for PackageLoader {
         } else {
             for path in if prefabs.is_empty() { models } else { prefabs } {
                 let template = import.template(path.clone()).await.map_err(|it| it.in_file(&path));
-                if let Some(template) = import.or_warn("a prefab", template)? {
+                if let Some(template) = import.builder.warnings.tolerate("a prefab", template)? {
                     context.limits().check_nodes(all.objects.len() + template.objects.len())?;
                     all.append(&template, None);
                 }

@@ -54,7 +54,7 @@ impl Import {
         let settings = settings.map_err(|error| error.in_file(&meta))?;
         let (settings, context) = (&settings["ModelImporter"], self.project.context.clone());
         let is_obj = path.has_extension("obj");
-        let document = if is_obj {
+        let mut document = if is_obj {
             let read = |path| self.project.read(path);
             Document::obj(&bytes, path, Convention::Unity, &context, read).await?
         } else {
@@ -64,13 +64,11 @@ impl Import {
         let flag = |key: &str, default| settings["meshes"][key].flag().unwrap_or(default);
         let unit = if flag("useFileScale", true) { document.metres() } else { 1.0 };
         let metres = unit * settings["meshes"]["globalScale"].number().unwrap_or(1.0);
-        let mut shapes = document.shapes(metres, context.budget())?;
+        let mut shapes = document.hierarchy(metres, &context).await?;
         if flag("bakeAxisConversion", false) {
             shapes.warnings.push("Bake Axis Conversion is not applied".into());
         }
-        for warning in &shapes.warnings {
-            self.warn(format!("{}: {warning}", path.file()));
-        }
+        self.builder.warnings.add_within(path.file(), &shapes.warnings);
         if is_obj {
             shapes.nodes = shapes.meshes.iter().enumerate().map(group_node).collect();
         }
@@ -82,7 +80,7 @@ impl Import {
         let merges = !is_obj && !flag("preserveHierarchy", false);
         let first_node = usize::from(!matches!(tops[..], [top] if merges && !is_listed(&top.name)));
 
-        self.project.list_project().await?;
+        self.project.index_likely_folders().await?;
         let materials = self.model_materials(&document, settings, path);
         let mut objects = vec![Object::default(); first_node];
         let coarse = |node: &Node| lod_level(node).is_some_and(|level| level > 0);
@@ -143,7 +141,7 @@ impl Import {
                 (Some(2), _) => format!("{}-{name}.mat", path.stem()),
                 _ => format!("{name}.mat"),
             };
-            let file = self.project.named(&file).filter(|_| external);
+            let file = self.project.find_by_name(&file).filter(|_| external);
             let own = file.map_or(Reference::InModel(path.clone(), index), |file| {
                 Reference::Beside(file, material::MAIN_ID)
             });

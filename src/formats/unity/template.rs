@@ -12,11 +12,7 @@ use super::{
     object::{Ids, Object, Part, Reference, Setting},
     yaml::Yaml,
 };
-use crate::base::{
-    budget::Budget,
-    error::{Error, ErrorKind, Result},
-    path::AssetPath,
-};
+use crate::base::{budget::Budget, error::Result, path::AssetPath};
 
 const OCCLUSION_SETTINGS: u32 = 29;
 const SCRIPT: u32 = 114;
@@ -68,15 +64,9 @@ impl Import {
             if let Some(known) = self.templates.get(&path) {
                 return known.clone();
             }
-            if self.open.contains(&path) {
-                let cause =
-                    format_args!("{} contains itself: the prefabs form a cycle", path.file());
-                return Err(Error::new(ErrorKind::Cycle, cause));
-            }
-            self.project.context.limits().check_nesting(self.open.len())?;
-            self.open.push(path.clone());
+            self.open_prefabs.push(&path, self.project.context.limits())?;
             let template = self.expand(&path).await.map(Arc::new);
-            self.open.pop();
+            self.open_prefabs.pop();
             self.templates.insert(path, template.clone());
             template
         }
@@ -95,8 +85,10 @@ impl Import {
                 // Meshes and materials are read when something refers to them.
                 (_, OCCLUSION_SETTINGS | super::mesh::CLASS | super::material::CLASS) => {}
                 _ if entry.stripped => {}
-                (_, SCRIPT) => self.omissions.add("scripts are left out", path.file()),
-                _ => self.omissions.add(
+                (_, SCRIPT) => {
+                    self.builder.warnings.add_grouped("scripts are left out", path.file())
+                }
+                _ => self.builder.warnings.add_grouped(
                     "components and settings are left out",
                     format_args!("{:.64}", file.class_name(entry)),
                 ),
@@ -129,7 +121,7 @@ impl Import {
                 self.template(path.clone()).await.map_err(|error| error.in_file(&path))
             };
             let source = source.await;
-            let source = self.or_warn("a prefab instance", source)?;
+            let source = self.builder.warnings.tolerate("a prefab instance", source)?;
             let source = source.unwrap_or_else(|| Arc::new(stand_in(changes)));
             let bytes = source.objects.iter().map(Object::byte_size).sum::<usize>();
             let first = template.objects.len();
@@ -158,7 +150,7 @@ impl Import {
 
         for instance in &instances {
             if template.change(instance, path, self.budget())? {
-                self.warn(format!(
+                self.builder.warnings.add(format_args!(
                     "{}: overrides of objects that are gone are left out",
                     path.file()
                 ));

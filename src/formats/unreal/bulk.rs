@@ -120,7 +120,7 @@ fn oodle(stored: &[u8], block: &mut [u8], context: &LoadContext) -> Result<()> {
         return hook(stored, block);
     }
     #[cfg(feature = "oodle")]
-    return crate::import::image::guarded(|| {
+    return crate::import::panics::catch_panic(|| {
         match oozextract::Extractor::new().read_from_slice(stored, block) {
             Ok(written) if written == block.len() => Ok(()),
             _ => Err(Error::malformed("an Oodle block is damaged")),

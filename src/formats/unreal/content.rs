@@ -5,6 +5,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
+use crate::import::search;
 use crate::load::context::LoadContext;
 
 /// Where the package `name` may be, seen from the file `from`; the likeliest first.
@@ -56,12 +57,13 @@ fn redirection(package: &Package) -> Result<Option<String>> {
 }
 
 async fn read(from: &AssetPath, name: &str, context: &LoadContext) -> Result<Package> {
-    for path in candidates(from, name) {
-        match context.read(&path).await {
-            Ok(bytes) => return Package::parse(path.clone(), bytes).map_err(|e| e.in_file(&path)),
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(error),
+    match search::open_first(candidates(from, name), |path| context.read(path)).await {
+        Ok((path, bytes)) => {
+            Package::parse(path.clone(), bytes).map_err(|error| error.in_file(&path))
         }
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Err(Error::new(ErrorKind::NotFound, format_args!("{name}: not found")))
+        }
+        Err(error) => Err(error),
     }
-    Err(Error::new(ErrorKind::NotFound, format_args!("{name}: not found")))
 }

@@ -9,7 +9,7 @@ use super::{
     properties::{Object, Properties},
 };
 use crate::base::error::{Error, Result};
-use crate::import::textures::TextureSet;
+use crate::import::SceneBuilder;
 use crate::load::context::LoadContext;
 use crate::scene::{AlphaMode, Material, TextureBinding, TextureSlot};
 
@@ -164,12 +164,7 @@ impl Look {
         self.base_color.as_ref().is_some_and(|term| term.painted)
     }
 
-    pub fn into_material(
-        mut self,
-        name: &str,
-        textures: &mut TextureSet,
-        warnings: &mut Vec<String>,
-    ) -> Material<usize> {
+    pub fn into_material(mut self, name: &str, builder: &mut SceneBuilder) -> Material<usize> {
         let unlit = self.shading_model.as_deref() == Some("MSM_Unlit");
         if unlit && self.emissive.is_some() {
             self.base_color = self.emissive.take();
@@ -194,9 +189,9 @@ impl Look {
         ];
         let rough: Vec<_> = rough.into_iter().filter(|it| it.1).map(|it| it.0).collect();
         if let Some(error) = &self.broken {
-            warnings.push(format!("material {name:?} is not read in full: {error}"));
+            builder.warnings.add(format_args!("material {name:?} is not read in full: {error}"));
         } else if !rough.is_empty() {
-            warnings.push(format!(
+            builder.warnings.add(format_args!(
                 "material {name:?}: the graph of its {} is simplified",
                 rough.join(", ")
             ));
@@ -224,7 +219,7 @@ impl Look {
             (TextureSlot::Emissive, self.emissive),
         ] {
             let Some(sample) = term.and_then(|term| term.texture) else { continue };
-            let texture = textures.first_of(&sample.name, sample.files, slot.role());
+            let texture = builder.textures.add_first_of(&sample.name, sample.files, slot.role());
             let mut binding = TextureBinding::new(slot, texture);
             (binding.uv_set, binding.transform.scale) = (sample.uv_set, sample.tiling);
             material.textures.push(binding);

@@ -15,7 +15,7 @@ use crate::base::{
     error::{Error, Result},
 };
 use crate::geometry::polygons::{HOLE, Layer, Polygons, Space};
-use crate::import::reader::Reader;
+use crate::import::{Warnings, reader::Reader};
 use crate::load::context::LoadContext;
 use crate::scene::{Geometry, LodSettings, Semantic};
 
@@ -32,12 +32,12 @@ pub(super) fn sections(
     package: &Package,
     mesh: &Object,
     context: &LoadContext,
-    warnings: &mut Vec<String>,
+    warnings: &mut Warnings,
 ) -> Result<Vec<Section>> {
     let levels = mesh.properties.each("SourceModels")?;
     let level = levels.first().ok_or_else(|| Error::malformed("the mesh has no source model"))?;
     if levels.len() > 1 {
-        warnings.push(format!("{} further levels of detail are left out", levels.len() - 1));
+        warnings.add(format_args!("{} further levels of detail are left out", levels.len() - 1));
     }
     let Source { mut polygons, slot_names } = source(package, mesh, level, context)?;
     apply_settings(&mut polygons, &level.nested("BuildSettings")?);
@@ -53,11 +53,13 @@ pub(super) fn sections(
     let assigned =
         assigned_slots(package, mesh).map_err(|error| error.context("SectionInfoMap"))?;
 
-    let mut parts = polygons.build(context.budget(), warnings)?;
+    let mut repairs = Vec::new();
+    let mut parts = polygons.build(context.budget(), &mut repairs)?;
+    warnings.add_all(repairs);
     let share = level.nested("ReductionSettings")?.get::<f32>("PercentTriangles");
     if let Some(share) = share.filter(|share| (0.0..1.0).contains(share)) {
         parts.iter_mut().try_for_each(|(_, geometry)| reduce(geometry, share))?;
-        warnings.push("the mesh is reduced as its settings ask, but not by Unreal's method".into());
+        warnings.add("the mesh is reduced as its settings ask, but not by Unreal's method");
     }
     let sections = (0..).zip(parts).map(|(section, (group, mut geometry))| {
         SPACE.geometry(&mut geometry);

@@ -12,16 +12,14 @@ mod properties;
 mod texture;
 mod version;
 
-use rustc_hash::FxHashMap;
-
 use self::{material::Look, package::Package, properties::Object};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     pose::LocalPose,
 };
-use crate::import::textures::TextureSet;
+use crate::import::SceneBuilder;
 use crate::load::{context::LoadContext, loader::Loader};
-use crate::scene::{Mesh, Node, Primitive, SRGB_TO_LINEAR, SceneBundle, Semantic, Texture};
+use crate::scene::{Node, Primitive, SRGB_TO_LINEAR, SceneBundle, Semantic, Texture};
 
 pub(super) struct UnrealTextureLoader;
 
@@ -58,18 +56,19 @@ impl Loader for UnrealLoader {
 
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
         let package = open(context).await?;
-        let (mut bundle, mut textures) = (SceneBundle::default(), TextureSet::new(context));
+        let mut builder = SceneBuilder::new(context);
+        builder.textures.keep_unused();
         let (class, name, _) = package.export(package.asset()?)?;
         let name = name.into_owned();
         match &*class {
-            "StaticMesh" => add_mesh(&package, &mut bundle, &mut textures, context).await?,
+            "StaticMesh" => add_mesh(&package, &mut builder, context).await?,
             "Material" | "MaterialInstanceConstant" => {
                 let look = Look::read(Ok(package), context).await;
-                let material = look.into_material(&name, &mut textures, &mut bundle.warnings);
-                bundle.materials.push(material);
+                let material = look.into_material(&name, &mut builder);
+                builder.add_material(name, material)?;
             }
             class if texture::CLASSES.contains(&class) => {
-                textures.decoded(&name, Ok(texture::read(&package, context)?));
+                builder.textures.add_decoded(&name, Ok(texture::read(&package, context)?));
             }
             class => {
                 return Err(Error::unsupported(format_args!(
@@ -77,8 +76,7 @@ impl Loader for UnrealLoader {
                 )));
             }
         }
-        textures.finish(&mut bundle).await;
-        Ok(bundle)
+        Ok(builder.finish().await)
     }
 }
 
@@ -88,39 +86,43 @@ async fn open(context: &LoadContext) -> Result<Package> {
 
 async fn add_mesh(
     package: &Package,
-    bundle: &mut SceneBundle,
-    textures: &mut TextureSet,
+    builder: &mut SceneBuilder,
     context: &LoadContext,
 ) -> Result<()> {
     let asset = &Object::read(package, package.asset()?)?;
-    let (mut primitives, mut known) = (Vec::new(), FxHashMap::default());
-    for mut section in mesh::sections(package, asset, context, &mut bundle.warnings)? {
+    let mut primitives = Vec::new();
+    // For each material in the builder, whether it reads vertex colours.
+    let mut painted = Vec::new();
+    for mut section in mesh::sections(package, asset, context, &mut builder.warnings)? {
         let home = package.home_of(section.material).unwrap_or_default();
-        if !known.contains_key(&home) {
-            let look = match &*home {
-                "" => Look::default(),
-                home => {
-                    Look::read(content::open(&package.path, home, context).await, context).await
-                }
-            };
-            known.insert(home.clone(), (bundle.materials.len(), look.is_painted()));
-            let name = home.rsplit('/').next().unwrap_or_default();
-            bundle.materials.push(look.into_material(name, textures, &mut bundle.warnings));
-        }
-        let (material, painted) = known[&home];
+        let material = match builder.find_material(&home) {
+            Some(known) => known,
+            None => {
+                let look = match &*home {
+                    "" => Look::default(),
+                    home => {
+                        Look::read(content::open(&package.path, home, context).await, context).await
+                    }
+                };
+                painted.push(look.is_painted());
+                let material =
+                    look.into_material(home.rsplit('/').next().unwrap_or_default(), builder);
+                builder.add_material(home, material)?
+            }
+        };
         // Set 0 tints the surface, while Unreal's vertex colours are mostly masks.
         for attribute in &mut section.geometry.attributes {
-            if attribute.semantic == Semantic::Color(0) && !painted {
+            if attribute.semantic == Semantic::Color(0) && !painted[material] {
                 attribute.semantic = Semantic::Custom("_VERTEX_COLOR".to_owned());
             }
         }
         primitives.push(Primitive::new(section.geometry, Some(material)));
     }
     if let Some(sockets @ 1..) = asset.properties.get::<u32>("Sockets") {
-        bundle.warnings.push(format!("{sockets} sockets are left out"));
+        builder.warnings.add(format_args!("{sockets} sockets are left out"));
     }
-    bundle.meshes.push(Mesh { name: asset.name.to_string(), primitives, ..Mesh::default() });
-    bundle.add_node(Node::new(&*asset.name, None, LocalPose::default()).with_mesh(0));
+    let mesh = builder.add_mesh(&asset.name, &[], primitives)?;
+    builder.add_node(Node::new(&*asset.name, None, LocalPose::default()).with_mesh(mesh))?;
     Ok(())
 }
 

@@ -50,19 +50,21 @@ impl Importer<'_> {
         for (name, property) in arrays.into_iter().zip(PARTS) {
             let rest = prim.numbers(name)?;
             for (element, node) in elements.clone() {
-                let local = &mut self.bundle.nodes[node].local;
+                let local = &mut self.builder.bundle.nodes[node].local;
                 *local = with_element(*local, property, &rest, element, space);
             }
             let samples = prim.samples(name)?.into_iter();
             let samples: Samples<_> = samples.map(|(time, value)| (time, numbers(value))).collect();
             if samples.iter().any(|(_, values)| values.len() != rest.len()) {
-                self.left_out.add("arrays that change their length are not animated", prim.path());
+                self.builder
+                    .warnings
+                    .add_grouped("arrays that change their length are not animated", prim.path());
                 continue;
             }
             let times = self.seconds(&samples);
             self.context.budget().spend(nodes.len(), 16 * times.len())?;
             for (element, node) in elements.clone() {
-                let local = self.bundle.nodes[node].local;
+                let local = self.builder.bundle.nodes[node].local;
                 let poses =
                     samples.iter().map(|at| with_element(local, property, &at.1, element, space));
                 self.animate(node, property, &times, poses);
@@ -92,7 +94,7 @@ impl Importer<'_> {
             Property::Rotation => pose.rotation.as_quat().into(),
             _ => pose.scale.extend(0.0).as_vec4(),
         };
-        let rest = part(self.bundle.nodes[node].local);
+        let rest = part(self.builder.bundle.nodes[node].local);
         let (mut values, mut last, mut moves) =
             (Vec::with_capacity(times.len() * width), rest, false);
         for value in poses.map(part) {
@@ -112,7 +114,7 @@ impl Importer<'_> {
         times: Arc<[f32]>,
         values: Vec<f32>,
     ) {
-        let name = &self.bundle.nodes[node].name;
+        let name = &self.builder.bundle.nodes[node].name;
         self.channels.push(Channel::new(
             node,
             name,

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::base::error::Result;
 use crate::geometry::{polygons::Rate, shapes};
-use crate::scene::{Geometry, Mesh, Primitive};
+use crate::scene::{Geometry, Primitive};
 use crate::store::Asset;
 
 const SEGMENTS: u32 = 32;
@@ -28,8 +28,6 @@ pub(super) struct Meshes {
     geometry: FxHashMap<GeometryKey, Rc<Built>>,
     /// Implicit shapes, by their type, axis and the bits of their measures.
     shapes: FxHashMap<(String, String, [u32; 3]), Rc<Built>>,
-    /// By the address of the geometry and its materials.
-    indices: FxHashMap<(*const Built, Vec<usize>), usize>,
 }
 
 impl Importer<'_> {
@@ -52,15 +50,15 @@ impl Importer<'_> {
             _ => match self.shape(prim, kind)? {
                 Some(shape) => shape,
                 None => {
-                    self.left_out.add(format_args!("{kind} prims are left out"), prim.path());
+                    self.builder
+                        .warnings
+                        .add_grouped(format_args!("{kind} prims are left out"), prim.path());
                     return Ok(());
                 }
             },
         };
         let double_sided = prim.number("doubleSided")?.is_some_and(|flag| flag != 0.0);
-        self.drawn += built.parts.len();
-        self.context.limits().check_nodes(self.drawn)?;
-        let mut materials = Vec::new();
+        let mut primitives = Vec::new();
         for (subset, geometry) in &built.parts {
             let surface = &surfaces[*subset];
             let mut look =
@@ -70,27 +68,22 @@ impl Importer<'_> {
                 look.blends = colors.is_some_and(|all| all.iter().any(|color| color[3] < 1.0));
                 look.tint = colors.map(|_| [1.0; 4]).or(constant_color(prim, name, inherited)?);
             }
-            materials.push(self.material(surface, look));
+            primitives.push(Primitive::new(geometry.clone(), Some(self.material(surface, look)?)));
         }
         if built.parts.is_empty() {
             return Ok(());
         }
-        let (meshes, key) = (&mut self.bundle.meshes, (Rc::as_ptr(&built), materials.clone()));
-        let mesh = *self.meshes.indices.entry(key).or_insert_with(|| {
-            let parts = built.parts.iter().zip(materials);
-            let primitives =
-                parts.map(|(part, it)| Primitive::new(part.1.clone(), Some(it))).collect();
-            meshes.push(Mesh { name: prim.name().into(), primitives, ..Mesh::default() });
-            meshes.len() - 1
-        });
-        self.bundle.nodes[node].mesh = Some(mesh);
+        let mesh = self.builder.add_mesh(prim.name(), &[], primitives)?;
+        self.builder.bundle.nodes[node].mesh = Some(mesh);
         let deforms = |geometry: &Geometry| {
             geometry.influences().next().is_some() || !geometry.morph_targets.is_empty()
         };
         if deforms(&built.parts[0].1) {
             self.await_skeleton(prim, node, inherited)?;
         } else if prim.has("primvars:skel:jointIndices") {
-            self.left_out.add("only meshes with a skeleton, in a SkelRoot, are posed", prim.path());
+            self.builder
+                .warnings
+                .add_grouped("only meshes with a skeleton, in a SkelRoot, are posed", prim.path());
         }
         Ok(())
     }
@@ -120,7 +113,9 @@ impl Importer<'_> {
         if prim.varies("points")? {
             warnings.push("points are not animated".into());
         }
-        warnings.iter().for_each(|warning| self.left_out.add(warning, prim.path()));
+        for warning in warnings {
+            self.builder.warnings.add_grouped(warning, prim.path());
+        }
         for (_, geometry) in &mut built.parts {
             self.space.geometry(Arc::make_mut(geometry));
         }

@@ -1,6 +1,6 @@
 //! Instances and point instancers: a prototype is read once, and its nodes are copied.
 
-use std::{rc::Rc, sync::Arc};
+use std::rc::Rc;
 
 use openusd::sdf::Path;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -49,11 +49,11 @@ impl Importer<'_> {
             return self.stamp(&template, place.parent);
         }
         let has_room = known.len() < SETTINGS_KEPT;
-        let (first, first_channel) = (self.bundle.nodes.len(), self.channels.len());
+        let (first, first_channel) = (self.builder.bundle.nodes.len(), self.channels.len());
         self.children(&prim.usd, place, &inherited)?;
         // Nodes that wait for a skeleton outside, or have one, are not the same in each instance.
         if self.bind_skins(first)? && has_room {
-            let nodes = self.bundle.nodes[first..].to_vec();
+            let nodes = self.builder.bundle.nodes[first..].to_vec();
             self.context.budget().spend(nodes.iter().map(Node::byte_size).sum::<usize>(), 1)?;
             let template =
                 Template { first, nodes, channels: self.channels[first_channel..].to_vec() };
@@ -73,7 +73,7 @@ impl Importer<'_> {
         inherited: &Inherited,
     ) -> Result<()> {
         if !inherited.is_drawn() {
-            self.left_out.add("invisible prims are not drawn", prim.path());
+            self.builder.warnings.add_grouped("invisible prims are not drawn", prim.path());
             return Ok(());
         }
         if self.instances.open.contains(prim.path()) {
@@ -103,66 +103,70 @@ impl Importer<'_> {
             let id = ids.get(index).map_or(index as i64, |&id| id as i64);
             let template = templates.get(choice as usize).filter(|it| !it.nodes.is_empty());
             if template.is_none() {
-                self.left_out.add("instances with no prototype are left out", prim.path());
+                self.builder
+                    .warnings
+                    .add_grouped("instances with no prototype are left out", prim.path());
             }
             let Some(template) = template.filter(|_| !masked.contains(&id)) else {
                 nodes.push(None);
                 continue;
             };
-            let node = self.bundle.nodes.len();
+            let node = self.builder.bundle.nodes.len();
             nodes.push(Some(node));
             if moves || template.channels.iter().any(|channel| channel.node == template.first) {
                 let name = format!("{}_{id}", prim.name());
-                self.add_node(Node::new(name, place.parent, LocalPose::IDENTITY))?;
+                self.builder.add_node(Node::new(name, place.parent, LocalPose::IDENTITY))?;
                 self.stamp(template, Some(node))?;
             } else {
                 self.stamp(template, place.parent)?;
-                merged.push((node, std::mem::take(&mut self.bundle.nodes[node].local)));
+                merged.push((node, std::mem::take(&mut self.builder.bundle.nodes[node].local)));
             }
         }
         self.pose_by_arrays(prim, arrays, &nodes).map_err(|error| prim.error(error))?;
         for (node, own) in merged.into_iter().filter(|(_, own)| *own != LocalPose::IDENTITY) {
-            let local = &mut self.bundle.nodes[node].local;
+            let local = &mut self.builder.bundle.nodes[node].local;
             *local = pose(local.to_affine() * own.to_affine());
         }
         for name in ["protoIndices", "invisibleIds"] {
             if prim.varies(name)? {
-                self.left_out.add("instances do not come and go over time", prim.path());
+                self.builder
+                    .warnings
+                    .add_grouped("instances do not come and go over time", prim.path());
             }
         }
         if prim.properties().any(|name| name.starts_with("primvars:")) {
-            self.left_out.add("primvars for each instance are left out", prim.path());
+            self.builder
+                .warnings
+                .add_grouped("primvars for each instance are left out", prim.path());
         }
         Ok(())
     }
 
     /// Reads a point instancer's prototype, and takes its nodes out of the bundle again.
     fn prototype(&mut self, path: &Path, place: Place, inherited: &Inherited) -> Result<Template> {
-        let (first, first_channel) = (self.bundle.nodes.len(), self.channels.len());
+        let (first, first_channel) = (self.builder.bundle.nodes.len(), self.channels.len());
         if !path.is_property_path() && self.stage.prim(path).is_valid().map_err(stage_error)? {
             self.count(&self.stage.prim(path))?;
             self.visit(path, place, inherited)?;
         }
         self.bind_skins(first)?;
         self.give_up_skins(first);
-        let nodes = self.bundle.nodes.split_off(first);
+        let nodes = self.builder.bundle.nodes.split_off(first);
         Ok(Template { first, nodes, channels: self.channels.split_off(first_channel) })
     }
 
     fn stamp(&mut self, template: &Template, parent: Option<usize>) -> Result<()> {
-        let first = self.bundle.nodes.len();
+        let first = self.builder.bundle.nodes.len();
         let moved = |node: usize| Some(node.checked_sub(template.first)? + first);
         for node in &template.nodes {
             let mut copy = node.clone();
             copy.parent = node.parent.and_then(|old| moved(old).or(parent));
             if let Some(skin) = &mut copy.skin {
-                let mut own = Skin::clone(&self.bundle.skins[*skin]);
+                let mut own = Skin::clone(&self.builder.bundle.skins[*skin]);
                 own.joints.iter_mut().for_each(|joint| *joint = moved(*joint).unwrap_or(*joint));
-                self.context.budget().spend(1, size_of_val(&*own.inverse_binds))?;
-                *skin = self.bundle.skins.len();
-                self.bundle.skins.push(Arc::new(own));
+                *skin = self.builder.add_skin(own)?;
             }
-            self.add_node(copy)?;
+            self.builder.add_node(copy)?;
         }
         self.context.budget().spend(1, size_of_val(&*template.channels))?;
         let channels = template.channels.iter();

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::base::error::Result;
 use crate::geometry::polygons;
-use crate::import::repack::Source;
+use crate::import::ChannelSource;
 use crate::scene::{
     AlphaMode, Clearcoat, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
 };
@@ -21,13 +21,10 @@ use crate::scene::{
 const MOST_CONNECTIONS: usize = 32;
 
 /// The surface's address, the sets that its textures use, the colour's bits and two flags.
-type MaterialKey = (*const Surface, Vec<u32>, [u32; 4], [bool; 2]);
+pub(super) type MaterialKey = (usize, Vec<u32>, [u32; 4], [bool; 2]);
 
-#[derive(Default)]
-pub(super) struct Materials {
-    surfaces: FxHashMap<Option<Path>, Rc<Surface>>,
-    indices: FxHashMap<MaterialKey, usize>,
-}
+/// The surface at each material's path; `None` is for prims that are bound to no material.
+pub(super) type Surfaces = FxHashMap<Option<Path>, Rc<Surface>>;
 
 /// A material before it meets a mesh.
 pub(super) struct Surface {
@@ -112,7 +109,7 @@ impl Importer<'_> {
     /// The material at `path`; with none, one that shows the display colour.
     pub fn surface(&mut self, path: Option<&Path>) -> Result<Rc<Surface>> {
         let key = path.cloned();
-        if let Some(known) = self.materials.surfaces.get(&key) {
+        if let Some(known) = self.surfaces.get(&key) {
             return Ok(known.clone());
         }
         // Each instance has its own path to a material of the prototype.
@@ -121,11 +118,11 @@ impl Importer<'_> {
             Some(prim) if Some(prim.path()) != path => self.surface(Some(prim.path()))?,
             _ => Rc::new(self.read_surface(path)?),
         };
-        self.materials.surfaces.insert(key, surface.clone());
+        self.surfaces.insert(key, surface.clone());
         Ok(surface)
     }
 
-    pub fn material(&mut self, surface: &Rc<Surface>, look: Look) -> usize {
+    pub fn material(&mut self, surface: &Rc<Surface>, look: Look) -> Result<usize> {
         let set_of =
             |name: &Option<String>| look.uv_sets.iter().position(|set| Some(set) == name.as_ref());
         let sets: Vec<_> =
@@ -136,21 +133,24 @@ impl Importer<'_> {
         }
         let blends = look.blends || look.tint.is_some_and(|tint| tint[3] < 1.0);
         let key = (
-            Rc::as_ptr(surface),
+            Rc::as_ptr(surface).addr(),
             sets.clone(),
             color.map(f32::to_bits),
             [look.double_sided, blends],
         );
-        *self.materials.indices.entry(key).or_insert_with(|| {
-            let mut material = surface.material.clone();
-            (material.base_color, material.double_sided) = (color, look.double_sided);
-            if blends && material.alpha_mode == AlphaMode::Opaque {
-                material.alpha_mode = AlphaMode::Blend;
-            }
-            material.textures.iter_mut().zip(sets).for_each(|(binding, set)| binding.uv_set = set);
-            self.bundle.materials.push(material);
-            self.bundle.materials.len() - 1
-        })
+        if let Some(known) = self.builder.find_material(&key) {
+            return Ok(known);
+        }
+        let mut material = surface.material.clone();
+        material.base_color = color;
+        material.double_sided = look.double_sided;
+        if blends && material.alpha_mode == AlphaMode::Opaque {
+            material.alpha_mode = AlphaMode::Blend;
+        }
+        for (binding, set) in material.textures.iter_mut().zip(sets) {
+            binding.uv_set = set;
+        }
+        self.builder.add_material(key, material)
     }
 
     fn read_surface(&mut self, path: Option<&Path>) -> Result<Surface> {
@@ -169,7 +169,9 @@ impl Importer<'_> {
                 return Ok(surface);
             }
         }
-        self.left_out.add("materials with no UsdPreviewSurface show the display colour", path);
+        self.builder
+            .warnings
+            .add_grouped("materials with no UsdPreviewSurface show the display colour", path);
         Ok(surface)
     }
 
@@ -221,7 +223,9 @@ impl Importer<'_> {
         for name in ["inputs:displacement", "inputs:useSpecularWorkflow"] {
             let input = Input::of(shader, name)?;
             if input.shader.is_some() || filled(input.value, [0.0]) != [0.0] {
-                self.left_out.add(format_args!("{name} is left out"), shader.path());
+                self.builder
+                    .warnings
+                    .add_grouped(format_args!("{name} is left out"), shader.path());
             }
         }
         Ok(())
@@ -241,19 +245,25 @@ impl Importer<'_> {
             feed.factor = constant(&source, "inputs:fallback", feed.factor)?;
             feed.primvar = Input::of(&source, "inputs:varname")?.value.and_then(text);
             if name != "diffuseColor" && feed.primvar.as_deref() != Some("displayOpacity") {
-                self.left_out.add("primvars feed only the colour of a material", source.path());
+                self.builder
+                    .warnings
+                    .add_grouped("primvars feed only the colour of a material", source.path());
             }
             return Ok(feed);
         }
         let file = Input::of(&source, "inputs:file")?.value.and_then(Value::try_as_asset_path);
         let Some(file) = file.filter(|file| id.starts_with("UsdUVTexture") && !file.is_empty())
         else {
-            self.left_out
-                .add(format_args!("{id} shaders that read no image are left out"), source.path());
+            self.builder.warnings.add_grouped(
+                format_args!("{id} shaders that read no image are left out"),
+                source.path(),
+            );
             return Ok(feed);
         };
         if file.asset_path().contains("<UDIM>") {
-            self.left_out.add("UDIM tiles after the first are left out", source.path());
+            self.builder
+                .warnings
+                .add_grouped("UDIM tiles after the first are left out", source.path());
         }
         let channel = ["r", "g", "b", "a"].iter().position(|known| *known == output);
         let scale = constant(&source, "inputs:scale", [1.0; 4])?;
@@ -264,7 +274,9 @@ impl Importer<'_> {
             (*factor, inverted[index]) = (scale.abs(), scale < 0.0);
             // A normal map's bias only centres it, and `1 - x` is an inversion.
             if name != "normal" && bias != (-scale).max(0.0) {
-                self.left_out.add("the bias of textures is left out", source.path());
+                self.builder
+                    .warnings
+                    .add_grouped("the bias of textures is left out", source.path());
             }
         }
         feed.map = Some(Map { shader: source, file, channel, inverted });
@@ -282,13 +294,13 @@ impl Importer<'_> {
         let is_colour = |index| index < 3 && slot.role() != TextureRole::Data;
         let recipe = [0, 1, 2, 3].map(|index| {
             let (map, own) = (maps[index]?, if is_colour(index) { index } else { 0 });
-            let texture = self.files.image(&map.file, slot.role(), self.textures);
-            Some(Source {
+            let texture = self.files.image(&map.file, slot.role(), &mut self.builder.textures);
+            Some(ChannelSource {
                 inverted: map.inverted[own],
-                ..Source::new(texture, map.channel.unwrap_or(own))
+                ..ChannelSource::new(texture, map.channel.unwrap_or(own))
             })
         });
-        let Some(texture) = self.textures.repacked(slot, recipe) else { return Ok(()) };
+        let Some(texture) = self.builder.textures.pack(slot, recipe) else { return Ok(()) };
         let mut binding = TextureBinding::new(slot, texture);
         for (wrap, name) in binding.sampler.wrap.iter_mut().zip(["inputs:wrapS", "inputs:wrapT"]) {
             *wrap = match Input::of(&first.shader, name)?.value.and_then(text).as_deref() {

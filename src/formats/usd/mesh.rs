@@ -132,7 +132,7 @@ impl Source<'_> {
         let parts = mesh.build(budget, warnings)?.into_iter().map(|(subset, mut geometry)| {
             // Vertex colours multiply any material, so they stay only where it asks for them.
             if self.colors[subset as usize].is_none() {
-                geometry.attributes.retain(|attribute| attribute.semantic != Semantic::Color(0));
+                geometry.remove_attribute(&Semantic::Color(0));
             }
             (subset as usize, Arc::new(geometry))
         });

@@ -21,14 +21,12 @@ mod transform;
 mod variants;
 mod walk;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use openusd::usd::Stage;
 
 pub use variants::UsdSettings;
 
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::import::repack::Repacker;
+use crate::base::error::{Error, Result};
+use crate::import::{SceneBuilder, panics::catch_panic};
 use crate::load::{context::LoadContext, loader::Loader};
 use crate::scene::SceneBundle;
 use crate::source::bytes::Bytes;
@@ -48,29 +46,28 @@ impl Loader for UsdLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
-        let (bytes, mut textures) = (context.bytes().await?, Repacker::new(context));
+        let bytes = context.bytes().await?;
+        let mut builder = Builder::new(context);
         // A stage cannot cross threads, so it lives between two awaits.
-        let mut bundle = catch_unwind(AssertUnwindSafe(|| import(context, bytes, &mut textures)))
-            .unwrap_or_else(|_| {
-            Err(Error::new(ErrorKind::Panicked, "the USD reader panicked: a layer is damaged"))
-        })?;
-        textures.finish(&mut bundle).await;
-        Ok(bundle)
+        catch_panic(|| import(context, bytes, &mut builder))?;
+        Ok(builder.finish().await)
     }
 }
 
-fn import(context: &LoadContext, bytes: Bytes, textures: &mut Repacker) -> Result<SceneBundle> {
+type Builder = SceneBuilder<material::MaterialKey>;
+
+fn import(context: &LoadContext, bytes: Bytes, builder: &mut Builder) -> Result<()> {
     let settings: UsdSettings = context.settings()?;
     let files = Files::new(context, bytes);
-    let builder = Stage::builder().resolver(files.clone()).variant_fallbacks(settings.fallbacks());
-    let stage = builder.open(&files.root()).map_err(|error| files.root_error(error))?;
+    let options = Stage::builder().resolver(files.clone()).variant_fallbacks(settings.fallbacks());
+    let stage = options.open(&files.root()).map_err(|error| files.root_error(error))?;
     files.check()?;
     let merged = merge::shorten_stack(&stage, &files)?;
     let unselected = compose::compose(&stage, &files, &settings, context)?;
-    let mut bundle = walk::Importer::new(context, &stage, &files, textures)?.run()?;
-    bundle.warnings.extend(unselected.into_iter().chain(merged));
-    bundle.warnings.extend(files.warnings(&stage)?);
-    Ok(bundle)
+    walk::Importer::new(context, &stage, &files, builder)?.run()?;
+    builder.warnings.add_all(unselected.into_iter().chain(merged));
+    builder.warnings.add_all(files.warnings(&stage)?);
+    Ok(())
 }
 
 /// One of openusd's errors, with its causes.

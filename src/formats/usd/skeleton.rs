@@ -1,6 +1,6 @@
 //! UsdSkel: joints become nodes, and bound meshes get skins and morph weights.
 
-use std::{rc::Rc, sync::Arc};
+use std::rc::Rc;
 
 use glam::DAffine3;
 use openusd::sdf::Path;
@@ -64,7 +64,7 @@ impl Importer<'_> {
             }
             let name = path.rsplit('/').next().unwrap_or_default();
             let parent = parent.map_or(node, |parent| node + 1 + parent);
-            self.add_node(Node::new(name, Some(parent), pose(self.space.affine(rest))))?;
+            self.builder.add_node(Node::new(name, Some(parent), pose(self.space.affine(rest))))?;
             joints.insert(path, index);
         }
         let animation =
@@ -128,8 +128,9 @@ impl Importer<'_> {
     /// Forgets the skeletons and the unbound meshes from the node `first` on.
     pub fn give_up_skins(&mut self, first: usize) {
         for bound in self.waiting_from(first) {
-            self.left_out
-                .add("meshes whose skeleton is not found are not posed", bound.prim.path());
+            self.builder
+                .warnings
+                .add_grouped("meshes whose skeleton is not found are not posed", bound.prim.path());
         }
         while let Some((_, path)) = self.skeletons.added.pop_if(|(node, _)| *node >= first) {
             self.skeletons.known.remove(&path);
@@ -137,8 +138,8 @@ impl Importer<'_> {
     }
 
     fn bind(&mut self, bound: &Bound, skeleton: &Skeleton) -> Result<()> {
-        let Some(mesh) = self.bundle.nodes[bound.node].mesh else { return Ok(()) };
-        let mut primitives = self.bundle.meshes[mesh].primitives.iter();
+        let Some(mesh) = self.builder.bundle.nodes[bound.node].mesh else { return Ok(()) };
+        let mut primitives = self.builder.bundle.meshes[mesh].primitives.iter();
         if primitives.any(|primitive| primitive.geometry.influences().next().is_some()) {
             let named = bound.joints.iter().map(|name| {
                 let cause = || format!("its skeleton has no joint {name:?}");
@@ -153,12 +154,9 @@ impl Importer<'_> {
                     self.space.affine(skeleton.binds[joint].inverse() * bound.geometry_bind);
                 (skeleton.node + 1 + joint, inverse.as_affine3a())
             }));
-            self.context.budget().spend(1, size_of_val(&*skin.inverse_binds))?;
-            let skin = Skin { name: self.bundle.nodes[skeleton.node].name.clone(), ..skin };
-            if self.bundle.skins.last().is_none_or(|last| **last != skin) {
-                self.bundle.skins.push(Arc::new(skin));
-            }
-            self.bundle.nodes[bound.node].skin = Some(self.bundle.skins.len() - 1);
+
+            let skin = Skin { name: self.builder.bundle.nodes[skeleton.node].name.clone(), ..skin };
+            self.builder.nodes_mut()[bound.node].skin = Some(self.builder.add_skin(skin)?);
         }
         match &skeleton.animation {
             Some(animation) if bound.prim.has("skel:blendShapes") => self.weigh(bound, animation),
@@ -176,7 +174,7 @@ impl Importer<'_> {
             places.iter().map(move |place| place.and_then(|at| all.get(at).copied()).unwrap_or(0.0))
         };
         let rest = animation.value("blendShapeWeights")?.map(floats).unwrap_or_default();
-        self.bundle.nodes[bound.node].weights = own(rest).collect();
+        self.builder.bundle.nodes[bound.node].weights = own(rest).collect();
         let samples = animation.samples("blendShapeWeights")?;
         if !samples.is_empty() && places.iter().any(Option::is_some) {
             self.context.budget().spend(samples.len(), 4 * places.len())?;

@@ -1,6 +1,6 @@
 //! From the stage's prims to nodes.
 
-use std::{rc::Rc, sync::Arc};
+use std::rc::Rc;
 
 use glam::{DAffine3, DMat3, DVec3};
 use openusd::{
@@ -9,11 +9,12 @@ use openusd::{
 };
 
 use super::{
+    Builder,
     binding::Bindings,
     files::Files,
     gprim::Meshes,
     instances::Instances,
-    material::Materials,
+    material::Surfaces,
     optics,
     prim::{Prim, numbers, text},
     skeleton::Skeletons,
@@ -22,9 +23,9 @@ use super::{
 };
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::geometry::polygons::Space;
-use crate::import::{omissions::Omissions, repack::Repacker};
+
 use crate::load::context::LoadContext;
-use crate::scene::{Channel, Clip, Node, SceneBundle};
+use crate::scene::{Channel, Clip, Node};
 
 /// Of prims, and of brackets in text: both openusd and this walk recurse.
 pub(super) const MAX_DEPTH: usize = 128;
@@ -42,22 +43,20 @@ pub(super) struct Importer<'a> {
     pub context: &'a LoadContext,
     pub stage: &'a Stage,
     pub files: &'a Files,
-    pub textures: &'a mut Repacker,
+    pub builder: &'a mut Builder,
     pub space: Space,
     /// Metres in the stage's unit.
     pub unit: f64,
     /// The time code at which the clip starts.
     pub start: f64,
     pub codes_per_second: f64,
-    pub bundle: SceneBundle,
+
     pub channels: Vec<Channel>,
-    pub left_out: Omissions,
+
     pub meshes: Meshes,
-    pub materials: Materials,
+    pub surfaces: Surfaces,
     pub skeletons: Skeletons,
     pub instances: Instances,
-    /// How many primitives the prims draw, each of which becomes an entity.
-    pub drawn: usize,
 }
 
 /// What a prim takes from those above it.
@@ -128,7 +127,7 @@ impl<'a> Importer<'a> {
         context: &'a LoadContext,
         stage: &'a Stage,
         files: &'a Files,
-        textures: &'a mut Repacker,
+        builder: &'a mut Builder,
     ) -> Result<Self> {
         let metadata = |key| stage.stage_metadata(key).map_err(stage_error);
         let unit = metadata("metersPerUnit")?.and_then(|it| numbers(it).pop()).unwrap_or(0.01);
@@ -139,42 +138,32 @@ impl<'a> Importer<'a> {
             }
         }
         let z_up = metadata("upAxis")?.and_then(text).is_some_and(|axis| axis == "Z");
-        let (bundle, channels, left_out, meshes, materials, skeletons, instances) =
-            Default::default();
         Ok(Self {
             context,
             stage,
             files,
-            textures,
+            builder,
             space: if z_up { Space::Z_UP } else { Space::Y_UP }.with_unit(unit),
             unit,
             start: stage.start_time_code(),
             codes_per_second,
-            bundle,
-            channels,
-            left_out,
-            meshes,
-            materials,
-            skeletons,
-            instances,
-            drawn: 0,
+            channels: Vec::new(),
+            meshes: Meshes::default(),
+            surfaces: Surfaces::default(),
+            skeletons: Skeletons::default(),
+            instances: Instances::default(),
         })
     }
 
-    pub fn run(mut self) -> Result<SceneBundle> {
+    pub fn run(mut self) -> Result<()> {
         self.children(&self.stage.prim(Path::abs_root()), Place::default(), &Inherited::default())?;
         self.bind_skins(0)?;
         self.give_up_skins(0);
         if !self.channels.is_empty() {
             let name = self.context.path().stem();
-            self.bundle.clips.push(Arc::new(Clip::new(name, self.channels)));
+            self.builder.add_clip(Clip::new(name, self.channels));
         }
-        self.bundle.warnings.extend(self.left_out.into_warnings());
-        Ok(self.bundle)
-    }
-
-    pub fn add_node(&mut self, node: Node) -> Result<usize> {
-        self.bundle.add_node_within(node, self.context.budget())
+        Ok(())
     }
 
     pub fn children(
@@ -247,26 +236,35 @@ impl<'a> Importer<'a> {
         let aim = |wanted| if wanted { DMat3::from_cols(x, y, z) } else { DMat3::IDENTITY };
         let [before, after] = [aim(place.aimed).transpose(), aim(aimed)].map(DAffine3::from_mat3);
         let convert = |matrix| before * space.affine(matrix) * after;
-        let node =
-            self.add_node(Node::new(prim.name(), place.parent, pose(convert(ops.rest()))))?;
+        let node = self.builder.add_node(Node::new(
+            prim.name(),
+            place.parent,
+            pose(convert(ops.rest())),
+        ))?;
         self.animate_ops(node, &ops, convert)?;
         if prim.varies("visibility")? {
-            self.left_out.add("visibility is not animated", prim.path());
+            self.builder.warnings.add_grouped("visibility is not animated", prim.path());
         }
         match kind {
             "" | "Scope" | "Xform" | "SkelRoot" | "PointInstancer" => {}
             "Skeleton" => self.add_skeleton(prim, node, inherited)?,
-            "Camera" => self.bundle.nodes[node].camera = Some(optics::camera(prim, self.unit)?),
+            "Camera" => {
+                self.builder.bundle.nodes[node].camera = Some(optics::camera(prim, self.unit)?)
+            }
             _ if inherited.invisible => {
-                self.left_out.add("invisible prims are not drawn", prim.path())
+                self.builder.warnings.add_grouped("invisible prims are not drawn", prim.path())
             }
             _ if inherited.not_rendered => {
-                self.left_out.add("guides, proxies and other purposes are not drawn", prim.path());
+                self.builder
+                    .warnings
+                    .add_grouped("guides, proxies and other purposes are not drawn", prim.path());
             }
             _ if aimed => {
-                self.bundle.nodes[node].light = Some(optics::light(prim, kind, self.unit)?);
+                self.builder.bundle.nodes[node].light = Some(optics::light(prim, kind, self.unit)?);
                 if !matches!(kind, "DistantLight" | "SphereLight") {
-                    self.left_out.add("area lights shine from their centres", prim.path());
+                    self.builder
+                        .warnings
+                        .add_grouped("area lights shine from their centres", prim.path());
                 }
             }
             _ => self.draw(prim, kind, node, inherited)?,

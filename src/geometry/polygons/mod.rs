@@ -20,7 +20,7 @@ use std::borrow::Cow;
 pub(crate) use deformers::{Influence, Morph};
 pub(crate) use layer::{Layer, Rate};
 pub(crate) use normals::{Shading, area_normal};
-pub(crate) use space::{Space, flip_winding, uv_transform};
+pub(crate) use space::{Space, uv_transform};
 
 use crate::base::{
     budget::Budget,

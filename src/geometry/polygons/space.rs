@@ -3,7 +3,7 @@
 use glam::{DAffine3, DMat3, DQuat, DVec3, Mat3, Vec2, Vec3};
 
 use crate::base::pose::LocalPose;
-use crate::scene::{Attribute, Geometry, Semantic, Topology, UvTransform, Values};
+use crate::scene::{Attribute, Geometry, Semantic, UvTransform, Values};
 
 /// The change from a file's axes and unit to glTF's.
 ///
@@ -80,7 +80,7 @@ impl Space {
         let morphs = geometry.morph_targets.iter_mut().flat_map(|target| &mut target.attributes);
         geometry.attributes.iter_mut().chain(morphs).for_each(|values| self.attribute(values));
         if self.axes.determinant() < 0.0 {
-            flip_winding(geometry);
+            geometry.flip_winding();
         }
     }
 
@@ -107,13 +107,4 @@ impl Space {
 pub(crate) fn uv_transform(offset: Vec2, rotation: f32, scale: Vec2) -> UvTransform {
     let top = offset + Vec2::from_angle(rotation).rotate(Vec2::new(0.0, scale.y));
     UvTransform { offset: [top.x, 1.0 - top.y], rotation, scale: scale.into() }
-}
-
-/// Makes the back of each triangle its front. Normals stay as they are.
-pub(crate) fn flip_winding(geometry: &mut Geometry) {
-    if geometry.topology == Topology::Triangles {
-        let vertices = geometry.positions().len() as u32;
-        let indices = geometry.indices.get_or_insert_with(|| (0..vertices).collect());
-        indices.as_chunks_mut::<3>().0.iter_mut().for_each(|triangle| triangle.swap(1, 2));
-    }
 }

@@ -9,12 +9,8 @@ mod basis;
 mod ktx;
 mod raster;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use crate::base::{
-    budget::Budget,
-    error::{Error, ErrorKind, Result},
-};
+use super::panics::catch_panic;
+use crate::base::{budget::Budget, error::Result};
 use crate::load::context::LoadContext;
 use crate::scene::{Texture, TextureSettings};
 
@@ -30,24 +26,17 @@ pub(crate) fn settings_for(bytes: &[u8], context: &LoadContext) -> Result<Textur
 
 /// Decodes an image in any format of this build. A codec's panic is an error.
 pub(crate) fn decode(bytes: &[u8], settings: &TextureSettings, budget: &Budget) -> Result<Texture> {
-    guarded(|| {
+    catch_panic(|| {
         if bytes.starts_with(ktx::SIGNATURE) {
             ktx::decode(bytes, settings, budget)
         } else if is_avif(bytes) {
             #[cfg(feature = "avif")]
             return avif::decode(bytes, settings.role, budget);
             #[cfg(not(feature = "avif"))]
-            Err(Error::unsupported("AVIF images need the cargo feature `avif`"))
+            Err(crate::base::error::Error::unsupported("AVIF images need the cargo feature `avif`"))
         } else {
             raster::decode(bytes, settings.role, budget)
         }
-    })
-}
-
-/// Runs a codec that may panic on damaged data.
-pub(crate) fn guarded<T>(codec: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(codec)).unwrap_or_else(|_| {
-        Err(Error::new(ErrorKind::Panicked, "the decoder panicked; the data may be damaged"))
     })
 }
 

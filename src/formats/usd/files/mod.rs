@@ -24,7 +24,7 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
-use crate::import::textures::TextureSet;
+use crate::import::{TextureSet, search};
 use crate::load::context::LoadContext;
 use crate::platform::{clock::Date, threads::block_on};
 use crate::scene::TextureRole;
@@ -214,20 +214,15 @@ impl Files {
             None => self.identify(&name, &self.root()),
         };
         let name = readable(&name);
-        // An artist's own path is looked for by its file name, beside the root layer.
-        let file_name = name.rsplit(['/', '\\']).next().unwrap_or_default();
-        let beside = self.identify(file_name, &self.root());
         if split(&identifier).0.is_empty() {
-            return textures.first_of(
-                &name,
-                vec![self.path(&identifier), self.path(&beside)],
-                role,
-            );
+            let paths = search::image_candidates(self.0.context.path(), self.path(&identifier));
+            return textures.add_first_of(&name, paths, role);
         }
-        match self.read(&identifier).or_else(|error| self.read(&beside).map_err(|_| error)) {
-            Ok(bytes) => textures.embedded(&readable(&identifier), bytes, role),
-            Err(error) => textures.decoded(&name, Err(error)),
-        }
+        // An artist's own path is looked for by its file name, beside the root layer.
+        let beside = self.identify(search::file_name(&name), &self.root());
+        textures.add_first_in_archive(&name, [&identifier, &beside], role, |entry| {
+            Ok((readable(&identifier), self.read(entry)?))
+        })
     }
 
     /// An asset path of the layer `anchor`, as the root layer would write it. `None` for an
