@@ -37,12 +37,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 
         systems::load(&mut world, &mut assets);
         systems::place(&mut world, &mut assets);
-        systems::animate(&mut world, &assets, 0.25);
+        systems::animate(&world, &assets, 0.25);
         // The clip would take the hook below the ground.
         let hook = world.get::<&PrefabInstance>(crane)?.entity_of("hook").ok_or("no hook")?;
         let local = world.query_one_mut::<&mut TransformAttachment>(hook)?.local_mut();
         local.translation.y = local.translation.y.max(-10.0);
-        systems::propagate(&mut world);
+        systems::propagate(&world);
         systems::release(&mut assets);
 
         let (animator, at) = (world.get::<&Animator>(crane)?, world.get::<&Transform64>(hook)?);

@@ -41,6 +41,19 @@ impl CachedBounds {
 }
 
 impl Bounds {
+    /// Around all the boxes, given the world poses of the placement and of the slots that are there.
+    pub fn posed(
+        &self,
+        placement: &DAffine3,
+        pose_of: impl Fn(usize) -> Option<DAffine3>,
+    ) -> Option<Aabb> {
+        let boxes = self.boxes.iter().filter_map(|&(slot, bounds)| {
+            let pose = if slot == NO_SLOT { *placement } else { pose_of(slot as usize)? };
+            Some(bounds.transformed(&pose))
+        });
+        boxes.reduce(Aabb::union)
+    }
+
     /// `drawn` has each slot that draws, with the extent of what it draws.
     fn of(prefab: &Compiled, drawn: impl Iterator<Item = (usize, Arc<Extent>)>) -> Self {
         let (tree, mut unposed) = (&prefab.tree, None);
@@ -107,14 +120,9 @@ impl PrefabInstance {
         if self.edits.is_none() {
             return Some(bounds.at_rest?.transformed(&self.pose(world)));
         }
-        let boxes = bounds.boxes.iter().filter_map(|&(slot, bounds)| {
-            let pose = match slot {
-                NO_SLOT => self.pose(world),
-                slot => *world.get::<&Transform64>(self.at(slot as usize)?).ok()?,
-            };
-            Some(bounds.transformed(&pose))
-        });
-        boxes.reduce(Aabb::union)
+        bounds.posed(&self.pose(world), |slot| {
+            Some(world.get::<&Transform64>(self.at(slot)?).ok()?.0)
+        })
     }
 
     /// `None` if no node draws other geometry than the model gives it.

@@ -1,6 +1,6 @@
 //! From a model to a prefab: all the work that placements would otherwise repeat.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use glam::DAffine3;
 use hecs::Entity;
@@ -12,6 +12,7 @@ use super::{
     by_index::ByIndex,
     columns::{Columns, Group},
     components::{MeshSkin, MorphWeights, SGMesh, ShadedGeometry},
+    instance::flat::FlatDraws,
     joints::Palette,
     model::{Model, ModelPrimitive, padded},
     rules::{Rules, SharedRules},
@@ -43,6 +44,7 @@ pub(crate) struct Compiled {
     pub drawn: Vec<Drawn>,
     pub(super) cached_bounds: CachedBounds,
     pub palette: Palette,
+    pub(super) flat_draws: OnceLock<FlatDraws>,
     pub warnings: Arc<Vec<String>>,
     /// The entities of the models that its nodes place, at any depth.
     pub nested_entities: usize,
@@ -114,6 +116,7 @@ pub(crate) fn compile(
         drawn: Vec::new(),
         cached_bounds: CachedBounds::default(),
         palette: Palette::default(),
+        flat_draws: OnceLock::new(),
         warnings: model.warnings.clone(),
         nested_entities: 0,
         origin: None,

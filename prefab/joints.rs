@@ -16,7 +16,7 @@ pub(crate) struct Palette {
     ranges: FxHashMap<AssetId<Skin>, Range<usize>>,
     slots: Vec<u32>,
     inverse_binds: Vec<Affine3A>,
-    rest: Vec<Affine3A>,
+    pub rest: Vec<Affine3A>,
 }
 
 impl Palette {

@@ -71,11 +71,12 @@ pub use load::{
 pub use prefab::{
     Prefab,
     components::{
-        AnimationClips, Animator, MeshSkin, MorphWeights, Name, Overrides, OverridesError,
+        AnimationClips, Animator, Flat, MeshSkin, MorphWeights, Name, Overrides, OverridesError,
         PlacementError, RestoreError, SGMesh, ShadedGeometry, Socket, SocketError,
         TransformAttachment,
     },
     instance::PrefabInstance,
+    instance::flat::FlatInstance,
 };
 pub use scene::SceneBundle;
 pub use source::bytes::Bytes;

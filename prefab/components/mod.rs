@@ -2,6 +2,7 @@
 
 mod animation_clips;
 mod animator;
+mod flat;
 mod mesh_skin;
 mod morph_weights;
 pub(crate) mod name;
@@ -15,6 +16,7 @@ mod transform_attachment;
 pub use self::{
     animation_clips::AnimationClips,
     animator::Animator,
+    flat::Flat,
     mesh_skin::MeshSkin,
     morph_weights::MorphWeights,
     name::Name,

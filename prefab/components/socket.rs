@@ -4,7 +4,7 @@ use hecs::{Entity, EntityRef, Without, World};
 
 use super::TransformAttachment;
 use crate::base::{error::Error, pose::LocalPose};
-use crate::prefab::instance::record::InstanceRecord;
+use crate::prefab::{compile::Compiled, instance::record::InstanceRecord};
 
 /// Attaches this entity to a named node of a placement, whether or not either has loaded.
 ///
@@ -62,11 +62,27 @@ pub(crate) struct AppliedSocket {
     pub socket: Socket,
     /// The parent that the attachment was given.
     pub parent: Entity,
-    /// The nodes among which that was found. With no model yet, it dangles.
-    pub record: Weak<InstanceRecord>,
+    pub found_in: FoundIn,
+}
+
+/// The model in which a socket's node was looked for.
+pub(crate) enum FoundIn {
+    /// The carrier has none.
+    Nothing,
+    Nodes(Weak<InstanceRecord>),
+    /// With the node's slot, if it has one. The attachment is to the carrier itself.
+    Flat(Weak<Compiled>, Option<u32>),
 }
 
 impl AppliedSocket {
+    /// If an attachment to `parent` is this socket's, and follows a node of a flat placement, its slot.
+    pub fn flat_slot(&self, parent: Entity) -> Option<u32> {
+        match self.found_in {
+            FoundIn::Flat(_, slot) if parent == self.parent => slot,
+            _ => None,
+        }
+    }
+
     /// Gives `entity` the socket and its attachment.
     pub fn insert(self, world: &mut World, entity: Entity) {
         let attachment = TransformAttachment::for_socket(self.parent, self.socket.local);

@@ -1,10 +1,26 @@
 //! A placement that has no node entities.
 
-use glam::Affine3A;
+use std::{
+    fmt,
+    sync::{
+        Weak,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
-use crate::prefab::Prefab;
+use glam::{Affine3A, DAffine3};
 
-/// The component of a flat placement once its model is there.
+use crate::base::{bounds::Aabb, pose::Transform64};
+use crate::prefab::{
+    Prefab,
+    compile::Compiled,
+    components::{MeshSkin, MorphWeights, Overrides, SGMesh, ShadedGeometry},
+};
+use crate::scene::Skin;
+use crate::store::AssetId;
+
+/// The component of a [`Flat`](crate::Flat) placement once its model is there. What it says of poses
+/// is as of the last animate stage. With no [`Animator`](crate::Animator), it is at rest.
 pub struct FlatInstance {
     pub(crate) prefab: Prefab,
     /// `None` until a clip has posed it.
@@ -22,4 +38,132 @@ pub(crate) struct FlatPose {
     pub weights: Vec<(u32, Vec<f32>)>,
     /// Rises whenever any of the above is written.
     pub revision: u32,
+}
+
+impl FlatInstance {
+    pub(crate) fn new(prefab: Prefab) -> Self {
+        Self { prefab, pose: None }
+    }
+
+    /// The version of the model that is placed.
+    pub fn prefab(&self) -> &Prefab {
+        &self.prefab
+    }
+
+    /// The pose, in the placement's space, of the node with this index in the file; `None` if the
+    /// node is not in the placed scene. Multiply the placement's `Transform64` by it for the world's.
+    pub fn pose(&self, node: usize) -> Option<DAffine3> {
+        Some(self.slot_pose(self.prefab.0.tree.slot_of(node)?))
+    }
+
+    /// Like [`pose`](Self::pose), for the first node with this name, or at this [path](Prefab::find).
+    pub fn pose_of(&self, name_or_path: &str) -> Option<DAffine3> {
+        Some(self.slot_pose(self.prefab.0.tree.find(name_or_path)?))
+    }
+
+    /// As [`PrefabInstance::joints`](crate::PrefabInstance::joints).
+    pub fn joints(&self, skin: AssetId<Skin>) -> Option<&[Affine3A]> {
+        let palette = &self.prefab.0.palette;
+        let all = self.pose.as_ref().map_or(&palette.rest, |pose| &pose.joints);
+        all.get(palette.range(skin)?)
+    }
+
+    /// A box in the world around what it draws, given the placement's pose.
+    pub fn bounds(&self, placement: &Transform64) -> Option<Aabb> {
+        let bounds = self.prefab.0.bounds();
+        if self.pose.is_none() {
+            return Some(bounds.at_rest?.transformed(placement));
+        }
+        bounds.posed(placement, |slot| Some(placement.0 * self.slot_pose(slot)))
+    }
+
+    /// In the placement's space.
+    #[inline]
+    pub(crate) fn slot_pose(&self, slot: usize) -> DAffine3 {
+        match self.pose.as_ref().and_then(|pose| pose.nodes.get(slot)) {
+            Some(pose) => pose.as_daffine3(),
+            None => self.prefab.0.tree.rests[slot],
+        }
+    }
+
+    pub(crate) fn slot_weights(&self, slot: usize) -> &[f32] {
+        let driven = self.pose.as_ref().map_or(&[][..], |pose| &pose.weights);
+        match driven.binary_search_by_key(&slot, |(slot, _)| *slot as usize) {
+            Ok(at) => &driven[at].1,
+            Err(_) => self.prefab.0.columns.value::<MorphWeights>(slot).map_or(&[], |rest| rest),
+        }
+    }
+
+    /// Differs from the last one whenever the pose does. `None` at rest.
+    #[inline]
+    pub(crate) fn revision(&self) -> Option<u32> {
+        self.pose.as_ref().map(|pose| pose.revision)
+    }
+}
+
+impl fmt::Debug for FlatInstance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FlatInstance").field("prefab", &self.prefab).finish_non_exhaustive()
+    }
+}
+
+/// What a flat placement draws.
+pub(crate) struct FlatDraws {
+    pub list: Vec<FlatDraw>,
+    pub has_skins: bool,
+    /// No other list has the same.
+    pub serial: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct FlatDraw {
+    pub slot: u32,
+    pub shaded: ShadedGeometry,
+    pub skin: Option<AssetId<Skin>>,
+    /// The slot whose morph weights it uses.
+    pub weights_slot: Option<u32>,
+    /// Whether its rest pose is the placement's own.
+    pub is_at_origin: bool,
+}
+
+impl FlatDraws {
+    pub fn new(list: Vec<FlatDraw>) -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(1);
+        let has_skins = list.iter().any(|draw| draw.skin.is_some());
+        Self { list, has_skins, serial: MADE.fetch_add(1, Relaxed) }
+    }
+}
+
+/// On a flat placement with [`Overrides`]: what it draws by them. It keeps their materials loaded.
+pub(crate) struct FlatOverrides {
+    pub draws: FlatDraws,
+    /// What `draws` was worked out from.
+    pub overrides: Overrides,
+    pub prefab: Weak<Compiled>,
+    pub materials_loaded: usize,
+}
+
+impl Compiled {
+    /// A nested model needs an entity to be placed at.
+    pub fn can_be_flat(&self) -> bool {
+        self.columns.of::<SGMesh>().next().is_none()
+    }
+
+    /// What a flat placement with no overrides draws.
+    #[inline]
+    pub fn flat_draws(&self) -> &FlatDraws {
+        self.flat_draws.get_or_init(|| {
+            let draws = self.columns.of::<ShadedGeometry>().map(|(slot, &shaded)| {
+                let node = self.tree.slot_of(self.tree.nodes[slot] as usize).unwrap_or(slot);
+                FlatDraw {
+                    slot: slot as u32,
+                    shaded,
+                    skin: self.columns.value::<MeshSkin>(slot).map(|skin| skin.skin),
+                    weights_slot: self.columns.value::<MorphWeights>(node).map(|_| node as u32),
+                    is_at_origin: self.tree.rests[slot] == DAffine3::IDENTITY,
+                }
+            });
+            FlatDraws::new(draws.collect())
+        })
+    }
 }

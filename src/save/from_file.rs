@@ -15,7 +15,7 @@ use crate::formats::saved::embedded::{Decoded, decode_all};
 use crate::load::record::AssetKey;
 use crate::prefab::{
     Prefab,
-    components::{Animator, Name, Overrides, SGMesh},
+    components::{Animator, Flat, Name, Overrides, SGMesh},
     instance::changes::{
         Change, Changes, NodeChanges, Parent, Playing, ShadedPatch, paths::Target,
         saved_type::SavedValue,
@@ -213,6 +213,7 @@ impl<'a> FromFile<'a> {
             light: change(saved, Part::Light, saved.light),
             camera: change(saved, Part::Camera, saved.camera),
             extras: change(saved, Part::Extras, saved.extras.clone()),
+            flat: change(saved, Part::Flat, saved.flat.then_some(Flat)),
             model: change(saved, Part::Model, self.model(saved)),
             overrides: change(
                 saved,

@@ -107,6 +107,7 @@ impl<'a> ToFile<'a> {
             camera,
             extras,
             model,
+            flat,
             overrides,
             animator,
             components,
@@ -115,6 +116,7 @@ impl<'a> ToFile<'a> {
         let mut without = Vec::new();
         let mut saved = SavedEntity {
             removed: *despawned,
+            flat: given(flat, Part::Flat, &mut without).is_some(),
             name: given(name, Part::Name, &mut without).map(|name| name.to_string()),
             local: local.set().copied().unwrap_or_default(),
             world_pose: world_pose.set().copied(),

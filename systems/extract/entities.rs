@@ -15,6 +15,7 @@ use crate::prefab::{
     components::{MeshSkin, MorphWeights, ShadedGeometry, TransformAttachment},
     instance::{
         PrefabInstance,
+        flat::FlatInstance,
         record::{InstanceRecord, NodeMark},
     },
 };
@@ -27,6 +28,7 @@ pub(super) struct Views<'a> {
     pub assets: &'a Assets,
     pub poses: PreparedView<'a, &'static Transform64>,
     pub instances: PreparedView<'a, &'static PrefabInstance>,
+    pub flats: PreparedView<'a, &'static FlatInstance>,
     pub attachments: PreparedView<'a, With<&'static TransformAttachment, &'static NodeMark>>,
     pub looks: PreparedView<'a, Look>,
     pub weights: PreparedView<'a, &'static MorphWeights>,
@@ -79,7 +81,8 @@ impl DrawnEntities {
 
     #[inline]
     pub fn remove(&mut self, id: u32) {
-        let row = std::mem::replace(&mut self.known[id as usize].row, NOT_DRAWN);
+        let Some(known) = self.known.get_mut(id as usize) else { return };
+        let row = std::mem::replace(&mut known.row, NOT_DRAWN);
         if row < RETIRED {
             self.tables.remove_transform(row);
         }

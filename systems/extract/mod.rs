@@ -3,6 +3,7 @@
 mod columns;
 mod drawn_assets;
 mod entities;
+mod flat;
 pub(crate) mod rows;
 mod space;
 pub(crate) mod table;
@@ -76,8 +77,8 @@ pub fn touch(world: &mut World, entity: Entity) {
 /// [`propagate`](super::propagate()).
 ///
 /// - Reads: [`Transform64`](crate::Transform64), [`ShadedGeometry`](crate::ShadedGeometry),
-///   [`MeshSkin`](crate::MeshSkin), [`MorphWeights`](crate::MorphWeights), [`TransformAttachment`]
-///   and [`PrefabInstance`].
+///   [`MeshSkin`](crate::MeshSkin), [`MorphWeights`](crate::MorphWeights), [`TransformAttachment`],
+///   [`FlatInstance`](crate::FlatInstance) and [`PrefabInstance`].
 /// - Writes: the tables, and no component.
 pub fn extract(world: &World, assets: &Assets) {
     let state = WorldState::of_shared(world);

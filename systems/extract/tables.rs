@@ -83,7 +83,8 @@ impl Tables {
         self.origin
     }
 
-    /// The entity that a row of [`meshes`](Self::meshes) draws, as for picking.
+    /// The entity that a row of [`meshes`](Self::meshes) draws, as for picking. For a flat placement,
+    /// that is the placement.
     pub fn entity(&self, mesh_row: usize) -> Option<Entity> {
         self.draws.get(mesh_row).map(|draw| draw.entity)
     }
@@ -224,7 +225,10 @@ impl Tables {
     }
 
     fn unmorph(&mut self, row: u32) {
-        if !self.morphed.is_empty() && self.morphed.remove(&row).is_some() {
+        if !self.morphed.is_empty() {
+            self.morphed.remove(&row);
+        }
+        if self.meshes[self.mesh_rows[row as usize] as usize].weight_count > 0 {
             self.set_weights(row, &[]);
         }
     }

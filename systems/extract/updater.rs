@@ -8,6 +8,7 @@ use hecs::{Entity, PreparedQuery, With, World};
 use super::{
     columns::ColumnCopies,
     entities::{DrawnEntities, Look, Views},
+    flat::FlatRows,
     rows::MatrixRow,
     tables::Tables,
 };
@@ -18,6 +19,7 @@ use crate::prefab::{
     instance::{
         PrefabInstance,
         change_log::{ChangeLog, Event, Reader},
+        flat::FlatInstance,
         record::NodeMark,
     },
 };
@@ -28,6 +30,7 @@ struct Queries {
     poses: PreparedQuery<&'static Transform64>,
     instances: PreparedQuery<&'static PrefabInstance>,
     attachments: PreparedQuery<With<&'static TransformAttachment, &'static NodeMark>>,
+    flats: PreparedQuery<&'static FlatInstance>,
     looks: PreparedQuery<Look>,
     weights: PreparedQuery<&'static MorphWeights>,
 }
@@ -41,6 +44,7 @@ thread_local! {
 pub(in crate::systems) struct TableUpdater {
     columns: ColumnCopies,
     entities: DrawnEntities,
+    flats: FlatRows,
     /// This frame's events: pairs of a placement and the slots that have new poses.
     posed: Vec<(Entity, Range<u32>)>,
     /// This frame's entities whose rows differ from the copies.
@@ -55,6 +59,7 @@ impl TableUpdater {
         Self {
             columns: ColumnCopies::default(),
             entities,
+            flats: FlatRows::default(),
             posed: Vec::new(),
             changed: Vec::new(),
             skins_seen: 0,
@@ -70,6 +75,7 @@ impl TableUpdater {
         self.follow_assets(assets);
         if std::mem::replace(&mut self.tables().origin, origin) != origin {
             self.columns.forget();
+            self.flats.forget_poses();
             self.tables().pose_all_skeletons();
         }
         self.read_log(log);
@@ -79,7 +85,9 @@ impl TableUpdater {
             let (mut looks, mut weights) =
                 (queries.looks.query(world), queries.weights.query(world));
             let mut attachments = queries.attachments.query(world);
+            let mut flats = queries.flats.query(world);
             let views = Views {
+                flats: flats.view(),
                 assets,
                 world,
                 detached_primitives: Default::default(),
@@ -95,6 +103,7 @@ impl TableUpdater {
                 self.entities.follow_poses(&views, placement, slots);
             }
             self.entities.follow_own(&views);
+            self.flats.update(world, &mut self.entities.tables, &mut self.entities.assets, assets);
             self.follow_weights(&views);
             self.pose_skeletons(&views);
         });
@@ -109,7 +118,10 @@ impl TableUpdater {
         if !freed.is_empty() {
             let draws = self.tables().draws.iter().filter(|draw| freed.contains(&draw.shaded));
             let ids: Vec<_> = draws.map(|draw| draw.entity.id()).collect();
-            ids.into_iter().for_each(|id| self.entities.remove(id));
+            for id in ids {
+                self.entities.remove(id);
+                self.flats.remove(&mut self.entities.tables, id);
+            }
         }
     }
 
@@ -157,20 +169,23 @@ impl TableUpdater {
         while let Some(root) = tables.unposed.pop() {
             let instance =
                 views.instances.get(root).filter(|instance| instance.record.root == root);
-            let placed = instance.zip(views.poses.get(root));
+            let (flat, pose) = (views.flats.get(root), views.poses.get(root));
+            let pose = pose.filter(|_| instance.is_some() || flat.is_some());
             for skeleton in skeletons.get_mut(&root).into_iter().flatten() {
-                let posed = placed.zip(views.assets.get(skeleton.skin));
+                let posed = pose.zip(views.assets.get(skeleton.skin));
                 tables.fit_joints(skeleton, posed.map_or(0, |(_, skin)| skin.joints.len()));
-                if let Some(((instance, pose), skin)) = posed {
+                if let Some((pose, skin)) = posed {
                     tables.set_pose(skeleton.transform, pose);
                     let rows = skeleton.joints.clone();
                     let write =
                         |(row, matrix)| _ = tables.joints.set(row, MatrixRow::from_affine(&matrix));
-                    match instance.joints(skeleton.skin) {
-                        Some(ready) => rows.zip(ready.iter().copied()).for_each(write),
-                        None => {
+                    let ready = instance.and_then(|it| it.joints(skeleton.skin));
+                    match (ready.or_else(|| flat?.joints(skeleton.skin)), instance) {
+                        (Some(ready), _) => rows.zip(ready.iter().copied()).for_each(write),
+                        (None, Some(instance)) => {
                             rows.zip(instance.joint_matrices(views.world, skin)).for_each(write)
                         }
+                        (None, None) => {}
                     }
                 }
                 tables.point_users_at(skeleton, posed.is_some());

@@ -1,5 +1,6 @@
 //! The place stage: all that spawns or despawns nodes, or adds or removes their components.
 
+mod flat;
 pub(super) mod models;
 mod overrides;
 mod pass;
@@ -45,6 +46,8 @@ pub fn place(world: &mut World, assets: &mut Assets) {
     restore::list_waiting(world, &mut waiting);
     overrides::hide_waiting(world, waiting);
     overrides::apply_overrides(world, assets);
+    flat::apply_overrides(world, assets);
+    flat::rest_unanimated(world);
     add_missing_poses(world);
     if preloads::advance_preloaders(world, assets) {
         start_loads(world, assets);

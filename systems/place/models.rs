@@ -3,6 +3,7 @@
 use hecs::{Bundle, Entity, With, Without, World};
 
 use super::{
+    flat,
     pass::Pass,
     removal::{Backlog, rebuild_moved_instances},
     replace::{SlotMatches, replace},
@@ -14,7 +15,7 @@ use crate::base::pose::Transform64;
 use crate::prefab::{
     Prefab,
     components::{AnimationClips, PlacementError, SGMesh, sg_mesh::Placed},
-    instance::{PrefabInstance, spawn::instantiate},
+    instance::{PrefabInstance, flat::FlatInstance, spawn::instantiate},
 };
 use crate::store::Handle;
 use crate::systems::{node_edits::take_in_edits, state::WorldState};
@@ -75,6 +76,7 @@ pub(super) fn place_models(world: &mut World, writer: &mut StateWriter, spent: &
     let revision = assets.store_revision::<Prefab>();
     if std::mem::replace(&mut state.prefabs_seen, revision) != revision {
         follow_reloads(world, writer);
+        flat::follow_reloads(world, assets);
     }
     forget_removed(world);
     let (pass, budget) = (&mut state.pass, state.budget.unwrap_or(usize::MAX));
@@ -107,6 +109,7 @@ fn forget_removed(world: &mut World) {
         clear_request(world, entity);
         if world.remove_one::<Placed>(entity).is_ok() {
             let _ = world.remove_one::<PrefabInstance>(entity);
+            let _ = world.remove_one::<FlatInstance>(entity);
             let _ = world.remove_one::<AnimationClips>(entity);
         }
     }

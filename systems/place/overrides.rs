@@ -75,7 +75,7 @@ fn named_materials(overrides: &Overrides) -> impl Iterator<Item = &Handle<Materi
     overrides.materials.iter().chain(&overrides.node_materials).map(|(_, material)| material)
 }
 
-fn count_loaded(assets: &Assets, overrides: &Overrides) -> usize {
+pub(super) fn count_loaded(assets: &Assets, overrides: &Overrides) -> usize {
     named_materials(overrides).filter(|&material| assets.get(material).is_some()).count()
 }
 
@@ -94,7 +94,7 @@ fn apply(world: &mut World, assets: &Assets, record: &Arc<InstanceRecord>) {
     let old = old.filter(|old| old.record.as_ptr() == Arc::as_ptr(record)).unwrap_or_default();
     let is_needed = overrides.is_some() || hides_all;
     let mut errors = Vec::new();
-    let mut new = choose_materials(assets, record, overrides.unwrap_or_default(), &mut errors);
+    let mut new = with_materials(assets, record, overrides.unwrap_or_default(), &mut errors);
 
     for (slot, own) in compiled.columns.of::<ShadedGeometry>() {
         let [before, after] =
@@ -103,9 +103,9 @@ fn apply(world: &mut World, assets: &Assets, record: &Arc<InstanceRecord>) {
             change_material(world, record.entities()[slot], before, after);
         }
     }
-    let mut hidden = vec![hides_all; compiled.tree.len()];
-    for node in &new.overrides.hidden {
-        hidden[subtree(compiled, node, &mut errors)].fill(true);
+    let mut hidden = choose_hidden(compiled, &new.overrides, &mut errors);
+    if hides_all {
+        hidden.fill(true);
     }
     new.hides_all = Some(hides_all);
     new.hides_any = hidden.contains(&true);
@@ -115,12 +115,30 @@ fn apply(world: &mut World, assets: &Assets, record: &Arc<InstanceRecord>) {
         }
     }
 
+    report_errors(world, root, errors);
+    set(world, root, is_needed.then_some(new));
+}
+
+/// Leaves the first error on the placement, or takes an earlier one away.
+pub(super) fn report_errors(world: &mut World, placement: Entity, errors: Vec<Error>) {
     let error = errors.into_iter().next();
     if let Some(error) = &error {
-        log::error!("overrides of {root:?}: {error}");
+        log::error!("overrides of {placement:?}: {error}");
     }
-    set(world, root, error.map(OverridesError));
-    set(world, root, is_needed.then_some(new));
+    set(world, placement, error.map(OverridesError));
+}
+
+/// Whether each slot is hidden. Adds an error for each name that the model lacks.
+pub(super) fn choose_hidden(
+    compiled: &Compiled,
+    overrides: &Overrides,
+    errors: &mut Vec<Error>,
+) -> Vec<bool> {
+    let mut hidden = vec![false; compiled.tree.len()];
+    for node in &overrides.hidden {
+        hidden[subtree(compiled, node, errors)].fill(true);
+    }
+    hidden
 }
 
 /// A node whose material is not `before` has it from the game, and keeps it.
@@ -150,18 +168,32 @@ pub(super) fn materials_for_new_nodes(
     if overrides.is_none() && old.is_none() {
         return None;
     }
-    let new = choose_materials(assets, record, overrides.unwrap_or_default(), &mut Vec::new());
+    let new = with_materials(assets, record, overrides.unwrap_or_default(), &mut Vec::new());
     Some(AppliedOverrides { hides_any: old.is_some_and(|old| old.hides_any), ..new })
 }
 
-/// Adds an error for each name that the model lacks.
-fn choose_materials(
+fn with_materials(
     assets: &Assets,
     record: &Arc<InstanceRecord>,
     overrides: Overrides,
     errors: &mut Vec<Error>,
 ) -> AppliedOverrides {
-    let compiled = &*record.prefab.0;
+    AppliedOverrides {
+        materials: choose_materials(assets, &record.prefab.0, &overrides, errors),
+        materials_loaded: count_loaded(assets, &overrides),
+        record: Arc::downgrade(record),
+        overrides,
+        ..AppliedOverrides::default()
+    }
+}
+
+/// Each slot whose material is not its model's own. Adds an error for each name that the model lacks.
+pub(super) fn choose_materials(
+    assets: &Assets,
+    compiled: &Compiled,
+    overrides: &Overrides,
+    errors: &mut Vec<Error>,
+) -> FxHashMap<usize, AssetId<Material>> {
     let model = &compiled.model;
     let name_of =
         |material: &Handle<Material>| assets.get(material).map_or("", |material| &material.name);
@@ -197,13 +229,7 @@ fn choose_materials(
             materials.insert(slot, material);
         }
     }
-    AppliedOverrides {
-        materials_loaded: count_loaded(assets, &overrides),
-        record: Arc::downgrade(record),
-        materials,
-        overrides,
-        ..AppliedOverrides::default()
-    }
+    materials
 }
 
 /// The slots of a node and of all below it; none, and an error, if the model lacks it.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use hecs::{Entity, Or, Satisfies, Without, World};
+use hecs::{Entity, Or, Satisfies, With, Without, World};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -20,10 +20,13 @@ use crate::load::request::Priority;
 use crate::prefab::{
     Prefab,
     components::{
-        PlacementError, SGMesh, TransformAttachment,
+        Flat, PlacementError, SGMesh, TransformAttachment,
         sg_mesh::{ModelRef, Placed},
     },
-    instance::{PrefabInstance, despawn::remove_now, record::NodeMark, spawn::instantiate},
+    instance::{
+        PrefabInstance, despawn::remove_now, flat::FlatInstance, record::NodeMark,
+        spawn::instantiate,
+    },
 };
 use crate::store::Handle;
 
@@ -38,6 +41,7 @@ struct Candidate {
     nested: bool,
     /// Whether it has a request, an error or nodes from before.
     needs_cleanup: bool,
+    is_flat: bool,
 }
 
 struct Model {
@@ -58,9 +62,14 @@ pub(super) struct Pass {
     queue: Queue,
 }
 
-type EarlierWork<'a> = Or<Or<&'a Requested, &'a PlacementError>, &'a PrefabInstance>;
-type PlacementQuery<'a> =
-    (Entity, &'a SGMesh, Option<&'a Priority>, Satisfies<&'a NodeMark>, Satisfies<EarlierWork<'a>>);
+type Instance<'a> = Or<&'a PrefabInstance, &'a FlatInstance>;
+type Waits<'a> = Or<&'a Requested, &'a PlacementError>;
+type PlacementQuery<'a> = (
+    Entity,
+    &'a SGMesh,
+    Option<&'a Priority>,
+    (Satisfies<&'a NodeMark>, Satisfies<Or<Waits<'a>, Instance<'a>>>, Satisfies<&'a Flat>),
+);
 
 impl Pass {
     pub fn begin(&mut self, world: &mut World) {
@@ -82,32 +91,47 @@ impl Pass {
         }
     }
 
+    /// Finds the placements whose `SGMesh` or `Flat` has changed.
     pub fn find_swaps(&mut self, world: &mut World, assets: &Assets) {
-        type Waits<'a> = Satisfies<Or<&'a Requested, &'a PlacementError>>;
+        // The idle case, which reads as little as it can: what was asked for is there.
+        type Settled<'a> = Or<Without<&'a PrefabInstance, &'a Flat>, (&'a FlatInstance, &'a Flat)>;
+        type Idle<'a> =
+            Without<With<(Entity, &'a SGMesh, &'a Placed), Settled<'a>>, Or<Waits<'a>, &'a Queued>>;
+        let idle = world.query_mut::<Idle>().into_iter();
+        let mut changed: Vec<_> =
+            idle.filter(|(_, mesh, placed)| **mesh != placed.mesh).map(|it| it.0).collect();
+
         let mut swapped_back = Vec::new();
-        for (placement, placed, has_nodes, waits) in world
-            .query_mut::<Without<(PlacementQuery, &Placed, Satisfies<&PrefabInstance>, Waits), &Queued>>()
+        type Others<'a> = (
+            Entity,
+            &'a SGMesh,
+            &'a Placed,
+            Satisfies<Settled<'a>>,
+            Option<&'a PrefabInstance>,
+            Satisfies<Waits<'a>>,
+        );
+        for (entity, mesh, placed, is_settled, instance, waits) in
+            world.query_mut::<Without<Others, Or<Idle, &Queued>>>()
         {
-            if !has_nodes || *placement.1 != placed.mesh {
-                self.consider(placement, assets);
+            let has_instance =
+                is_settled || instance.is_some_and(|it| !it.prefab().0.can_be_flat());
+            if !has_instance || *mesh != placed.mesh {
+                changed.push(entity);
             } else if waits {
-                swapped_back.push(placement.0);
+                swapped_back.push(entity);
             }
         }
         swapped_back.into_iter().for_each(|entity| clear_request(world, entity));
+        for entity in changed {
+            if let Ok(placement) = world.query_one_mut::<PlacementQuery>(entity) {
+                self.consider(placement, assets);
+            }
+        }
     }
 
-    fn consider(
-        &mut self,
-        (entity, mesh, priority, nested, needs_cleanup): (
-            Entity,
-            &SGMesh,
-            Option<&Priority>,
-            bool,
-            bool,
-        ),
-        assets: &Assets,
-    ) {
+    #[inline]
+    fn consider(&mut self, placement: <PlacementQuery as hecs::Query>::Item<'_>, assets: &Assets) {
+        let (entity, mesh, priority, (nested, needs_cleanup, is_flat)) = placement;
         let model = self.model_of(mesh, assets);
         let list = if self.models[model as usize].prefab.is_some() {
             &mut self.due
@@ -120,6 +144,7 @@ impl Pass {
             model,
             nested,
             needs_cleanup,
+            is_flat,
         });
     }
 
@@ -176,12 +201,22 @@ impl Pass {
             let prefab = &writer.assets[handle].with_current_rules();
             let (mut placements, mut meshes) =
                 (Vec::with_capacity(run.len()), Vec::with_capacity(run.len()));
+            let can_be_flat = prefab.0.can_be_flat();
             for candidate in run {
                 let Some((pose, mesh)) = prepare(world, candidate, wanted, prefab) else {
                     continue;
                 };
                 let entity = candidate.entity;
-                if candidate.needs_cleanup
+                if candidate.is_flat && can_be_flat {
+                    if candidate.needs_cleanup {
+                        remove_instance(world, entity);
+                    }
+                    let placed = Placed { mesh, prefab: handle.clone() };
+                    let _ = world.insert(
+                        entity,
+                        (FlatInstance::new(prefab.clone()), prefab.clips().clone(), placed),
+                    );
+                } else if candidate.needs_cleanup
                     && swap_nodes(world, writer, entity, prefab, &mut matches)
                 {
                     let _ = world.insert_one(entity, Placed { mesh, prefab: handle.clone() });
@@ -195,7 +230,7 @@ impl Pass {
                 let placed = Placed { mesh, prefab: handle.clone() };
                 let _ = world.insert(entity, (instance, prefab.clips().clone(), placed));
             }
-            nests |= !placements.is_empty() && prefab.0.columns.of::<SGMesh>().next().is_some();
+            nests |= !placements.is_empty() && !can_be_flat;
         }
         self.due.clear();
         nests
@@ -230,7 +265,11 @@ impl Pass {
                 (None, None) => break,
             };
             let old = world.get::<&PrefabInstance>(entity).map(|old| old.prefab().entity_count());
-            let cost = old.unwrap_or(0) + model.map_or(0, |model| assets[&model].entity_count());
+            let is_flat =
+                |model: &Prefab| world.satisfies::<&Flat>(entity) && model.0.can_be_flat();
+            let model = model.map(|model| &assets[&model]);
+            let cost = old.unwrap_or(0)
+                + model.map_or(0, |it| if is_flat(it) { 1 } else { it.entity_count() });
             if *spent > 0 && *spent + cost > budget && !must_fit {
                 break;
             }
@@ -262,18 +301,22 @@ fn swap_nodes(
     prefab: &Prefab,
     matches: &mut SlotMatches,
 ) -> bool {
-    let Ok(old) = world.get::<&PrefabInstance>(entity).map(|old| old.prefab().clone()) else {
-        return false;
-    };
-    let matches = matches.between(&old, prefab);
-    if matches.iter().any(Option::is_some) {
-        replace(world, writer, entity, prefab, matches);
-        return true;
+    if let Ok(old) = world.get::<&PrefabInstance>(entity).map(|old| old.prefab().clone()) {
+        let matches = matches.between(&old, prefab);
+        if matches.iter().any(Option::is_some) {
+            replace(world, writer, entity, prefab, matches);
+            return true;
+        }
     }
+    remove_instance(world, entity);
+    false
+}
+
+fn remove_instance(world: &mut World, entity: Entity) {
+    let _ = world.remove_one::<FlatInstance>(entity);
     if let Ok(old) = world.remove_one::<PrefabInstance>(entity) {
         remove_now(world, old);
     }
-    false
 }
 
 /// Takes away an entity's request and error. Returns its pose, and a clone of its own `SGMesh`, so

@@ -12,7 +12,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::prefab::{
     Prefab,
     components::{PlacementError, SGMesh, sg_mesh::ModelRef},
-    instance::PrefabInstance,
+    instance::{PrefabInstance, flat::FlatInstance},
 };
 use crate::store::{Handle, UntypedHandle};
 
@@ -54,12 +54,14 @@ impl PlacementLookup for WorldPlacements<'_> {
         if let Ok(error) = self.world.get::<&PlacementError>(placement) {
             return Poll::Ready(Err(error.0.clone()));
         }
-        let Ok(instance) = self.world.get::<&PrefabInstance>(placement) else {
+        let ordinary = self.world.get::<&PrefabInstance>(placement).map(|it| it.prefab().clone());
+        let flat = |_| self.world.get::<&FlatInstance>(placement).map(|it| it.prefab().clone());
+        let Ok(placed) = ordinary.or_else(flat) else {
             return Poll::Pending;
         };
         // During a swap, the nodes are still those of the model before.
         match self.prefab_of(placement).and_then(|prefab| self.assets.get(&prefab)) {
-            Some(wanted) if instance.prefab().is(wanted) => Poll::Ready(Ok(())),
+            Some(wanted) if placed.is(wanted) => Poll::Ready(Ok(())),
             _ => Poll::Pending,
         }
     }

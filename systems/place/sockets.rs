@@ -1,17 +1,25 @@
 //! Keeping each entity with a `Socket` attached to the node that it names.
 
-use std::sync::{Arc, Weak};
+use std::{cell::RefCell, sync::Arc};
 
-use hecs::{Entity, World};
+use hecs::{Entity, PreparedQuery, World};
 
 use super::write_state::set;
 use crate::prefab::{
+    Prefab,
     components::{
         Socket, SocketError, TransformAttachment,
-        socket::{AppliedSocket, leave_socket, release_removed_sockets, socket_in_force},
+        socket::{AppliedSocket, FoundIn, leave_socket, release_removed_sockets, socket_in_force},
     },
-    instance::PrefabInstance,
+    instance::{PrefabInstance, flat::FlatInstance},
 };
+
+type Carrier = (Option<&'static PrefabInstance>, Option<&'static FlatInstance>);
+
+thread_local! {
+    /// A plain view allocates each time it is made.
+    static CARRIERS: RefCell<PreparedQuery<Carrier>> = RefCell::default();
+}
 
 /// Reads `Socket`s and the `PrefabInstance`s that they name; writes attachments and `SocketError`s.
 /// Runs after placing. Returns the entities whose carrier is not placed yet.
@@ -19,24 +27,35 @@ pub(super) fn apply_sockets(world: &mut World) -> Vec<Entity> {
     release_removed_sockets(world);
     let (mut outdated, mut waiting) = (Vec::new(), Vec::new());
     type Gear<'a> = (Entity, &'a Socket, Option<(&'a AppliedSocket, &'a TransformAttachment)>);
-    for (entity, socket, applied) in world.query::<Gear>().iter() {
-        let record = match world.get::<&PrefabInstance>(socket.placement) {
-            Ok(instance) => Arc::as_ptr(&instance.record),
-            Err(error) => {
-                if error != hecs::ComponentError::NoSuchEntity {
-                    waiting.push(entity);
-                }
-                Weak::new().as_ptr()
-            }
-        };
-        if !applied.is_some_and(|(applied, attachment)| {
-            applied.record.as_ptr() == record
-                && attachment.is_from_socket()
-                && applied.socket == *socket
-        }) {
-            outdated.push(entity);
-        }
+    if world.query_mut::<&Socket>().into_iter().next().is_none() {
+        return waiting;
     }
+    CARRIERS.with_borrow_mut(|carriers| {
+        let mut carriers = carriers.query(world);
+        let carriers = carriers.view();
+        for (entity, socket, applied) in world.query::<Gear>().iter() {
+            let carrier = carriers.get(socket.placement);
+            if let Some((None, None)) = carrier {
+                waiting.push(entity);
+            }
+            let is_current = applied.is_some_and(|(applied, attachment)| {
+                let has_same_model = match (&applied.found_in, carrier.unwrap_or_default()) {
+                    (FoundIn::Nodes(record), (Some(it), _)) => {
+                        record.as_ptr() == Arc::as_ptr(&it.record)
+                    }
+                    (FoundIn::Flat(prefab, _), (_, Some(it))) => {
+                        prefab.as_ptr() == Arc::as_ptr(&it.prefab.0)
+                    }
+                    (FoundIn::Nothing, (None, None)) => true,
+                    _ => false,
+                };
+                has_same_model && attachment.is_from_socket() && applied.socket == *socket
+            });
+            if !is_current {
+                outdated.push(entity);
+            }
+        }
+    });
     outdated.into_iter().for_each(|entity| attach(world, entity));
     waiting.retain(|&entity| world.satisfies::<&Socket>(entity));
     waiting
@@ -46,17 +65,27 @@ fn attach(world: &mut World, entity: Entity) {
     let Some((socket, _)) = world.entity(entity).ok().and_then(socket_in_force) else {
         return leave_socket(world, entity);
     };
-    let record = world.get::<&PrefabInstance>(socket.placement).ok().map(|it| it.record.clone());
-    let node =
-        record.as_ref().map(|record| Ok(record.entities()[record.tree().require(&socket.node)?]));
-    let (parent, error) = match node.transpose() {
-        Ok(node) => (node.unwrap_or(socket.placement), None),
-        Err(error) => {
-            log::error!("socket of {entity:?}: {error}");
-            (socket.placement, Some(SocketError(error)))
-        }
+    let mut error = None;
+    let mut find = |prefab: &Prefab| {
+        let slot = prefab.0.tree.require(&socket.node);
+        slot.map_err(|cause| error = Some(SocketError(cause))).ok()
     };
-    let record = record.as_ref().map_or(Weak::new(), Arc::downgrade);
-    AppliedSocket { socket, parent, record }.insert(world, entity);
+    let (node, found_in) =
+        match world.query_one_mut::<Carrier>(socket.placement).unwrap_or_default() {
+            (Some(PrefabInstance { record, .. }), _) => (
+                find(&record.prefab).map(|slot| record.entities()[slot]),
+                FoundIn::Nodes(Arc::downgrade(record)),
+            ),
+            (_, Some(FlatInstance { prefab, .. })) => (
+                None,
+                FoundIn::Flat(Arc::downgrade(&prefab.0), find(prefab).map(|slot| slot as u32)),
+            ),
+            (None, None) => (None, FoundIn::Nothing),
+        };
+    if let Some(error) = &error {
+        log::error!("socket of {entity:?}: {error}");
+    }
+    AppliedSocket { parent: node.unwrap_or(socket.placement), socket, found_in }
+        .insert(world, entity);
     set(world, entity, error);
 }

@@ -11,7 +11,7 @@ use crate::prefab::{
     components::{
         MeshSkin, RestoreError, ShadedGeometry, Socket, TransformAttachment,
         overrides::AppliedOverrides,
-        socket::{AppliedSocket, leave_socket},
+        socket::{AppliedSocket, FoundIn, leave_socket},
     },
     instance::{
         PrefabInstance,
@@ -159,13 +159,14 @@ impl<'a> StateWriter<'a> {
         let now = StateReader::new(world, &self.types).state(entity_ref);
         let mut pending = Changes::default();
         self.has_written = true;
-        self.changed_a_model |= now.model != wanted.model;
+        self.changed_a_model |= now.model != wanted.model || now.flat != wanted.flat;
 
         update(world, entity, &now.name, &wanted.name);
         update(world, entity, &now.weights, &wanted.weights);
         update(world, entity, &now.camera, &wanted.camera);
         update(world, entity, &now.extras, &wanted.extras);
         update(world, entity, &now.model, &wanted.model);
+        update(world, entity, &now.flat, &wanted.flat);
         update(world, entity, &now.overrides, &wanted.overrides);
         if now.animator != wanted.animator {
             set(world, entity, wanted.animator.clone().map(|Playing(animator)| animator));
@@ -239,7 +240,7 @@ impl<'a> StateWriter<'a> {
         let found = self.parent_entity(world, parent, wanted.world_pose.is_some());
         if let (Some(placement), Some(node)) = (found, &parent.socket) {
             let socket = Socket::new(placement, node).with_local(local);
-            return AppliedSocket { socket, parent: placement, record: Default::default() }
+            return AppliedSocket { socket, parent: placement, found_in: FoundIn::Nothing }
                 .insert(world, entity);
         }
         if found.is_none() {

@@ -13,7 +13,7 @@ use super::nodes::NodeWriter;
 use crate::base::pose::Transform64;
 use crate::prefab::{
     components::{Socket, TransformAttachment, socket::AppliedSocket},
-    instance::{PrefabInstance, change_log::ChangeLog, record::NodeMark},
+    instance::{PrefabInstance, change_log::ChangeLog, flat::FlatInstance, record::NodeMark},
 };
 
 /// A node under another parent than its model gives it, or under none.
@@ -65,6 +65,8 @@ struct Dependent {
 struct Group {
     /// `DANGLING` for entities that follow none, such as those in a parent cycle.
     parent: Entity,
+    /// If the parent is a flat placement, the slot of the node that they follow.
+    flat_slot: Option<u32>,
     /// Of the parent's pose when the group was last computed.
     fingerprint: u64,
     end: u32,
@@ -106,6 +108,7 @@ pub(super) struct Access<'a, 'n> {
     pub nodes: &'a mut NodeWriter<'n>,
     pub other_poses: PreparedView<'a, Without<&'static mut Transform64, &'static NodeMark>>,
     pub instances: PreparedView<'a, &'static mut PrefabInstance>,
+    pub flats: PreparedView<'a, &'static FlatInstance>,
 }
 
 impl Dependents {
@@ -173,11 +176,15 @@ impl Dependents {
         for index in 0..self.groups.len() {
             let group = &mut self.groups[index];
             let members = std::mem::replace(&mut start, group.end as usize)..group.end as usize;
-            let parent = access.pose_mut(group.parent);
+            let mut parent = access.pose_mut(group.parent).copied();
+            if let Some((slot, pose)) = group.flat_slot.zip(parent.as_mut())
+                && let Some(flat) = access.flats.get(group.parent)
+            {
+                pose.0 *= flat.slot_pose(slot as usize);
+            }
             let fingerprint = parent.as_ref().map_or(0, |pose| pose.fingerprint());
             let has_moved = std::mem::replace(&mut group.fingerprint, fingerprint) != fingerprint;
             if has_moved || group.is_due {
-                let parent = parent.copied();
                 self.groups[index].is_due = self.compute_group(access, members, parent, has_moved);
             }
         }
@@ -292,9 +299,20 @@ impl Dependents {
         if let (Kind::Attached, Some(attachment)) = (*kind, access.nodes.attachments.get(entity)) {
             attachment.set_stamp(self.first_stamp + index);
         }
+        let flat_slot = access
+            .flats
+            .contains(parent)
+            .then(|| access.world.get::<&AppliedSocket>(entity).ok()?.flat_slot(parent))
+            .flatten();
         match self.groups.last_mut() {
-            Some(last) if last.parent == parent => last.end += 1,
-            _ => self.groups.push(Group { parent, fingerprint: 0, end: index + 1, is_due: true }),
+            Some(last) if (last.parent, last.flat_slot) == (parent, flat_slot) => last.end += 1,
+            _ => self.groups.push(Group {
+                parent,
+                flat_slot,
+                fingerprint: 0,
+                end: index + 1,
+                is_due: true,
+            }),
         }
         let group = self.groups.len() as u32 - 1;
         self.order.push(Dependent { entity, fingerprint: 0, kind: *kind, group, is_due: true });

@@ -22,7 +22,7 @@ use super::{node_edits::take_in_moves, state::WorldState};
 use crate::base::pose::Transform64;
 use crate::prefab::{
     components::TransformAttachment,
-    instance::{PrefabInstance, change_log::ChangeLog, record::NodeMark},
+    instance::{PrefabInstance, change_log::ChangeLog, flat::FlatInstance, record::NodeMark},
 };
 
 #[derive(Default)]
@@ -42,6 +42,7 @@ struct Queries {
     other_poses: PreparedQuery<Without<&'static mut Transform64, &'static NodeMark>>,
     attachments: PreparedQuery<&'static TransformAttachment>,
     instances: PreparedQuery<&'static mut PrefabInstance>,
+    flats: PreparedQuery<&'static FlatInstance>,
 }
 
 thread_local! {
@@ -53,7 +54,7 @@ thread_local! {
 /// has changed, and the [joint matrices](PrefabInstance::joints) of those placements. Runs after
 /// whatever moves them.
 ///
-/// - Reads: which entities have a [`Socket`](crate::Socket).
+/// - Reads: [`FlatInstance`], and which entities have a [`Socket`](crate::Socket).
 /// - Writes: [`Transform64`], [`TransformAttachment`] and [`PrefabInstance`].
 ///
 /// At rest, it reads the pose of each placement, attached entity and parent, and a fixed number of
@@ -104,12 +105,14 @@ impl PropagateState {
         if self.dependents.has_work(&self.reparented) {
             let (mut others, mut instances) =
                 (queries.other_poses.query(world), queries.instances.query(world));
+            let mut flats = queries.flats.query(world);
             let mut access = dependents::Access {
                 world,
                 log,
                 nodes: &mut nodes,
                 other_poses: others.view(),
                 instances: instances.view(),
+                flats: flats.view(),
             };
             self.dependents.compute(&mut access, &mut self.reparented);
         }

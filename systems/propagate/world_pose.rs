@@ -1,12 +1,16 @@
 //! Moving an attached entity to a pose in the world.
 
+use glam::DAffine3;
 use hecs::{Entity, World};
 
 use crate::base::{
     error::{Error, ErrorKind, Result},
     pose::{LocalPose, Transform64},
 };
-use crate::prefab::components::TransformAttachment;
+use crate::prefab::{
+    components::{TransformAttachment, socket::AppliedSocket},
+    instance::flat::FlatInstance,
+};
 
 /// Puts a node, a placement or any other entity at `pose` in the world, as physics needs to. If it
 /// has a parent it keeps that, and its [`TransformAttachment`] gets the local pose that this takes.
@@ -35,7 +39,8 @@ pub fn set_world_pose(world: &World, entity: Entity, pose: Transform64) -> Resul
     }
     let parent = world.get::<&TransformAttachment>(entity).map(|it| it.parent());
     if let Some(above) = parent.ok().and_then(|parent| current_pose(world, parent)) {
-        let to_parent = Some(above.inverse()).filter(|inverse| inverse.is_finite());
+        let to_parent = Some((above.0 * flat_node_pose(world, entity)).inverse())
+            .filter(|inverse| inverse.is_finite());
         let flat = || Error::unsupported(format_args!("the parent of {entity:?} has a scale of 0"));
         let local = LocalPose::from_affine(to_parent.ok_or_else(flat)? * pose.0);
         if let Ok(mut attachment) = world.get::<&mut TransformAttachment>(entity) {
@@ -56,11 +61,21 @@ fn current_pose(world: &World, mut entity: Entity) -> Option<Transform64> {
         let attachment = world.get::<&TransformAttachment>(entity).ok();
         match attachment.filter(|it| world.satisfies::<&Transform64>(it.parent())) {
             Some(attachment) => {
-                below.0 = attachment.local().to_affine() * below.0;
+                below.0 = flat_node_pose(world, entity) * attachment.local().to_affine() * below.0;
                 entity = attachment.parent();
             }
             None => return Some(Transform64(world.get::<&Transform64>(entity).ok()?.0 * below.0)),
         }
     }
     None
+}
+
+/// For gear on a flat placement, the pose there of the node that it follows. Otherwise the identity.
+fn flat_node_pose(world: &World, entity: Entity) -> DAffine3 {
+    let pose = || {
+        let parent = world.get::<&TransformAttachment>(entity).ok()?.parent();
+        let slot = world.get::<&AppliedSocket>(entity).ok()?.flat_slot(parent)?;
+        Some(world.get::<&FlatInstance>(parent).ok()?.slot_pose(slot as usize))
+    };
+    pose().unwrap_or(DAffine3::IDENTITY)
 }

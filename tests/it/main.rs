@@ -5,6 +5,7 @@ mod asking;
 mod extending;
 #[cfg(all(feature = "godot", feature = "obj", feature = "unity", feature = "usd"))]
 mod external_images;
+mod flat;
 mod font;
 mod gltf;
 #[cfg(feature = "godot")]

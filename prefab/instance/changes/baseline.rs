@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Weak};
 
-use hecs::{Component, Entity, World};
+use hecs::{Component, Entity, Or, World};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -11,16 +11,14 @@ use super::{
     paths::Target,
     read::{PendingNodes, StateReader},
 };
-use crate::base::error::Result;
-use crate::base::pose::LocalPose;
+use crate::base::{error::Result, pose::LocalPose};
 use crate::load::record::AssetKey;
-use crate::prefab::components::MorphWeights;
 use crate::prefab::{
     components::{
-        Animator, MeshSkin, SGMesh, Socket, TransformAttachment, overrides::AppliedOverrides,
-        sg_mesh::Placed,
+        Animator, MeshSkin, MorphWeights, SGMesh, Socket, TransformAttachment,
+        overrides::AppliedOverrides, sg_mesh::Placed,
     },
-    instance::{PrefabInstance, record::InstanceRecord},
+    instance::{PrefabInstance, flat::FlatInstance, record::InstanceRecord},
     rules::Rules,
 };
 use crate::scene::{
@@ -128,6 +126,7 @@ impl<'a> Baseline<'a> {
             camera: cloned(record, slot),
             extras: cloned(record, slot),
             model: cloned(record, slot),
+            flat: cloned(record, slot),
             overrides: cloned(record, slot),
             animator: cloned(record, slot).map(Playing),
             ..EntityState::default()
@@ -193,7 +192,9 @@ fn goes_with_parent(world: &World, instance: &PrefabInstance, slot: usize) -> bo
 pub(crate) fn has_wanted_model(world: &World, entity: Entity) -> bool {
     let Ok(entity) = world.entity(entity) else { return true };
     match (entity.get::<&SGMesh>(), entity.get::<&Placed>()) {
-        (Some(wanted), Some(placed)) => *wanted == placed.mesh && entity.has::<PrefabInstance>(),
+        (Some(wanted), Some(placed)) => {
+            *wanted == placed.mesh && entity.satisfies::<Or<&PrefabInstance, &FlatInstance>>()
+        }
         (None, None) => true,
         _ => false,
     }

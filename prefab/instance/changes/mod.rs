@@ -17,7 +17,7 @@ use hecs::Entity;
 use self::{paths::Target, saved_type::SavedValue};
 use crate::base::pose::{LocalPose, Transform64};
 use crate::prefab::components::{
-    Animator, MeshSkin, MorphWeights, Name, Overrides, SGMesh, ShadedGeometry, Socket,
+    Animator, Flat, MeshSkin, MorphWeights, Name, Overrides, SGMesh, ShadedGeometry, Socket,
 };
 use crate::scene::{
     Camera, Extras, Geometry, Light, Material, Skin,
@@ -138,6 +138,7 @@ tracked_components! {
     camera: Camera,
     extras: Extras,
     model: SGMesh,
+    flat: Flat,
     overrides: Overrides,
     animator: Playing,
 }
@@ -245,6 +246,7 @@ macro_rules! patched_whole {
 }
 
 patched_whole!(
+    Flat,
     Name,
     Parent,
     Transform64,
@@ -267,6 +269,7 @@ pub(crate) fn is_tracked(component_type: TypeId) -> bool {
         TypeId::of::<Camera>(),
         TypeId::of::<Extras>(),
         TypeId::of::<SGMesh>(),
+        TypeId::of::<Flat>(),
         TypeId::of::<Overrides>(),
         TypeId::of::<Animator>(),
     ]

@@ -66,6 +66,7 @@ impl<'a> StateReader<'a> {
             camera: cloned(entity),
             extras: cloned(entity),
             model: cloned(entity),
+            flat: cloned(entity),
             overrides: cloned(entity),
             animator: cloned(entity).map(Playing),
             components: entity.get::<&Unclaimed>().map(|kept| kept.0.clone()).unwrap_or_default(),

@@ -35,6 +35,9 @@ pub(crate) struct SavedEntity {
     /// Of the model.
     #[serde(skip_serializing_if = "is_default")]
     pub settings: SettingsSet,
+    /// Whether it has the component `Flat`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub flat: bool,
     /// Relative to the parent, if there is one.
     #[serde(skip_serializing_if = "is_default", with = "exact_json")]
     pub pose: Option<LocalPose>,
@@ -94,6 +97,7 @@ pub(crate) struct SavedEntity {
 pub(crate) enum Part {
     Name,
     Model,
+    Flat,
     Pose,
     Parent,
     Weights,

@@ -153,9 +153,9 @@ fn morph_weights_play_blend_and_return_to_their_defaults() {
 fn a_system_between_the_stages_overrides_the_pose_and_does_not_build_up() {
     let (mut game, robot) = robot_playing(Playback::new("Right").at(1.0).with_speed(0.0));
     for _ in 0..3 {
-        systems::animate(&mut game.world, &game.assets, 0.1);
+        systems::animate(&game.world, &game.assets, 0.1);
         game.local_pose(robot, "arm").translation.y += 2.0;
-        systems::propagate(&mut game.world);
+        systems::propagate(&game.world);
         assert_eq!(game.spot(robot, "hand"), [5.0, 2.0, 0.0]);
     }
     game.pass(0.1);

@@ -179,9 +179,9 @@ fn leaving_a_socket_at_any_point_of_the_frame_keeps_the_new_pose_or_parent() {
             match stage {
                 0 => systems::load(&mut game.world, &mut game.assets),
                 1 => systems::place(&mut game.world, &mut game.assets),
-                2 => systems::animate(&mut game.world, &game.assets, 0.0),
-                3 => systems::propagate(&mut game.world),
-                _ => systems::extract(&mut game.world, &game.assets),
+                2 => systems::animate(&game.world, &game.assets, 0.0),
+                3 => systems::propagate(&game.world),
+                _ => systems::extract(&game.world, &game.assets),
             }
         }
         game.rest();

@@ -1,0 +1,88 @@
+//! Reloads and overrides for flat placements.
+
+use std::sync::Arc;
+
+use hecs::{Entity, With, Without, World};
+
+use super::overrides::{choose_hidden, choose_materials, count_loaded, report_errors};
+use crate::assets::Assets;
+use crate::prefab::{
+    components::{AnimationClips, Animator, Overrides, OverridesError, sg_mesh::Placed},
+    instance::{
+        PrefabInstance,
+        flat::{FlatDraws, FlatInstance, FlatOverrides},
+    },
+};
+
+/// Moves each flat placement on to its model's newest version.
+pub(super) fn follow_reloads(world: &mut World, assets: &Assets) {
+    let mut need_nodes = Vec::new();
+    type Placement<'a> = (Entity, &'a Placed, &'a mut FlatInstance, Option<&'a mut AnimationClips>);
+    for (entity, placed, instance, clips) in world.query_mut::<Placement>() {
+        let Some(new) = assets.get(&placed.prefab).filter(|new| !new.is(&instance.prefab)) else {
+            continue;
+        };
+        *instance = FlatInstance::new(new.clone());
+        if let Some(clips) = clips {
+            *clips = new.clips().clone();
+        }
+        if !new.0.can_be_flat() {
+            need_nodes.push(entity);
+        }
+    }
+    for entity in need_nodes {
+        let _ = world.remove_one::<FlatInstance>(entity);
+    }
+}
+
+/// Reads the `Overrides` of flat placements; writes what those draw.
+pub(super) fn apply_overrides(world: &mut World, assets: &Assets) {
+    type Unneeded<'a> = Without<With<Entity, &'a FlatOverrides>, (&'a FlatInstance, &'a Overrides)>;
+    for entity in world.query_mut::<Unneeded>().into_iter().collect::<Vec<_>>() {
+        let _ = world.remove_one::<FlatOverrides>(entity);
+        if !world.satisfies::<(&PrefabInstance, &Overrides)>(entity) {
+            let _ = world.remove_one::<OverridesError>(entity);
+        }
+    }
+    let mut due = Vec::new();
+    type Placement<'a> = (Entity, &'a FlatInstance, &'a Overrides, Option<&'a FlatOverrides>);
+    for (entity, FlatInstance { prefab, .. }, overrides, applied) in world.query_mut::<Placement>()
+    {
+        let materials_loaded = count_loaded(assets, overrides);
+        if applied.is_some_and(|applied| {
+            applied.prefab.as_ptr() == Arc::as_ptr(&prefab.0)
+                && applied.materials_loaded == materials_loaded
+                && applied.overrides == *overrides
+        }) {
+            continue;
+        }
+        let mut errors = Vec::new();
+        let materials = choose_materials(assets, &prefab.0, overrides, &mut errors);
+        let hidden = choose_hidden(&prefab.0, overrides, &mut errors);
+        let mut list = prefab.0.flat_draws().list.clone();
+        list.retain(|draw| !hidden[draw.slot as usize]);
+        for draw in &mut list {
+            draw.shaded.material =
+                *materials.get(&(draw.slot as usize)).unwrap_or(&draw.shaded.material);
+        }
+        let (overrides, prefab) = (overrides.clone(), Arc::downgrade(&prefab.0));
+        due.push((
+            entity,
+            FlatOverrides { draws: FlatDraws::new(list), overrides, prefab, materials_loaded },
+            errors,
+        ));
+    }
+    for (entity, applied, errors) in due {
+        let _ = world.insert_one(entity, applied);
+        report_errors(world, entity, errors);
+    }
+}
+
+/// A flat placement has no nodes to keep a pose in, so it is at rest when nothing animates it.
+pub(super) fn rest_unanimated(world: &mut World) {
+    for instance in world.query_mut::<Without<&mut FlatInstance, &Animator>>() {
+        if instance.pose.is_some() {
+            instance.pose = None;
+        }
+    }
+}
