@@ -34,9 +34,9 @@ impl Geometry {
         }
     }
 
-    /// A rigid copy, morphed by `weights` and then skinned by `joints`: it has neither morph targets
-    /// nor influences. Every attribute morphs. Normals and tangents turn with the surface, also
-    /// under uneven scale, and are of unit length.
+    /// A rigid copy, morphed by `weights` and then skinned by `joints`: it has neither morph
+    /// targets nor influences. Every attribute morphs. Normals and tangents turn with the surface,
+    /// also under uneven scale, and are of unit length.
     #[must_use]
     pub fn deformed(&self, weights: &[f32], joints: &[Affine3A]) -> Self {
         let sets: Vec<_> = self.influences().collect();
@@ -60,8 +60,8 @@ impl Geometry {
                         matrix.transform_point3a(point.into()).into()
                     })
                 }
-                (Semantic::Normal, 3) => skin(&mut values, &matrices, turn_normal),
-                (Semantic::Tangent, 4) => skin(&mut values, &matrices, turn_tangent),
+                (Semantic::Normal, 3) => skin(&mut values, &matrices, transform_normal),
+                (Semantic::Tangent, 4) => skin(&mut values, &matrices, transform_tangent),
                 _ => {}
             }
             let (semantic, values) = (semantic.clone(), Values::F32(values));
@@ -118,37 +118,38 @@ impl Geometry {
     }
 }
 
-/// The weighted sum of the matrices that pull on `vertex`, if any do.
+/// The weighted sum of the matrices that influence `vertex`, if any do.
 #[inline]
 fn skinning_matrix(sets: &[InfluenceSet], vertex: usize, joints: &[Affine3A]) -> Option<Affine3A> {
-    let pulls = influences_on(sets, vertex).filter_map(|(joint, weight)| {
+    let influences = influences_on(sets, vertex).filter_map(|(joint, weight)| {
         joints.get(joint).map(|joint| (joint.matrix3 * weight, joint.translation * weight))
     });
-    let (matrix3, translation) = pulls.reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
+    let (matrix3, translation) = influences.reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
     Some(Affine3A { matrix3, translation })
 }
 
 fn skin<const N: usize>(
     values: &mut [f32],
     matrices: &[Affine3A],
-    turn: impl Fn([f32; N], &Affine3A) -> [f32; N],
+    transform: impl Fn([f32; N], &Affine3A) -> [f32; N],
 ) {
     values
         .as_chunks_mut()
         .0
         .iter_mut()
         .zip(matrices)
-        .for_each(|(row, matrix)| *row = turn(*row, matrix));
+        .for_each(|(row, matrix)| *row = transform(*row, matrix));
 }
 
-/// By the cofactors, which point as the inverse transpose does, and which a flat matrix has too.
-fn turn_normal(normal: [f32; 3], matrix: &Affine3A) -> [f32; 3] {
+/// Transforms a normal by the cofactor matrix. That gives the direction of the inverse transpose,
+/// and also exists for a singular matrix.
+fn transform_normal(normal: [f32; 3], matrix: &Affine3A) -> [f32; 3] {
     let (normal, Mat3A { x_axis: x, y_axis: y, z_axis: z }) = (Vec3A::from(normal), matrix.matrix3);
-    let turned = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y)) * normal;
-    (turned * handedness(matrix)).normalize_or(normal).into()
+    let transformed = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y)) * normal;
+    (transformed * handedness(matrix)).normalize_or(normal).into()
 }
 
-fn turn_tangent([x, y, z, sign]: [f32; 4], matrix: &Affine3A) -> [f32; 4] {
+fn transform_tangent([x, y, z, sign]: [f32; 4], matrix: &Affine3A) -> [f32; 4] {
     let tangent = Vec3A::new(x, y, z);
     (matrix.matrix3 * tangent).normalize_or(tangent).extend(sign * handedness(matrix)).into()
 }

@@ -28,21 +28,22 @@ impl Extent {
             for offset in morphs.iter().map(|offsets| Vec3::from(offsets[vertex])) {
                 (min, max) = (min + offset.min(Vec3::ZERO), max + offset.max(Vec3::ZERO));
             }
-            let reach = Aabb { min: min.as_dvec3(), max: max.as_dvec3() };
-            grow(&mut extent.all, reach);
+            let bounds = Aabb { min: min.as_dvec3(), max: max.as_dvec3() };
+            grow(&mut extent.all, bounds);
             let mut weighted = false;
             for (joint, _) in influences_on(&sets, vertex) {
                 if joint >= by_joint.len() {
                     by_joint.resize(joint + 1, None);
                 }
-                grow(&mut by_joint[joint], reach);
+                grow(&mut by_joint[joint], bounds);
                 weighted = true;
             }
             if !weighted {
-                grow(&mut extent.unweighted, reach);
+                grow(&mut extent.unweighted, bounds);
             }
         }
-        let pulling = by_joint.iter().enumerate().filter_map(|(joint, it)| Some((joint, (*it)?)));
-        Self { by_joint: pulling.collect(), ..extent }
+        let joint_bounds =
+            by_joint.iter().enumerate().filter_map(|(joint, it)| Some((joint, (*it)?)));
+        Self { by_joint: joint_bounds.collect(), ..extent }
     }
 }

@@ -10,8 +10,12 @@ impl Geometry {
     /// Replaces the [`lods`](Self::lods). There are fewer levels than asked for where the error
     /// allows no more.
     ///
-    /// Points and lines are left alone. Fails on settings that are out of range, and on geometry
-    /// that does not [`validate`](Self::validate).
+    /// Points and lines are left alone.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if a setting is out of range.
+    /// [`Malformed`](crate::ErrorKind::Malformed) if the geometry does not
+    /// [`validate`](Self::validate).
     pub fn build_lods(&mut self, settings: &LodSettings) -> Result<()> {
         let &LodSettings { levels, ratio, max_error, lock_borders } = settings;
         if !(ratio > 0.0 && ratio < 1.0 && max_error >= 0.0) {
@@ -47,7 +51,7 @@ impl Geometry {
                 options,
                 Some(&mut added),
             );
-            // A level that falls far short of its aim is not worth its memory.
+            // A level that removes far fewer triangles than asked for is not worth its memory.
             let saved = 1.0 - indices.len() as f32 / finer.len() as f32;
             if indices.is_empty() || saved < 0.25 * (1.0 - ratio) {
                 break;

@@ -38,8 +38,12 @@ pub(super) fn adapter(positions: &[[f32; 3]]) -> meshopt::VertexDataAdapter<'_> 
 impl Geometry {
     /// Fills [`meshlets`](Self::meshlets), and those of each of the [`lods`](Self::lods).
     ///
-    /// Points and lines are left alone. Fails on settings that are out of range, and on geometry
-    /// that does not [`validate`](Self::validate).
+    /// Points and lines are left alone.
+    ///
+    /// # Errors
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if a setting is out of range.
+    /// [`Malformed`](crate::ErrorKind::Malformed) if the geometry does not
+    /// [`validate`](Self::validate).
     pub fn build_meshlets(&mut self, settings: &MeshletSettings) -> Result<()> {
         let allowed = (3..=256).contains(&settings.max_vertices)
             && (1..=512).contains(&settings.max_triangles)

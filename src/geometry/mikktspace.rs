@@ -1,9 +1,9 @@
 //! Tangents by Mikkelsen's method, in linear time.
 //!
-//! Corners share a tangent if they have the same position, normal and texture coordinates, and their
-//! triangles map the texture the same way round. The reference also wants the triangles joined by
-//! edges, at a cost that is quadratic in a vertex's triangles; that matters only where two separate
-//! surfaces touch in such a point.
+//! Corners share a tangent if they have the same position, normal and texture coordinates, and
+//! their triangles map the texture the same way round. The reference also wants the triangles
+//! joined by edges, at a cost that is quadratic in a vertex's triangles; that matters only where
+//! two separate surfaces touch in such a point.
 
 use glam::{Mat3A, Vec2, Vec3A, Vec3Swizzles};
 

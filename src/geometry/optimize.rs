@@ -7,7 +7,11 @@ use crate::scene::{Geometry, Topology, Values};
 
 impl Geometry {
     /// Merges the vertices that are equal in every attribute and morph target, and drops unused
-    /// ones. The result is indexed. Fails on geometry that does not [`validate`](Self::validate).
+    /// ones. The result is indexed.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed) if the geometry does not
+    /// [`validate`](Self::validate).
     pub fn weld(&mut self) -> Result<()> {
         self.validate()?;
         let morphs = self.morph_targets.iter().flat_map(|target| &target.attributes);
@@ -26,7 +30,11 @@ impl Geometry {
     }
 
     /// Orders the triangles for the GPU's cache of transformed vertices, and the vertices by first
-    /// use. Fails on geometry that does not [`validate`](Self::validate).
+    /// use.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed) if the geometry does not
+    /// [`validate`](Self::validate).
     pub fn optimize_order(&mut self) -> Result<()> {
         self.validate()?;
         let count = self.positions().len();
@@ -38,8 +46,9 @@ impl Geometry {
         Ok(())
     }
 
-    /// Uses `stand_in` for each vertex, and keeps the used ones, in the order of their first use.
-    fn renumber(&mut self, stand_in: impl Fn(u32) -> u32) {
+    /// Replaces each vertex by its `replacement`, and keeps the used ones, in the order of their
+    /// first use.
+    fn renumber(&mut self, replacement: impl Fn(u32) -> u32) {
         let (mut numbers, mut kept) = (vec![None; self.positions().len()], Vec::new());
         let mut lists: Vec<_> = self.indices.iter_mut().collect();
         lists.extend(self.meshlets.iter_mut().map(|meshlets| &mut meshlets.vertices));
@@ -48,7 +57,7 @@ impl Geometry {
             lists.extend(lod.meshlets.iter_mut().map(|meshlets| &mut meshlets.vertices));
         }
         for index in lists.into_iter().flatten() {
-            let vertex = stand_in(*index);
+            let vertex = replacement(*index);
             *index = *numbers[vertex as usize].get_or_insert_with(|| {
                 kept.push(vertex);
                 kept.len() as u32 - 1

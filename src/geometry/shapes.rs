@@ -104,14 +104,15 @@ impl Shape {
     }
 }
 
-/// The last step is the first again, so that a seam closes exactly.
+/// The direction at `step` of `steps` around the Y axis. The last step is the first again, so that
+/// a seam closes exactly.
 fn around(step: u32, steps: u32) -> Vec3 {
     let (x, z) = (TAU * (step % steps) as f32 / steps as f32).sin_cos();
     Vec3::new(x, 0.0, z)
 }
 
 /// The corners of a whole texture.
-pub(crate) const WHOLE: [Vec2; 2] = [Vec2::ZERO, Vec2::ONE];
+pub(crate) const WHOLE_TEXTURE: [Vec2; 2] = [Vec2::ZERO, Vec2::ONE];
 
 /// The corners of a box's faces +Z, +X, -Z, -X, +Y and -Y, as [`Shape::face`] takes them.
 pub(crate) fn box_faces(size: Vec3) -> [[Vec3; 4]; 6] {
@@ -126,7 +127,7 @@ pub(crate) fn box_faces(size: Vec3) -> [[Vec3; 4]; 6] {
 pub(crate) fn cuboid(size: [f32; 3]) -> Geometry {
     let mut shape = Shape::default();
     for corners in box_faces(size.into()) {
-        shape.face(corners, WHOLE, [1, 1]);
+        shape.face(corners, WHOLE_TEXTURE, [1, 1]);
     }
     shape.finish()
 }
@@ -134,7 +135,7 @@ pub(crate) fn cuboid(size: [f32; 3]) -> Geometry {
 /// Faces +Y. `size` and `cells` are along X and Z; the texture's top is at -Z.
 pub(crate) fn plane(size: [f32; 2], cells: [u32; 2]) -> Geometry {
     let mut shape = Shape::default();
-    shape.face(box_faces(Vec3::new(size[0], 0.0, size[1]))[4], WHOLE, cells);
+    shape.face(box_faces(Vec3::new(size[0], 0.0, size[1]))[4], WHOLE_TEXTURE, cells);
     shape.finish()
 }
 
@@ -169,7 +170,7 @@ pub(crate) fn cylinder(radii: [f32; 2], height: f32, segments: u32) -> Geometry 
     let mut shape = Shape::default();
     shape.revolve(&side_rings(radii, height, 1, 1.0), segments);
     for (radius, side) in radii.into_iter().zip([1.0, -1.0]).filter(|(radius, _)| *radius > 0.0) {
-        shape.disc(radius, side * height / 2.0, side, segments, WHOLE);
+        shape.disc(radius, side * height / 2.0, side, segments, WHOLE_TEXTURE);
     }
     shape.finish()
 }
@@ -190,7 +191,8 @@ pub(crate) fn capsule(radii: [f32; 2], spine: f32, segments: u32, bands: u32) ->
     shape.finish()
 }
 
-/// `shape` moved by `affine`. If that mirrors, the faces are turned so that they still look outward.
+/// `shape` moved by `affine`. If that mirrors, the faces are turned so that they still look
+/// outward.
 pub(crate) fn transformed(mut shape: Geometry, affine: Affine3A) -> Geometry {
     let for_normals = affine.matrix3.inverse().transpose();
     for attribute in &mut shape.attributes {

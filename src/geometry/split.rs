@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::scene::{Attribute, Geometry, MorphTarget, Values};
 
 impl Geometry {
-    /// Geometry with no indices, whose vertices are these ones of this.
+    /// Copies the listed `vertices` into a new geometry with no indices.
     pub(crate) fn gathered(&self, vertices: &[u32]) -> Self {
         fn rows<T: Copy>(values: &[T], width: usize, vertices: &[u32]) -> Vec<T> {
             let mut rows = Vec::with_capacity(vertices.len() * width);
@@ -48,7 +48,7 @@ impl Geometry {
         for values in &*arrays {
             let (mut first, mut copies) = (vec![None; originals.len()], FxHashMap::default());
             for (index, value) in indices.iter_mut().zip(values) {
-                // Adding zero makes the two zeros one.
+                // Adding zero turns -0 into 0, so that the two compare equal.
                 let bits = value.map(|number| (number + 0.0).to_bits());
                 if *first[*index as usize].get_or_insert(bits) != bits {
                     *index = *copies.entry((*index, bits)).or_insert_with(|| {

@@ -26,15 +26,18 @@ impl Geometry {
     /// Gives each triangle its own normal, in every morph target too, and removes the tangents.
     ///
     /// Vertices are split where faces meet at an angle, so levels of detail and meshlets are
-    /// removed. Points and lines are left alone. Fails on geometry that
-    /// does not [`validate`](Self::validate).
+    /// removed. Points and lines are left alone.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed) if the geometry does not
+    /// [`validate`](Self::validate).
     pub fn generate_flat_normals(&mut self) -> Result<()> {
         if !self.has_valid_triangles()? {
             return Ok(());
         }
         self.remove_attribute(&Semantic::Tangent);
         self.remove_attribute(&Semantic::Normal);
-        self.derive(
+        self.add_derived_attribute(
             Semantic::Normal,
             [0.0, 1.0, 0.0],
             &[Semantic::Position],
@@ -57,8 +60,11 @@ impl Geometry {
     /// morph target too.
     ///
     /// Vertices are split where the texture is mirrored, so levels of detail and meshlets are
-    /// removed. Points and lines are left alone. Fails without those attributes, and on geometry
-    /// that does not [`validate`](Self::validate).
+    /// removed. Points and lines are left alone.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed) if the geometry does not
+    /// [`validate`](Self::validate), or lacks normals or that set of coordinates.
     pub fn generate_tangents(&mut self, uv_set: u32) -> Result<()> {
         if !self.has_valid_triangles()? {
             return Ok(());
@@ -68,16 +74,23 @@ impl Geometry {
             return Err(Error::malformed(format_args!("tangents need {missing:?}")));
         }
         self.remove_attribute(&Semantic::Tangent);
-        self.derive(Semantic::Tangent, [1.0, 0.0, 0.0, 1.0], &inputs, |geometry, target| {
-            let mut normals = geometry.morphed(&inputs[1], target);
-            if let Cow::Owned(normals) = &mut normals {
-                normals.iter_mut().for_each(|n| *n = Vec3::from(*n).normalize_or(Vec3::Y).into());
-            }
-            let (positions, uvs) =
-                (geometry.morphed(&inputs[0], target), geometry.morphed(&inputs[2], target));
-            let corners = Vec::from_iter(geometry.corners());
-            mikktspace::tangents(corners.as_chunks().0, &positions, &normals, &uvs)
-        });
+        self.add_derived_attribute(
+            Semantic::Tangent,
+            [1.0, 0.0, 0.0, 1.0],
+            &inputs,
+            |geometry, target| {
+                let mut normals = geometry.morphed(&inputs[1], target);
+                if let Cow::Owned(normals) = &mut normals {
+                    normals
+                        .iter_mut()
+                        .for_each(|n| *n = Vec3::from(*n).normalize_or(Vec3::Y).into());
+                }
+                let (positions, uvs) =
+                    (geometry.morphed(&inputs[0], target), geometry.morphed(&inputs[2], target));
+                let corners = Vec::from_iter(geometry.corners());
+                mikktspace::tangents(corners.as_chunks().0, &positions, &normals, &uvs)
+            },
+        );
         Ok(())
     }
 
@@ -116,20 +129,21 @@ impl Geometry {
 
     /// Adds the attribute that `by_corner` computes, and its offsets to each morph target that
     /// changes any of its `inputs`.
-    fn derive<const N: usize>(
+    fn add_derived_attribute<const N: usize>(
         &mut self,
         semantic: Semantic,
         unused: [f32; N],
         inputs: &[Semantic],
         by_corner: impl Fn(&Self, Option<&MorphTarget>) -> Vec<[f32; N]>,
     ) {
-        let matters = |target: &MorphTarget| inputs.iter().any(|i| target.attribute(i).is_some());
-        let shapes = self.morph_targets.iter().filter(|target| matters(target)).map(Some);
+        let changes_inputs =
+            |target: &MorphTarget| inputs.iter().any(|i| target.attribute(i).is_some());
+        let shapes = self.morph_targets.iter().filter(|target| changes_inputs(target)).map(Some);
         let mut arrays: Vec<_> = shapes.chain([None]).map(|shape| by_corner(self, shape)).collect();
         (self.lods, self.meshlets) = Default::default();
         self.split_vertices(&mut arrays, unused);
         let base = arrays.pop().unwrap_or_default();
-        let targets = self.morph_targets.iter_mut().filter(|target| matters(target));
+        let targets = self.morph_targets.iter_mut().filter(|target| changes_inputs(target));
         for (target, values) in targets.zip(arrays) {
             let offsets =
                 values.iter().zip(&base).map(|(to, from)| [0, 1, 2].map(|i| to[i] - from[i]));

@@ -1,11 +1,11 @@
-//! The limits on what a model grows to, where that is a product of counts that are each harmless.
+//! Limits on products of counts, such as nodes times morph targets, that are each small alone.
 
 use crate::base::{budget::Budget, error::Result};
 use crate::scene::SceneBundle;
 
 impl SceneBundle {
-    /// Refuses a bundle whose load is overdrawn, or that would grow past the limits as a prefab.
-    /// Its indices need not be valid.
+    /// Refuses a bundle whose load is over its budget, or that would grow past the limits as a
+    /// prefab. Its indices need not be valid.
     pub(crate) fn check_growth(&self, budget: &Budget) -> Result<()> {
         budget.afford(0, 0)?;
         budget.limits.check_nodes(self.nodes.len())?;

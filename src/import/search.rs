@@ -36,12 +36,12 @@ pub(crate) async fn open_first<T, F: Future<Output = Result<T>>>(
             Err(error) => errors.push(error),
         }
     }
-    Err(most_telling(errors))
+    Err(most_relevant_error(errors))
 }
 
 /// The error to report when every candidate failed. A file that is there and damaged says more
 /// than the places where there is none.
-pub(super) fn most_telling(errors: Vec<Error>) -> Error {
+pub(super) fn most_relevant_error(errors: Vec<Error>) -> Error {
     let is_absent =
         |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::OutsideRoot);
     let error = errors.into_iter().min_by_key(is_absent);

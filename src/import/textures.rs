@@ -126,7 +126,7 @@ impl TextureSet {
                 Err(error) => errors.push(error),
             }
         }
-        self.add_decoded(name, Err(search::most_telling(errors)))
+        self.add_decoded(name, Err(search::most_relevant_error(errors)))
     }
 
     /// Adds an image that the importer has decoded itself, or the reason why it could not.

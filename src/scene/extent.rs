@@ -6,9 +6,9 @@ use crate::base::bounds::Aabb;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Extent {
     pub all: Option<Aabb>,
-    /// Each joint that pulls on any vertices, with those.
+    /// Each joint that influences any vertices, with the box around them.
     pub by_joint: Vec<(usize, Aabb)>,
-    /// Those that no joint pulls on.
+    /// The box around the vertices that no joint influences.
     pub unweighted: Option<Aabb>,
     pub skinnable: bool,
 }

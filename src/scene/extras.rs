@@ -54,12 +54,18 @@ impl Extras {
         self.0.as_ref()?.extensions.as_deref()
     }
 
-    /// Parses one key of the extras. An error means that it is there but is not a `T`.
+    /// Parses one key of the extras; `None` if it is absent.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed) if it is there but is not a `T`.
     pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         member(self.json(), key)
     }
 
-    /// Parses one extension. An error means that it is there but is not a `T`.
+    /// Parses one extension; `None` if it is absent.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed) if it is there but is not a `T`.
     pub fn extension<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         member(self.extensions_json(), name)
     }

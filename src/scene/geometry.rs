@@ -25,11 +25,12 @@ pub struct Geometry {
     pub indices: Option<Vec<u32>>,
     /// Blend shapes.
     pub morph_targets: Vec<MorphTarget>,
-    /// Ever coarser stand-ins for the indices; see [`ModelSettings`](super::ModelSettings).
+    /// Levels of detail, each coarser than the one before; see
+    /// [`ModelSettings`](super::ModelSettings).
     pub lods: Vec<Lod>,
     /// The triangles as meshlets; see [`ModelSettings`](super::ModelSettings).
     pub meshlets: Option<Meshlets>,
-    /// What the data said, once it has been dropped.
+    /// The counts and bounds that are kept when the CPU copy is dropped.
     pub(crate) summary: Option<Box<Summary>>,
 }
 
@@ -268,7 +269,7 @@ impl Geometry {
             .take_while(move |_| drawn)
     }
 
-    /// Its own, and those of its levels of detail.
+    /// The geometry's own meshlets, and those of its levels of detail.
     pub(super) fn all_meshlets(&self) -> impl Iterator<Item = &Meshlets> {
         self.meshlets.iter().chain(self.lods.iter().flat_map(|lod| &lod.meshlets))
     }

@@ -21,7 +21,7 @@ pub struct Anisotropy {
 pub struct Clearcoat {
     /// From 0 to 1.
     pub factor: f32,
-    /// The layer's own.
+    /// The roughness of the layer.
     pub roughness: f32,
 }
 
@@ -68,7 +68,7 @@ impl Default for Iridescence {
 pub struct Sheen {
     /// Black for none.
     pub color: [f32; 3],
-    /// The sheen's own.
+    /// The roughness of the sheen.
     pub roughness: f32,
 }
 

@@ -34,7 +34,7 @@ pub struct Material<T = Handle<Texture>> {
     pub ior: f32,
     /// The share of light that passes through, as through glass.
     pub transmission: f32,
-    /// How far refraction parts colours: 20 over the Abbe number.
+    /// How far refraction separates colours: 20 over the Abbe number.
     pub dispersion: f32,
     /// The medium behind a transmitting surface.
     pub volume: Option<Volume>,
@@ -134,7 +134,7 @@ impl Asset for Material {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum AlphaMode {
-    /// Nothing.
+    /// Alpha is ignored.
     Opaque,
     /// Hides what is below this cutoff.
     Mask(f32),
@@ -307,8 +307,8 @@ pub enum Wrap {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Filter {
-    /// Not at all.
+    /// The nearest texel is used as it is.
     Nearest,
-    /// By distance.
+    /// The nearest texels are blended by distance.
     Linear,
 }

@@ -27,7 +27,7 @@ impl Default for MeshletSettings {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Meshlets {
-    /// Each names a range of the other two.
+    /// Each names a range of `vertices` and one of `triangles`.
     pub meshlets: Vec<Meshlet>,
     /// Indices of the geometry's vertices.
     pub vertices: Vec<u32>,
@@ -39,21 +39,21 @@ pub struct Meshlets {
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Meshlet {
-    /// Of a sphere around its vertices.
+    /// The centre of a sphere around its vertices.
     pub center: [f32; 3],
-    /// Of that sphere.
+    /// The radius of that sphere.
     pub radius: f32,
-    /// Of a cone around its triangles' normals.
+    /// The axis of a cone around its triangles' normals.
     pub cone_axis: [f32; 3],
     /// The sine of half that cone's angle; 1 if the normals spread too far to cull by.
     pub cone_cutoff: f32,
     /// Where it starts in [`Meshlets::vertices`].
     pub first_vertex: u32,
-    /// Its entries there.
+    /// How many vertices it has.
     pub vertex_count: u32,
     /// Where it starts in [`Meshlets::triangles`].
     pub first_triangle: u32,
-    /// Its entries there.
+    /// How many triangles it has.
     pub triangle_count: u32,
 }
 
@@ -70,7 +70,8 @@ impl Meshlets {
     ///
     /// # Panics
     ///
-    /// If `meshlet` is not one of these, or the geometry does not [`validate`](super::Geometry::validate).
+    /// If `meshlet` is not one of these, or the geometry does not
+    /// [`validate`](super::Geometry::validate).
     pub fn triangles_of(&self, meshlet: &Meshlet) -> impl Iterator<Item = [u32; 3]> + use<'_> {
         let vertices = &self.vertices[meshlet.first_vertex as usize..];
         let triangles = self.triangles[meshlet.first_triangle as usize..].iter();
@@ -79,7 +80,7 @@ impl Meshlets {
     }
 
     /// Whether every range and index holds, for geometry with this many vertices.
-    pub(super) fn fit(&self, vertices: usize) -> bool {
+    pub(super) fn is_valid_for(&self, vertices: usize) -> bool {
         let fits = |meshlet: &Meshlet| {
             let own = self.vertices.get(meshlet.first_vertex as usize..)?;
             let own = own.get(..meshlet.vertex_count as usize)?;

@@ -52,7 +52,7 @@ pub fn encode_octahedral(direction: [f32; 3]) -> [i8; 2] {
     let nearest = |[x, y, z]: [f32; 3]| {
         let length = x.abs() + y.abs() + z.abs();
         let point = [x / length * 127.0, y / length * 127.0];
-        (if z < 0.0 { fold(point) } else { point }).map(|value| value.round() as i8)
+        (if z < 0.0 { fold_lower_half(point) } else { point }).map(|value| value.round() as i8)
     };
     // The square's edges hold each direction twice; this settles on one of the two.
     nearest(decode_octahedral(nearest(direction)))
@@ -62,12 +62,12 @@ pub fn encode_octahedral(direction: [f32; 3]) -> [i8; 2] {
 pub fn decode_octahedral(code: [i8; 2]) -> [f32; 3] {
     let point = code.map(|value| f32::from(value.max(-127)));
     let z = 127.0 - point[0].abs() - point[1].abs();
-    let [x, y] = if z < 0.0 { fold(point) } else { point };
+    let [x, y] = if z < 0.0 { fold_lower_half(point) } else { point };
     glam::Vec3::new(x, y, z).normalize().to_array()
 }
 
 /// Mirrors a point of the square in the edge of the diamond that holds the upper half.
-fn fold([x, y]: [f32; 2]) -> [f32; 2] {
+fn fold_lower_half([x, y]: [f32; 2]) -> [f32; 2] {
     let signed = |size: f32, like: f32| if like < 0.0 { 0.0 - size } else { size };
     [signed(127.0 - y.abs(), x), signed(127.0 - x.abs(), y)]
 }

@@ -33,7 +33,7 @@ impl Asset for Skin {
 
 pub(crate) type InfluenceSet<'a> = (&'a [[u16; 4]], &'a [[f32; 4]]);
 
-/// The joints that pull on `vertex`, with their weights.
+/// The joints that influence `vertex`, with their weights.
 pub(crate) fn influences_on(
     sets: &[InfluenceSet],
     vertex: usize,

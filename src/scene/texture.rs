@@ -9,9 +9,9 @@ use crate::store::Asset;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Texture {
-    /// Of the largest level, in pixels.
+    /// The width of the largest level, in pixels.
     pub width: u32,
-    /// Of the largest level, in pixels.
+    /// The height of the largest level, in pixels.
     pub height: u32,
     /// Images in each level: 1, or the length of an array, times 6 for a cube map.
     pub layers: u32,

@@ -13,6 +13,10 @@ use crate::base::error::{Error, ErrorKind, Result};
 impl SceneBundle {
     /// Checks that every index is in range, every array has its length, every pose and position is
     /// finite, and no node is its own ancestor. Compiling does this first.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Cycle`] if a node is its own ancestor. [`ErrorKind::Malformed`], naming the
+    /// part, for any other broken rule.
     pub fn validate(&self) -> Result<()> {
         let mut seen = FxHashSet::default();
         each("mesh", &self.meshes, |mesh| {
@@ -33,11 +37,11 @@ impl SceneBundle {
             in_range("texture", textures, self.textures.len())
         })?;
         each("skin", &self.skins, |skin| self.validate_skin(skin))?;
-        let mut sound = FxHashSet::default();
+        let mut checked = FxHashSet::default();
         each("clip", &self.clips, |clip| {
             each("channel", &clip.channels, |channel| {
                 in_range("node", [channel.node], self.nodes.len())?;
-                channel.validate_among(&mut sound)
+                channel.validate_among(&mut checked)
             })
         })?;
         each("scene", &self.scenes, |scene| {
@@ -46,7 +50,7 @@ impl SceneBundle {
         in_range("default scene", [self.default_scene], self.scenes.len().max(1))?;
         let mut joints = FxHashMap::default();
         each("node", &self.nodes, |node| self.validate_node(node, &mut joints))?;
-        refuse_cycles(&self.nodes)
+        check_no_cycles(&self.nodes)
     }
 
     fn validate_skin(&self, skin: &Skin) -> Result<()> {
@@ -85,6 +89,9 @@ impl SceneBundle {
 impl Geometry {
     /// Checks that the attributes have their types and one length, that the positions are finite,
     /// and that the indices are in range and make whole lines or triangles.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Malformed`] for the first broken rule, and if the CPU copy was dropped.
     pub fn validate(&self) -> Result<()> {
         require(
             self.summary().is_none(),
@@ -102,7 +109,7 @@ impl Geometry {
             in_range("vertex", lod.indices.iter().max().map(|&index| index as usize), vertices)?;
             require(lod.indices.len() % 3 == 0, "its indices make no whole triangles")
         })?;
-        let meshlets_fit = self.all_meshlets().all(|meshlets| meshlets.fit(vertices));
+        let meshlets_fit = self.all_meshlets().all(|meshlets| meshlets.is_valid_for(vertices));
         require(meshlets_fit, "a meshlet's index is out of range")?;
         let (corners, topology) = (self.corners().len(), self.topology);
         require(
@@ -147,12 +154,12 @@ impl Channel {
         self.validate_among(&mut FxHashSet::default())
     }
 
-    /// Any number of channels can share an array. `sound` holds those that are checked already,
-    /// each with whether it was as times.
-    pub(crate) fn validate_among(&self, sound: &mut FxHashSet<(*const f32, bool)>) -> Result<()> {
+    /// Validates the channel, skipping arrays that other channels share. `checked` holds those that
+    /// are done, each with whether it was checked as key times.
+    pub(crate) fn validate_among(&self, checked: &mut FxHashSet<(*const f32, bool)>) -> Result<()> {
         let (keys, numbers) = (self.times.len(), self.values.len());
         let mut is_known =
-            |array: &[f32], times| array.len() > 16 && !sound.insert((array.as_ptr(), times));
+            |array: &[f32], times| array.len() > 16 && !checked.insert((array.as_ptr(), times));
         require(keys > 0, "it has no keys")?;
         let rise = is_known(&self.times, true) || all_finite(&self.times) && rises(&self.times);
         require(rise, "its key times do not rise")?;
@@ -180,7 +187,7 @@ fn rises(values: &[f32]) -> bool {
     values.iter().zip(&values[1..]).fold(true, |rises, (a, b)| rises & (a <= b))
 }
 
-fn refuse_cycles(nodes: &[Node]) -> Result<()> {
+fn check_no_cycles(nodes: &[Node]) -> Result<()> {
     // Climbs from each node until it meets an earlier climb; meeting its own is a cycle.
     let mut climbed_from = vec![None; nodes.len()];
     for start in 0..nodes.len() {

@@ -12,6 +12,9 @@ pub struct Json(Box<str>);
 
 impl Json {
     /// The document as a `T`, which may be `serde_json::Value`. Each call parses it.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed), with line and column, if it is not a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         from_json(&self.0)
     }
@@ -34,6 +37,9 @@ pub struct Ron(Box<str>);
 
 impl Ron {
     /// The document as a `T`. Each call parses it.
+    ///
+    /// # Errors
+    /// [`Malformed`](crate::ErrorKind::Malformed), with line and column, if it is not a `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         from_ron(&self.0)
     }

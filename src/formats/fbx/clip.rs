@@ -1,4 +1,5 @@
-//! Takes, as clips. The parser flattens layers, pivots, Euler angles and curves into linear keys.
+//! Converts takes (FBX's animations) to clips. The parser flattens layers, pivots, Euler angles and
+//! curves into linear keys.
 
 use std::sync::Arc;
 
@@ -33,10 +34,10 @@ pub(super) fn convert_all(
             ..Default::default()
         };
         let baked = ufbx::bake_anim(scene, &stack.anim, options)
-            .map_err(|error| parse::explain(&error).context(format_args!("take {name:?}")))?;
+            .map_err(|error| parse::convert_error(&error).context(format_args!("take {name:?}")))?;
         let span = match (stack.time_begin, stack.time_end) {
-            (start, end) if start < end => Span { start, end },
-            _ => Span { start: baked.key_time_min, end: baked.key_time_max },
+            (start, end) if start < end => TimeSpan { start, end },
+            _ => TimeSpan { start: baked.key_time_min, end: baked.key_time_max },
         };
         let mut channels = poses(&baked, scene, span, metres);
         for Channel { node_name, times, values, .. } in &channels {
@@ -69,14 +70,14 @@ pub(super) fn convert_all(
 
 /// The part of the file's timeline that a take plays.
 #[derive(Clone, Copy)]
-struct Span {
+struct TimeSpan {
     start: f64,
     end: f64,
 }
 
-impl Span {
-    /// The keys of `times` that lie inside, and one at each end.
-    fn cut(self, times: impl Iterator<Item = f64>) -> Vec<f64> {
+impl TimeSpan {
+    /// Returns the `times` that lie inside the span, with its start and end added.
+    fn key_times(self, times: impl Iterator<Item = f64>) -> Vec<f64> {
         let inside = times.filter(|&time| self.start < time && time < self.end);
         let end = Some(self.end).filter(|&end| end > self.start);
         [self.start].into_iter().chain(inside).chain(end).collect()
@@ -87,7 +88,12 @@ impl Span {
     }
 }
 
-fn poses(baked: &ufbx::BakedAnim, scene: &ufbx::Scene, span: Span, metres: f64) -> Vec<Channel> {
+fn poses(
+    baked: &ufbx::BakedAnim,
+    scene: &ufbx::Scene,
+    span: TimeSpan,
+    metres: f64,
+) -> Vec<Channel> {
     let mut channels = Vec::new();
     for curves in &baked.nodes {
         let Some(node) = (curves.typed_id as usize).checked_sub(1) else { continue };
@@ -101,13 +107,13 @@ fn poses(baked: &ufbx::BakedAnim, scene: &ufbx::Scene, span: Span, metres: f64) 
         ];
         for (property, keys, factor) in vectors.into_iter().filter(|(_, keys, _)| !keys.is_empty())
         {
-            let times = span.cut(keys.iter().map(|key| key.time));
+            let times = span.key_times(keys.iter().map(|key| key.time));
             let values = times.iter().flat_map(|&t| scaled(evaluate_baked_vec3(keys, t), factor));
             add(property, &times, values.collect());
         }
         let keys = &curves.rotation_keys;
         if !keys.is_empty() {
-            let times = span.cut(keys.iter().map(|key| key.time));
+            let times = span.key_times(keys.iter().map(|key| key.time));
             let values = times.iter().map(|&time| rotation(evaluate_baked_quat(keys, time)));
             add(Property::Rotation, &times, values.flat_map(|q| q.as_quat().to_array()).collect());
         }
@@ -119,7 +125,7 @@ fn poses(baked: &ufbx::BakedAnim, scene: &ufbx::Scene, span: Span, metres: f64) 
 fn weights(
     node: &ufbx::Node,
     blends: &FxHashMap<u32, &[BakedVec3]>,
-    span: Span,
+    span: TimeSpan,
     budget: &Budget,
 ) -> Result<Option<Channel>> {
     let Some((mesh, index)) = node.mesh.as_ref().zip(index_of(node)) else { return Ok(None) };
@@ -130,7 +136,7 @@ fn weights(
     for (channel, keys) in &curves {
         let keys = keys.unwrap_or_default();
         times.extend(keys.iter().map(|key| key.time));
-        // The weights also turn a corner where the curve passes an in-between.
+        // The weights also need a key wherever the curve crosses an in-between shape.
         for shape in channel.keyframes.iter().rev().skip(1) {
             times.extend(keys.windows(2).filter_map(|pair| {
                 let (a, b) = (&pair[0], &pair[1]);
@@ -147,21 +153,25 @@ fn weights(
     }
     times.sort_by(f64::total_cmp);
     times.dedup();
-    let times = span.cut(times.into_iter());
+    let times = span.key_times(times.into_iter());
     budget.spend(times.len(), 4 * (1 + targets))?;
     let mut values = Vec::with_capacity(times.len() * targets);
     for &time in &times {
         for (channel, keys) in &curves {
             let percent = keys.map(|keys| evaluate_baked_vec3(keys, time).x);
-            spread(&channel.keyframes, percent.map_or(channel.weight, |p| p / 100.0), &mut values);
+            push_shape_weights(
+                &channel.keyframes,
+                percent.map_or(channel.weight, |p| p / 100.0),
+                &mut values,
+            );
         }
     }
     let (name, times) = (&node.element.name, span.seconds(&times));
     Ok(Some(Channel::new(index, name, Property::Weights, Interpolation::Linear, times, values)))
 }
 
-/// Appends the weight of each of a channel's shapes: the two around `weight` share it.
-fn spread(shapes: &[ufbx::BlendKeyframe], weight: f64, values: &mut Vec<f32>) {
+/// Appends a weight for each of a channel's shapes, blending the two nearest to `weight`.
+fn push_shape_weights(shapes: &[ufbx::BlendKeyframe], weight: f64, values: &mut Vec<f32>) {
     let Some(last) = shapes.len().checked_sub(1) else { return };
     let first = values.len();
     values.resize(first + shapes.len(), 0.0);

@@ -17,7 +17,8 @@ fn bones(mesh: &ufbx::Mesh) -> impl Iterator<Item = (usize, &ufbx::SkinCluster)>
     clusters.filter_map(|cluster| Some((index_of(cluster.bone_node.as_ref()?)?, cluster)))
 }
 
-/// What [`influences`] and [`morphs`] take. One cluster or shape can be connected any number of times.
+/// The memory that [`influences`] and [`morphs`] need. It is not bounded by the size of the file,
+/// since one cluster or shape can be connected any number of times.
 pub(super) fn byte_size(mesh: &ufbx::Mesh) -> u64 {
     let weights = bones(mesh).map(|(_, it)| it.vertices.len() * size_of::<Influence>());
     let shapes = keyframes(mesh).map(|(channel, key)| {
@@ -26,7 +27,8 @@ pub(super) fn byte_size(mesh: &ufbx::Mesh) -> u64 {
     weights.chain(shapes).map(|bytes| bytes as u64).sum()
 }
 
-/// Also tells whether there are points that no bone pulls. Those follow a further, last joint.
+/// Returns the skin weights, and whether some points have none. Those points are bound to one extra
+/// joint, the mesh's own node.
 pub(super) fn influences(
     mesh: &ufbx::Mesh,
     warnings: &mut Vec<String>,
@@ -43,26 +45,26 @@ pub(super) fn influences(
     if matches!(method, SkinningMethod::DualQuaternion | SkinningMethod::BlendedDqLinear) {
         warnings.push("dual quaternion skinning becomes linear".into());
     }
-    let (mut influences, mut pulled) = (Vec::new(), vec![false; mesh.vertices.len()]);
+    let (mut influences, mut weighted) = (Vec::new(), vec![false; mesh.vertices.len()]);
     for (joint, (_, cluster)) in (0..count).zip(bones(mesh)) {
         for (&point, &weight) in cluster.vertices.iter().zip(&cluster.weights) {
             let weight = weight as f32;
             influences.push(Influence { point, joint, weight });
-            if let Some(pulled) = pulled.get_mut(point as usize) {
-                *pulled |= weight > 0.0;
+            if let Some(weighted) = weighted.get_mut(point as usize) {
+                *weighted |= weight > 0.0;
             }
         }
     }
-    let loose = (0..).zip(&pulled).filter(|(_, pulled)| !**pulled);
-    influences.extend(loose.map(|(point, _)| Influence { point, joint: count, weight: 1.0 }));
-    Ok((influences, pulled.contains(&false)))
+    let unweighted = (0..).zip(&weighted).filter(|(_, weighted)| !**weighted);
+    influences.extend(unweighted.map(|(point, _)| Influence { point, joint: count, weight: 1.0 }));
+    Ok((influences, weighted.contains(&false)))
 }
 
 /// The skin of `mesh` where `node` draws it.
 pub(super) fn skin(
     mesh: &ufbx::Mesh,
     node: usize,
-    has_loose_points: bool,
+    has_unweighted_points: bool,
     metres: f64,
 ) -> Option<Skin> {
     let joints = bones(mesh).map(|(bone, cluster)| {
@@ -72,7 +74,7 @@ pub(super) fn skin(
         let translation = DVec3::new(m.m03, m.m13, m.m23) * metres;
         (bone, Affine3A::from_mat3_translation(matrix, translation.as_vec3()))
     });
-    let skin = Skin::new(joints.chain(has_loose_points.then_some((node, Affine3A::IDENTITY))));
+    let skin = Skin::new(joints.chain(has_unweighted_points.then_some((node, Affine3A::IDENTITY))));
     let name = mesh.skin_deformers.first()?.element.name.to_string();
     (!skin.joints.is_empty()).then_some(Skin { name, ..skin })
 }
@@ -95,7 +97,8 @@ pub(super) fn morphs(mesh: &ufbx::Mesh, metres: f64) -> Vec<Morph<'_>> {
             let weight = |i| shape.offset_weights.get(i).copied().unwrap_or(1.0);
             list.iter().enumerate().map(|(i, &offset)| scaled(offset, factor * weight(i))).collect()
         };
-        let turns = shape.normal_offsets.iter().any(|&offset| vector(offset) != DVec3::ZERO);
+        let has_normal_offsets =
+            shape.normal_offsets.iter().any(|&offset| vector(offset) != DVec3::ZERO);
         let mut name = channel.element.name.to_string();
         if !channel.keyframes.last().is_some_and(|last| std::ptr::eq(last, key)) {
             name = format!("{name}@{}", (key.target_weight * 100.0) as f32);
@@ -104,7 +107,10 @@ pub(super) fn morphs(mesh: &ufbx::Mesh, metres: f64) -> Vec<Morph<'_>> {
             name,
             points: Some((*shape.offset_vertices).into()),
             offsets: offsets(&shape.position_offsets, metres),
-            normal_offsets: offsets(if turns { &shape.normal_offsets } else { &[] }, 1.0),
+            normal_offsets: offsets(
+                if has_normal_offsets { &shape.normal_offsets } else { &[] },
+                1.0,
+            ),
         }
     });
     morphs.collect()

@@ -64,13 +64,13 @@ pub(super) fn color_file(material: &ufbx::Material) -> Option<String> {
 pub(super) fn untextured(from: &ufbx::Material) -> Material<usize> {
     let (pbr, alpha) = (&from.pbr, opacity(from).clamp(0.0, 1.0));
     let tint = color(&pbr.base_color).unwrap_or(Vec3::ONE);
-    let glow = color(&pbr.emission_color).unwrap_or_default();
+    let emission = color(&pbr.emission_color).unwrap_or_default();
     Material {
         name: from.element.name.to_string(),
         base_color: (tint * number(&pbr.base_factor).unwrap_or(1.0)).extend(alpha).into(),
         metallic: number(&pbr.metalness).unwrap_or(0.0).clamp(0.0, 1.0),
         roughness: roughness(from).clamp(0.0, 1.0),
-        emissive: (glow * number(&pbr.emission_factor).unwrap_or(1.0)).into(),
+        emissive: (emission * number(&pbr.emission_factor).unwrap_or(1.0)).into(),
         alpha_mode: if alpha < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque },
         double_sided: from.features.double_sided.enabled,
         unlit: from.features.unlit.enabled,
@@ -169,15 +169,16 @@ fn opacity(from: &ufbx::Material) -> f32 {
     if let Some(opacity) = color(&from.pbr.opacity) {
         return opacity.max_element();
     }
-    let clear = match from.shader_type {
+    let transparency = match from.shader_type {
         ShaderType::WavefrontMtl => property("Tr").unwrap_or(0.0),
         _ => property("Opacity").map(|opacity| 1.0 - opacity).unwrap_or_else(|| {
             let tint = color(&from.fbx.transparency_color).unwrap_or(Vec3::ONE);
             number(&from.fbx.transparency_factor).unwrap_or(0.0) * tint.element_sum() / 3.0
         }),
     };
-    // Exporters disagree on which end is opaque, and none means a surface that cannot be seen.
-    if clear >= 1.0 { 1.0 } else { 1.0 - clear }
+    // Exporters disagree on whether 1 is opaque or clear. No artist wants an invisible surface, so
+    // full transparency is read as opaque.
+    if transparency >= 1.0 { 1.0 } else { 1.0 - transparency }
 }
 
 fn binding(
@@ -188,7 +189,7 @@ fn binding(
 ) -> TextureBinding<usize> {
     let mut binding = TextureBinding::new(slot, index);
     let pair = |v| vector(v).truncate().as_vec2();
-    let ufbx::Transform { translation, rotation: turn, scale } = file.uv_transform;
+    let ufbx::Transform { translation, rotation: uv_rotation, scale } = file.uv_transform;
     let (mut offset, mut scale) = (pair(translation), pair(scale));
     let mut clamps = [file.wrap_u, file.wrap_v].map(|wrap| wrap == ufbx::WrapMode::Clamp);
     if material.shader_type == ShaderType::WavefrontMtl {
@@ -204,16 +205,17 @@ fn binding(
         let strength = option("bm").filter(|_| slot == TextureSlot::Normal);
         binding.strength = strength.map_or(1.0, |option| option.value_vec4.x as f32);
     }
-    binding.transform = uv_transform(offset, rotation(turn).to_scaled_axis().z as f32, scale);
+    binding.transform =
+        uv_transform(offset, rotation(uv_rotation).to_scaled_axis().z as f32, scale);
     binding.sampler.wrap = clamps.map(|clamps| if clamps { Wrap::Clamp } else { Wrap::Repeat });
     binding.uv_set = uv_set(material, &file.uv_set).unwrap_or(0);
     binding
 }
 
-/// The number of the set with this name, on the first mesh that wears the material.
+/// The number of the set with this name, on the first mesh that uses the material.
 fn uv_set(material: &ufbx::Material, name: &str) -> Option<u32> {
-    let mut wearers = material.element.connections_src.iter();
-    let mesh = wearers.find_map(|wearer| ufbx::as_node(&wearer.dst)?.mesh.as_ref())?;
+    let mut users = material.element.connections_src.iter();
+    let mesh = users.find_map(|user| ufbx::as_node(&user.dst)?.mesh.as_ref())?;
     Some(mesh.uv_sets.iter().position(|set| set.name == name)? as u32)
 }
 

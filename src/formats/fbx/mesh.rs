@@ -14,29 +14,29 @@ use crate::geometry::polygons::{HOLE, Polygons, Shading};
 use crate::import::Warnings;
 use crate::scene::{Geometry, Semantic, Topology};
 
-pub(super) struct Shape {
-    pub groups: Vec<Group>,
-    /// Whether the skin leaves some points to the mesh's own node.
-    pub has_loose_points: bool,
+pub(super) struct ConvertedMesh {
+    pub groups: Vec<FaceGroup>,
+    /// Whether some points have no skin weights, and so follow the mesh's own node.
+    pub has_unweighted_points: bool,
     /// The default morph weights.
     pub weights: Vec<f32>,
 }
 
-pub(super) struct Group {
+pub(super) struct FaceGroup {
     pub name: String,
-    /// Each with its place in a node's list of materials, in the order of their first faces.
+    /// Each geometry with its index into a node's list of materials, ordered by first face.
     pub parts: Vec<(usize, Arc<Geometry>)>,
 }
 
-/// One for each of the scene's meshes.
+/// Converts each of the scene's meshes, in order.
 pub(super) fn convert_all(
     document: &Document,
     metres: f64,
     budget: &Budget,
     warnings: &mut Warnings,
-) -> Result<Vec<Shape>> {
+) -> Result<Vec<ConvertedMesh>> {
     let mut smoothing = document.smoothing_groups.iter().copied();
-    let shapes = document.scene.meshes.iter().map(|mesh| {
+    let meshes = document.scene.meshes.iter().map(|mesh| {
         let shading = match document.smoothing_groups[..] {
             [] => shading(mesh),
             _ => Shading::Groups(
@@ -48,15 +48,15 @@ pub(super) fn convert_all(
             ),
         };
         let (name, mut own) = (name_of(mesh), Vec::new());
-        let shape = convert(mesh, shading, document.splits_groups, metres, budget, &mut own)
+        let converted = convert(mesh, shading, document.splits_groups, metres, budget, &mut own)
             .map_err(|error| error.context(format_args!("mesh {name:?}")))?;
         warnings.add_within(format_args!("mesh {name:?}"), &own);
-        Ok(shape)
+        Ok(converted)
     });
-    shapes.collect()
+    meshes.collect()
 }
 
-/// Many exporters name only the node.
+/// The mesh's name, or else its node's: many exporters name only the node.
 fn name_of(mesh: &ufbx::Mesh) -> &str {
     let nodes = mesh.element.instances.iter().map(|node| &*node.element.name);
     [&*mesh.element.name].into_iter().chain(nodes).find(|name| !name.is_empty()).unwrap_or("")
@@ -79,13 +79,13 @@ fn convert(
     metres: f64,
     budget: &Budget,
     warnings: &mut Vec<String>,
-) -> Result<Shape> {
+) -> Result<ConvertedMesh> {
     // Corners after the last whole face belong to none.
     let used = mesh.faces.iter().map(|face| face.num_indices as usize).sum();
     let corners = mesh.vertex_indices.get(..used).unwrap_or(&mesh.vertex_indices);
     let (keys, parts_of_faces) = parts_of_faces(mesh, splits_groups);
     budget.afford(deformers::byte_size(mesh), 1)?;
-    let (influences, has_loose_points) = deformers::influences(mesh, warnings)?;
+    let (influences, has_unweighted_points) = deformers::influences(mesh, warnings)?;
     let mut polygons = Polygons {
         points: mesh.vertices.iter().map(|&point| scaled(point, metres)).collect(),
         corners: corners.into(),
@@ -101,25 +101,26 @@ fn convert(
         warnings.push("subdivision is left out".into());
     }
 
-    let thin = lines_and_points(mesh, &mut polygons);
-    let parts = polygons.build(budget, warnings)?.into_iter().chain(thin);
-    let (mut groups, mut places) = (Vec::<Group>::new(), FxHashMap::default());
+    let non_faces = lines_and_points(mesh, &mut polygons);
+    let parts = polygons.build(budget, warnings)?.into_iter().chain(non_faces);
+    let (mut groups, mut places) = (Vec::<FaceGroup>::new(), FxHashMap::default());
     for (part, geometry) in parts {
         let (group, slot) = keys[part as usize];
         let place = *places.entry(group).or_insert_with(|| {
             let named = mesh.face_groups.get(group).filter(|_| splits_groups);
             let name = named.map(|group| &*group.name).filter(|name| !name.is_empty());
-            groups.push(Group { name: name.unwrap_or(name_of(mesh)).into(), parts: Vec::new() });
+            groups
+                .push(FaceGroup { name: name.unwrap_or(name_of(mesh)).into(), parts: Vec::new() });
             groups.len() - 1
         });
         groups[place].parts.push((slot, geometry.into()));
     }
     if groups.is_empty() {
         warnings.push("it has no faces; its points and edges are left out".into());
-        groups.push(Group { name: name_of(mesh).into(), parts: Vec::new() });
+        groups.push(FaceGroup { name: name_of(mesh).into(), parts: Vec::new() });
     }
     let weights = deformers::keyframes(mesh).map(|(_, key)| key.effective_weight as f32).collect();
-    Ok(Shape { groups, has_loose_points, weights })
+    Ok(ConvertedMesh { groups, has_unweighted_points, weights })
 }
 
 /// The pairs of a group and a material in the order of first use, and each face's index into them.

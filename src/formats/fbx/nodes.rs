@@ -37,25 +37,27 @@ pub(super) fn convert(
     let nodes = sources().map(|from| node(from, metres, &mut builder.warnings)).collect();
     builder.add_nodes(nodes)?;
     let coarse = coarse_levels(scene);
-    let shapes = mesh::convert_all(document, metres, budget, &mut builder.warnings)?;
+    let meshes = mesh::convert_all(document, metres, budget, &mut builder.warnings)?;
 
     for (index, from) in sources().enumerate().filter(|(index, _)| !coarse.contains(index)) {
         let Some(source) = &from.mesh else { continue };
-        let shape = &shapes[source.element.typed_id as usize];
-        budget.spend(shape.groups.len(), size_of_val(&*shape.weights))?;
+        let converted = &meshes[source.element.typed_id as usize];
+        budget.spend(converted.groups.len(), size_of_val(&*converted.weights))?;
         let material = |slot: usize| Some(from.materials.get(slot)?.element.typed_id as usize);
-        for group in &shape.groups {
+        for group in &converted.groups {
             let parts = group.parts.iter();
             let primitives =
                 parts.map(|(slot, geometry)| Primitive::new(geometry.clone(), material(*slot)));
-            let mesh = builder.add_mesh(&group.name, &shape.weights, primitives)?;
-            if shape.groups.len() > 1 {
+            let mesh = builder.add_mesh(&group.name, &converted.weights, primitives)?;
+            if converted.groups.len() > 1 {
                 let child = Node::new(&*group.name, Some(index), LocalPose::IDENTITY);
                 builder.add_node(child.with_mesh(mesh))?;
                 continue;
             }
             builder.nodes_mut()[index].mesh = Some(mesh);
-            if let Some(skin) = deformers::skin(source, index, shape.has_loose_points, metres) {
+            if let Some(skin) =
+                deformers::skin(source, index, converted.has_unweighted_points, metres)
+            {
                 builder.nodes_mut()[index].skin = Some(builder.add_skin(skin)?);
             }
         }

@@ -112,7 +112,7 @@ impl<'a> Record<'a> {
     }
 }
 
-/// A file that is cut short is left to the parser.
+/// Checks every number of a text file. One that is cut short is left for the parser to report.
 pub(super) fn check(text: &[u8]) -> Result<()> {
     let locate = |at| move |error| on_line(line_at(text, at))(error);
     let (mut record, mut array, mut at) = (Record::default(), None, 0);

@@ -10,10 +10,11 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::import::Warnings;
 use crate::load::context::LoadContext;
 
-/// The nodes that the parser adds where a plain hierarchy cannot say what the file does.
+/// The nodes that the parser adds for transforms that a plain hierarchy cannot express.
 pub(crate) const HELPER_NAMES: [&str; 2] = ["GeometricTransform", "InheritedScale"];
 
-/// Whose idea of a node to follow. Either way the result is right-handed with Y up.
+/// Whether to import as glTF would, or as Unity's editor does. Either way the result is
+/// right-handed with Y up.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Convention {
     Gltf,
@@ -28,7 +29,8 @@ impl Convention {
         use CoordinateAxis::*;
         let unity = self == Self::Unity;
         let axes = |right, front| CoordinateAxes { right, up: PositiveY, front };
-        let aim = || if unity { axes(NegativeX, NegativeZ) } else { axes(PositiveX, PositiveZ) };
+        let view_axes =
+            || if unity { axes(NegativeX, NegativeZ) } else { axes(PositiveX, PositiveZ) };
         LoadOpts {
             temp_allocator: allocator(memory),
             result_allocator: allocator(memory),
@@ -36,8 +38,8 @@ impl Convention {
             // Turning the topmost nodes leaves every node's own axes as the artist set them.
             space_conversion: ufbx::SpaceConversion::AdjustTransforms,
             target_axes: axes(PositiveX, PositiveZ),
-            target_camera_axes: aim(),
-            target_light_axes: aim(),
+            target_camera_axes: view_axes(),
+            target_light_axes: view_axes(),
             handedness_conversion_axis: ufbx::MirrorAxis::X,
             geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
             geometry_transform_helper_name: HELPER_NAMES[0].into(),
@@ -59,7 +61,7 @@ impl Convention {
     }
 }
 
-/// ufbx has two of these, for its work and for its result.
+/// A memory limit for one of the two allocators of ufbx: for scratch, or for its result.
 pub(super) fn allocator(memory: u64) -> AllocatorOpts {
     let memory_limit = usize::try_from(memory);
     AllocatorOpts { memory_limit: memory_limit.unwrap_or(usize::MAX).max(1), ..Default::default() }
@@ -74,10 +76,15 @@ impl Document {
         convention: Convention,
         context: &LoadContext,
     ) -> Result<Self> {
-        // The parser's numbers are doubles, so it may take a few times what the file does, and only
-        // what is beyond that counts. A Unity model may itself have been unpacked from a few bytes.
-        let (paid, most) = (8 * data.len() as u64, context.budget().left() / 4 * 3);
-        let memory = if convention == Convention::Gltf { most.saturating_add(paid) } else { most };
+        // The parser stores doubles, so up to eight times the file's size is not counted against
+        // the budget. A Unity model cannot add that to its limit, since it may have been unpacked
+        // from a few bytes.
+        let (allowance, available) = (8 * data.len() as u64, context.budget().left() / 4 * 3);
+        let memory = if convention == Convention::Gltf {
+            available.saturating_add(allowance)
+        } else {
+            available
+        };
         let mut report = |progress: &ufbx::Progress| {
             context.set_progress(0.7 * progress.bytes_read as f32 / data.len().max(1) as f32);
             context.check_cancelled().map_or(ProgressResult::Cancel, |()| ProgressResult::Continue)
@@ -89,20 +96,22 @@ impl Document {
             ..convention.options(format, memory)
         };
         let scene = ufbx::load_memory(data, options).map_err(|error| {
-            // The parser gives no reason, but skipping the meshes shows whether the fault is theirs.
+            // The parser gives no reason, but skipping the meshes shows whether the fault is
+            // theirs.
             let lenient = LoadOpts { ignore_geometry: true, ..convention.options(format, memory) };
             let unexplained = format == FileFormat::Fbx && error.type_ == ErrorType::Unknown;
             match unexplained && ufbx::load_memory(data, lenient).is_ok() {
                 true => Error::malformed("a mesh has an index out of range, or a broken array"),
-                false => explain(&error),
+                false => convert_error(&error),
             }
         })?;
         context
             .budget()
-            .spend((scene.metadata.result_memory_used as u64).saturating_sub(paid), 1)?;
+            .spend((scene.metadata.result_memory_used as u64).saturating_sub(allowance), 1)?;
         let mut warnings = Warnings::default();
         for warning in &scene.metadata.warnings {
-            // The OBJ importer names unknown statements, and absent indices are met in the meshes.
+            // The OBJ importer names unknown statements, and absent indices are handled in the
+            // meshes.
             if !matches!(
                 warning.type_,
                 WarningType::UnknownObjDirective | WarningType::IndexClamped
@@ -120,7 +129,7 @@ impl Document {
     }
 }
 
-pub(super) fn explain(error: &ufbx::Error) -> Error {
+pub(super) fn convert_error(error: &ufbx::Error) -> Error {
     let detail = format!("{} {}", error.description, error.info());
     match error.type_ {
         ErrorType::Cancelled => Error::cancelled(),

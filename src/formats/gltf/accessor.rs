@@ -108,7 +108,8 @@ impl File<'_> {
             self.elements(view, accessor.byte_offset, stride, count, layout)
         });
         let dense = dense.transpose()?;
-        // Zeros cost the file nothing, so the copy that most users make is counted too.
+        // An accessor of zeros takes no room in the file, so also count the copy that most callers
+        // make.
         let copies = if dense.is_some() { 1 } else { 2 };
         self.budget.spend(count, copies * 4 * layout.components())?;
         let sparse = accessor.sparse.as_ref().map(|sparse| self.sparse(sparse, count, layout));
@@ -201,7 +202,7 @@ impl Accessor {
         }
     }
 
-    /// For values that make sense only as fractions, where exporters forget to say so.
+    /// Marks it as normalised, for values such as colours, where exporters forget the flag.
     pub fn into_normalized(self) -> Self {
         Self { normalized: true, ..self }
     }

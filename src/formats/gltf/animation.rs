@@ -52,18 +52,19 @@ impl<'a> Clips<'a> {
         };
         let (mut left_out, mut single_weights) = (Vec::new(), BTreeMap::<_, BTreeMap<_, _>>::new());
         each("channel", &animation.channels, |_, channel| {
-            let curve = item("sampler", &animation.samplers, channel.sampler.0)?;
-            let times = self.array(curve.input.0, false)?;
-            // A channel that is left out still counts, so that the others keep their rhythm.
+            let sampler = item("sampler", &animation.samplers, channel.sampler.0)?;
+            let times = self.array(sampler.input.0, false)?;
+            // A channel that is left out still adds to the duration, so that the clip loops as
+            // authored.
             clip.duration = times.last().map_or(clip.duration, |last| last.max(clip.duration));
             match target(&channel.target)? {
                 _ if times.is_empty() => left_out.push("one with no keys".to_owned()),
                 Target::Node(node, property) => {
-                    let channel = self.channel(node, property, times, curve)?;
+                    let channel = self.channel(node, property, times, sampler)?;
                     self.add(channel, &mut clip.channels)?;
                 }
                 Target::Weight(node, weight) => {
-                    let channel = self.channel(node, Property::Weights, times, curve)?;
+                    let channel = self.channel(node, Property::Weights, times, sampler)?;
                     single_weights.entry(node).or_default().insert(weight, channel);
                 }
                 Target::Other(what) => left_out.push(what),
@@ -94,21 +95,21 @@ impl<'a> Clips<'a> {
         node: usize,
         property: Property,
         times: Arc<[f32]>,
-        curve: &json::Curve,
+        sampler: &json::AnimationSampler,
     ) -> Result<Channel> {
-        let interpolation = match curve.interpolation {
+        let interpolation = match sampler.interpolation {
             None | Some(Checked::Valid(gl::Interpolation::Linear)) => Interpolation::Linear,
             Some(Checked::Valid(gl::Interpolation::Step)) => Interpolation::Step,
             Some(Checked::Valid(gl::Interpolation::CubicSpline)) => Interpolation::CubicSpline,
             Some(Checked::Invalid) => return Err(Error::malformed("unknown interpolation")),
         };
-        let values = self.array(curve.output.0, property == Property::Rotation)?;
+        let values = self.array(sampler.output.0, property == Property::Rotation)?;
         let node_name = item("node", &self.names, node)?.clone();
         Ok(Channel { node, node_name, property, interpolation, times, values })
     }
 
-    /// One channel for all of a node's weights, from channels for some of them; the others rest.
-    /// Also tells whether it follows them exactly between keys.
+    /// Merges channels for single morph weights into one for all of the node's weights. Weights
+    /// with no channel keep their defaults. Also returns whether the result is exact between keys.
     fn merge_weights(
         &self,
         node: usize,
@@ -168,7 +169,7 @@ impl<'a> Clips<'a> {
         Ok(weights)
     }
 
-    /// The weights of an instanced node are those of its instances.
+    /// Adds `channel`. Morph weights of an instanced node go to each of its instances instead.
     fn add(&self, channel: Channel, channels: &mut Vec<Channel>) -> Result<()> {
         let instances = self.instances[channel.node].clone();
         if instances.is_empty() || channel.property != Property::Weights {
@@ -198,7 +199,7 @@ fn target(target: &json::Target) -> Result<Target> {
     }
 
     if let Some(Pointer { pointer }) = target.extensions.get(POINTER)? {
-        return Ok(follow(&pointer).unwrap_or(Target::Other(pointer)));
+        return Ok(parse_pointer(&pointer).unwrap_or(Target::Other(pointer)));
     }
     let (Some(node), Checked::Valid(path)) = (target.node.0, target.path) else {
         return Ok(Target::Other("one with an unknown target".to_owned()));
@@ -212,7 +213,7 @@ fn target(target: &json::Target) -> Result<Target> {
     Ok(Target::Node(node, property))
 }
 
-fn follow(pointer: &str) -> Option<Target> {
+fn parse_pointer(pointer: &str) -> Option<Target> {
     let (node, path) = pointer.strip_prefix("/nodes/")?.split_once('/')?;
     let node = node.parse().ok()?;
     let property = match path {

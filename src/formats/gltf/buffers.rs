@@ -15,7 +15,8 @@ use crate::import::search;
 use crate::load::{context::LoadContext, placeholder::reject_placeholder_file};
 use crate::source::bytes::Bytes;
 
-/// A view that failed fails only what reads it: for an image, that is a warning.
+/// Returns the bytes of each view. A broken view is an error only for what reads it, and for an
+/// image only a warning.
 pub(super) async fn views(
     document: &Document<'_>,
     binary: Option<Bytes>,
@@ -30,7 +31,7 @@ pub(super) async fn views(
     // The buffer that holds a compressed view's fallback is not read.
     let mut needed = vec![false; document.buffers.len()];
     for (view, compressed) in views() {
-        if let Some(needed) = needed.get_mut(extent(view, compressed.as_deref())[0]) {
+        if let Some(needed) = needed.get_mut(byte_range(view, compressed.as_deref())[0]) {
             *needed = true;
         }
     }
@@ -47,7 +48,7 @@ pub(super) async fn views(
 
     let mut decoding = Vec::new();
     let views = views().enumerate().map(|(i, (view, compressed))| {
-        let [buffer, start, length] = extent(view, compressed.as_deref());
+        let [buffer, start, length] = byte_range(view, compressed.as_deref());
         let buffer = item("buffer", &buffers, buffer).map_err(within("buffer view", i))?.clone()?;
         let bytes = buffer.slice(start..start.saturating_add(length)).ok_or_else(|| {
             Error::malformed(format_args!(
@@ -69,13 +70,13 @@ pub(super) async fn views(
 }
 
 /// The buffer, offset and length of the bytes that a view is made from.
-fn extent(view: &View, compressed: Option<&Compressed>) -> [usize; 3] {
+fn byte_range(view: &View, compressed: Option<&Compressed>) -> [usize; 3] {
     let plain = [view.buffer, view.byte_offset, view.byte_length];
     compressed.map_or(plain, |c| [c.buffer, c.byte_offset, c.byte_length]).map(|int| int.0)
 }
 
 async fn fetch(buffer: &Buffer<'_>, binary: Option<Bytes>, context: &LoadContext) -> Result<Bytes> {
-    let whole = |bytes: Bytes| {
+    let check_length = |bytes: Bytes| {
         let (found, length) = (bytes.len(), buffer.byte_length.0);
         if found < length {
             return Err(Error::malformed(format_args!("truncated: {found} of {length} bytes")));
@@ -83,15 +84,17 @@ async fn fetch(buffer: &Buffer<'_>, binary: Option<Bytes>, context: &LoadContext
         Ok(bytes)
     };
     let Some(Uri(uri)) = buffer.uri.as_ref().filter(|uri| !uri.0.is_empty()) else {
-        return whole(binary.ok_or_else(|| Error::malformed("it has no URI and no BIN chunk"))?);
+        return check_length(
+            binary.ok_or_else(|| Error::malformed("it has no URI and no BIN chunk"))?,
+        );
     };
     let paths = match locate(uri, context.path())? {
-        Location::Inline(bytes) => return whole(bytes),
+        Location::Inline(bytes) => return check_length(bytes),
         Location::Files(paths) => paths,
     };
     let (path, file) = search::open_first(paths, |path| context.load_value::<Bytes>(path)).await?;
     let bytes = Bytes::clone(&file);
     reject_placeholder_file(&bytes)
-        .and_then(|()| whole(bytes))
+        .and_then(|()| check_length(bytes))
         .map_err(|error| error.in_file(&path))
 }

@@ -52,7 +52,7 @@ mod decoder {
     const BYTES_PER_FACE: u64 = 64;
 
     impl Stream {
-        /// The stream's counts and types hold, where the accessors give others.
+        /// Decodes the stream. Its counts and types win where the accessors disagree.
         pub fn decode(self, budget: &Budget) -> Result<Decoded> {
             let mesh = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.mesh(budget)))
                 .unwrap_or_else(|_| Err(Error::malformed("the Draco data is damaged")))?;

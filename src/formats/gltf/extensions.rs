@@ -29,7 +29,7 @@ const OPTIONAL: [(&str, &str, bool); 3] = [
 ];
 
 /// Why this build does not read the extension `name`.
-pub(super) fn lack(name: &str) -> Option<String> {
+pub(super) fn why_unsupported(name: &str) -> Option<String> {
     if let Some((_, feature, built)) = OPTIONAL.iter().find(|optional| optional.0 == name) {
         return (!built).then(|| format!("needs the cargo feature `{feature}`"));
     }
@@ -41,16 +41,21 @@ pub(super) fn lack(name: &str) -> Option<String> {
     (!known).then(|| "is not supported".to_owned())
 }
 
-/// Refuses a document that cannot be read without an extension, and returns a warning for each
-/// that it can do without.
+/// Fails if a required extension is not supported. Returns a warning for each optional one that is
+/// not.
 pub(super) fn check(document: &Document) -> Result<Vec<String>> {
-    if let Some((name, lack)) =
-        document.extensions_required.iter().find_map(|name| Some((name, lack(name)?)))
+    if let Some((name, why_unsupported)) =
+        document.extensions_required.iter().find_map(|name| Some((name, why_unsupported(name)?)))
     {
-        return Err(Error::unsupported(format_args!("the required extension {name} {lack}")));
+        return Err(Error::unsupported(format_args!(
+            "the required extension {name} {why_unsupported}"
+        )));
     }
     let warning = |name: &String| {
-        Some(format!("the extension {name} {}: its JSON is kept, but not applied", lack(name)?))
+        Some(format!(
+            "the extension {name} {}: its JSON is kept, but not applied",
+            why_unsupported(name)?
+        ))
     };
     Ok(document.extensions_used.iter().filter_map(warning).collect())
 }
@@ -63,7 +68,12 @@ pub(super) struct Extensions<'a>(Option<BTreeMap<String, &'a RawValue>>);
 impl<'a> Extensions<'a> {
     /// `None` too if this build does not read that extension.
     pub fn get<T: Deserialize<'a>>(&self, name: &str) -> Result<Option<T>> {
-        match self.0.as_ref().and_then(|all| all.get(name)).filter(|_| lack(name).is_none()) {
+        match self
+            .0
+            .as_ref()
+            .and_then(|all| all.get(name))
+            .filter(|_| why_unsupported(name).is_none())
+        {
             Some(raw) => serde_json::from_str(raw.get())
                 .map_err(|error| Error::malformed(error).context(name)),
             None => Ok(None),
@@ -72,7 +82,7 @@ impl<'a> Extensions<'a> {
 
     /// The object's `extras`, with those of its extensions that the importer does not interpret.
     pub fn with_extras(&self, extras: Raw) -> Extras {
-        let kept = |name: &str| name == "KHR_xmp_json_ld" || lack(name).is_some();
+        let kept = |name: &str| name == "KHR_xmp_json_ld" || why_unsupported(name).is_some();
         let rest: BTreeMap<_, _> = self.0.iter().flatten().filter(|(name, _)| kept(name)).collect();
         let rest = (!rest.is_empty()).then(|| serde_json::to_string(&rest).ok()).flatten();
         Extras::new(extras.map(RawValue::get), rest.as_deref())

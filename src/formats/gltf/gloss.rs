@@ -37,7 +37,7 @@ pub(super) struct Extension<'a> {
 
 /// A surface in the extension's terms.
 #[derive(Clone, Copy)]
-pub(super) struct Gloss {
+pub(super) struct SpecularGlossiness {
     diffuse: Vec4,
     /// With the glossiness last.
     specular: Vec4,
@@ -45,13 +45,14 @@ pub(super) struct Gloss {
 }
 
 impl Extension<'_> {
-    /// Until [`convert`], the two textures stand in for those of the base colour and the metalness.
+    /// Until [`convert`], the two textures are kept in the base colour and metallic-roughness
+    /// slots.
     pub fn bind(
         &self,
         images: &mut Images,
         builder: &mut Builder,
         textures: &mut Vec<TextureBinding<usize>>,
-    ) -> Gloss {
+    ) -> SpecularGlossiness {
         let mut bind = |slot, info: &Option<TextureInfo>| {
             let binding =
                 info.as_ref().and_then(|info| images.bind(builder, Slot::BaseColor, info));
@@ -60,7 +61,7 @@ impl Extension<'_> {
         bind(Slot::BaseColor, &self.diffuse_texture);
         bind(Slot::MetallicRoughness, &self.specular_glossiness_texture);
         let specular = Vec3::from(self.specular_factor.map_or([1.0; 3], Color::rgb));
-        Gloss {
+        SpecularGlossiness {
             diffuse: self.diffuse_factor.map_or(Vec4::ONE, |color| color.0.into()),
             specular: specular.extend(self.glossiness_factor.unwrap_or(1.0)),
             has_specular_texture: self.specular_glossiness_texture.is_some(),
@@ -68,7 +69,7 @@ impl Extension<'_> {
     }
 }
 
-impl Gloss {
+impl SpecularGlossiness {
     /// The base colour, metalness and roughness that scatter and reflect as much light.
     fn solve(self) -> (Vec4, f32, f32) {
         let brightness = |color: Vec3| (color * color).dot(Vec3::new(0.299, 0.587, 0.114)).sqrt();
@@ -125,9 +126,9 @@ fn texel(texture: &Texture, at: [u32; 2], size: [u32; 2]) -> Vec4 {
     Vec3::from([r, g, b].map(|byte| SRGB_TO_LINEAR[usize::from(byte)])).extend(f32::from(a) / 255.0)
 }
 
-/// Converts the materials that have a `Gloss`, once the bundle has its textures.
+/// Converts the materials that have a `SpecularGlossiness`, once the bundle has its textures.
 pub(super) async fn convert(
-    glosses: Vec<Option<Gloss>>,
+    glosses: Vec<Option<SpecularGlossiness>>,
     bundle: &mut SceneBundle,
     budget: &Budget,
     context: &LoadContext,

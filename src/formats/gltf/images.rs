@@ -8,7 +8,7 @@ use super::{
     Builder,
     accessor::File,
     extensions::{IMAGE_SOURCES, TEXTURE_TRANSFORM},
-    json::{self, Int, Link, TextureInfo, Uri, item},
+    json::{self, Int, OptionalIndex, TextureInfo, Uri, item},
     uri::{Location, is_data, locate},
 };
 use crate::base::error::{Error, Result};
@@ -24,16 +24,16 @@ pub(super) struct Images<'a> {
 
     /// The index in the texture set of an image in a role.
     started: FxHashMap<(usize, TextureRole), usize>,
-    /// What bindings refer to until `finish`.
-    uses: Vec<Use>,
+    /// Until `finish`, the texture index of a binding points into this list.
+    uses: Vec<TextureUse>,
     use_of: FxHashMap<(usize, TextureRole), usize>,
 }
 
 /// A texture in a role.
-struct Use {
+struct TextureUse {
     role: TextureRole,
-    /// Its place in the set.
-    place: usize,
+    /// Its index in the texture set.
+    set_index: usize,
     /// The images to fall back on, the best last.
     fallbacks: Vec<usize>,
 }
@@ -111,9 +111,9 @@ impl<'a> Images<'a> {
             item("image", &self.names, image)?;
         }
         let best = fallbacks.pop().ok_or_else(|| Error::malformed("it has no image to read"))?;
-        let place = self.start(builder, best, role);
+        let set_index = self.start(builder, best, role);
         self.use_of.insert((index, role), self.uses.len());
-        self.uses.push(Use { role, place, fallbacks });
+        self.uses.push(TextureUse { role, set_index, fallbacks });
         Ok(self.uses.len() - 1)
     }
 
@@ -152,17 +152,17 @@ impl<'a> Images<'a> {
     /// Picks the best image of each texture that loads, and points the builder's materials at it.
     pub async fn finish(mut self, builder: &mut Builder) {
         let mut uses = std::mem::take(&mut self.uses);
-        for Use { role, place, fallbacks } in &mut uses {
+        for TextureUse { role, set_index, fallbacks } in &mut uses {
             while let Some(fallback) = fallbacks.pop()
-                && !builder.textures.wait_for(*place).await
+                && !builder.textures.wait_for(*set_index).await
             {
-                *place = self.start(builder, fallback, *role);
+                *set_index = self.start(builder, fallback, *role);
             }
         }
         for binding in
             builder.bundle.materials.iter_mut().flat_map(|material| &mut material.textures)
         {
-            binding.texture = uses[binding.texture].place;
+            binding.texture = uses[binding.texture].set_index;
         }
     }
 }
@@ -176,7 +176,7 @@ fn sources(texture: &json::Texture) -> Result<Vec<usize>> {
     #[derive(Deserialize)]
     struct Source {
         #[serde(default)]
-        source: Link,
+        source: OptionalIndex,
     }
 
     let mut images = Vec::from_iter(texture.source.0);
@@ -203,13 +203,13 @@ fn names(images: &[json::Image]) -> Vec<String> {
 }
 
 fn sampler(sampler: &json::Sampler) -> Sampler {
-    let code = |link: Link| link.0.map_or(0, |code| Int(code).code());
-    let wrap = |link| match code(link) {
+    let code = |index: OptionalIndex| index.0.map_or(0, |code| Int(code).code());
+    let wrap = |index| match code(index) {
         gl::CLAMP_TO_EDGE => Wrap::Clamp,
         gl::MIRRORED_REPEAT => Wrap::Mirror,
         _ => Wrap::Repeat,
     };
-    let filters = |link| match code(link) {
+    let filters = |index| match code(index) {
         gl::NEAREST => (Filter::Nearest, None),
         gl::LINEAR => (Filter::Linear, None),
         gl::NEAREST_MIPMAP_NEAREST => (Filter::Nearest, Some(Filter::Nearest)),

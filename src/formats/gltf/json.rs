@@ -1,8 +1,8 @@
 //! The document, borrowed from its text, with only the fields that are read.
 //!
-//! `gltf::json::Root` would not do: it rounds poses to `f32`, refuses empty scenes, pointer channels
-//! and integers written as `1.0`, drops most morph attributes, and builds a `Value` for every
-//! accessor's bounds. Its leaf types and constants serve as they are.
+//! `gltf::json::Root` would not do: it rounds poses to `f32`, refuses empty scenes, pointer
+//! channels and integers written as `1.0`, drops most morph attributes, and builds a `Value` for
+//! every accessor's bounds. Its leaf types and constants serve as they are.
 
 use std::{borrow::Cow, collections::BTreeMap, fmt};
 
@@ -19,27 +19,27 @@ pub(super) struct Int(pub usize);
 
 /// An index that may be absent. Some exporters write `null` or `-1` for that.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Link(pub Option<usize>);
+pub(super) struct OptionalIndex(pub Option<usize>);
 
-impl<'de> Deserialize<'de> for Link {
+impl<'de> Deserialize<'de> for OptionalIndex {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Option::<f64>::deserialize(deserializer)? {
             None | Some(-1.0) => Ok(Self(None)),
-            Some(number) => whole(number).map(|index| Self(Some(index))),
+            Some(number) => to_index(number).map(|index| Self(Some(index))),
         }
     }
 }
 
 impl<'de> Deserialize<'de> for Int {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        whole(f64::deserialize(deserializer)?).map(Self)
+        to_index(f64::deserialize(deserializer)?).map(Self)
     }
 }
 
-fn whole<E: de::Error>(number: f64) -> Result<usize, E> {
-    let whole = number as usize;
+fn to_index<E: de::Error>(number: f64) -> Result<usize, E> {
+    let to_index = number as usize;
     let wrong = || E::invalid_value(de::Unexpected::Float(number), &"a whole number from 0");
-    (whole as f64 == number).then_some(whole).ok_or_else(wrong)
+    (to_index as f64 == number).then_some(to_index).ok_or_else(wrong)
 }
 
 impl Int {
@@ -93,7 +93,7 @@ pub(super) struct Document<'a> {
     pub skins: Vec<Skin>,
     pub animations: Vec<Animation<'a>>,
     pub scenes: Vec<Scene<'a>>,
-    pub scene: Link,
+    pub scene: OptionalIndex,
     pub extensions: Extensions<'a>,
     pub extras: Raw<'a>,
 }
@@ -162,7 +162,7 @@ pub(super) struct View<'a> {
     pub byte_offset: Int,
     pub byte_length: Int,
     #[serde(default)]
-    pub byte_stride: Link,
+    pub byte_stride: OptionalIndex,
     #[serde(default)]
     pub extensions: Extensions<'a>,
 }
@@ -171,7 +171,7 @@ pub(super) struct View<'a> {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Accessor {
     #[serde(default)]
-    pub buffer_view: Link,
+    pub buffer_view: OptionalIndex,
     #[serde(default)]
     pub byte_offset: Int,
     pub component_type: Int,
@@ -214,8 +214,8 @@ pub(super) struct Mesh<'a> {
 #[serde(default, bound = "'de: 'a")]
 pub(super) struct Primitive<'a> {
     pub attributes: Attributes,
-    pub indices: Link,
-    pub material: Link,
+    pub indices: OptionalIndex,
+    pub material: OptionalIndex,
     pub mode: Option<Int>,
     pub targets: Option<Vec<Attributes>>,
     pub extensions: Extensions<'a>,
@@ -274,8 +274,8 @@ pub(super) struct Pbr<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
 pub(super) struct TextureInfo<'a> {
-    pub index: Link,
-    pub tex_coord: Link,
+    pub index: OptionalIndex,
+    pub tex_coord: OptionalIndex,
     pub scale: Option<f32>,
     pub strength: Option<f32>,
     pub extensions: Extensions<'a>,
@@ -284,8 +284,8 @@ pub(super) struct TextureInfo<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "'de: 'a")]
 pub(super) struct Texture<'a> {
-    pub source: Link,
-    pub sampler: Link,
+    pub source: OptionalIndex,
+    pub sampler: OptionalIndex,
     pub extensions: Extensions<'a>,
 }
 
@@ -294,16 +294,16 @@ pub(super) struct Texture<'a> {
 pub(super) struct Image<'a> {
     pub name: Option<String>,
     pub uri: Option<Uri<'a>>,
-    pub buffer_view: Link,
+    pub buffer_view: OptionalIndex,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Sampler {
-    pub mag_filter: Link,
-    pub min_filter: Link,
-    pub wrap_s: Link,
-    pub wrap_t: Link,
+    pub mag_filter: OptionalIndex,
+    pub min_filter: OptionalIndex,
+    pub wrap_s: OptionalIndex,
+    pub wrap_t: OptionalIndex,
 }
 
 #[derive(Default, Deserialize)]
@@ -315,9 +315,9 @@ pub(super) struct Node<'a> {
     pub translation: Option<[f64; 3]>,
     pub rotation: Option<[f64; 4]>,
     pub scale: Option<[f64; 3]>,
-    pub mesh: Link,
-    pub skin: Link,
-    pub camera: Link,
+    pub mesh: OptionalIndex,
+    pub skin: OptionalIndex,
+    pub camera: OptionalIndex,
     pub weights: Option<Vec<f32>>,
     pub extensions: Extensions<'a>,
     pub extras: Raw<'a>,
@@ -328,7 +328,7 @@ pub(super) struct Node<'a> {
 pub(super) struct Skin {
     pub name: Option<String>,
     pub joints: Vec<Int>,
-    pub inverse_bind_matrices: Link,
+    pub inverse_bind_matrices: OptionalIndex,
 }
 
 #[derive(Default, Deserialize)]
@@ -336,7 +336,7 @@ pub(super) struct Skin {
 pub(super) struct Animation<'a> {
     pub name: Option<String>,
     pub channels: Vec<Channel<'a>>,
-    pub samplers: Vec<Curve>,
+    pub samplers: Vec<AnimationSampler>,
     pub extensions: Extensions<'a>,
     pub extras: Raw<'a>,
 }
@@ -352,7 +352,7 @@ pub(super) struct Channel<'a> {
 #[serde(bound = "'de: 'a")]
 pub(super) struct Target<'a> {
     #[serde(default)]
-    pub node: Link,
+    pub node: OptionalIndex,
     pub path: Checked<animation::Property>,
     #[serde(default)]
     pub extensions: Extensions<'a>,
@@ -360,7 +360,7 @@ pub(super) struct Target<'a> {
 
 /// An animation's sampler.
 #[derive(Deserialize)]
-pub(super) struct Curve {
+pub(super) struct AnimationSampler {
     pub input: Int,
     pub output: Int,
     pub interpolation: Option<Checked<animation::Interpolation>>,

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Builder,
-    gloss::{self, Gloss},
+    gloss::{self, SpecularGlossiness},
     images::Images,
     json::{self, Color, TextureInfo},
 };
@@ -173,12 +173,12 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// A material with a [`Gloss`] has yet to be converted.
+/// A material with a [`SpecularGlossiness`] has yet to be converted.
 pub(super) fn material(
     source: &json::Material,
     images: &mut Images,
     builder: &mut Builder,
-) -> Result<(Material<usize>, Option<Gloss>)> {
+) -> Result<(Material<usize>, Option<SpecularGlossiness>)> {
     let mut material = Material {
         name: source.name.clone().unwrap_or_default(),
         emissive: source.emissive_factor.map_or([0.0; 3], Color::rgb),

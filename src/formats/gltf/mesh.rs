@@ -10,7 +10,7 @@ use super::{
     Builder,
     accessor::File,
     draco,
-    drawing::{Drawing, Mode, draw_all},
+    draw_call::{DrawCall, Mode, build_geometries},
     extensions::{DRACO, VARIANTS},
     json::{self, Attributes, Int, each},
     vertices::Vertices,
@@ -33,7 +33,7 @@ struct Group {
     /// The mesh and primitive that errors name.
     first: (usize, usize),
     vertices: Vertices,
-    drawings: Vec<Drawing>,
+    draw_calls: Vec<DrawCall>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -45,14 +45,14 @@ struct GroupKey<'a> {
 }
 
 /// A group, indices, mode and the UV set for tangents: equal keys make equal geometry.
-type DrawingKey = (usize, Option<usize>, Mode, Option<u32>);
+type DrawCallKey = (usize, Option<usize>, Mode, Option<u32>);
 
-struct Planner<'a> {
+struct MeshPlanner<'a> {
     file: &'a File<'a>,
     materials: &'a [Material<usize>],
     groups: Vec<Group>,
     group_of: FxHashMap<GroupKey<'a>, usize>,
-    drawing_of: FxHashMap<DrawingKey, usize>,
+    draw_call_of: FxHashMap<DrawCallKey, usize>,
     places: Vec<(usize, usize)>,
     warnings: &'a mut Warnings,
     placeholder: Arc<Geometry>,
@@ -61,22 +61,23 @@ struct Planner<'a> {
 impl Meshes {
     /// The builder must have its materials.
     pub fn start(file: &File, builder: &mut Builder, context: &LoadContext) -> Result<Self> {
-        let mut planner = Planner {
+        let mut planner = MeshPlanner {
             file,
             materials: &builder.bundle.materials,
             groups: Vec::new(),
             group_of: FxHashMap::default(),
-            drawing_of: FxHashMap::default(),
+            draw_call_of: FxHashMap::default(),
             places: Vec::new(),
             warnings: &mut builder.warnings,
             placeholder: Arc::default(),
         };
         let meshes = each("mesh", &file.document.meshes, |i, mesh| planner.mesh(i, mesh))?;
-        let tasks = planner.groups.into_iter().map(|Group { first, vertices, drawings }| {
+        let tasks = planner.groups.into_iter().map(|Group { first, vertices, draw_calls }| {
             let budget = file.budget.clone();
             let task = context.spawn(move || {
-                let drawn =
-                    vertices.decode(&budget).and_then(|all| draw_all(all, drawings, &budget));
+                let drawn = vertices
+                    .decode(&budget)
+                    .and_then(|all| build_geometries(all, draw_calls, &budget));
                 let (mesh, primitive) = first;
                 drawn.map_err(|error| {
                     error.context(format_args!("mesh {mesh}: primitive {primitive}"))
@@ -100,7 +101,7 @@ impl Meshes {
     }
 }
 
-impl<'a> Planner<'a> {
+impl<'a> MeshPlanner<'a> {
     fn mesh(&mut self, index: usize, mesh: &'a json::Mesh) -> Result<Mesh> {
         let extras = mesh.extensions.with_extras(mesh.extras);
         // Not in the spec's schema, but where every exporter puts them.
@@ -172,17 +173,17 @@ impl<'a> Planner<'a> {
         if group == self.groups.len() {
             let vertices =
                 Vertices::new(file, &primitive.attributes, targets, target_names, draco)?;
-            self.groups.push(Group { first: at, vertices, drawings: Vec::new() });
+            self.groups.push(Group { first: at, vertices, draw_calls: Vec::new() });
         }
-        let drawings = &mut self.groups[group].drawings;
+        let draw_calls = &mut self.groups[group].draw_calls;
         let key = (group, indices, mode, tangents);
-        let drawing = *self.drawing_of.entry(key).or_insert(drawings.len());
-        if drawing == drawings.len() {
+        let draw_call = *self.draw_call_of.entry(key).or_insert(draw_calls.len());
+        if draw_call == draw_calls.len() {
             let indices = indices.map(|indices| file.accessor_of(indices, 1));
             let indices = indices.transpose().map_err(|error| error.context("indices"))?;
-            drawings.push(Drawing { indices, mode, tangents });
+            draw_calls.push(DrawCall { indices, mode, tangents });
         }
-        self.places.push((group, drawing));
+        self.places.push((group, draw_call));
         Ok(Some(planned))
     }
 }

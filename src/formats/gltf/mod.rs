@@ -5,7 +5,7 @@ mod animation;
 mod buffers;
 mod container;
 mod draco;
-mod drawing;
+mod draw_call;
 mod extensions;
 mod gloss;
 mod images;

@@ -1,4 +1,4 @@
-//! The hierarchy and what hangs on it: poses, cameras, lights, skins and scenes.
+//! The hierarchy and what is attached to it: poses, cameras, lights, skins and scenes.
 
 use std::{f32::consts::FRAC_PI_4, sync::Arc};
 
@@ -20,7 +20,7 @@ use crate::scene::{Camera, Light, LightKind, Node, Projection, Scene, Skin};
 
 pub(super) fn nodes(document: &Document) -> Result<Vec<Node>> {
     #[derive(Deserialize)]
-    struct Lit {
+    struct NodeLight {
         light: Int,
     }
 
@@ -28,7 +28,7 @@ pub(super) fn nodes(document: &Document) -> Result<Vec<Node>> {
         (each("camera", &document.cameras, |_, c| camera(c))?, lights(document)?);
     let parents = parents(&document.nodes)?;
     each("node", &document.nodes, |i, node| {
-        let lit = node.extensions.get::<Lit>(LIGHTS)?;
+        let node_light = node.extensions.get::<NodeLight>(LIGHTS)?;
         Ok(Node {
             name: node.name.clone().unwrap_or_default(),
             parent: parents[i],
@@ -37,7 +37,10 @@ pub(super) fn nodes(document: &Document) -> Result<Vec<Node>> {
             skin: node.skin.0,
             weights: node.weights.clone().unwrap_or_default(),
             camera: node.camera.0.map(|i| item("camera", &cameras, i)).transpose()?.copied(),
-            light: lit.map(|lit| item("light", &lights, lit.light.0)).transpose()?.copied(),
+            light: node_light
+                .map(|node_light| item("light", &lights, node_light.light.0))
+                .transpose()?
+                .copied(),
             extras: node.extensions.with_extras(node.extras),
             ..Node::default()
         })
@@ -72,7 +75,7 @@ fn parents(nodes: &[json::Node]) -> Result<Vec<Option<usize>>> {
     })?;
     match shared {
         None => Ok(parents),
-        // A ring that hangs below a root shows first as a node with two parents.
+        // A cycle below a root first shows as a node with two parents.
         Some(_) if has_cycle(nodes) => Err(parent_cycle()),
         Some((child, a, b)) => {
             Err(Error::malformed(format_args!("node {child} has two parents, nodes {a} and {b}")))
@@ -80,7 +83,7 @@ fn parents(nodes: &[json::Node]) -> Result<Vec<Option<usize>>> {
     }
 }
 
-/// Removes parentless nodes until none is left, or only a ring and what is below it.
+/// Removes parentless nodes until none is left, or only a cycle and what is below it.
 fn has_cycle(nodes: &[json::Node]) -> bool {
     let mut parents_left = vec![0_usize; nodes.len()];
     nodes.iter().flat_map(children).for_each(|child| parents_left[child] += 1);

@@ -1,6 +1,6 @@
 //! The numbers in extensions. Those are parsed apart from the document, where no line is known.
 
-use super::extensions::lack;
+use super::extensions::why_unsupported;
 use crate::base::error::{Error, Result};
 use crate::import::numbers::{expected, line_at, miscounted, on_line};
 
@@ -56,7 +56,7 @@ fn scan(text: &str, at: &mut usize) -> Result<(), Error> {
                 let is_extension = above.last().is_some_and(|it| it.key == "extensions");
                 let is_read = match is_extension && !top.is_array {
                     true => {
-                        lack(top.key).is_none()
+                        why_unsupported(top.key).is_none()
                             && top.key != "KHR_xmp_json_ld"
                             && above.iter().take(16).all(|it| it.key != "extras")
                     }

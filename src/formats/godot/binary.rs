@@ -26,7 +26,7 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn parse(bytes: &Bytes, path: AssetPath, budget: &Budget) -> Result<Document> {
-    let (bytes, start) = plain(bytes, budget)?;
+    let (bytes, start) = decompressed(bytes, budget)?;
     let mut parser = Parser::new(&bytes, start, budget)?;
     let mut document = Document::new(path);
     for _ in 0..parser.at.u32()? {
@@ -60,12 +60,12 @@ pub(super) fn parse(bytes: &Bytes, path: AssetPath, budget: &Budget) -> Result<D
 
 /// The id that other files may know this one by.
 pub(super) fn uid(bytes: &Bytes, budget: &Budget) -> Result<u64> {
-    let (bytes, start) = plain(bytes, budget)?;
+    let (bytes, start) = decompressed(bytes, budget)?;
     Ok(Parser::new(&bytes, start, budget)?.uid)
 }
 
 /// The bytes that offsets count, and where the header starts in them.
-fn plain(bytes: &Bytes, budget: &Budget) -> Result<(Bytes, u64)> {
+fn decompressed(bytes: &Bytes, budget: &Budget) -> Result<(Bytes, u64)> {
     match bytes.starts_with(b"RSCC") {
         true => Ok((compressed::decompress(bytes, budget)?.into(), 0)),
         false => Ok((bytes.clone(), 4)),

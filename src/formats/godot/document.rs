@@ -9,13 +9,13 @@ use crate::base::path::AssetPath;
 use crate::scene::srgb_to_linear;
 use crate::source::bytes::Bytes;
 
-/// Of values within values. Both parsers recurse.
+/// How deep values may nest. Both parsers recurse, so this protects the stack.
 pub(super) const MAX_DEPTH: usize = 64;
 
-/// A value, with its share of the list or the map that holds it.
+/// The memory of one value, with its share of the list or the map that holds it.
 pub(super) const VALUE_BYTES: usize = 2 * size_of::<Value>();
 
-/// Cloning is cheap.
+/// A property's value. Cloning is cheap.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) enum Value {
     #[default]
@@ -42,7 +42,7 @@ pub(super) type Properties = FxHashMap<Arc<str>, Value>;
 pub(super) struct Document {
     pub path: AssetPath,
     pub externals: Vec<External>,
-    /// Unless the file is a scene, the last is the one that it stands for.
+    /// Unless the file is a scene, the last is the file's main resource.
     pub resources: Vec<Resource>,
     /// Parents come first.
     pub nodes: Vec<NodeEntry>,
@@ -77,7 +77,7 @@ pub(super) enum Parent {
 
 /// A value with the file that its references belong to.
 #[derive(Clone)]
-pub(super) struct Link {
+pub(super) struct ResourceRef {
     pub document: Arc<Document>,
     pub value: Value,
 }
@@ -107,7 +107,8 @@ impl Value {
     }
 }
 
-/// Typed access to named values. Godot writes none that has its default, so each takes one.
+/// Typed access to named values. Godot omits values that equal their default, so each getter takes
+/// the default.
 pub(super) trait Fields {
     fn field(&self, key: &str) -> Option<&Value>;
 
@@ -146,7 +147,7 @@ pub(super) trait Fields {
         self.numbers(key).first_chunk().map_or(default, |vector| vector.map(|it| it as f32))
     }
 
-    /// Godot's colours are sRGB.
+    /// Reads a colour, which Godot stores as sRGB, as linear RGBA.
     fn linear_color(&self, key: &str, default: [f32; 4]) -> [f32; 4] {
         let [r, g, b, alpha] = self.vector(key, default);
         let [r, g, b] = [r, g, b].map(srgb_to_linear);

@@ -6,11 +6,10 @@ use glam::{DQuat, DVec3, EulerRot};
 use rustc_hash::FxHashMap;
 
 use super::{
-    Importer,
+    Importer, camera_light,
     document::{Document, Fields, VALUE_BYTES, Value},
-    files::Found,
-    optics,
-    tree::{Item, Origin, Tree},
+    files::ResolvedResource,
+    tree::{Item, ModelOrigin, Tree},
 };
 use crate::base::{
     budget::Budget,
@@ -19,7 +18,7 @@ use crate::base::{
 };
 use crate::scene::{Channel, Clip, Extras, Node};
 
-/// The classes in space whose names do not end in `3D`.
+/// The 3D classes whose names do not end in `3D`.
 const SPATIAL: [&str; 8] = [
     "Decal",
     "FogVolume",
@@ -31,10 +30,10 @@ const SPATIAL: [&str; 8] = [
     "VoxelGI",
 ];
 
-/// The tree, and what has become of its items so far.
-pub(super) struct Placed<'a> {
+/// The tree, and the bundle's nodes that have been made for its items so far.
+pub(super) struct EmittedNodes<'a> {
     pub tree: &'a Tree,
-    /// The node of each item that is in space.
+    /// The node of each 3D item.
     pub nodes: Vec<Option<usize>>,
     /// The nodes of each skeleton item's bones.
     pub bones: FxHashMap<usize, Vec<usize>>,
@@ -46,9 +45,9 @@ struct Clips {
     by_name: FxHashMap<String, usize>,
 }
 
-impl Placed<'_> {
+impl EmittedNodes<'_> {
     /// The bundle's node for the node `node` of the model that `item` belongs to.
-    pub fn model_node(&self, item: usize, origin: &Origin, node: usize) -> Option<usize> {
+    pub fn model_node(&self, item: usize, origin: &ModelOrigin, node: usize) -> Option<usize> {
         self.nodes[item - origin.offset + origin.model.items[node]?]
     }
 }
@@ -59,8 +58,8 @@ impl Importer<'_> {
             let tree = self.compose(document).await?;
             return self.emit(&tree).await;
         }
-        let found =
-            Found::main(document).ok_or_else(|| Error::malformed("it holds no resource"))?;
+        let found = ResolvedResource::main(document)
+            .ok_or_else(|| Error::malformed("it holds no resource"))?;
         let node = Node::new(found.name(), None, LocalPose::IDENTITY);
         match found.class() {
             "MeshLibrary" => self.library_nodes(&found).await,
@@ -69,8 +68,8 @@ impl Importer<'_> {
                 self.multi_mesh(Some(found), node, None).await
             }
             class if class.ends_with("Mesh") && class != "NavigationMesh" => {
-                let shape = self.own_shape(&found).await?;
-                let mesh = self.mesh(&shape, &[])?;
+                let mesh_resource = self.read_mesh_resource(&found).await?;
+                let mesh = self.mesh(&mesh_resource, &[])?;
                 self.builder.add_node(Node { mesh, ..node }).map(drop)
             }
             class if class.contains("Material") => self.material(Some(found)).await.map(drop),
@@ -81,45 +80,45 @@ impl Importer<'_> {
     }
 
     async fn emit(&mut self, tree: &Tree) -> Result<()> {
-        let mut placed = Placed { tree, nodes: Vec::new(), bones: FxHashMap::default() };
+        let mut emitted = EmittedNodes { tree, nodes: Vec::new(), bones: FxHashMap::default() };
         // For each item, whether it is visible, and whether it is in a viewport of its own.
         let mut states = Vec::<(bool, bool)>::new();
         for (index, item) in tree.items.iter().enumerate() {
             self.note_script(item);
-            let is_apart = item.parent.is_some_and(|parent| states[parent].1);
+            let in_viewport = item.parent.is_some_and(|parent| states[parent].1);
             let is_spatial = item.class.ends_with("3D")
                 || SPATIAL.contains(&&*item.class)
                 || item.transform("transform").is_some();
-            // A node that is not in space passes on neither a pose nor its visibility.
-            let above = item.parent.filter(|&parent| placed.nodes[parent].is_some());
+            // A node that is not 3D passes on neither a pose nor its visibility.
+            let above = item.parent.filter(|&parent| emitted.nodes[parent].is_some());
             let visible = above.is_none_or(|parent| states[parent].0) && item.flag("visible", true);
-            states.push((visible, is_apart || matches!(&*item.class, "SubViewport" | "Window")));
-            if is_apart || !is_spatial {
-                let cause = if is_apart {
+            states.push((visible, in_viewport || matches!(&*item.class, "SubViewport" | "Window")));
+            if in_viewport || !is_spatial {
+                let cause = if in_viewport {
                     "what is in viewports is left out"
                 } else {
                     "nodes that are not 3D are left out"
                 };
                 self.builder.warnings.add_grouped(cause, &item.class);
-                placed.nodes.push(None);
+                emitted.nodes.push(None);
                 continue;
             }
             let parent =
-                above.filter(|_| !item.flag("top_level", false)).and_then(|it| placed.nodes[it]);
+                above.filter(|_| !item.flag("top_level", false)).and_then(|it| emitted.nodes[it]);
             let extras = metadata(item, self.context.budget())?;
             let node = Node { extras, ..Node::new(&*item.name, parent, local_pose(item)) };
-            placed.nodes.push(Some(self.builder.add_node(node)?));
-            self.add_bones(&mut placed, index)?;
+            emitted.nodes.push(Some(self.builder.add_node(node)?));
+            self.add_bones(&mut emitted, index)?;
         }
         let mut clips = Clips::default();
         for (index, item) in tree.items.iter().enumerate() {
             self.context.check_cancelled()?;
-            let Some(node) = placed.nodes[index] else { continue };
-            self.pose_bones(&placed, index);
-            let furnished = self.furnish(&placed, index, node, states[index].0).await;
-            furnished.map_err(|error| error.context(format_args!("node {:?}", item.name)))?;
+            let Some(node) = emitted.nodes[index] else { continue };
+            self.pose_bones(&emitted, index);
+            let added = self.add_components(&emitted, index, node, states[index].0).await;
+            added.map_err(|error| error.context(format_args!("node {:?}", item.name)))?;
             if let Some(origin) = item.origin.as_ref().filter(|origin| origin.offset == 0) {
-                self.add_clips(&placed, index, origin, &mut clips)?;
+                self.add_clips(&emitted, index, origin, &mut clips)?;
             }
         }
         for clip in clips.all {
@@ -129,9 +128,9 @@ impl Importer<'_> {
     }
 
     fn note_script(&mut self, item: &Item) {
-        let Some(link) = item.link("script") else { return };
-        let external = if let Value::External(at) = link.value {
-            link.document.externals.get(at)
+        let Some(reference) = item.reference("script") else { return };
+        let external = if let Value::External(at) = reference.value {
+            reference.document.externals.get(at)
         } else {
             None
         };
@@ -140,15 +139,15 @@ impl Importer<'_> {
             .add_grouped("scripts are not run", external.map_or(&item.name, |script| &script.path));
     }
 
-    /// Gives a node what it draws, shines or sees with.
-    async fn furnish(
+    /// Gives a node its mesh, light or camera.
+    async fn add_components(
         &mut self,
-        placed: &Placed<'_>,
+        emitted: &EmittedNodes<'_>,
         index: usize,
         node: usize,
         visible: bool,
     ) -> Result<()> {
-        let item = &placed.tree.items[index];
+        let item = &emitted.tree.items[index];
         let imported = item.origin.as_ref().and_then(|origin| {
             let (node, drawn) = *origin.model.nodes.get(&origin.offset)?;
             Some((&origin.model.bundle.nodes[node], drawn))
@@ -164,7 +163,7 @@ impl Importer<'_> {
         let visible = visible && item.int("cast_shadow", 1) != 3;
         match class {
             "Node3D" | "Marker3D" | "Skeleton3D" | "BoneAttachment3D" => {}
-            "Camera3D" | "XRCamera3D" => own.camera = Some(optics::camera(item)),
+            "Camera3D" | "XRCamera3D" => own.camera = Some(camera_light::camera(item)),
             _ if class.starts_with("CSG") => {
                 self.builder.warnings.add_grouped("CSG is not evaluated", &item.name)
             }
@@ -172,15 +171,16 @@ impl Importer<'_> {
                 self.builder.warnings.add_grouped("hidden nodes are not drawn", &item.name)
             }
             "DirectionalLight3D" | "OmniLight3D" | "SpotLight3D" => {
-                own.light = Some(optics::light(item))
+                own.light = Some(camera_light::light(item))
             }
             "MeshInstance3D" | "SoftBody3D" => {
                 self.mesh_instance(item, node, imported.map(|it| it.0)).await?;
-                self.bind_skin(placed, index, node, imported.map(|it| it.0)).await?;
+                self.bind_skin(emitted, index, node, imported.map(|it| it.0)).await?;
             }
             "MultiMeshInstance3D" => {
-                let found = self.resource(item.link("multimesh")).await?;
-                let material = self.linked_material(item.link("material_override")).await?;
+                let found = self.resource(item.reference("multimesh")).await?;
+                let material =
+                    self.referenced_material(item.reference("material_override")).await?;
                 self.multi_mesh(found, node, material).await?;
             }
             "GridMap" => self.grid_map(item, node).await?,
@@ -195,16 +195,16 @@ impl Importer<'_> {
     /// Adds an instanced model's clips. Those of one name, in all instances, become one.
     fn add_clips(
         &mut self,
-        placed: &Placed,
+        emitted: &EmittedNodes,
         item: usize,
-        origin: &Origin,
+        origin: &ModelOrigin,
         clips: &mut Clips,
     ) -> Result<()> {
         for clip in &origin.model.bundle.clips {
             self.context.budget().spend(1, size_of::<Clip>() + clip.name.len())?;
             let mut channels = Vec::with_capacity(clip.channels.len());
             for channel in &clip.channels {
-                let Some(node) = placed.model_node(item, origin, channel.node) else { continue };
+                let Some(node) = emitted.model_node(item, origin, channel.node) else { continue };
                 let name = &*self.builder.bundle.nodes[node].name;
                 self.context.budget().spend(1, size_of::<Channel>() + name.len())?;
                 channels.push(Channel { node, node_name: name.into(), ..channel.clone() });
@@ -225,7 +225,8 @@ impl Importer<'_> {
     }
 }
 
-/// The editor saves `transform`; its parts are found in scenes that people or scripts wrote.
+/// An item's pose. The editor saves `transform`; scenes that people or scripts wrote may have a
+/// separate position, rotation and scale.
 fn local_pose(item: &Item) -> LocalPose {
     let mut pose = item.transform("transform").map_or(item.local, LocalPose::from_affine);
     let vector = |key| item.numbers(key).try_into().ok().map(DVec3::from_array);
@@ -258,7 +259,8 @@ fn object<'a>(
     entries.map(entry).collect()
 }
 
-/// In a binary scene, any number of properties can share one value.
+/// Converts a value to JSON. Each copy counts against the budget, since in a binary scene any
+/// number of properties can share one value.
 fn json(value: &Value, budget: &Budget) -> Result<serde_json::Value> {
     budget.spend(1, VALUE_BYTES)?;
     Ok(match value {

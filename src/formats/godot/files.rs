@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Importer,
-    document::{Document, External, Fields, Link, Resource, Value},
+    document::{Document, External, Fields, Resource, ResourceRef, Value},
     parse, project,
 };
 use crate::base::{
@@ -21,7 +21,7 @@ pub(super) struct Files {
     project_file: AssetPath,
     project: Project,
     /// Where each file that was asked for really is.
-    places: FxHashMap<AssetPath, AssetPath>,
+    actual_paths: FxHashMap<AssetPath, AssetPath>,
     documents: FxHashMap<AssetPath, Option<Arc<Document>>>,
 }
 
@@ -32,7 +32,7 @@ impl Files {
         Self {
             project_file,
             project,
-            places: FxHashMap::default(),
+            actual_paths: FxHashMap::default(),
             documents: FxHashMap::default(),
         }
     }
@@ -48,12 +48,12 @@ impl Files {
 
 /// One resource of a document.
 #[derive(Clone)]
-pub(super) struct Found {
+pub(super) struct ResolvedResource {
     pub document: Arc<Document>,
     pub index: usize,
 }
 
-impl Found {
+impl ResolvedResource {
     pub fn main(document: Arc<Document>) -> Option<Self> {
         Some(Self { index: document.resources.len().checked_sub(1)?, document })
     }
@@ -78,17 +78,17 @@ impl Found {
     }
 
     /// The reference that is the value of `key` in `fields`, which are a part of this resource.
-    pub fn link_in(&self, fields: &impl Fields, key: &str) -> Option<Link> {
+    pub fn reference_in(&self, fields: &impl Fields, key: &str) -> Option<ResourceRef> {
         let value = fields.field(key).filter(|value| value.is_reference())?.clone();
-        Some(Link { document: self.document.clone(), value })
+        Some(ResourceRef { document: self.document.clone(), value })
     }
 
-    pub fn link(&self, key: &str) -> Option<Link> {
-        self.link_in(self, key)
+    pub fn reference(&self, key: &str) -> Option<ResourceRef> {
+        self.reference_in(self, key)
     }
 }
 
-impl Fields for Found {
+impl Fields for ResolvedResource {
     fn field(&self, key: &str) -> Option<&Value> {
         self.resource().properties.get(key)
     }
@@ -96,7 +96,7 @@ impl Fields for Found {
 
 /// What a reference leads to.
 pub(super) enum Target {
-    Resource(Found),
+    Resource(ResolvedResource),
     /// An image, a model or another file that Godot imports.
     Imported(AssetPath),
     /// A warning has been given.
@@ -104,11 +104,11 @@ pub(super) enum Target {
 }
 
 impl Importer<'_> {
-    pub async fn follow(&mut self, link: &Link) -> Result<Target> {
-        let Link { document, value } = link;
+    pub async fn follow(&mut self, reference: &ResourceRef) -> Result<Target> {
+        let ResourceRef { document, value } = reference;
         match *value {
             Value::Internal(index) if index < document.resources.len() => {
-                Ok(Target::Resource(Found { document: document.clone(), index }))
+                Ok(Target::Resource(ResolvedResource { document: document.clone(), index }))
             }
             Value::External(index) if index < document.externals.len() => {
                 self.follow_external(&document.path, &document.externals[index]).await
@@ -150,7 +150,7 @@ impl Importer<'_> {
             self.files.documents.insert(path.clone(), document);
         }
         // A text scene may have no resource at all.
-        let found = |document: Arc<Document>| Found {
+        let found = |document: Arc<Document>| ResolvedResource {
             index: document.resources.len().saturating_sub(1),
             document,
         };
@@ -158,13 +158,16 @@ impl Importer<'_> {
     }
 
     /// A resource of one of Godot's own files.
-    pub async fn resource(&mut self, link: Option<Link>) -> Result<Option<Found>> {
-        let Some(link) = link else { return Ok(None) };
-        let target = self.follow(&link).await?;
+    pub async fn resource(
+        &mut self,
+        reference: Option<ResourceRef>,
+    ) -> Result<Option<ResolvedResource>> {
+        let Some(reference) = reference else { return Ok(None) };
+        let target = self.follow(&reference).await?;
         Ok(self.expect_resource(target))
     }
 
-    pub fn expect_resource(&mut self, target: Target) -> Option<Found> {
+    pub fn expect_resource(&mut self, target: Target) -> Option<ResolvedResource> {
         let path = match target {
             Target::Resource(found) if found.index < found.document.resources.len() => {
                 return Some(found);
@@ -185,10 +188,10 @@ impl Importer<'_> {
         let Some(uid) = external.uid.or(project::parse_uid(&external.path)) else {
             return Ok(path);
         };
-        if let Some(place) = self.files.places.get(&path) {
-            return Ok(place.clone());
+        if let Some(actual_path) = self.files.actual_paths.get(&path) {
+            return Ok(actual_path.clone());
         }
-        let mut place = path.clone();
+        let mut actual_path = path.clone();
         if !self.builder.textures.is_loaded(&path)
             && self
                 .context
@@ -198,13 +201,13 @@ impl Importer<'_> {
             && let Some((moved, _)) =
                 self.files.project.find_and_read(uid.into(), AssetPath::clone).await?
         {
-            place = moved;
+            actual_path = moved;
         }
-        self.files.places.insert(path, place.clone());
-        Ok(place)
+        self.files.actual_paths.insert(path, actual_path.clone());
+        Ok(actual_path)
     }
 
-    /// Makes a warning of a failure in another file, unless it concerns the whole load.
+    /// Turns an error in another file into a warning, unless it must fail the whole load.
     pub fn tolerate<T>(&mut self, result: Result<T>, file: &AssetPath) -> Result<Option<T>> {
         let error = match result {
             Ok(value) => return Ok(Some(value)),

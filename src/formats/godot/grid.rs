@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::{
     Importer,
     document::{Fields, Value},
-    files::Found,
-    material::Paint,
+    files::ResolvedResource,
+    material::MaterialRef,
     tree::Item,
 };
 use crate::base::{
@@ -20,7 +20,9 @@ use crate::scene::Node;
 
 impl Importer<'_> {
     pub async fn grid_map(&mut self, grid: &Item, node: usize) -> Result<()> {
-        let Some(library) = self.resource(grid.link("mesh_library")).await? else { return Ok(()) };
+        let Some(library) = self.resource(grid.reference("mesh_library")).await? else {
+            return Ok(());
+        };
         let size =
             grid.numbers("cell_size").try_into().map_or(DVec3::splat(2.0), DVec3::from_array);
         let centred =
@@ -50,7 +52,7 @@ impl Importer<'_> {
     }
 
     /// A library by itself shows each of its items at the origin.
-    pub async fn library_nodes(&mut self, library: &Found) -> Result<()> {
+    pub async fn library_nodes(&mut self, library: &ResolvedResource) -> Result<()> {
         let keys = library.resource().properties.keys();
         let ids =
             keys.filter_map(|key| key.strip_prefix("item/")?.strip_suffix("/mesh")?.parse().ok());
@@ -62,28 +64,32 @@ impl Importer<'_> {
         Ok(())
     }
 
-    async fn tile(&mut self, library: &Found, id: u16) -> Result<Option<Node>> {
+    async fn tile(&mut self, library: &ResolvedResource, id: u16) -> Result<Option<Node>> {
         let key = |property| format!("item/{id}/{property}");
         if library.field(&key("name")).or(library.field(&key("mesh"))).is_none() {
             self.builder.warnings.add_grouped("cells whose item is not in the mesh library", id);
         }
-        let Some(shape) = self.shape(library.link(&key("mesh"))).await? else { return Ok(None) };
+        let Some(mesh_resource) = self.mesh_resource(library.reference(&key("mesh"))).await? else {
+            return Ok(None);
+        };
         let local =
             LocalPose::from_affine(library.transform(&key("mesh_transform")).unwrap_or_default());
         let node = Node::new(library.text(&key("name")).unwrap_or_default(), None, local);
-        Ok(Some(Node { mesh: self.mesh(&shape, &[])?, ..node }))
+        Ok(Some(Node { mesh: self.mesh(&mesh_resource, &[])?, ..node }))
     }
 
     pub async fn multi_mesh(
         &mut self,
-        found: Option<Found>,
+        found: Option<ResolvedResource>,
         node: usize,
-        paint: Option<Paint>,
+        material_ref: Option<MaterialRef>,
     ) -> Result<()> {
         let Some(found) = found else { return Ok(()) };
-        let Some(shape) = self.shape(found.link("mesh")).await? else { return Ok(()) };
+        let Some(mesh_resource) = self.mesh_resource(found.reference("mesh")).await? else {
+            return Ok(());
+        };
         let (mesh, name) = (
-            self.mesh(&shape, &vec![paint; shape.parts.len()])?,
+            self.mesh(&mesh_resource, &vec![material_ref; mesh_resource.parts.len()])?,
             self.builder.bundle.nodes[node].name.clone(),
         );
         let extra =

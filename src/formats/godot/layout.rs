@@ -1,5 +1,5 @@
-//! The tree that Godot makes of a model. Scenes change its nodes by path and its bones by number, so
-//! the names, the added nodes and the order must be Godot's.
+//! The tree that Godot makes of a model. Scenes change its nodes by path and its bones by number,
+//! so the names, the added nodes and the order must be Godot's.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,10 +12,12 @@ use crate::base::pose::LocalPose;
 use crate::import::hierarchy;
 use crate::scene::{Node, SceneBundle};
 
-/// Of the paths that import options are looked up by. It keeps the memory linear in a deep chain.
-const LONGEST_PATH: usize = 1024;
+/// The longest node path that import options are looked up by. The bound keeps the memory linear in
+/// a deep chain.
+const MAX_PATH_LENGTH: usize = 1024;
 
-/// What a name may end in to tell Godot what to make of the node, and whether its mesh stays.
+/// The name suffixes that are import hints to Godot, each with whether the node's mesh is still
+/// drawn.
 const HINTS: [(&str, bool); 10] = [
     ("colonly", false),
     ("convcolonly", false),
@@ -86,7 +88,7 @@ fn depth_first(bundle: &SceneBundle) -> Vec<usize> {
 }
 
 /// Adds the model's nodes below the root of `tree`.
-pub(super) fn lay_out(model: &mut Model, tree: &mut Tree, settings: &Properties) {
+pub(super) fn add_model_nodes(model: &mut Model, tree: &mut Tree, settings: &Properties) {
     let bundle = model.bundle.clone();
     let order = depth_first(&bundle);
     let is_bone = bones(&bundle, &order);
@@ -107,7 +109,7 @@ pub(super) fn lay_out(model: &mut Model, tree: &mut Tree, settings: &Properties)
     let has_options =
         settings.field("_subresources").is_some_and(|all| all.field("nodes").is_some());
     let below = |path: &str, name: &str| match has_options {
-        true => format!("{:.LONGEST_PATH$}", format!("{path}{name}/")),
+        true => format!("{:.MAX_PATH_LENGTH$}", format!("{path}{name}/")),
         false => String::new(),
     };
     for index in staying.into_iter().chain(moved) {
@@ -149,7 +151,7 @@ pub(super) fn lay_out(model: &mut Model, tree: &mut Tree, settings: &Properties)
         let item = tree.add(Item::new(name.into(), "Node3D", Some(parent), local));
         paths.push(path);
         if let Some(skeleton) = skeleton {
-            // What hangs from a bone is addressed through an attachment of the bone's name.
+            // A bone's children are addressed through an attachment of the bone's name.
             tree.children.insert((skeleton, names[index].replace('.', "_").into()), item);
             model.bones.entry(skeleton).or_default().push(item);
             skeleton_of.insert(item, skeleton);

@@ -2,8 +2,8 @@
 
 use super::{
     Importer,
-    document::{Fields, Link, Value},
-    files::{Found, Target},
+    document::{Fields, ResourceRef, Value},
+    files::{ResolvedResource, Target},
 };
 use crate::base::{
     budget::Budget,
@@ -35,33 +35,42 @@ const EFFECTS: [&str; 14] = [
 
 /// A material of the bundle.
 #[derive(Clone, Copy)]
-pub(super) struct Paint {
+pub(super) struct MaterialRef {
     pub material: usize,
     /// Whether it shows vertex colours.
-    pub colored: bool,
+    pub uses_vertex_colors: bool,
 }
 
 /// What Godot draws with where there is no material.
-fn plain(name: &str) -> Material<usize> {
+fn default_grey(name: &str) -> Material<usize> {
     let (name, base_color) = (name.into(), [0.6, 0.6, 0.6, 1.0]);
     Material { name, base_color, metallic: 0.2, roughness: 0.8, ..Material::default() }
 }
 
 impl Importer<'_> {
-    pub fn default_paint(&mut self) -> Paint {
-        Paint { material: self.builder.default_material_or(|| plain("")), colored: false }
+    pub fn default_material(&mut self) -> MaterialRef {
+        MaterialRef {
+            material: self.builder.default_material_or(|| default_grey("")),
+            uses_vertex_colors: false,
+        }
     }
 
-    pub async fn linked_material(&mut self, link: Option<Link>) -> Result<Option<Paint>> {
-        let found = self.resource(link).await?;
+    pub async fn referenced_material(
+        &mut self,
+        reference: Option<ResourceRef>,
+    ) -> Result<Option<MaterialRef>> {
+        let found = self.resource(reference).await?;
         self.material(found).await
     }
 
-    pub async fn material(&mut self, found: Option<Found>) -> Result<Option<Paint>> {
+    pub async fn material(
+        &mut self,
+        found: Option<ResolvedResource>,
+    ) -> Result<Option<MaterialRef>> {
         let Some(found) = found else { return Ok(None) };
-        let colored = found.flag("vertex_color_use_as_albedo", false);
+        let uses_vertex_colors = found.flag("vertex_color_use_as_albedo", false);
         if let Some(material) = self.builder.find_material(&found.key()) {
-            return Ok(Some(Paint { material, colored }));
+            return Ok(Some(MaterialRef { material, uses_vertex_colors }));
         }
         let material = match found.class() {
             "StandardMaterial3D" | "ORMMaterial3D" => self.standard(&found).await?,
@@ -75,14 +84,18 @@ impl Importer<'_> {
                 self.builder
                     .warnings
                     .add_grouped(format_args!("a {class} and its shader are left out"), part);
-                plain(found.name())
+                default_grey(found.name())
             }
         };
-        Ok(Some(Paint { material: self.builder.add_material(found.key(), material)?, colored }))
+        Ok(Some(MaterialRef {
+            material: self.builder.add_material(found.key(), material)?,
+            uses_vertex_colors,
+        }))
     }
 
-    async fn standard(&mut self, found: &Found) -> Result<Material<usize>> {
-        let effects = EFFECTS.iter().filter(|it| found.flag(it, false) || found.link(it).is_some());
+    async fn standard(&mut self, found: &ResolvedResource) -> Result<Material<usize>> {
+        let effects =
+            EFFECTS.iter().filter(|it| found.flag(it, false) || found.reference(it).is_some());
         for effect in effects {
             self.builder.warnings.add_grouped("effects of materials are left out", effect);
         }
@@ -148,7 +161,11 @@ impl Importer<'_> {
         Ok(material)
     }
 
-    async fn channel(&mut self, material: &Found, input: &str) -> Result<Option<ChannelSource>> {
+    async fn channel(
+        &mut self,
+        material: &ResolvedResource,
+        input: &str,
+    ) -> Result<Option<ChannelSource>> {
         // The fifth choice is the mean of a grey image's channels, which is any of them.
         let channel = material.int(&format!("{input}_texture_channel"), 0).rem_euclid(4) as usize;
         let texture =
@@ -158,12 +175,12 @@ impl Importer<'_> {
 
     async fn texture(
         &mut self,
-        material: &Found,
+        material: &ResolvedResource,
         key: &str,
         role: TextureRole,
     ) -> Result<Option<usize>> {
-        let Some(link) = material.link(key) else { return Ok(None) };
-        let texture = match self.follow(&link).await? {
+        let Some(reference) = material.reference(key) else { return Ok(None) };
+        let texture = match self.follow(&reference).await? {
             Target::Imported(path) => {
                 return Ok(Some(self.builder.textures.add_file(path.file(), path.clone(), role)));
             }
@@ -176,7 +193,7 @@ impl Importer<'_> {
                 .add_grouped("textures of other classes are left out", texture.class());
             return Ok(None);
         }
-        let Some(image) = self.resource(texture.link("image")).await? else { return Ok(None) };
+        let Some(image) = self.resource(texture.reference("image")).await? else { return Ok(None) };
         let add = || {
             let decoded =
                 pixels(image.field("data").unwrap_or(&Value::Nil), role, self.context.budget());
@@ -186,7 +203,11 @@ impl Importer<'_> {
     }
 }
 
-fn binding(material: &Found, slot: TextureSlot, texture: usize) -> TextureBinding<usize> {
+fn binding(
+    material: &ResolvedResource,
+    slot: TextureSlot,
+    texture: usize,
+) -> TextureBinding<usize> {
     let on_second = match slot {
         TextureSlot::Occlusion => material.flag("ao_on_uv2", false),
         TextureSlot::Emissive => material.flag("emission_on_uv2", false),

@@ -6,9 +6,9 @@ use glam::Affine3A;
 
 use super::{
     Importer,
-    document::{Fields, Link},
-    files::{Found, Target},
-    material::Paint,
+    document::{Fields, ResourceRef},
+    files::{ResolvedResource, Target},
+    material::MaterialRef,
     primitives, surface,
     tree::Item,
 };
@@ -20,26 +20,27 @@ use crate::store::Asset;
 
 /// A mesh with its own materials.
 #[derive(Default)]
-pub(super) struct Shape {
+pub(super) struct MeshResource {
     pub name: String,
-    pub parts: Vec<Part>,
+    pub parts: Vec<MeshSurface>,
     pub weights: Vec<f32>,
 }
 
-pub(super) struct Part {
+pub(super) struct MeshSurface {
     geometry: Arc<Geometry>,
-    /// Vertex colours multiply any material here; in Godot, only those that ask for them.
-    uncolored: OnceLock<Arc<Geometry>>,
-    paint: Option<Paint>,
+    /// A copy without vertex colours. Ours multiply every material, while Godot applies them only
+    /// if the material asks.
+    without_colors: OnceLock<Arc<Geometry>>,
+    material_ref: Option<MaterialRef>,
 }
 
-impl Part {
-    pub fn new(geometry: Arc<Geometry>, paint: Option<Paint>) -> Self {
-        Self { geometry, uncolored: OnceLock::new(), paint }
+impl MeshSurface {
+    pub fn new(geometry: Arc<Geometry>, material_ref: Option<MaterialRef>) -> Self {
+        Self { geometry, without_colors: OnceLock::new(), material_ref }
     }
 
-    fn geometry(&self, colored: bool) -> Arc<Geometry> {
-        if colored || self.geometry.colors(0).is_none() {
+    fn geometry(&self, uses_vertex_colors: bool) -> Arc<Geometry> {
+        if uses_vertex_colors || self.geometry.colors(0).is_none() {
             return self.geometry.clone();
         }
         let strip = || {
@@ -47,28 +48,32 @@ impl Part {
             geometry.remove_attribute(&Semantic::Color(0));
             Arc::new(geometry)
         };
-        self.uncolored.get_or_init(strip).clone()
+        self.without_colors.get_or_init(strip).clone()
     }
 }
 
 impl Importer<'_> {
-    /// The bundle's mesh for `shape`, with `overrides` in place of its parts' own materials.
+    /// The bundle's mesh for `mesh_resource`, with `overrides` in place of its parts' own
+    /// materials.
     pub fn mesh(
         &mut self,
-        shape: &Arc<Shape>,
-        overrides: &[Option<Paint>],
+        mesh_resource: &Arc<MeshResource>,
+        overrides: &[Option<MaterialRef>],
     ) -> Result<Option<usize>> {
-        if shape.parts.is_empty() {
+        if mesh_resource.parts.is_empty() {
             return Ok(None);
         }
-        self.builder.reserve(1, size_of_val(&*shape.weights))?;
-        let mut primitives = Vec::with_capacity(shape.parts.len());
-        for (index, part) in shape.parts.iter().enumerate() {
-            let paint = overrides.get(index).copied().flatten().or(part.paint);
-            let paint = paint.unwrap_or_else(|| self.default_paint());
-            primitives.push(Primitive::new(part.geometry(paint.colored), Some(paint.material)));
+        self.builder.reserve(1, size_of_val(&*mesh_resource.weights))?;
+        let mut primitives = Vec::with_capacity(mesh_resource.parts.len());
+        for (index, part) in mesh_resource.parts.iter().enumerate() {
+            let material_ref = overrides.get(index).copied().flatten().or(part.material_ref);
+            let material_ref = material_ref.unwrap_or_else(|| self.default_material());
+            primitives.push(Primitive::new(
+                part.geometry(material_ref.uses_vertex_colors),
+                Some(material_ref.material),
+            ));
         }
-        self.builder.add_mesh(&shape.name, &shape.weights, primitives).map(Some)
+        self.builder.add_mesh(&mesh_resource.name, &mesh_resource.weights, primitives).map(Some)
     }
 
     pub async fn mesh_instance(
@@ -77,24 +82,28 @@ impl Importer<'_> {
         node: usize,
         imported: Option<&Node>,
     ) -> Result<()> {
-        let shape = match (item.field("mesh"), imported.and_then(|it| it.mesh), &item.origin) {
-            (None, Some(mesh), Some(origin)) => Some(origin.model.meshes[mesh].clone()),
-            _ => self.shape(item.link("mesh")).await?,
-        };
-        let Some(shape) = shape else { return Ok(()) };
+        let mesh_resource =
+            match (item.field("mesh"), imported.and_then(|it| it.mesh), &item.origin) {
+                (None, Some(mesh), Some(origin)) => Some(origin.model.meshes[mesh].clone()),
+                _ => self.mesh_resource(item.reference("mesh")).await?,
+            };
+        let Some(mesh_resource) = mesh_resource else { return Ok(()) };
         let mut overrides = Vec::new();
-        for part in 0..shape.parts.len() {
-            let link = item
-                .link("material_override")
-                .or(item.link(&format!("surface_material_override/{part}")));
-            overrides.push(self.linked_material(link).await?);
+        for part in 0..mesh_resource.parts.len() {
+            let reference = item
+                .reference("material_override")
+                .or(item.reference(&format!("surface_material_override/{part}")));
+            overrides.push(self.referenced_material(reference).await?);
         }
-        if item.link("material_overlay").is_some() {
+        if item.reference("material_overlay").is_some() {
             self.builder.warnings.add_grouped("material overlays are left out", &item.name);
         }
-        let given =
-            imported.map(|it| &it.weights).filter(|it| !it.is_empty()).unwrap_or(&shape.weights);
-        let targets = shape.parts.iter().take(1).flat_map(|part| &part.geometry.morph_targets);
+        let given = imported
+            .map(|it| &it.weights)
+            .filter(|it| !it.is_empty())
+            .unwrap_or(&mesh_resource.weights);
+        let targets =
+            mesh_resource.parts.iter().take(1).flat_map(|part| &part.geometry.morph_targets);
         self.context
             .budget()
             .spend(targets.clone().map(|it| 32 + it.name.len()).sum::<usize>(), 1)?;
@@ -105,36 +114,42 @@ impl Importer<'_> {
             )
         });
         self.builder.bundle.nodes[node].weights = weights.collect();
-        self.builder.bundle.nodes[node].mesh = self.mesh(&shape, &overrides)?;
+        self.builder.bundle.nodes[node].mesh = self.mesh(&mesh_resource, &overrides)?;
         Ok(())
     }
 
-    pub async fn shape(&mut self, link: Option<Link>) -> Result<Option<Arc<Shape>>> {
-        let Some(link) = link else { return Ok(None) };
-        let (key, found) = match self.follow(&link).await? {
+    pub async fn mesh_resource(
+        &mut self,
+        reference: Option<ResourceRef>,
+    ) -> Result<Option<Arc<MeshResource>>> {
+        let Some(reference) = reference else { return Ok(None) };
+        let (key, found) = match self.follow(&reference).await? {
             Target::Imported(path) => ((path, 0), None),
             target => match self.expect_resource(target) {
                 Some(found) => (found.key(), Some(found)),
                 None => return Ok(None),
             },
         };
-        if let Some(known) = self.shapes.get(&key) {
+        if let Some(known) = self.mesh_resources.get(&key) {
             return Ok(known.clone());
         }
-        let shape = match &found {
-            Some(found) => self.own_shape(found).await,
-            None => self.imported_shape(&key.0).await,
+        let mesh_resource = match &found {
+            Some(found) => self.read_mesh_resource(found).await,
+            None => self.read_imported_mesh(&key.0).await,
         };
         // Damage in the file that is loading fails the load; in another, it is a warning.
-        let shape = match key.0.same_file(self.context.path()) {
-            true => Some(shape?),
-            false => self.tolerate(shape, &key.0)?,
+        let mesh_resource = match key.0.same_file(self.context.path()) {
+            true => Some(mesh_resource?),
+            false => self.tolerate(mesh_resource, &key.0)?,
         };
-        self.shapes.insert(key, shape.clone());
-        Ok(shape)
+        self.mesh_resources.insert(key, mesh_resource.clone());
+        Ok(mesh_resource)
     }
 
-    pub async fn own_shape(&mut self, mesh: &Found) -> Result<Arc<Shape>> {
+    pub async fn read_mesh_resource(
+        &mut self,
+        mesh: &ResolvedResource,
+    ) -> Result<Arc<MeshResource>> {
         let (mut parts, budget) = (Vec::new(), self.context.budget());
         if mesh.class() == "ArrayMesh" {
             for (index, fields) in mesh.list("_surfaces").iter().enumerate() {
@@ -142,44 +157,44 @@ impl Importer<'_> {
                 let geometry =
                     geometry.map_err(|error| error.context(format_args!("surface {index}")))?;
                 budget.spend(1, geometry.byte_size())?;
-                parts.push(Part::new(
+                parts.push(MeshSurface::new(
                     geometry.into(),
-                    self.linked_material(mesh.link_in(fields, "material")).await?,
+                    self.referenced_material(mesh.reference_in(fields, "material")).await?,
                 ));
             }
         } else if let Some(geometry) = primitives::build(mesh, budget)? {
             budget.spend(1, geometry.byte_size())?;
-            parts.push(Part::new(
+            parts.push(MeshSurface::new(
                 geometry.into(),
-                self.linked_material(mesh.link("material")).await?,
+                self.referenced_material(mesh.reference("material")).await?,
             ));
         } else {
             self.builder.warnings.add_grouped("meshes of other classes are left out", mesh.class());
         }
-        Ok(Arc::new(Shape { name: mesh.name().into(), parts, weights: Vec::new() }))
+        Ok(Arc::new(MeshResource { name: mesh.name().into(), parts, weights: Vec::new() }))
     }
 
-    /// An OBJ file, all of which Godot makes one mesh.
-    async fn imported_shape(&mut self, path: &AssetPath) -> Result<Arc<Shape>> {
+    /// Reads an OBJ file, which Godot imports as one mesh.
+    async fn read_imported_mesh(&mut self, path: &AssetPath) -> Result<Arc<MeshResource>> {
         let bundle =
             self.context.load_value::<SceneBundle>(Request::new(path).data_optional()).await?;
         let settings = self.import_settings(path).await?;
         let place = Affine3A::from_translation(settings.vector("offset_mesh", [0.0; 3]).into())
             * Affine3A::from_scale(settings.vector("scale_mesh", [1.0; 3]).into());
         if place != Affine3A::IDENTITY {
-            self.spend_on_copy(&bundle)?;
+            self.reserve_copy(&bundle)?;
         }
-        let meshes = self.adopt(&bundle, path, &settings).await?;
+        let meshes = self.merge_model(&bundle, path, &settings).await?;
         let parts = meshes.iter().flat_map(|mesh| &mesh.parts).map(|part| {
             match place == Affine3A::IDENTITY {
-                true => Part::new(part.geometry.clone(), part.paint),
-                false => Part::new(
+                true => MeshSurface::new(part.geometry.clone(), part.material_ref),
+                false => MeshSurface::new(
                     shapes::transformed(Geometry::clone(&part.geometry), place).into(),
-                    part.paint,
+                    part.material_ref,
                 ),
             }
         });
-        Ok(Arc::new(Shape {
+        Ok(Arc::new(MeshResource {
             name: path.stem().into(),
             parts: parts.collect(),
             weights: Vec::new(),

@@ -4,6 +4,7 @@
 //! items, with their instances expanded, and that tree becomes the bundle.
 
 mod binary;
+mod camera_light;
 mod compressed;
 mod document;
 mod emit;
@@ -14,7 +15,6 @@ mod material;
 mod mesh;
 mod model;
 mod numbers;
-mod optics;
 mod packed_scene;
 mod primitives;
 mod project;
@@ -62,7 +62,7 @@ impl Loader for GodotLoader {
             files: files::Files::new(context, &self.0).await,
             builder: SceneBuilder::new(context),
             scenes: Default::default(),
-            shapes: FxHashMap::default(),
+            mesh_resources: FxHashMap::default(),
             images: FxHashMap::default(),
             bones: FxHashMap::default(),
         };
@@ -82,7 +82,7 @@ struct Importer<'a> {
     builder: SceneBuilder<ResourceKey>,
     scenes: tree::Scenes,
     /// The mesh resources that have been read; `None` for one that could not be.
-    shapes: FxHashMap<ResourceKey, Option<Arc<mesh::Shape>>>,
+    mesh_resources: FxHashMap<ResourceKey, Option<Arc<mesh::MeshResource>>>,
     /// The texture index of each `Image` resource in each role.
     images: FxHashMap<(ResourceKey, TextureRole), usize>,
     /// For the item of each skeleton that a skin uses.

@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 use super::{
     Importer,
     document::{External, Fields, Properties, Value},
-    layout::lay_out,
-    material::Paint,
-    mesh::{Part, Shape},
+    layout::add_model_nodes,
+    material::MaterialRef,
+    mesh::{MeshResource, MeshSurface},
     project::parse_uid,
     text,
-    tree::{Item, Origin, Tree},
+    tree::{Item, ModelOrigin, Tree},
 };
 use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
 use crate::geometry::polygons::Space;
@@ -21,11 +21,11 @@ use crate::load::request::Request;
 use crate::scene::{Property, SceneBundle};
 use crate::store::Asset;
 
-/// Numbers of items count from the model's root.
+/// An imported model as Godot's tree of items. Item indices count from the model's root.
 pub(super) struct Model {
     /// Scaled, if its settings say that the scale is applied.
     pub bundle: Arc<SceneBundle>,
-    pub meshes: Vec<Arc<Shape>>,
+    pub meshes: Vec<Arc<MeshResource>>,
     /// The item of each node that is placed.
     pub items: Vec<Option<usize>>,
     /// The node of each item but the root and the skeletons, and whether its mesh is drawn.
@@ -52,19 +52,19 @@ impl Importer<'_> {
         if !settings.flag("nodes/apply_root_scale", true) {
             root.scale = DVec3::splat(scale);
         } else if scale != 1.0 {
-            self.spend_on_copy(&bundle)?;
+            self.reserve_copy(&bundle)?;
             bundle = Arc::new(scaled(&bundle, scale));
         }
         if settings.text("import_script/path").is_some_and(|script| !script.is_empty()) {
             self.builder.warnings.add_grouped("import scripts are not run", path);
         }
-        let meshes = self.adopt(&bundle, path, &settings).await?;
+        let meshes = self.merge_model(&bundle, path, &settings).await?;
         let items = vec![None; bundle.nodes.len()];
         let mut model =
             Model { bundle, meshes, items, nodes: Default::default(), bones: Default::default() };
         let mut tree = Tree::default();
         tree.add(Item::new(path.stem().into(), "Node3D", None, root));
-        lay_out(&mut model, &mut tree, &settings);
+        add_model_nodes(&mut model, &mut tree, &settings);
         // If Godot wrote the file, it takes the only top node for the root, and paths skip that.
         if tree.items.iter().filter(|item| item.parent == Some(0)).count() == 1 {
             for (index, item) in tree.items.iter().enumerate().filter(|it| it.1.parent == Some(1)) {
@@ -73,13 +73,13 @@ impl Importer<'_> {
         }
         let model = Arc::new(model);
         for (offset, item) in tree.items.iter_mut().enumerate() {
-            item.origin = Some(Origin { model: model.clone(), offset });
+            item.origin = Some(ModelOrigin { model: model.clone(), offset });
         }
         Ok(tree)
     }
 
-    /// Counts a copy of all that a model has but its textures.
-    pub fn spend_on_copy(&self, bundle: &SceneBundle) -> Result<()> {
+    /// Counts a copy of a model's geometry and clips against the budget.
+    pub fn reserve_copy(&self, bundle: &SceneBundle) -> Result<()> {
         let primitives = bundle.meshes.iter().flat_map(|mesh| &mesh.primitives);
         let channels = bundle.clips.iter().flat_map(|clip| &clip.channels);
         let geometry = primitives.map(|primitive| primitive.geometry.byte_size());
@@ -87,13 +87,13 @@ impl Importer<'_> {
         sizes.try_for_each(|size| self.context.budget().spend(1, size))
     }
 
-    /// Takes over a model's textures, materials and warnings, and returns its meshes.
-    pub async fn adopt(
+    /// Adds a model's textures, materials and warnings to the scene, and returns its meshes.
+    pub async fn merge_model(
         &mut self,
         bundle: &SceneBundle,
         path: &AssetPath,
         settings: &Properties,
-    ) -> Result<Vec<Arc<Shape>>> {
+    ) -> Result<Vec<Arc<MeshResource>>> {
         bundle.validate()?;
         // Geometry and images are shared with the model, whose own load has counted them.
         self.context.budget().spend(1, size_of_val(&*bundle.nodes))?;
@@ -122,21 +122,24 @@ impl Importer<'_> {
                 None => {
                     let material = material.map_textures(|&texture| textures[texture]);
                     let material = self.builder.add_material((path.clone(), index), material)?;
-                    Paint { material, colored: true }
+                    MaterialRef { material, uses_vertex_colors: true }
                 }
             });
         }
-        let shapes = bundle.meshes.iter().map(|mesh| {
+        let mesh_resources = bundle.meshes.iter().map(|mesh| {
             let parts = mesh.primitives.iter().map(|primitive| {
-                Part::new(primitive.geometry.clone(), primitive.material.map(|it| materials[it]))
+                MeshSurface::new(
+                    primitive.geometry.clone(),
+                    primitive.material.map(|it| materials[it]),
+                )
             });
-            Arc::new(Shape {
+            Arc::new(MeshResource {
                 name: mesh.name.clone(),
                 parts: parts.collect(),
                 weights: mesh.weights.clone(),
             })
         });
-        Ok(shapes.collect())
+        Ok(mesh_resources.collect())
     }
 }
 

@@ -3,8 +3,9 @@
 use super::document::{Fields, NodeEntry, Parent, Resource, Value};
 use crate::base::error::{Error, Result};
 
-/// On a parent: it is a path. On an instance: it is a placeholder. On a property: it names a node.
-const MARK: i64 = 1 << 30;
+/// A flag bit. It marks a parent that is a path, an instance that is a placeholder, or a property
+/// that names a node.
+const FLAG: i64 = 1 << 30;
 const INDEX: i64 = (1 << 24) - 1;
 /// The bits above these hold the node's place among its siblings.
 const NAME: i64 = (1 << 18) - 1;
@@ -24,11 +25,11 @@ pub(super) fn nodes(scene: &Resource) -> Result<Vec<NodeEntry>> {
     for _ in 0..bundled.int("node_count", 0) {
         let (parent, _owner, class, name, instance) = (next()?, next()?, next()?, next()?, next()?);
         let properties = (0..next()?).map(|_| {
-            Ok((text("names", next()? & (MARK - 1))?, entry("variants", next()?)?.clone()))
+            Ok((text("names", next()? & (FLAG - 1))?, entry("variants", next()?)?.clone()))
         });
         let properties = properties.collect::<Result<_>>()?;
         (0..next()?).try_for_each(|_| next().map(drop))?;
-        let is_placeholder = instance >= 0 && instance & MARK != 0;
+        let is_placeholder = instance >= 0 && instance & FLAG != 0;
         // The scene that this one inherits is the root's instance.
         let base = bundled.int("base_scene", -1);
         let instance = if nodes.is_empty() && base >= 0 { base } else { instance };
@@ -41,10 +42,10 @@ pub(super) fn nodes(scene: &Resource) -> Result<Vec<NodeEntry>> {
             },
             parent: match parent {
                 _ if parent < 0 || parent == i64::from(i32::MAX) => Parent::None,
-                _ if parent & MARK != 0 => Parent::Path(text("node_paths", parent & INDEX)?),
+                _ if parent & FLAG != 0 => Parent::Path(text("node_paths", parent & INDEX)?),
                 _ => Parent::Entry(parent as usize),
             },
-            instance: (0..MARK)
+            instance: (0..FLAG)
                 .contains(&instance)
                 .then(|| entry("variants", instance))
                 .transpose()?

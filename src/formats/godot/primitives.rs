@@ -4,7 +4,7 @@ use std::f32::consts::{FRAC_PI_2, PI, TAU};
 
 use glam::{Affine3A, Mat3, Vec2, Vec3};
 
-use super::{document::Fields, files::Found};
+use super::{document::Fields, files::ResolvedResource};
 use crate::base::{budget::Budget, error::Result};
 use crate::geometry::shapes::{self, Ring, Shape};
 use crate::scene::{Attribute, Geometry, Semantic, Topology};
@@ -13,7 +13,7 @@ use crate::scene::{Attribute, Geometry, Semantic, Topology};
 const CELL_BYTES: usize = 6 * 56;
 
 /// `None` if `mesh` is of no class that is known here.
-pub(super) fn build(mesh: &Found, budget: &Budget) -> Result<Option<Geometry>> {
+pub(super) fn build(mesh: &ResolvedResource, budget: &Budget) -> Result<Option<Geometry>> {
     let count = |key, default| mesh.int(key, default).clamp(0, 1 << 24) as u32;
     let cells =
         ["subdivide_width", "subdivide_height", "subdivide_depth"].map(|key| count(key, 0) + 1);
@@ -42,7 +42,7 @@ pub(super) fn build(mesh: &Found, budget: &Budget) -> Result<Option<Geometry>> {
         "CapsuleMesh" => {
             let radius = mesh.float("radius", 0.5);
             let spine = (mesh.float("height", 2.0) - 2.0 * radius).max(0.0);
-            half_turned(shapes::capsule([radius; 2], spine, segments, rings))
+            rotated_half_turn(shapes::capsule([radius; 2], spine, segments, rings))
         }
         "TorusMesh" => torus(mesh, segments, rings),
         "PointMesh" => Geometry::new(Topology::Points, vec![[0.0; 3]]),
@@ -60,7 +60,7 @@ pub(super) fn build(mesh: &Found, budget: &Budget) -> Result<Option<Geometry>> {
 }
 
 /// For the shapes whose U starts at -Z.
-fn half_turned(shape: Geometry) -> Geometry {
+fn rotated_half_turn(shape: Geometry) -> Geometry {
     shapes::transformed(shape, Affine3A::from_scale(Vec3::new(-1.0, 1.0, -1.0)))
 }
 
@@ -86,7 +86,7 @@ fn cuboid(size: Vec3, [x, y, z]: [u32; 3], ridge: Option<f32>) -> Geometry {
     shape.finish()
 }
 
-fn plane(mesh: &Found, side: f32, facing: i64, cells: [u32; 2]) -> Geometry {
+fn plane(mesh: &ResolvedResource, side: f32, facing: i64, cells: [u32; 2]) -> Geometry {
     let turn = match mesh.int("orientation", facing) {
         0 => Mat3::from_cols(-Vec3::Z, Vec3::X, -Vec3::Y),
         2 => Mat3::from_cols(Vec3::X, Vec3::Z, -Vec3::Y),
@@ -97,7 +97,7 @@ fn plane(mesh: &Found, side: f32, facing: i64, cells: [u32; 2]) -> Geometry {
     shapes::transformed(shapes::plane(mesh.vector("size", [side; 2]), cells), place)
 }
 
-fn sphere(mesh: &Found, segments: u32, bands: u32) -> Geometry {
+fn sphere(mesh: &ResolvedResource, segments: u32, bands: u32) -> Geometry {
     let (is_half, mut shape) = (mesh.flag("is_hemisphere", false), Shape::default());
     let radii = Vec2::new(
         mesh.float("radius", 0.5),
@@ -111,13 +111,13 @@ fn sphere(mesh: &Found, segments: u32, bands: u32) -> Geometry {
     });
     shape.revolve(&rings.collect::<Vec<_>>(), segments);
     if is_half {
-        shape.disc(radii.x, 0.0, -1.0, segments, shapes::WHOLE);
+        shape.disc(radii.x, 0.0, -1.0, segments, shapes::WHOLE_TEXTURE);
     }
     shape.finish()
 }
 
 /// The side has the upper half of the texture, and the caps share the lower.
-fn cylinder(mesh: &Found, segments: u32, bands: u32) -> Geometry {
+fn cylinder(mesh: &ResolvedResource, segments: u32, bands: u32) -> Geometry {
     let (radii, height) =
         (["top_radius", "bottom_radius"].map(|it| mesh.float(it, 0.5)), mesh.float("height", 2.0));
     let mut shape = Shape::default();
@@ -138,7 +138,7 @@ fn cylinder(mesh: &Found, segments: u32, bands: u32) -> Geometry {
     shape.finish()
 }
 
-fn torus(mesh: &Found, segments: u32, bands: u32) -> Geometry {
+fn torus(mesh: &ResolvedResource, segments: u32, bands: u32) -> Geometry {
     let (inner, outer) = (mesh.float("inner_radius", 0.5), mesh.float("outer_radius", 1.0));
     let (middle, thickness) = ((inner + outer) / 2.0, (outer - inner).abs() / 2.0);
     // From the inner edge, over the top and back below.
@@ -149,5 +149,5 @@ fn torus(mesh: &Found, segments: u32, bands: u32) -> Geometry {
     });
     let mut shape = Shape::default();
     shape.revolve(&rings.collect::<Vec<_>>(), segments);
-    half_turned(shape.finish())
+    rotated_half_turn(shape.finish())
 }

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DQuat, DVec3, DVec4};
 use rustc_hash::FxHashMap;
 
-use super::{Importer, document::Fields, emit::Placed};
+use super::{Importer, document::Fields, emit::EmittedNodes};
 use crate::base::{
     error::{Error, Result},
     pose::LocalPose,
@@ -18,8 +18,8 @@ pub(super) struct Bones {
 
 impl Importer<'_> {
     /// Adds the nodes of the bones that a scene defines itself, if `item` is a skeleton.
-    pub fn add_bones(&mut self, placed: &mut Placed, item: usize) -> Result<()> {
-        let (skeleton, first) = (&placed.tree.items[item], self.builder.bundle.nodes.len());
+    pub fn add_bones(&mut self, emitted: &mut EmittedNodes, item: usize) -> Result<()> {
+        let (skeleton, first) = (&emitted.tree.items[item], self.builder.bundle.nodes.len());
         if &*skeleton.class != "Skeleton3D" || skeleton.origin.is_some() {
             return Ok(());
         }
@@ -28,29 +28,30 @@ impl Importer<'_> {
         for (bone, name) in names.iter().enumerate() {
             let parent = skeleton.int(&format!("bones/{bone}/parent"), -1) as usize;
             let parent =
-                if parent < names.len() { Some(first + parent) } else { placed.nodes[item] };
+                if parent < names.len() { Some(first + parent) } else { emitted.nodes[item] };
             let rest = skeleton.transform(&format!("bones/{bone}/rest")).unwrap_or_default();
             self.builder.add_node(Node::new(*name, parent, LocalPose::from_affine(rest)))?;
         }
-        placed.bones.insert(item, (first..first + names.len()).collect());
+        emitted.bones.insert(item, (first..first + names.len()).collect());
         Ok(())
     }
 
-    /// Gives a skeleton's bones the poses that the scene sets, or hangs an attachment from its bone.
-    pub fn pose_bones(&mut self, placed: &Placed, index: usize) {
-        let item = &placed.tree.items[index];
+    /// Gives a skeleton's bones the poses that the scene sets, or parents an attachment to its
+    /// bone.
+    pub fn pose_bones(&mut self, emitted: &EmittedNodes, index: usize) {
+        let item = &emitted.tree.items[index];
         if let ("BoneAttachment3D", Some(skeleton), Some(node)) =
-            (&*item.class, item.parent, placed.nodes[index])
+            (&*item.class, item.parent, emitted.nodes[index])
         {
             let named = |bone: &usize| {
                 Some(&*self.builder.bundle.nodes[*bone].name) == item.text("bone_name")
             };
-            if let Some(bone) = bones(placed, skeleton).into_iter().find(named) {
+            if let Some(bone) = bones(emitted, skeleton).into_iter().find(named) {
                 let node = &mut self.builder.bundle.nodes[node];
                 (node.parent, node.local) = (Some(bone), LocalPose::IDENTITY);
             }
         }
-        for (bone, node) in bones(placed, index).into_iter().enumerate() {
+        for (bone, node) in bones(emitted, index).into_iter().enumerate() {
             let (local, part) = (&mut self.builder.bundle.nodes[node].local, |it| {
                 item.numbers(&format!("bones/{bone}/{it}"))
             });
@@ -68,7 +69,7 @@ impl Importer<'_> {
     /// Gives the mesh at `node` its skin, if its vertices have weights.
     pub async fn bind_skin(
         &mut self,
-        placed: &Placed<'_>,
+        emitted: &EmittedNodes<'_>,
         index: usize,
         node: usize,
         imported: Option<&Node>,
@@ -80,15 +81,15 @@ impl Importer<'_> {
         if primitives.flat_map(|primitive| primitive.geometry.influences()).next().is_none() {
             return Ok(());
         }
-        let item = &placed.tree.items[index];
+        let item = &emitted.tree.items[index];
         let skin = match (imported.and_then(|it| it.skin), &item.origin) {
-            (Some(skin), Some(origin)) if item.link("skin").is_none() => {
+            (Some(skin), Some(origin)) if item.reference("skin").is_none() => {
                 let skin = &origin.model.bundle.skins[skin];
                 let joints =
-                    skin.joints.iter().map(|&joint| placed.model_node(index, origin, joint));
+                    skin.joints.iter().map(|&joint| emitted.model_node(index, origin, joint));
                 joints.collect::<Option<_>>().map(|joints| Skin { joints, ..Skin::clone(skin) })
             }
-            _ => self.own_skin(placed, index).await?,
+            _ => self.own_skin(emitted, index).await?,
         };
         let Some(skin) = skin else {
             self.builder
@@ -100,14 +101,14 @@ impl Importer<'_> {
         Ok(())
     }
 
-    async fn own_skin(&mut self, placed: &Placed<'_>, index: usize) -> Result<Option<Skin>> {
-        let item = &placed.tree.items[index];
-        let Some(skeleton) = placed.tree.find(index, item.text("skeleton").unwrap_or("..")) else {
+    async fn own_skin(&mut self, emitted: &EmittedNodes<'_>, index: usize) -> Result<Option<Skin>> {
+        let item = &emitted.tree.items[index];
+        let Some(skeleton) = emitted.tree.find(index, item.text("skeleton").unwrap_or("..")) else {
             return Ok(None);
         };
-        let skin = self.resource(item.link("skin")).await?;
+        let skin = self.resource(item.reference("skin")).await?;
         let Bones { nodes: bones, by_name } = &*self.bones.entry(skeleton).or_insert_with(|| {
-            let nodes = bones(placed, skeleton);
+            let nodes = bones(emitted, skeleton);
             let named =
                 nodes.iter().map(|&bone| (self.builder.bundle.nodes[bone].name.clone(), bone));
             Bones { by_name: named.collect(), nodes }
@@ -116,7 +117,7 @@ impl Importer<'_> {
             return if bones.is_empty() {
                 Ok(None)
             } else {
-                rest_skin(&placed.tree.items[skeleton], bones).map(Some)
+                rest_skin(&emitted.tree.items[skeleton], bones).map(Some)
             };
         };
         let binds = (0..skin.int("bind_count", 0)).map(|bind| {
@@ -135,12 +136,12 @@ impl Importer<'_> {
 }
 
 /// The nodes of the bones of `item`, by their numbers; none if it is not a skeleton.
-fn bones(placed: &Placed, item: usize) -> Vec<usize> {
-    let Some(origin) = &placed.tree.items[item].origin else {
-        return placed.bones.get(&item).cloned().unwrap_or_default();
+fn bones(emitted: &EmittedNodes, item: usize) -> Vec<usize> {
+    let Some(origin) = &emitted.tree.items[item].origin else {
+        return emitted.bones.get(&item).cloned().unwrap_or_default();
     };
     let bones = origin.model.bones.get(&origin.offset).into_iter().flatten();
-    bones.filter_map(|bone| placed.nodes[item - origin.offset + bone]).collect()
+    bones.filter_map(|bone| emitted.nodes[item - origin.offset + bone]).collect()
 }
 
 /// A mesh with no skin of its own is bound at the skeleton's rest pose.

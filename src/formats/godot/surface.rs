@@ -48,7 +48,7 @@ impl<'a> Column<'a> {
     }
 
     /// From 0 to 1, in 16 bits.
-    fn shares<const N: usize>(self) -> impl Iterator<Item = [f32; N]> + 'a {
+    fn unorms<const N: usize>(self) -> impl Iterator<Item = [f32; N]> + 'a {
         self.shorts().map(|row| row.map(|short| f32::from(short) / f32::from(u16::MAX)))
     }
 
@@ -64,7 +64,7 @@ struct Surface<'a> {
 }
 
 /// The fields of the vertex buffer, which each blend shape repeats.
-struct Frames {
+struct VertexArrays {
     positions: Vec<[f32; 3]>,
     normals: Vec<[f32; 3]>,
     tangents: Vec<[f32; 4]>,
@@ -84,7 +84,7 @@ pub(super) fn decode(
     let vertices = surface.buffer("vertex_data", surface.vertex_size())?.bytes;
     // Compressed vertices grow fivefold, and the 16-bit indices of a strip eightfold.
     budget.afford(5 * vertices.len() + 8 * fields.bytes("index_data").len(), 1)?;
-    let Frames { positions, normals, tangents } = surface.frames(vertices);
+    let VertexArrays { positions, normals, tangents } = surface.frames(vertices);
     let mut geometry = Geometry::new(Topology::Triangles, positions);
     if !normals.is_empty() {
         geometry.set_attribute(Attribute::new(Semantic::Normal, normals));
@@ -147,7 +147,7 @@ impl<'a> Surface<'a> {
     }
 
     /// `bytes` has room for all the vertices.
-    fn frames(&self, bytes: &[u8]) -> Frames {
+    fn frames(&self, bytes: &[u8]) -> VertexArrays {
         let (first, whole) = (self.position_size(), self.vertex_size());
         let mut points = Column { bytes: &bytes[..whole * self.count], stride: whole, offset: 0 };
         let mut rest = points.at(first);
@@ -160,8 +160,9 @@ impl<'a> Surface<'a> {
         if self.has(COMPRESSED) {
             let [x, y, z, size @ ..] = self.fields.vector("aabb", [0.0; 6]);
             let place = |share| (Vec3::new(x, y, z) + Vec3::from(share) * Vec3::from(size)).into();
-            // The normal's field holds an axis, and the position's fourth an angle, of one rotation.
-            let frames = rest.shares().zip(points.at(6).shares()).map(|(axis, [angle])| {
+            // The normal's field holds an axis, and the position's fourth an angle, of one
+            // rotation.
+            let frames = rest.unorms().zip(points.at(6).unorms()).map(|(axis, [angle])| {
                 let turn = Quat::from_axis_angle(octahedral(axis), -(angle * 2.0 - 1.0).abs() * PI);
                 let tangent = (turn * Vec3::X).extend(if angle > 0.5 { 1.0 } else { -1.0 });
                 ((turn * Vec3::Z).to_array(), tangent.to_array())
@@ -171,14 +172,18 @@ impl<'a> Surface<'a> {
             } else if self.has(NORMAL) {
                 normals = frames.map(|frame| frame.0).collect();
             }
-            return Frames { positions: points.shares().map(place).collect(), normals, tangents };
+            return VertexArrays {
+                positions: points.unorms().map(place).collect(),
+                normals,
+                tangents,
+            };
         }
         if self.has(NORMAL) {
-            normals = rest.shares().map(|place| octahedral(place).into()).collect();
+            normals = rest.unorms().map(|place| octahedral(place).into()).collect();
         }
         if self.has(TANGENT) {
             // The half of its range that the second number is in gives the bitangent's sign.
-            let places = rest.at(self.size(NORMAL, 4)).shares().map(|[u, v]| (u, v * 2.0 - 1.0));
+            let places = rest.at(self.size(NORMAL, 4)).unorms().map(|[u, v]| (u, v * 2.0 - 1.0));
             tangents =
                 places.map(|(u, v)| octahedral([u, v.abs()]).extend(v.signum()).into()).collect();
         }
@@ -186,7 +191,7 @@ impl<'a> Surface<'a> {
             true => points.floats().map(|[x, y]| [x, y, 0.0]).collect(),
             false => points.floats().collect(),
         };
-        Frames { positions, normals, tangents }
+        VertexArrays { positions, normals, tangents }
     }
 
     fn add_attributes(&self, geometry: &mut Geometry) -> Result<()> {
@@ -205,8 +210,8 @@ impl<'a> Surface<'a> {
                 |share| ((Vec2::from(share) - 0.5) * Vec2::from_slice(&scales[2 * set..])).into();
             let uvs: Vec<[f32; 2]> = match self.has(COMPRESSED) {
                 false => column.floats().collect(),
-                true if scales == [0.0; 4] => column.shares().collect(),
-                true => column.shares().map(widen).collect(),
+                true if scales == [0.0; 4] => column.unorms().collect(),
+                true => column.unorms().map(widen).collect(),
             };
             geometry.set_attribute(Attribute::new(Semantic::TexCoord(set as u32), uvs));
             column = column.at(uv_size);
@@ -219,7 +224,7 @@ impl<'a> Surface<'a> {
         let column = self.buffer("skin_data", 16 * sets)?;
         for set in 0..sets {
             let (joints, weights) =
-                (column.at(8 * set).shorts(), column.at(8 * (sets + set)).shares());
+                (column.at(8 * set).shorts(), column.at(8 * (sets + set)).unorms());
             geometry = geometry.with_influences(set as u32, joints.collect(), weights.collect());
         }
         geometry.normalize_weights();
@@ -241,7 +246,7 @@ impl<'a> Surface<'a> {
         // A normalised shape holds whole vertices; a relative one, offsets.
         let is_whole = mesh.int("blend_shape_mode", 1) == 0;
         for (name, bytes) in names.iter().zip(shapes) {
-            let Frames { positions, normals, .. } = self.frames(bytes);
+            let VertexArrays { positions, normals, .. } = self.frames(bytes);
             let offsets = |semantic, rows: Vec<[f32; 3]>, base: &[[f32; 3]]| {
                 let less = rows
                     .iter()

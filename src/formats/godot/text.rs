@@ -49,7 +49,7 @@ struct Parser<'a> {
     internals: FxHashMap<Arc<str>, usize>,
 }
 
-/// Ids are text, or numbers in files that were converted from Godot 3.
+/// Reads a resource's id. Ids are text, or numbers in files that were converted from Godot 3.
 fn id(value: Option<&Value>) -> Arc<str> {
     match value {
         Some(Value::Int(number)) => number.to_string().into(),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Importer,
-    document::{Document, Fields, Link, NodeEntry, Parent, Properties, Value},
+    document::{Document, Fields, NodeEntry, Parent, Properties, ResourceRef, Value},
     files::Target,
     model::Model,
 };
@@ -28,7 +28,7 @@ pub(super) struct Scenes {
 #[derive(Default)]
 pub(super) struct Tree {
     pub items: Vec<Item>,
-    /// By a parent and a step of a path. An item may be known by more than its place and name.
+    /// Finds a child by its parent and one step of a node path. An item can have several such keys.
     pub children: FxHashMap<(usize, Arc<str>), usize>,
 }
 
@@ -39,14 +39,14 @@ pub(super) struct Item {
     pub parent: Option<usize>,
     /// Its pose, unless an entry gives another.
     pub local: LocalPose,
-    pub origin: Option<Origin>,
+    pub origin: Option<ModelOrigin>,
     /// Indices into the documents' nodes; the last one wins.
     entries: Vec<(Arc<Document>, usize)>,
 }
 
 /// The imported model that an item belongs to. A model's items stay together and in order.
 #[derive(Clone)]
-pub(super) struct Origin {
+pub(super) struct ModelOrigin {
     pub model: Arc<Model>,
     /// How many items come between the model's root and this one, the root included.
     pub offset: usize,
@@ -57,15 +57,17 @@ impl Item {
         Self { name, class: class.into(), parent, local, ..Self::default() }
     }
 
-    /// The weakest first.
+    /// The sets of properties that apply to the item. Later ones override earlier ones.
     pub fn layers(&self) -> impl DoubleEndedIterator<Item = (&Arc<Document>, &Properties)> {
         self.entries.iter().map(|(document, entry)| (document, &document.nodes[*entry].properties))
     }
 
-    pub fn link(&self, key: &str) -> Option<Link> {
+    pub fn reference(&self, key: &str) -> Option<ResourceRef> {
         let (document, value) =
             self.layers().rev().find_map(|(it, all)| Some((it, all.get(key)?)))?;
-        value.is_reference().then(|| Link { document: document.clone(), value: value.clone() })
+        value
+            .is_reference()
+            .then(|| ResourceRef { document: document.clone(), value: value.clone() })
     }
 }
 
@@ -98,7 +100,7 @@ impl Tree {
     }
 
     /// Adds a copy of `other`, whose root gets this name and parent.
-    fn graft(&mut self, other: &Self, name: Arc<str>, parent: Option<usize>) -> usize {
+    fn append_instance(&mut self, other: &Self, name: Arc<str>, parent: Option<usize>) -> usize {
         let root = self.add(Item { name, parent, ..other.items[0].clone() });
         let moved = |item: &Item| Item { parent: item.parent.map(|it| it + root), ..item.clone() };
         self.items.extend(other.items[1..].iter().map(moved));
@@ -167,9 +169,10 @@ impl Importer<'_> {
                 .add_grouped("nodes whose parent is not found are put under the root", &name);
         }
         let parent = parent.or((!is_root).then_some(0));
-        let link = entry.instance.clone().map(|value| Link { document: document.clone(), value });
-        let instanced = match link {
-            Some(link) => self.instanced(&link).await?,
+        let reference =
+            entry.instance.clone().map(|value| ResourceRef { document: document.clone(), value });
+        let instanced = match reference {
+            Some(reference) => self.instanced(&reference).await?,
             None => None,
         };
         let added = instanced.as_ref().map_or(1, |other| other.items.len());
@@ -178,7 +181,7 @@ impl Importer<'_> {
             .budget()
             .spend(1, instanced.as_ref().map_or(size_of::<Item>(), |it| it.byte_size()))?;
         Ok(Some(match instanced {
-            Some(other) => tree.graft(&other, name, parent),
+            Some(other) => tree.append_instance(&other, name, parent),
             None => {
                 let class = entry.class.as_deref().unwrap_or("Node3D");
                 tree.add(Item::new(name, class, parent, LocalPose::IDENTITY))
@@ -186,8 +189,8 @@ impl Importer<'_> {
         }))
     }
 
-    async fn instanced(&mut self, link: &Link) -> Result<Option<Arc<Tree>>> {
-        let (path, document) = match self.follow(link).await? {
+    async fn instanced(&mut self, reference: &ResourceRef) -> Result<Option<Arc<Tree>>> {
+        let (path, document) = match self.follow(reference).await? {
             Target::Resource(found) => (found.document.path.clone(), Some(found.document)),
             Target::Imported(path) => (path, None),
             Target::Missing => return Ok(None),
@@ -197,7 +200,7 @@ impl Importer<'_> {
         }
         let tree = match document {
             Some(document)
-                if document.nodes.is_empty() || matches!(link.value, Value::Internal(_)) =>
+                if document.nodes.is_empty() || matches!(reference.value, Value::Internal(_)) =>
             {
                 Err(Error::unsupported("what is instanced is not a scene file"))
             }

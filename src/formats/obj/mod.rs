@@ -35,7 +35,8 @@ impl Loader for ObjLoader {
     }
 }
 
-/// The format has no encoding, and tools write comments and names in their system's code page.
+/// Decodes the text. The format names no encoding, and tools write comments and names in their
+/// system's code page.
 fn text(bytes: &Bytes) -> std::borrow::Cow<'_, str> {
     let text = bytes.text().unwrap_or_else(|_| encoding_rs::WINDOWS_1252.decode(bytes).0);
     // The parser ends lines at line feeds only.
@@ -63,9 +64,10 @@ impl Document {
         let materials = libraries(&outline, path, read, &mut warnings).await?;
         context.budget().afford(outline.completed_bytes(&text), 1)?;
         let mut complete = outline.completed(&text);
-        // For Unity, all is one mesh.
+        // Unity imports the whole file as one mesh, so it needs no copies of the vertices.
         if convention == Convention::Gltf && outline.has_large_pool() {
-            complete = pool::dealt_out(&complete, context.budget())?.map_or(complete, Into::into);
+            complete = pool::with_vertices_per_object(&complete, context.budget())?
+                .map_or(complete, Into::into);
         }
         let parse = |text: &str| {
             Self::parse(text.as_bytes(), ufbx::FileFormat::Obj, &materials, convention, context)
@@ -74,23 +76,25 @@ impl Document {
             if error.kind() != ErrorKind::Malformed {
                 return Err(error);
             }
-            outline::fault(&text).map_or(Ok(()), Err)?;
+            outline::first_error(&text).map_or(Ok(()), Err)?;
             warnings.add("references to normals or coordinates that are absent are left out");
-            parse(&outline::without_stray_references(&complete))
+            parse(&outline::without_dangling_references(&complete))
         })?;
         let meshes = &document.scene.meshes;
         if meshes.iter().any(|mesh| mesh.vertex_indices.contains(&u32::MAX)) {
-            return Err(outline::fault(&text).unwrap_or(Error::malformed("a face has a bad index")));
+            return Err(
+                outline::first_error(&text).unwrap_or(Error::malformed("a face has a bad index"))
+            );
         }
         let faces = meshes.iter().flat_map(|mesh| &mesh.faces).filter(|face| face.num_indices >= 3);
         if faces.count() == outline.smoothing_groups.len() {
             document.smoothing_groups = outline.smoothing_groups;
         }
         let materials_in_use = document.scene.materials.iter().filter(|_| !materials.is_empty());
-        let is_bare = |it: &&ufbx::Ref<ufbx::Material>| {
+        let is_undefined = |it: &&ufbx::Ref<ufbx::Material>| {
             it.element.props.props.is_empty() && it.textures.is_empty()
         };
-        for material in materials_in_use.filter(is_bare) {
+        for material in materials_in_use.filter(is_undefined) {
             warnings.add(format_args!(
                 "material {:?} is in no material library",
                 material.element.name
@@ -125,14 +129,14 @@ async fn libraries<F: Future<Output = Result<Bytes>>>(
         let found = warnings.tolerate(format_args!("material library {name:?}"), found)?;
         let Some((path, bytes)) = found else { continue };
         let library = numbers::checked_library(&text(&bytes)).map_err(|it| it.in_file(&path))?;
-        outline::append_library(&mut all, &library, &route(model, &path));
+        outline::append_library(&mut all, &library, &relative_folder(model, &path));
         seen.insert(path);
     }
     Ok(all)
 }
 
-/// The way from the model's folder to the library's: empty, or ending in a slash.
-fn route(model: &AssetPath, library: &AssetPath) -> String {
+/// The relative path from the model's folder to the library's: empty, or ending in a slash.
+fn relative_folder(model: &AssetPath, library: &AssetPath) -> String {
     let (from, to) = (model.join(""), library.join(""));
     let [from, to] = [&from, &to].map(|it| it.file().split_terminator('/').collect::<Vec<_>>());
     let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();

@@ -24,8 +24,8 @@ fn arguments(rest: &str) -> impl Iterator<Item = &str> + Clone {
 }
 
 /// Checks the numbers of one statement, and returns how many there are and whether they have
-/// decimal commas. A comma is one only between digits, among `least` numbers or more that have no
-/// decimal point: otherwise it may separate numbers, or thousands.
+/// decimal commas. A comma counts as a decimal one only between digits, in a statement of at least
+/// `least` numbers with no decimal point. Otherwise it may separate numbers, or thousands.
 fn count<'a>(words: impl Iterator<Item = &'a str> + Clone, least: usize) -> Result<(usize, bool)> {
     let (mut found, mut with_comma) = (0, None);
     for word in words.clone() {
@@ -81,7 +81,7 @@ fn check_statement(keyword: &str, rest: &str) -> Result<bool> {
 
 /// Checks the numbers of an OBJ file, and returns its text with points for decimal commas.
 pub(super) fn checked_model(text: &str) -> Result<Cow<'_, str>> {
-    let (mut mended, mut copied) = (String::new(), 0);
+    let (mut fixed, mut copied) = (String::new(), 0);
     let (mut start, mut end, mut first_line) = (0, 0, 1);
     // The numbers that have a decimal comma: how many, and the last with its line.
     let (mut commas, mut last) = (0, (0, String::new()));
@@ -99,7 +99,7 @@ pub(super) fn checked_model(text: &str) -> Result<Cow<'_, str>> {
         };
         let (keyword, rest) = split(&joined);
         if check_statement(keyword, rest).map_err(on_line(first_line))? {
-            mended.extend([&text[copied..start], &statement.replace(',', ".")]);
+            fixed.extend([&text[copied..start], &statement.replace(',', ".")]);
             copied = end;
             for word in arguments(rest).filter(|word| word.contains(',')) {
                 commas += 1;
@@ -109,21 +109,21 @@ pub(super) fn checked_model(text: &str) -> Result<Cow<'_, str>> {
         start = end;
         first_line = index + 2;
     }
-    // An exporter writes all numbers alike, so a lone comma is a slip.
+    // An exporter writes all numbers alike, so a single decimal comma is a typing mistake.
     if commas == 1 {
         return Err(on_line(last.0)(expected("a number", last.1.as_bytes())));
     }
-    Ok(if copied == 0 { text.into() } else { (mended + &text[copied..]).into() })
+    Ok(if copied == 0 { text.into() } else { (fixed + &text[copied..]).into() })
 }
 
 /// Checks the numbers of a material library, and returns its text with points for decimal commas
 /// and three numbers for each colour.
 pub(super) fn checked_library(text: &str) -> Result<String> {
-    let mut mended = String::with_capacity(text.len());
+    let mut fixed = String::with_capacity(text.len());
     for (index, line) in text.lines().enumerate() {
-        mended.extend([&*library_line(line).map_err(on_line(index + 1))?, "\n"]);
+        fixed.extend([&*library_line(line).map_err(on_line(index + 1))?, "\n"]);
     }
-    Ok(mended)
+    Ok(fixed)
 }
 
 pub(super) fn is_map(keyword: &str) -> bool {

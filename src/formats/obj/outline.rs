@@ -1,5 +1,6 @@
-//! What the parser does not tell of an OBJ file: all its libraries, the numbers of its smoothing
-//! groups, the statements that are skipped, and the line where it is broken.
+//! A first pass over an OBJ file, for what the parser does not report: all its libraries, the
+//! numbers of its smoothing groups, the statements that are skipped, and the line where it is
+//! broken.
 
 use std::{borrow::Cow, collections::BTreeSet};
 
@@ -16,10 +17,10 @@ pub(super) struct Outline<'a> {
     skipped: BTreeSet<&'a str>,
     vertices: usize,
     /// The objects and groups that begin with no new vertices.
-    borrowers: usize,
-    draws: bool,
-    /// Whether there are statements that the parser takes only when they are spelled out.
-    terse: bool,
+    objects_reusing_vertices: usize,
+    has_elements: bool,
+    /// Whether some statements omit an argument that the parser needs, such as a `vt` with no V.
+    has_short_statements: bool,
 }
 
 /// The first word of a line, and the rest.
@@ -47,7 +48,7 @@ pub(super) fn words(arguments: &str) -> impl Iterator<Item = &str> + Clone {
     arguments.split_ascii_whitespace().take_while(|word| !word.starts_with(['#', '\\']))
 }
 
-fn is_terse(keyword: &str, rest: &str) -> bool {
+fn is_short_statement(keyword: &str, rest: &str) -> bool {
     match keyword {
         "vt" => !rest.is_empty() && !rest.bytes().any(|byte| byte <= b' '),
         "mtllib" => rest.is_empty(),
@@ -70,16 +71,16 @@ impl<'a> Outline<'a> {
         let (mut is_new, mut seen) = (false, 0);
         for (_, keyword, rest) in statements(text) {
             if matches!(keyword, "f" | "l" | "p") && std::mem::take(&mut is_new) {
-                outline.borrowers += usize::from(seen == outline.vertices);
+                outline.objects_reusing_vertices += usize::from(seen == outline.vertices);
                 seen = outline.vertices;
             }
-            outline.terse |= is_terse(keyword, rest);
+            outline.has_short_statements |= is_short_statement(keyword, rest);
             match keyword {
                 "v" => outline.vertices += 1,
                 "o" | "g" => is_new = true,
                 "vt" | "vn" | "usemtl" => {}
                 "f" => outline.smoothing_groups.push(group),
-                "l" | "p" => outline.draws = true,
+                "l" | "p" => outline.has_elements = true,
                 "s" => {
                     let fresh = groups.len() as u32 + 1;
                     let name = words(rest).next().filter(|name| !matches!(*name, "off" | "0"));
@@ -90,7 +91,7 @@ impl<'a> Outline<'a> {
                 _ => {}
             }
         }
-        outline.draws |= !outline.smoothing_groups.is_empty();
+        outline.has_elements |= !outline.smoothing_groups.is_empty();
         if outline.vertices == 0 && (text.trim().is_empty() || !outline.skipped.is_empty()) {
             return Err(Error::malformed("not an OBJ file: it has no vertices"));
         }
@@ -103,29 +104,30 @@ impl<'a> Outline<'a> {
         skipped.collect()
     }
 
-    /// Whether so many objects draw on so many vertices that each should get its own.
+    /// Whether so many objects share so many vertices that each should get its own copy.
     pub fn has_large_pool(&self) -> bool {
-        self.borrowers >= 16 && self.borrowers.saturating_mul(self.vertices) > 1 << 20
+        self.objects_reusing_vertices >= 16
+            && self.objects_reusing_vertices.saturating_mul(self.vertices) > 1 << 20
     }
 
-    /// At most what [`completed`](Self::completed) allocates.
+    /// An upper bound on the bytes that [`completed`](Self::completed) allocates.
     pub fn completed_bytes(&self, text: &str) -> usize {
-        let points = if self.draws { 0 } else { self.vertices };
-        if self.terse || points > 0 { 2 * text.len() + 12 * points } else { 0 }
+        let points = if self.has_elements { 0 } else { self.vertices };
+        if self.has_short_statements || points > 0 { 2 * text.len() + 12 * points } else { 0 }
     }
 
     /// The text as the parser needs it: texture coordinates have a V, and vertices that nothing
     /// joins are points.
     pub fn completed(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
-        if self.terse {
+        if self.has_short_statements {
             let lines = text.lines().flat_map(|line| {
                 let (keyword, rest) = split(line);
-                [line, if is_terse(keyword, rest) { " 0\n" } else { "\n" }]
+                [line, if is_short_statement(keyword, rest) { " 0\n" } else { "\n" }]
             });
             text = lines.collect::<String>().into();
         }
-        if !self.draws && self.vertices > 0 {
+        if !self.has_elements && self.vertices > 0 {
             text.to_mut().extend((1..=self.vertices).map(|vertex| format!("\np {vertex}")));
         }
         text
@@ -143,8 +145,8 @@ pub(super) fn library_names(line: &str) -> Vec<&str> {
     names.map(|name| name.trim_matches([' ', '\t', '"'])).filter(|name| !name.is_empty()).collect()
 }
 
-/// Appends a library's statements, with `route` before the paths of its textures.
-pub(super) fn append_library(all: &mut String, library: &str, route: &str) {
+/// Appends a library's statements, with `relative_folder` before the paths of its textures.
+pub(super) fn append_library(all: &mut String, library: &str, relative_folder: &str) {
     for line in library.lines() {
         let (keyword, rest) = split(line);
         if !super::numbers::is_map(keyword) {
@@ -170,7 +172,7 @@ pub(super) fn append_library(all: &mut String, library: &str, route: &str) {
             known.into_iter().find(|it| it.eq_ignore_ascii_case(keyword)).unwrap_or(keyword);
         let options = &rest[..rest.len() - path.len()];
         let path = path.split(" #").next().unwrap_or(path).trim_end().trim_matches('"');
-        all.extend([keyword, " ", options, &escape(&format!("{route}{path}")), "\n"]);
+        all.extend([keyword, " ", options, &escape(&format!("{relative_folder}{path}")), "\n"]);
     }
 }
 
@@ -182,7 +184,7 @@ fn escape(path: &str) -> String {
 }
 
 /// The text, with no face referring to a texture coordinate or a normal that is not there.
-pub(super) fn without_stray_references(text: &str) -> String {
+pub(super) fn without_dangling_references(text: &str) -> String {
     let counts = ["vt", "vn"].map(|kind| statements(text).filter(|it| it.1 == kind).count() as u64);
     let mut kept = String::with_capacity(text.len());
     for line in text.lines() {
@@ -204,7 +206,7 @@ pub(super) fn without_stray_references(text: &str) -> String {
 }
 
 /// The first statement that is not valid, as an error.
-pub(super) fn fault(text: &str) -> Option<Error> {
+pub(super) fn first_error(text: &str) -> Option<Error> {
     let all = statements(text).filter(|(_, keyword, _)| *keyword == "v").count() as i64;
     let mut so_far = 0;
     statements(text).find_map(|(line, keyword, rest)| {

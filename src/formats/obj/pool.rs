@@ -1,5 +1,5 @@
-//! Files whose objects draw on one pool of vertices. The parser would give each object the whole
-//! pool, which takes time and memory as their product.
+//! Rewrites files whose objects all index one list of vertices. The parser would copy the whole
+//! list for each object, at a cost of objects times vertices.
 
 use std::fmt::Write;
 
@@ -13,7 +13,7 @@ const KINDS: [&str; 3] = ["v", "vt", "vn"];
 struct Pool<'a> {
     /// Each with the last object that it was written for, and its number there.
     lines: Vec<(&'a str, usize, usize)>,
-    passed: usize,
+    read_so_far: usize,
     written: usize,
 }
 
@@ -21,7 +21,7 @@ impl Pool<'_> {
     /// The new number of the statement `index`, which is appended to `text` if `object` lacks it.
     fn number(&mut self, index: &str, object: usize, text: &mut String) -> Option<usize> {
         let place = match index.parse::<isize>().ok()? {
-            back @ ..0 => self.passed.checked_add_signed(back)?,
+            back @ ..0 => self.read_so_far.checked_add_signed(back)?,
             number => number.unsigned_abs().checked_sub(1)?,
         };
         let (line, owner, number) = self.lines.get_mut(place)?;
@@ -36,7 +36,7 @@ impl Pool<'_> {
 
 /// The same model, with a copy for each object of the vertices that it uses. `None` for a text with
 /// a bad index, or with lines that depend on their neighbours.
-pub(super) fn dealt_out(text: &str, budget: &Budget) -> Result<Option<String>> {
+pub(super) fn with_vertices_per_object(text: &str, budget: &Budget) -> Result<Option<String>> {
     let kind_of = |keyword: &str| KINDS.iter().position(|&kind| kind == keyword);
     let mut pools: [Pool; 3] = Default::default();
     for line in text.lines() {
@@ -48,32 +48,32 @@ pub(super) fn dealt_out(text: &str, budget: &Budget) -> Result<Option<String>> {
             pools[kind].lines.push((line, 0, 0));
         }
     }
-    let (mut dealt, mut face) = (String::with_capacity(text.len()), String::new());
+    let (mut output, mut face) = (String::with_capacity(text.len()), String::new());
     let (mut object, mut has_objects) = (1, false);
     for line in text.lines() {
         let (keyword, rest) = split(line);
         has_objects |= keyword == "o";
         object += usize::from(keyword == "o" || (keyword == "g" && !has_objects));
         if let Some(kind) = kind_of(keyword) {
-            pools[kind].passed += 1;
+            pools[kind].read_so_far += 1;
         } else if matches!(keyword, "f" | "l" | "p") {
             face.clear();
             for corner in words(rest) {
                 let parts = corner.split('/').zip(&mut pools).zip([' ', '/', '/']);
                 for ((index, pool), before) in parts {
                     face.push(before);
-                    match pool.number(index, object, &mut dealt) {
+                    match pool.number(index, object, &mut output) {
                         Some(number) => write!(face, "{number}").expect("a string takes any text"),
                         None if index.is_empty() => {}
                         None => return Ok(None),
                     }
                 }
-                budget.afford(dealt.len(), 2)?;
+                budget.afford(output.len(), 2)?;
             }
-            dealt.extend([keyword, &face, "\n"]);
+            output.extend([keyword, &face, "\n"]);
         } else {
-            dealt.extend([line, "\n"]);
+            output.extend([line, "\n"]);
         }
     }
-    Ok(Some(dealt))
+    Ok(Some(output))
 }

@@ -79,29 +79,33 @@ impl Sound {
 
     /// Decodes the whole sound, on this thread. To do so on a worker, load the file as [`Pcm`].
     ///
-    /// Samples past the [`Limits`] that the sound was loaded under are an error.
+    /// # Errors
+    /// [`TooLarge`](crate::ErrorKind::TooLarge) if the samples are past the [`Limits`] that the
+    /// sound was loaded under. [`Unsupported`](crate::ErrorKind::Unsupported) for an unknown codec,
+    /// or a sample rate or channels that change midway. [`Malformed`](crate::ErrorKind::Malformed)
+    /// or [`Panicked`](crate::ErrorKind::Panicked) for damaged data.
     pub fn decode(&self) -> Result<Pcm> {
         catch_panic(|| self.decode_while(|| Ok(())))
     }
 
-    fn decode_while(&self, wanted: impl Fn() -> Result<()>) -> Result<Pcm> {
+    fn decode_while(&self, check_cancelled: impl Fn() -> Result<()>) -> Result<Pcm> {
         let mut reader = reader(&self.bytes)?;
         let (track, codec) = audio(&*reader)?;
         let (track, stated) = (track.id, track.num_frames);
         let decoder = symphonia::default::get_codecs().make_audio_decoder(codec, &<_>::default());
-        let mut decoder = decoder.map_err(explain)?;
+        let mut decoder = decoder.map_err(convert_error)?;
         let (mut samples, mut part) = (Vec::new(), Vec::<f32>::new());
         loop {
-            wanted()?;
+            check_cancelled()?;
             let packet = match reader.next_packet() {
                 Ok(Some(packet)) if packet.track_id == track => packet,
                 Ok(Some(_)) => continue,
                 Ok(None) => break,
                 // A WAV file that was written to a pipe states a length that it does not have.
                 Err(CodecError::IoError(_)) if stated.is_none() => break,
-                Err(error) => return Err(explain(error)),
+                Err(error) => return Err(convert_error(error)),
             };
-            let decoded = decoder.decode(&packet).map_err(explain)?;
+            let decoded = decoder.decode(&packet).map_err(convert_error)?;
             let spec = decoded.spec();
             if (spec.rate(), spec.channels().count()) != (self.sample_rate, self.channels as usize)
             {
@@ -133,7 +137,7 @@ fn reader(bytes: &Bytes) -> Result<Box<dyn FormatReader>> {
         CodecError::Unsupported(cause) if cause.contains("probe") => {
             Error::malformed("not a WAV, Ogg, MP3 or FLAC file")
         }
-        error => explain(error),
+        error => convert_error(error),
     })
 }
 
@@ -147,7 +151,7 @@ fn cut_short() -> Error {
     Error::malformed("the sound is cut short")
 }
 
-fn explain(error: CodecError) -> Error {
+fn convert_error(error: CodecError) -> Error {
     match error {
         CodecError::IoError(_) => cut_short(),
         CodecError::Unsupported(cause) => Error::unsupported(cause),

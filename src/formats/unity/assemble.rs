@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{
     SPACE,
-    import::Import,
+    importer::Importer,
     mesh::MeshData,
     object::{Object, Reference, Renderer},
 };
@@ -16,12 +16,12 @@ use crate::import::numbers::unit_rotation;
 use crate::scene::{Node, Primitive, SceneBundle, Skin};
 
 /// Unity's cameras and lights look along +Z, and glTF's along -Z.
-const ABOUT_TURN: DQuat = DQuat::from_xyzw(0.0, 1.0, 0.0, 0.0);
+const HALF_TURN: DQuat = DQuat::from_xyzw(0.0, 1.0, 0.0, 0.0);
 
 pub(super) struct Assembly {
     pub bundle: SceneBundle,
     /// The node of each object that is not removed.
-    pub places: Vec<Option<usize>>,
+    pub node_of_object: Vec<Option<usize>>,
 }
 
 /// An object that becomes a node.
@@ -60,18 +60,18 @@ fn walk(objects: &[Object]) -> Result<Vec<Visit>> {
     Ok(visits)
 }
 
-impl Import {
-    /// `animated` tells that clips will set the nodes' rotations.
+impl Importer {
+    /// Converts `objects` to a bundle. `animated` says that clips will set the nodes' rotations.
     pub async fn assemble(mut self, objects: &[Object], animated: bool) -> Result<Assembly> {
         let visits = walk(objects)?;
-        let mut places = vec![None; objects.len()];
+        let mut node_of_object = vec![None; objects.len()];
         for visit in &visits {
             let Object { name, parent, local, extras, .. } = &objects[visit.object];
             let rotation = unit_rotation(local.rotation.to_array());
             let local = SPACE.pose(LocalPose { rotation, ..*local });
-            let node = Node::new(name, parent.and_then(|parent| places[parent]), local);
+            let node = Node::new(name, parent.and_then(|parent| node_of_object[parent]), local);
             let node = Node { extras: extras.clone(), ..node };
-            places[visit.object] = Some(self.builder.add_node(node)?);
+            node_of_object[visit.object] = Some(self.builder.add_node(node)?);
         }
 
         for (node, visit) in visits.iter().enumerate() {
@@ -90,14 +90,14 @@ impl Import {
                 } else if let Some(data) = self.mesh(reference).await? {
                     let mesh = self.add_mesh(&data, &renderer.materials).await?;
                     self.builder.nodes_mut()[node].mesh = Some(mesh);
-                    self.add_weights_and_skin(node, &data, renderer, &places)?;
+                    self.add_weights_and_skin(node, &data, renderer, &node_of_object)?;
                 }
             }
             if visit.active {
                 self.add_camera_and_light(node, object, visit.is_leaf && !animated)?;
             }
         }
-        Ok(Assembly { bundle: self.builder.finish().await, places })
+        Ok(Assembly { bundle: self.builder.finish().await, node_of_object })
     }
 
     async fn add_mesh(
@@ -118,20 +118,20 @@ impl Import {
         node: usize,
         data: &MeshData,
         renderer: &Renderer,
-        places: &[Option<usize>],
+        node_of_object: &[Option<usize>],
     ) -> Result<()> {
         let targets = data.parts.first().map_or(0, |(_, geometry)| geometry.morph_targets.len());
         self.budget().spend(targets, 4)?;
         let weights =
             (0..targets).map(|target| renderer.weights.get(target).copied().unwrap_or(0.0));
         self.builder.nodes_mut()[node].weights = weights.collect();
-        let bones: Vec<_> = renderer.bones.iter().map(|&bone| places[bone?]).collect();
+        let bones: Vec<_> = renderer.bones.iter().map(|&bone| node_of_object[bone?]).collect();
         if data.joints.is_empty() || bones.iter().all(Option::is_none) {
             return Ok(());
         }
 
         let name_of = |bone: usize| &self.builder.bundle.nodes[bone].name;
-        let mut lost = false;
+        let mut lacks_bones = false;
         let by_name: FxHashMap<_, _> =
             bones.iter().flatten().map(|&it| (name_of(it), it)).collect();
         let skin = Skin::new(data.joints.iter().enumerate().map(|(index, joint)| {
@@ -140,36 +140,37 @@ impl Import {
                 in_order.filter(|&bone| name_of(bone) == name).or(by_name.get(name).copied())
             });
             let bone = joint.is_renderer.then_some(node).or(named).or(in_order);
-            lost |= bone.is_none();
+            lacks_bones |= bone.is_none();
             (bone.unwrap_or(node), joint.inverse_bind)
         }));
-        if lost {
+        if lacks_bones {
             self.builder.warnings.add_grouped("skins lack some of their bones", name_of(node));
         }
         self.builder.nodes_mut()[node].skin = Some(self.builder.add_skin(skin)?);
         Ok(())
     }
 
-    /// A camera or a light turns its own node if that moves nothing else, or else gets a child.
+    /// Adds the object's camera and light, turned to look along -Z. If turning the node would move
+    /// anything else, they go on a new child.
     fn add_camera_and_light(&mut self, node: usize, object: &Object, may_turn: bool) -> Result<()> {
-        let camera = object.camera.as_ref().filter(|it| !it.disabled).map(|lens| lens.camera());
-        let lamp = object.light.as_ref().filter(|lamp| !lamp.disabled);
-        let light = lamp.and_then(|lamp| lamp.light());
-        if lamp.is_some() && light.is_none() {
+        let camera = object.camera.as_ref().filter(|it| !it.disabled).map(|camera| camera.camera());
+        let component = object.light.as_ref().filter(|component| !component.disabled);
+        let light = component.and_then(|component| component.light());
+        if component.is_some() && light.is_none() {
             self.builder.warnings.add_grouped("area lights are left out", &object.name);
         }
         if camera.is_none() && light.is_none() {
             return Ok(());
         }
-        let holder = if may_turn && self.builder.bundle.nodes[node].mesh.is_none() {
+        let target = if may_turn && self.builder.bundle.nodes[node].mesh.is_none() {
             node
         } else {
             self.builder.add_node(Node::new(&*object.name, Some(node), LocalPose::IDENTITY))?
         };
-        let holder = &mut self.builder.nodes_mut()[holder];
-        holder.camera = camera;
-        holder.light = light;
-        holder.local.rotation *= ABOUT_TURN;
+        let target = &mut self.builder.nodes_mut()[target];
+        target.camera = camera;
+        target.light = light;
+        target.local.rotation *= HALF_TURN;
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use glam::Vec2;
 use rustc_hash::FxHashMap;
 
 use super::{
-    import::Import,
+    importer::Importer,
     model::is_model,
     object::Reference,
     project::{self, Guid, meta_of},
@@ -72,7 +72,8 @@ impl Properties {
         self.shader.as_ref()?.built_in()
     }
 
-    /// Whether it goes by URP's names. A material keeps the properties of its earlier shaders.
+    /// Whether it uses URP's property names. A material keeps the properties of its earlier
+    /// shaders.
     fn is_scriptable(&self) -> bool {
         self.built_in_shader().is_none() && self.values.contains_key("_BaseColor")
     }
@@ -113,15 +114,15 @@ impl Properties {
         let tint = tint.filter(|_| !matches!(self.built_in_shader(), Some(10750..=10752)));
         let [r, g, b, alpha] = tint.unwrap_or([1.0; 4]);
         let [r, g, b] = [r, g, b].map(srgb_to_linear);
-        let glow = self.color("_EmissionColor").filter(|_| self.has_keyword("_EMISSION"));
-        let [glow @ .., _] = glow.unwrap_or_default();
+        let emission = self.color("_EmissionColor").filter(|_| self.has_keyword("_EMISSION"));
+        let [emission @ .., _] = emission.unwrap_or_default();
         let metallic = self.number("_Metallic").filter(|_| self.is_metallic());
         Material {
             name: self.name.clone(),
             base_color: [r, g, b, alpha],
             metallic: metallic.unwrap_or(0.0).clamp(0.0, 1.0),
             roughness: 1.0 - self.smoothness(false),
-            emissive: if scriptable { glow } else { glow.map(srgb_to_linear) },
+            emissive: if scriptable { emission } else { emission.map(srgb_to_linear) },
             alpha_mode: self.alpha_mode(),
             double_sided: self.built_in_shader().is_none() && self.number("_Cull") == Some(0.0),
             unlit: matches!(self.built_in_shader(), Some(10750..=10755))
@@ -136,8 +137,8 @@ impl Properties {
     }
 }
 
-impl Import {
-    /// The index in the bundle; a plain material's, after a warning, if it cannot be had.
+impl Importer {
+    /// Returns a material's index in the bundle. If it cannot be read, warns and gives the default.
     pub async fn material(&mut self, reference: Option<&Reference>) -> Result<usize> {
         let Some(reference) = reference.filter(|it| it.built_in().is_none()) else {
             return Ok(self.builder.default_material());
@@ -164,7 +165,7 @@ impl Import {
             _ => model.material_ids.get(&id),
         };
         // The editor makes up a material for faces that have none.
-        if index.is_none() && model.has_bare_faces {
+        if index.is_none() && model.has_faces_without_material {
             return Ok(self.builder.use_default_material_for(reference.clone()));
         }
         let absent = Error::new(ErrorKind::NotFound, format_args!("it has no material {id}"));
@@ -267,33 +268,38 @@ impl Import {
         Ok(index)
     }
 
-    /// Unity has metalness in red, smoothness in an alpha channel, and occlusion in green.
+    /// Packs the maps as glTF has them. Unity has metalness in red, smoothness in an alpha channel,
+    /// and occlusion in green.
     fn repack(&mut self, from: &Properties, material: &mut Material<usize>) {
         use TextureSlot::{BaseColor, MetallicRoughness, Occlusion};
         let mut take = |slot| material.textures.extract_if(.., |it| it.slot == slot).next();
         let (gloss, occlusion) = (take(MetallicRoughness), take(Occlusion));
         let in_base = from.number("_SmoothnessTextureChannel") == Some(1.0);
-        let smooth = if in_base { material.texture(BaseColor).cloned() } else { gloss.clone() };
-        material.roughness = smooth.as_ref().map_or(material.roughness, |_| 1.0);
+        let smoothness_map =
+            if in_base { material.texture(BaseColor).cloned() } else { gloss.clone() };
+        material.roughness = smoothness_map.as_ref().map_or(material.roughness, |_| 1.0);
         let scale = (from.smoothness(true) * 255.0).round() as u8;
-        let smooth = smooth.filter(|_| scale > 0);
+        let smoothness_map = smoothness_map.filter(|_| scale > 0);
         let metal = gloss.filter(|_| from.is_metallic());
         material.metallic = metal.as_ref().map_or(material.metallic, |_| 1.0);
         let source = |of: &Option<TextureBinding<usize>>, at| {
             Some(ChannelSource::new(of.as_ref()?.texture, at))
         };
-        let rough =
-            source(&smooth, 3).map(|source| ChannelSource { scale, inverted: true, ..source });
+        let rough = source(&smoothness_map, 3).map(|source| ChannelSource {
+            scale,
+            inverted: true,
+            ..source
+        });
         let inputs = [
-            (MetallicRoughness, [None, rough, source(&metal, 0), None], metal.or(smooth)),
+            (MetallicRoughness, [None, rough, source(&metal, 0), None], metal.or(smoothness_map)),
             (Occlusion, [source(&occlusion, 1), None, None, None], occlusion),
         ];
-        for (slot, recipe, like) in inputs {
-            let made = self.builder.textures.pack(slot, recipe).zip(like);
-            material.textures.extend(made.map(|(texture, like)| TextureBinding {
+        for (slot, recipe, template) in inputs {
+            let made = self.builder.textures.pack(slot, recipe).zip(template);
+            material.textures.extend(made.map(|(texture, template)| TextureBinding {
                 slot,
                 texture,
-                ..like
+                ..template
             }));
         }
     }

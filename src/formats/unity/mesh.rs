@@ -6,7 +6,7 @@ use glam::{Affine3A, Mat4, Vec3};
 
 use super::{
     SPACE,
-    import::Import,
+    importer::Importer,
     model::is_model,
     object::Reference,
     vertex_data::{self, VertexData},
@@ -23,10 +23,10 @@ use crate::geometry::{
 use crate::scene::Geometry;
 
 pub(super) const CLASS: u32 = 43;
-/// A vertex with every channel, as floats. Channels can overlap in a single byte.
+/// The memory of a vertex with every channel, as floats. Channels can overlap in a single byte.
 const VERTEX_BYTES: usize = 200;
 
-/// In glTF's space.
+/// A mesh without its materials, in glTF's space.
 #[derive(Default)]
 pub(super) struct MeshData {
     pub name: String,
@@ -43,8 +43,8 @@ pub(super) struct Joint {
     pub inverse_bind: Affine3A,
 }
 
-impl Import {
-    /// `None`, after a warning, if the mesh cannot be had.
+impl Importer {
+    /// Reads a mesh once. If it cannot be read, warns and returns `None`.
     pub async fn mesh(&mut self, reference: &Reference) -> Result<Option<Arc<MeshData>>> {
         if !self.meshes.contains_key(reference) {
             let mesh = self.read_mesh(reference).await;
@@ -90,7 +90,11 @@ fn built_in(id: i64) -> Result<MeshData> {
         10209 => ("Plane", shapes::plane([10.0; 2], [10; 2])),
         10210 => {
             let mut quad = Shape::default();
-            quad.face(shapes::box_faces(Vec3::new(1.0, 1.0, 0.0))[2], shapes::WHOLE, [1, 1]);
+            quad.face(
+                shapes::box_faces(Vec3::new(1.0, 1.0, 0.0))[2],
+                shapes::WHOLE_TEXTURE,
+                [1, 1],
+            );
             ("Quad", quad.finish())
         }
         _ => return Err(Error::unsupported(format_args!("the built-in mesh {id} is not known"))),

@@ -4,15 +4,15 @@
 //! instantiates are expanded; that is then assembled with the meshes and materials it refers to.
 
 mod assemble;
+mod camera_light;
 mod file;
-mod import;
+mod importer;
 mod material;
 mod mesh;
 mod model;
 mod model_ids;
 mod numbers;
 mod object;
-mod optics;
 mod project;
 mod template;
 mod vertex_data;
@@ -22,8 +22,8 @@ use std::sync::Arc;
 
 use self::{
     file::File,
-    import::Import,
-    object::{Object, Part, Reference, Renderer},
+    importer::Importer,
+    object::{Component, Object, Reference, Renderer},
     project::meta_of,
     template::Template,
 };
@@ -63,25 +63,25 @@ impl Loader for SceneLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
-        let mut import = Import::new(project::around(context, &self.0));
-        let template = import.placed(context.path()).await?;
-        Ok(import.assemble(&template.objects, false).await?.bundle)
+        let mut importer = Importer::new(project::around(context, &self.0));
+        let template = importer.root_template(context.path()).await?;
+        Ok(importer.assemble(&template.objects, false).await?.bundle)
     }
 }
 
-impl Import {
-    /// What loading this file places: its objects, or else its meshes.
-    async fn placed(&mut self, path: &AssetPath) -> Result<Arc<Template>> {
+impl Importer {
+    /// The template for the file that is loading: its objects, or else an object for each mesh.
+    async fn root_template(&mut self, path: &AssetPath) -> Result<Arc<Template>> {
         let file = self.file(path).await?;
         let holds_objects = file.entries.iter().any(|entry| {
-            Part::of_class(entry.class).is_some() || entry.class == template::INSTANCE
+            Component::of_class(entry.class).is_some() || entry.class == template::INSTANCE
         });
         if holds_objects || path.has_extension("unity") {
-            return self.expanded(path.clone()).await;
+            return self.prefab_template(path.clone()).await;
         }
         let mut template = Template::default();
         for entry in file.entries.iter().filter(|entry| entry.class == mesh::CLASS) {
-            let reference = Reference::Beside(path.clone(), entry.id);
+            let reference = Reference::InFile(path.clone(), entry.id);
             let data = self.read_mesh(&reference).await?;
             let (name, renderer) = (data.name.clone(), Some(Renderer::default()));
             self.meshes.insert(reference.clone(), Some(data));
@@ -102,7 +102,8 @@ impl Import {
     }
 }
 
-/// Loads a model that has a `.meta` file as the editor does, and leaves any other to its own loader.
+/// Loads a model that has a `.meta` file as the editor does, and leaves any other to its own
+/// loader.
 struct ModelLoader<L>(L, Arc<ProjectIndex>);
 
 impl<L: Loader<Asset = SceneBundle>> Loader for ModelLoader<L> {
@@ -125,14 +126,15 @@ impl<L: Loader<Asset = SceneBundle>> Loader for ModelLoader<L> {
         {
             return self.0.load(context).await;
         }
-        let mut import = Import::new(project::around(context, &self.1));
-        let model = import.model(path).await?;
+        let mut importer = Importer::new(project::around(context, &self.1));
+        let model = importer.model(path).await?;
         let clips =
-            model.document.clips(model.metres, context.budget(), &mut import.builder.warnings)?;
-        let mut assembly = import.assemble(&model.template.objects, !clips.is_empty()).await?;
+            model.document.clips(model.metres, context.budget(), &mut importer.builder.warnings)?;
+        let mut assembly = importer.assemble(&model.template.objects, !clips.is_empty()).await?;
         for mut clip in clips {
             clip.channels.retain_mut(|channel| {
-                let node = assembly.places.get(model.first_node + channel.node).copied().flatten();
+                let node =
+                    assembly.node_of_object.get(model.first_node + channel.node).copied().flatten();
                 node.inspect(|&node| channel.node = node).is_some()
             });
             assembly.bundle.clips.push(clip.into());
@@ -164,16 +166,17 @@ impl Loader for PackageLoader {
             (with("unity").collect(), with("prefab").collect());
         let models: Vec<_> = files.clone().filter(model::is_model).collect();
         let warnings = std::mem::take(&mut package.warnings);
-        let mut import = Import::new(Project::in_archive(context, &project::new_index(), package));
-        import.builder.warnings.add_all(warnings);
+        let mut importer =
+            Importer::new(Project::in_archive(context, &project::new_index(), package));
+        importer.builder.warnings.add_all(warnings);
 
         let mut all = Template::default();
         if let Some((first, others)) = scenes.split_first() {
             let scene =
-                import.template(first.clone()).await.map_err(|error| error.in_file(first))?;
+                importer.template(first.clone()).await.map_err(|error| error.in_file(first))?;
             all.append(&scene, None);
             for other in others {
-                import
+                importer
                     .builder
                     .warnings
                     .left_out(format_args!("the scene {other}"), "only the first is placed");
@@ -183,13 +186,14 @@ impl Loader for PackageLoader {
             return Err(Error::new(ErrorKind::NotFound, cause));
         } else {
             for path in if prefabs.is_empty() { models } else { prefabs } {
-                let template = import.template(path.clone()).await.map_err(|it| it.in_file(&path));
-                if let Some(template) = import.builder.warnings.tolerate("a prefab", template)? {
+                let template =
+                    importer.template(path.clone()).await.map_err(|it| it.in_file(&path));
+                if let Some(template) = importer.builder.warnings.tolerate("a prefab", template)? {
                     context.limits().check_nodes(all.objects.len() + template.objects.len())?;
                     all.append(&template, None);
                 }
             }
         }
-        Ok(import.assemble(&all.objects, false).await?.bundle)
+        Ok(importer.assemble(&all.objects, false).await?.bundle)
     }
 }

@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::{
     SPACE,
-    import::Import,
+    camera_light::{CameraComponent, LightComponent},
+    importer::Importer,
     material,
     mesh::{self, Joint, MeshData},
     model_ids::{asset_ids, id_table, is_helper, with_ids},
     object::{Object, Reference, Renderer},
-    optics::{Lamp, Lens},
     project::meta_of,
     template::Template,
     yaml::Yaml,
@@ -28,7 +28,7 @@ pub(super) struct Model {
     pub mesh_ids: FxHashMap<i64, usize>,
     pub material_ids: FxHashMap<i64, usize>,
     /// Whether some faces have no material.
-    pub has_bare_faces: bool,
+    pub has_faces_without_material: bool,
     pub metres: f64,
     /// The index of the object that the document's first node became.
     pub first_node: usize,
@@ -38,7 +38,7 @@ pub(super) fn is_model(path: &AssetPath) -> bool {
     path.has_extension("fbx") || path.has_extension("obj")
 }
 
-impl Import {
+impl Importer {
     pub async fn model(&mut self, path: &AssetPath) -> Result<Arc<Model>> {
         if !self.models.contains_key(path) {
             let model = self.import_model(path).await.map(Arc::new);
@@ -104,10 +104,10 @@ impl Import {
         let material_ids = asset_ids("Material", material::CLASS, names, &table);
         let template = Arc::new(with_ids(objects, &table));
         let mut primitives = shapes.meshes.iter().flat_map(|mesh| &mesh.primitives);
-        let has_bare_faces = primitives.any(|primitive| primitive.material.is_none());
+        let has_faces_without_material = primitives.any(|primitive| primitive.material.is_none());
         Ok(Model {
             document,
-            has_bare_faces,
+            has_faces_without_material,
             template,
             meshes,
             mesh_ids,
@@ -117,7 +117,7 @@ impl Import {
         })
     }
 
-    /// What stands in for each of the document's materials.
+    /// The material that Unity uses for each of the document's own.
     fn model_materials(
         &self,
         document: &Document,
@@ -143,7 +143,7 @@ impl Import {
             };
             let file = self.project.find_by_name(&file).filter(|_| external);
             let own = file.map_or(Reference::InModel(path.clone(), index), |file| {
-                Reference::Beside(file, material::MAIN_ID)
+                Reference::InFile(file, material::MAIN_ID)
             });
             remaps.get(name).cloned().or(Some(own).filter(|_| imports != Some(false)))
         });
@@ -180,22 +180,23 @@ fn object(
         local: SPACE.pose(node.local),
         mesh: node.mesh.map(|mesh| Reference::InModel(path.clone(), mesh)),
         renderer,
-        light: node.light.map(|light| Lamp::imported(light).into()),
-        camera: node.camera.map(|camera| Lens::imported(camera).into()),
+        light: node.light.map(|light| LightComponent::imported(light).into()),
+        camera: node.camera.map(|camera| CameraComponent::imported(camera).into()),
         extras: node.extras.clone(),
         ..Object::default()
     }
 }
 
-/// Each is named for the first node that draws it, and its parts are numbered in order.
+/// Converts the model's meshes. Each is named for the first node that draws it, and its parts are
+/// numbered in order.
 fn meshes(shapes: &SceneBundle) -> Vec<Arc<MeshData>> {
-    let mut wearers = vec![None; shapes.meshes.len()];
+    let mut first_users = vec![None; shapes.meshes.len()];
     for (index, node) in shapes.nodes.iter().enumerate().rev() {
-        node.mesh.into_iter().for_each(|mesh| wearers[mesh] = Some((index, node)));
+        node.mesh.into_iter().for_each(|mesh| first_users[mesh] = Some((index, node)));
     }
-    let meshes = shapes.meshes.iter().zip(wearers).map(|(mesh, wearer)| {
+    let meshes = shapes.meshes.iter().zip(first_users).map(|(mesh, user)| {
         let parts = mesh.primitives.iter().map(|it| it.geometry.clone()).enumerate().collect();
-        let Some((index, node)) = wearer else { return MeshData { parts, ..MeshData::default() } };
+        let Some((index, node)) = user else { return MeshData { parts, ..MeshData::default() } };
         let named = node.parent.filter(|_| is_helper(&node.name)).unwrap_or(index);
         let skin = node.skin.iter().map(|&skin| &shapes.skins[skin]);
         let joints = skin.flat_map(|skin| skin.joints.iter().zip(&skin.inverse_binds));

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh64::xxh64;
 
 use super::{
-    object::{CLASSES, Object, Part},
+    object::{CLASSES, Component, Object},
     template::Template,
     yaml::Yaml,
 };
@@ -18,20 +18,20 @@ pub(super) fn is_helper(name: &str) -> bool {
 }
 
 /// An id that the `.meta` file lists, as editors before 2019 made them.
-pub(super) struct Row<'a> {
+pub(super) struct IdRow<'a> {
     pub class: u32,
     id: i64,
     pub name: &'a str,
 }
 
-pub(super) fn id_table(settings: &Yaml) -> Vec<Row<'_>> {
+pub(super) fn id_table(settings: &Yaml) -> Vec<IdRow<'_>> {
     let old = settings["fileIDToRecycleName"].members().iter().filter_map(|(id, name)| {
         let id: i64 = id.parse().ok()?;
-        Some(Row { class: (id / 100_000).try_into().ok()?, id, name: name.text() })
+        Some(IdRow { class: (id / 100_000).try_into().ok()?, id, name: name.text() })
     });
     let new = settings["internalIDToNameTable"].items().iter().filter_map(|row| {
         let (class, id) = row["first"].members().first()?;
-        Some(Row { class: class.parse().ok()?, id: id.integer()?, name: row["second"].text() })
+        Some(IdRow { class: class.parse().ok()?, id: id.integer()?, name: row["second"].text() })
     });
     old.chain(new).collect()
 }
@@ -43,15 +43,18 @@ fn hashed_id(class: &str, name: &str, repeat: usize) -> i64 {
 /// The listed ids with their classes, each with the index of its name. Where a name repeats, rows
 /// and names pair up in order.
 fn listed<'a>(
-    table: &'a [Row],
+    table: &'a [IdRow],
     names: impl Iterator<Item = &'a str>,
-) -> impl Iterator<Item = (&'a Row<'a>, usize)> {
-    let (mut bearers, mut repeats) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
-    names.enumerate().for_each(|(index, name)| bearers.entry(name).or_default().push(index));
+) -> impl Iterator<Item = (&'a IdRow<'a>, usize)> {
+    let (mut indices_by_name, mut repeats) =
+        (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
+    names
+        .enumerate()
+        .for_each(|(index, name)| indices_by_name.entry(name).or_default().push(index));
     table.iter().filter_map(move |row| {
         let repeat = repeats.entry((row.class, row.name)).and_modify(|it| *it += 1).or_insert(0);
-        let bearers = bearers.get(row.name)?;
-        Some((row, *bearers.get(*repeat).or(bearers.last())?))
+        let indices_by_name = indices_by_name.get(row.name)?;
+        Some((row, *indices_by_name.get(*repeat).or(indices_by_name.last())?))
     })
 }
 
@@ -59,7 +62,7 @@ pub(super) fn asset_ids<'a>(
     class_name: &str,
     class: u32,
     names: impl Iterator<Item = &'a str>,
-    table: &'a [Row],
+    table: &'a [IdRow],
 ) -> FxHashMap<i64, usize> {
     let (names, mut ids): (Vec<_>, _) = (names.collect(), FxHashMap::default());
     let mut repeats = FxHashMap::default();
@@ -77,19 +80,20 @@ pub(super) fn asset_ids<'a>(
     ids
 }
 
-/// Parents come before their children in `objects`.
-pub(super) fn with_ids(objects: Vec<Object>, table: &[Row]) -> Template {
+/// Makes a template of `objects`, with the ids that Unity gives them. Parents must come first.
+pub(super) fn with_ids(objects: Vec<Object>, table: &[IdRow]) -> Template {
     // Keeps the memory linear in a chain of any depth.
-    const LONGEST_PATH: usize = 4096;
+    const MAX_PATH_LENGTH: usize = 4096;
     let (mut ids, mut paths) = (FxHashMap::default(), Vec::<Rc<str>>::new());
     let (mut taken, mut repeats) = (FxHashSet::default(), FxHashMap::default());
     // Each object's index, or that of the helper node that draws for it.
-    let mut drawers: Vec<_> = (0..objects.len()).collect();
+    let mut renderer_objects: Vec<_> = (0..objects.len()).collect();
     for (index, Object { name, parent, renderer, .. }) in objects.iter().enumerate() {
         let path = match parent.and_then(|parent| Some((parent, paths.get(parent)?))) {
             None => "//RootNode/root".into(),
-            Some((parent, path)) if is_helper(name) || path.len() > LONGEST_PATH => {
-                drawers[parent] = renderer.as_ref().map_or(drawers[parent], |_| index);
+            Some((parent, path)) if is_helper(name) || path.len() > MAX_PATH_LENGTH => {
+                renderer_objects[parent] =
+                    renderer.as_ref().map_or(renderer_objects[parent], |_| index);
                 path.clone()
             }
             // Siblings of one name get numbers.
@@ -103,26 +107,29 @@ pub(super) fn with_ids(objects: Vec<Object>, table: &[Row]) -> Template {
         paths.push(path);
     }
     let target = |index: usize, part| match part {
-        Part::Filter | Part::Renderer => (drawers[index], part),
+        Component::Filter | Component::Renderer => (renderer_objects[index], part),
         _ => (index, part),
     };
     for (index, path) in paths.iter().enumerate().filter(|(_, path)| taken.insert(*path)) {
         for (_, class, part) in CLASSES {
-            let name =
-                if part == Part::Object { path.to_string() } else { format!("{path}/{class}") };
+            let name = if part == Component::Object {
+                path.to_string()
+            } else {
+                format!("{path}/{class}")
+            };
             let (object, _) = target(index, part);
             let exists = match part {
-                Part::Object | Part::Transform => class != "RectTransform",
-                Part::Filter | Part::Renderer => objects[object].renderer.is_some(),
-                Part::Light => objects[object].light.is_some(),
-                Part::Camera => objects[object].camera.is_some(),
+                Component::Object | Component::Transform => class != "RectTransform",
+                Component::Filter | Component::Renderer => objects[object].renderer.is_some(),
+                Component::Light => objects[object].light.is_some(),
+                Component::Camera => objects[object].camera.is_some(),
             };
             ids.extend(exists.then(|| (hashed_id(class, &name, 0), (object, part))));
         }
     }
     let names = ["//RootNode"].into_iter().chain(objects[1..].iter().map(|object| &*object.name));
     for (row, index) in listed(table, names) {
-        ids.extend(Part::of_class(row.class).map(|part| (row.id, target(index, part))));
+        ids.extend(Component::of_class(row.class).map(|part| (row.id, target(index, part))));
     }
     Template { objects, ids }
 }

@@ -1,6 +1,6 @@
 //! Which of the fields that are read hold numbers. YAML itself takes `1.5m` for text.
 
-use super::{object::Part, project::parse_guid, yaml::Yaml};
+use super::{object::Component, project::parse_guid, yaml::Yaml};
 use crate::base::error::Result;
 use crate::import::numbers::{expected, is_number, on_line, starts_like_number};
 
@@ -72,8 +72,9 @@ fn check_value(above: &str, key: &str, value: &Yaml) -> Result<()> {
                 // To YAML, `{x: 1,5}` and `{x:1.5}` have the keys `5` and `x:1.5`, with no values.
                 let is_rest = previous.is_some_and(|before| kind_of(key, before).is_some())
                     && starts_like_number(name.as_bytes());
-                let is_glued = name.split_once(':').is_some_and(|it| kind_of("", it.0).is_some());
-                if (is_rest || is_glued) && member.is_absent() {
+                let lacks_space =
+                    name.split_once(':').is_some_and(|it| kind_of("", it.0).is_some());
+                if (is_rest || lacks_space) && member.is_absent() {
                     let error = expected("a field with a value", name.as_bytes());
                     return Err(on_line(member.line())(error));
                 }
@@ -90,12 +91,12 @@ fn check_value(above: &str, key: &str, value: &Yaml) -> Result<()> {
 
 /// Checks the value of an override of `field`, or of its piece `rest`. Only the target tells what
 /// it must be, since a script may have a field of any name.
-pub(super) fn check_override(part: Part, field: &str, rest: &str, value: &Yaml) -> Result<()> {
+pub(super) fn check_override(part: Component, field: &str, rest: &str, value: &Yaml) -> Result<()> {
     let Yaml::Text(text, line) = value else { return Ok(()) };
     let index = rest.strip_prefix("Array.data[").and_then(|rest| rest.strip_suffix(']'));
     index.map_or(Ok(()), |index| check_text(Kind::Count, index, *line))?;
     let kind = match kind_of("", field) {
-        _ if part == Part::Renderer && rest == "Array.size" => Some(Kind::Count),
+        _ if part == Component::Renderer && rest == "Array.size" => Some(Kind::Count),
         Some(Kind::Vector) => kind_of(field, rest),
         kind => kind,
     };

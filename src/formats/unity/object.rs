@@ -5,7 +5,7 @@ use glam::DQuat;
 use rustc_hash::FxHashMap;
 
 use super::{
-    optics::{Lamp, Lens},
+    camera_light::{CameraComponent, LightComponent},
     project::{Guid, parse_guid},
     yaml::Yaml,
 };
@@ -20,7 +20,7 @@ const MAX_ITEMS: usize = 4096;
 pub(super) enum Reference {
     Guid(Guid, i64),
     /// By its id in a file that is open.
-    Beside(AssetPath, i64),
+    InFile(AssetPath, i64),
     /// By its index among the meshes or the materials of a model that is open.
     InModel(AssetPath, usize),
 }
@@ -29,7 +29,7 @@ impl Reference {
     pub fn parse(value: &Yaml, file: &AssetPath) -> Option<Self> {
         match (parse_guid(value["guid"].text()), value.id()) {
             (_, 0) => None,
-            (None | Some(0), id) => Some(Self::Beside(file.clone(), id)),
+            (None | Some(0), id) => Some(Self::InFile(file.clone(), id)),
             (Some(guid), id) => Some(Self::Guid(guid, id)),
         }
     }
@@ -45,7 +45,7 @@ impl Reference {
 
 /// What a file id stands for on an [`Object`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Part {
+pub(super) enum Component {
     Object,
     Transform,
     Filter,
@@ -54,26 +54,26 @@ pub(super) enum Part {
     Camera,
 }
 
-/// Unity's number and name for each class that is a [`Part`].
-pub(super) const CLASSES: [(u32, &str, Part); 8] = [
-    (1, "GameObject", Part::Object),
-    (4, "Transform", Part::Transform),
-    (224, "RectTransform", Part::Transform),
-    (33, "MeshFilter", Part::Filter),
-    (23, "MeshRenderer", Part::Renderer),
-    (137, "SkinnedMeshRenderer", Part::Renderer),
-    (108, "Light", Part::Light),
-    (20, "Camera", Part::Camera),
+/// Unity's number and name for each class that is a [`Component`].
+pub(super) const CLASSES: [(u32, &str, Component); 8] = [
+    (1, "GameObject", Component::Object),
+    (4, "Transform", Component::Transform),
+    (224, "RectTransform", Component::Transform),
+    (33, "MeshFilter", Component::Filter),
+    (23, "MeshRenderer", Component::Renderer),
+    (137, "SkinnedMeshRenderer", Component::Renderer),
+    (108, "Light", Component::Light),
+    (20, "Camera", Component::Camera),
 ];
 
-impl Part {
+impl Component {
     pub fn of_class(class: u32) -> Option<Self> {
         CLASSES.iter().find(|known| known.0 == class).map(|known| known.2)
     }
 }
 
 /// The object and the part for each file id.
-pub(super) type Ids = FxHashMap<i64, (usize, Part)>;
+pub(super) type Ids = FxHashMap<i64, (usize, Component)>;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Object {
@@ -86,15 +86,15 @@ pub(super) struct Object {
     pub removed: bool,
     pub mesh: Option<Reference>,
     pub renderer: Option<Renderer>,
-    pub light: Option<Box<Lamp>>,
-    pub camera: Option<Box<Lens>>,
+    pub light: Option<Box<LightComponent>>,
+    pub camera: Option<Box<CameraComponent>>,
     pub extras: Extras,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Renderer {
     pub disabled: bool,
-    /// Whether it is one of the lesser levels of a LOD group.
+    /// Whether it is one of the coarser levels of a LOD group.
     pub coarse: bool,
     pub materials: Vec<Option<Reference>>,
     pub bones: Vec<Option<usize>>,
@@ -103,16 +103,16 @@ pub(super) struct Renderer {
 }
 
 /// One assignment: a whole field, or with a `rest` such as `x` or `Array.data[2]`, a piece of one.
-pub(super) struct Setting<'a> {
+pub(super) struct Assignment<'a> {
     pub field: &'a str,
     pub rest: &'a str,
     pub value: &'a Yaml,
-    /// The file that it stands in, and that file's ids.
+    /// The file that holds it, and that file's ids.
     pub file: &'a AssetPath,
     pub ids: &'a Ids,
 }
 
-impl Setting<'_> {
+impl Assignment<'_> {
     pub fn numbers<const N: usize>(&self, keys: [&str; N], old: impl Into<[f64; N]>) -> [f64; N] {
         let old = old.into();
         std::array::from_fn(|i| {
@@ -144,42 +144,44 @@ impl Setting<'_> {
 }
 
 impl Object {
-    pub fn set(&mut self, part: Part, setting: &Setting) {
-        let (Setting { value, file, .. }, local) = (setting, &mut self.local);
+    pub fn set(&mut self, part: Component, assignment: &Assignment) {
+        let (Assignment { value, file, .. }, local) = (assignment, &mut self.local);
         const XYZ: [&str; 3] = ["x", "y", "z"];
-        match (part, setting.field) {
-            (Part::Object, "m_Name") => self.name = value.text().to_owned(),
-            (Part::Object, "m_IsActive") => self.inactive = setting.is_off(),
-            (Part::Transform, "m_RootOrder") => self.order = value.integer().unwrap_or(0),
-            (Part::Transform, "m_LocalPosition") => {
-                local.translation = setting.numbers(XYZ, local.translation).into();
+        match (part, assignment.field) {
+            (Component::Object, "m_Name") => self.name = value.text().to_owned(),
+            (Component::Object, "m_IsActive") => self.inactive = assignment.is_off(),
+            (Component::Transform, "m_RootOrder") => self.order = value.integer().unwrap_or(0),
+            (Component::Transform, "m_LocalPosition") => {
+                local.translation = assignment.numbers(XYZ, local.translation).into();
             }
-            (Part::Transform, "m_LocalScale") => {
-                local.scale = setting.numbers(XYZ, local.scale).into()
+            (Component::Transform, "m_LocalScale") => {
+                local.scale = assignment.numbers(XYZ, local.scale).into()
             }
-            (Part::Transform, "m_LocalRotation") => {
-                let numbers = setting.numbers(["x", "y", "z", "w"], local.rotation.to_array());
+            (Component::Transform, "m_LocalRotation") => {
+                let numbers = assignment.numbers(["x", "y", "z", "w"], local.rotation.to_array());
                 local.rotation = DQuat::from_array(numbers);
             }
-            (Part::Filter | Part::Renderer, "m_Mesh") => self.mesh = Reference::parse(value, file),
-            (Part::Renderer, _) => self.renderer.get_or_insert_default().set(setting),
-            (Part::Light, _) => self.light.get_or_insert_default().set(setting),
-            (Part::Camera, _) => self.camera.get_or_insert_default().set(setting),
+            (Component::Filter | Component::Renderer, "m_Mesh") => {
+                self.mesh = Reference::parse(value, file)
+            }
+            (Component::Renderer, _) => self.renderer.get_or_insert_default().set(assignment),
+            (Component::Light, _) => self.light.get_or_insert_default().set(assignment),
+            (Component::Camera, _) => self.camera.get_or_insert_default().set(assignment),
             _ => {}
         }
     }
 
-    pub fn remove(&mut self, part: Part) {
+    pub fn remove(&mut self, part: Component) {
         match part {
-            Part::Object | Part::Transform => self.removed = true,
-            Part::Filter => self.mesh = None,
-            Part::Renderer => self.renderer = None,
-            Part::Light => self.light = None,
-            Part::Camera => self.camera = None,
+            Component::Object | Component::Transform => self.removed = true,
+            Component::Filter => self.mesh = None,
+            Component::Renderer => self.renderer = None,
+            Component::Light => self.light = None,
+            Component::Camera => self.camera = None,
         }
     }
 
-    /// Roughly, for the limit on what instances expand to.
+    /// Its approximate memory, to limit what instances expand to.
     pub fn byte_size(&self) -> usize {
         let lists = self.renderer.as_ref().map_or(0, |it| {
             size_of_val(&*it.materials) + size_of_val(&*it.bones) + size_of_val(&*it.weights)
@@ -189,15 +191,15 @@ impl Object {
 }
 
 impl Renderer {
-    fn set(&mut self, setting: &Setting) {
-        let object = |bone: &Yaml| setting.ids.get(&bone.id()).map(|found| found.0);
-        match setting.field {
-            "m_Enabled" => self.disabled = setting.is_off(),
+    fn set(&mut self, assignment: &Assignment) {
+        let object = |bone: &Yaml| assignment.ids.get(&bone.id()).map(|found| found.0);
+        match assignment.field {
+            "m_Enabled" => self.disabled = assignment.is_off(),
             "m_Materials" => {
-                setting.list(&mut self.materials, |it| Reference::parse(it, setting.file))
+                assignment.list(&mut self.materials, |it| Reference::parse(it, assignment.file))
             }
-            "m_Bones" => setting.list(&mut self.bones, object),
-            "m_BlendShapeWeights" => setting.list(&mut self.weights, |it| it.float(0.0) / 100.0),
+            "m_Bones" => assignment.list(&mut self.bones, object),
+            "m_BlendShapeWeights" => assignment.list(&mut self.weights, |it| it.float(0.0) / 100.0),
             _ => {}
         }
     }

@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     file::Entry,
-    import::Import,
+    importer::Importer,
     model, numbers,
-    object::{Ids, Object, Part, Reference, Setting},
+    object::{Assignment, Component, Ids, Object, Reference},
     yaml::Yaml,
 };
 use crate::base::{budget::Budget, error::Result, path::AssetPath};
@@ -26,7 +26,7 @@ pub(super) struct Template {
     pub ids: Ids,
 }
 
-/// A prefab or a model as it stands in another file.
+/// A prefab or a model that is instanced in another file.
 struct Instance<'a> {
     changes: &'a Yaml,
     source: Arc<Template>,
@@ -39,7 +39,7 @@ impl Instance<'_> {
         Some(self.first + self.source.objects.iter().position(|it| it.parent.is_none())?)
     }
 
-    fn find(&self, reference: &Yaml) -> Option<(usize, Part)> {
+    fn find(&self, reference: &Yaml) -> Option<(usize, Component)> {
         self.source.ids.get(&reference.id()).map(|&(object, part)| (self.first + object, part))
     }
 }
@@ -49,17 +49,17 @@ fn instance_of(fields: &Yaml) -> i64 {
     fields["m_PrefabInstance"].or(&fields["m_PrefabInternal"]).id()
 }
 
-impl Import {
-    /// Of a scene, a prefab or a model. Each is made once.
+impl Importer {
+    /// The template of a scene, a prefab or a model. Each is made once.
     pub async fn template(&mut self, path: AssetPath) -> Result<Arc<Template>> {
         if model::is_model(&path) {
             return Ok(self.model(&path).await?.template.clone());
         }
-        self.expanded(path).await
+        self.prefab_template(path).await
     }
 
-    /// Of a scene or a prefab, whatever its name.
-    pub fn expanded(&mut self, path: AssetPath) -> BoxFuture<'_, Result<Arc<Template>>> {
+    /// The template of a scene or a prefab, whatever the file's extension.
+    pub fn prefab_template(&mut self, path: AssetPath) -> BoxFuture<'_, Result<Arc<Template>>> {
         async move {
             if let Some(known) = self.templates.get(&path) {
                 return known.clone();
@@ -77,7 +77,7 @@ impl Import {
         let file = self.file(path).await?;
         let mut parsed = Vec::<(&Entry, Yaml)>::new();
         for entry in &file.entries {
-            match (Part::of_class(entry.class), entry.class) {
+            match (Component::of_class(entry.class), entry.class) {
                 (Some(_), _) | (_, INSTANCE | LOD_GROUP | SCENE_ROOTS) => {
                     self.project.context.check_cancelled()?;
                     parsed.push((entry, file.fields(entry, self.budget())?));
@@ -98,15 +98,18 @@ impl Import {
         let of_class = |class| own().filter(move |(entry, _)| entry.class == class);
 
         let mut template = Template::default();
-        for (entry, _) in own().filter(|it| Part::of_class(it.0.class) == Some(Part::Object)) {
-            template.ids.insert(entry.id, (template.objects.len(), Part::Object));
+        for (entry, _) in
+            own().filter(|it| Component::of_class(it.0.class) == Some(Component::Object))
+        {
+            template.ids.insert(entry.id, (template.objects.len(), Component::Object));
             self.budget().limits.check_nodes(template.objects.len() + 1)?;
             self.budget().spend(1, size_of::<Object>())?;
             template.objects.push(Object::default());
         }
         // Before Unity 2018.3 a prefab's own objects, and before Unity 5 an instance's, are all
         // written out under such an entry.
-        let transforms = own().filter(|it| Part::of_class(it.0.class) == Some(Part::Transform));
+        let transforms =
+            own().filter(|it| Component::of_class(it.0.class) == Some(Component::Transform));
         let written_out: FxHashSet<_> = transforms.map(|(_, fields)| instance_of(fields)).collect();
         let (mut instances, mut places) = (Vec::new(), FxHashMap::default());
         for (entry, fields) in &parsed {
@@ -122,7 +125,7 @@ impl Import {
             };
             let source = source.await;
             let source = self.builder.warnings.tolerate("a prefab instance", source)?;
-            let source = source.unwrap_or_else(|| Arc::new(stand_in(changes)));
+            let source = source.unwrap_or_else(|| Arc::new(placeholder(changes)));
             let bytes = source.objects.iter().map(Object::byte_size).sum::<usize>();
             let first = template.objects.len();
             self.budget().limits.check_nodes(first + source.objects.len())?;
@@ -134,22 +137,24 @@ impl Import {
         for (entry, fields) in parsed.iter().filter(|(entry, _)| entry.stripped) {
             let source = fields["m_CorrespondingSourceObject"].or(&fields["m_PrefabParentObject"]);
             let instance = places.get(&instance_of(fields)).map(|&place| &instances[place]);
-            // What hangs on an object that is gone stays with the instance.
+            // Children of an object that no longer exists go to the instance's root.
             let found = instance.and_then(|instance| {
-                let is_transform = Part::of_class(entry.class) == Some(Part::Transform);
+                let is_transform = Component::of_class(entry.class) == Some(Component::Transform);
                 instance
                     .find(source)
-                    .or(instance.root().filter(|_| is_transform).zip(Some(Part::Transform)))
+                    .or(instance.root().filter(|_| is_transform).zip(Some(Component::Transform)))
             });
             template.ids.extend(found.map(|found| (entry.id, found)));
         }
         for (entry, fields) in own() {
             let owner = template.object(&fields["m_GameObject"]);
-            template.ids.extend(owner.zip(Part::of_class(entry.class)).map(|it| (entry.id, it)));
+            template
+                .ids
+                .extend(owner.zip(Component::of_class(entry.class)).map(|it| (entry.id, it)));
         }
 
         for instance in &instances {
-            if template.change(instance, path, self.budget())? {
+            if template.apply_overrides(instance, path, self.budget())? {
                 self.builder.warnings.add(format_args!(
                     "{}: overrides of objects that are gone are left out",
                     path.file()
@@ -174,15 +179,17 @@ impl Import {
 }
 
 /// An empty object for a missing prefab, which takes the instance's name and pose.
-fn stand_in(changes: &Yaml) -> Template {
+fn placeholder(changes: &Yaml) -> Template {
     let target = |paths: &[&str]| {
         let mut all = changes["m_Modifications"].items().iter();
         Some(all.find(|it| paths.contains(&it["propertyPath"].text()))?["target"].id())
     };
     let root =
         target(&["m_RootOrder", "m_LocalEulerAnglesHint.x"]).or(target(&["m_LocalRotation.w"]));
-    let parts =
-        [root.zip(Some((0, Part::Transform))), target(&["m_Name"]).zip(Some((0, Part::Object)))];
+    let parts = [
+        root.zip(Some((0, Component::Transform))),
+        target(&["m_Name"]).zip(Some((0, Component::Object))),
+    ];
     Template { objects: vec![Object::default()], ids: parts.into_iter().flatten().collect() }
 }
 
@@ -207,17 +214,23 @@ impl Template {
 
     fn assign(&mut self, entry: &Entry, fields: &Yaml, file: &AssetPath) {
         let Some(&(index, part)) = self.ids.get(&entry.id) else { return };
-        if part == Part::Transform {
+        if part == Component::Transform {
             self.objects[index].parent = self.object(&fields["m_Father"]);
         }
         for (field, value) in fields.members() {
             self.objects[index]
-                .set(part, &Setting { field, rest: "", value, file, ids: &self.ids });
+                .set(part, &Assignment { field, rest: "", value, file, ids: &self.ids });
         }
     }
 
-    /// Applies an instance's overrides, and tells whether any that matter found no object.
-    fn change(&mut self, instance: &Instance, file: &AssetPath, budget: &Budget) -> Result<bool> {
+    /// Applies an instance's overrides, and returns whether one of position, scale or activity had
+    /// no target.
+    fn apply_overrides(
+        &mut self,
+        instance: &Instance,
+        file: &AssetPath,
+        budget: &Budget,
+    ) -> Result<bool> {
         let (changes, mut lost) = (instance.changes, false);
         if let Some(root) = instance.root() {
             self.objects[root].parent = self.object(&changes["m_TransformParent"]);
@@ -236,7 +249,7 @@ impl Template {
             numbers::check_override(part, field, rest, value)?;
             let (object, ids) = (&mut self.objects[index], &self.ids);
             let before = object.byte_size();
-            object.set(part, &Setting { field, rest, value, file, ids });
+            object.set(part, &Assignment { field, rest, value, file, ids });
             budget.spend(1, object.byte_size().saturating_sub(before))?;
         }
         let removed =

@@ -9,9 +9,9 @@ use crate::scene::Semantic;
 enum Kind {
     Float,
     /// Unsigned, from 0 to 1.
-    Share,
+    Unorm,
     /// Signed, from -1 to 1.
-    SignedShare,
+    Snorm,
     Integer,
 }
 
@@ -58,8 +58,7 @@ fn format(number: usize, version: u32) -> Option<(Kind, usize)> {
         (_, 3) => 6,
         _ => 10,
     };
-    let small =
-        [(Float, 4), (Float, 2), (Share, 1), (SignedShare, 1), (Share, 2), (SignedShare, 2)];
+    let small = [(Float, 4), (Float, 2), (Unorm, 1), (Snorm, 1), (Unorm, 2), (Snorm, 2)];
     let integers = [1, 1, 2, 2, 4, 4].map(|width| (Integer, width));
     small.into_iter().chain(integers).nth(number)
 }
@@ -74,8 +73,8 @@ impl Channel {
             Kind::Float => {
                 f32::from_bits((value & 0x8000) << 16 | (value & 0x7fff) << 13) * 2_f32.powi(112)
             }
-            Kind::Share => value as f32 / full,
-            Kind::SignedShare => {
+            Kind::Unorm => value as f32 / full,
+            Kind::Snorm => {
                 let signed = (value << (32 - bits)).cast_signed() >> (32 - bits);
                 (signed as f32 / (full / 2.0).floor()).max(-1.0)
             }
@@ -174,15 +173,15 @@ impl VertexData {
                 listed(["weight[0]", "weight[1]", "weight[2]", "weight[3]"]),
             ),
         };
-        let pulls =
+        let pairs =
             (0..).zip(bones.into_iter().zip(weights)).flat_map(|(point, (bones, weights))| {
                 bones
                     .into_iter()
                     .zip(weights)
                     .map(move |(bone, weight)| (point, bone as u16, weight))
             });
-        let pulls = pulls.filter(|&(_, _, weight)| weight != 0.0 && joints > 0);
-        let influences = pulls.map(|(point, joint, weight)| match usize::from(joint) < joints {
+        let pairs = pairs.filter(|&(_, _, weight)| weight != 0.0 && joints > 0);
+        let influences = pairs.map(|(point, joint, weight)| match usize::from(joint) < joints {
             true => Ok(Influence { point, joint, weight }),
             false => Err(Error::malformed(format_args!("bone {joint} has no bind pose"))),
         });

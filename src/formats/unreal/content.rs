@@ -52,7 +52,7 @@ fn redirection(package: &Package) -> Result<Option<String>> {
     if package.export(asset)?.0 != "ObjectRedirector" {
         return Ok(None);
     }
-    let target = package.home_of(Object::read(package, asset)?.rest.read()?);
+    let target = package.package_name_of(Object::read(package, asset)?.rest.read()?);
     target.map(Some).ok_or_else(|| Error::malformed("the redirector leads nowhere"))
 }
 

@@ -16,14 +16,14 @@ use crate::scene::Semantic;
 const UV_SETS: u32 = 8;
 
 /// A mesh in Unreal's space. Its colours, if any, are set 0.
-pub(super) struct Source {
+pub(super) struct MeshSource {
     pub polygons: Polygons<'static>,
     /// For each number in `polygons.materials`, the slot's name at import; may be short.
     pub slot_names: Vec<String>,
 }
 
 /// Up to 4.21: triangles, with one array for each attribute of their corners.
-pub(super) fn raw_mesh(mut data: Reader) -> Result<Source> {
+pub(super) fn raw_mesh(mut data: Reader) -> Result<MeshSource> {
     let _versions: [u32; 2] = data.read()?;
     let mut polygons = Polygons {
         materials: data.array()?.into(),
@@ -39,11 +39,11 @@ pub(super) fn raw_mesh(mut data: Reader) -> Result<Source> {
     }
     let colors: Vec<_> = data.array()?.into_iter().map(super::linear_color).collect();
     polygons.layers.push(Layer::new(Semantic::Color(0), Rate::Corner, colors));
-    Ok(Source { polygons, slot_names: Vec::new() })
+    Ok(MeshSource { polygons, slot_names: Vec::new() })
 }
 
 /// From 4.22: sparse arrays that hold the topology, and then their attributes.
-pub(super) fn description_4(mut data: Reader, budget: &Budget) -> Result<Source> {
+pub(super) fn description_4(mut data: Reader, budget: &Budget) -> Result<MeshSource> {
     let data = &mut data;
     let _vertices = live_elements(data)?;
     let mut vertex_of = Vec::new();
@@ -86,7 +86,7 @@ pub(super) fn description_4(mut data: Reader, budget: &Budget) -> Result<Source>
 }
 
 /// From 5.0: named kinds of elements, whose topology is attributes too.
-pub(super) fn description_5(mut data: Reader, budget: &Budget) -> Result<Source> {
+pub(super) fn description_5(mut data: Reader, budget: &Budget) -> Result<MeshSource> {
     const NEEDED: [&str; 4] = ["Vertices", "VertexInstances", "PolygonGroups", "Triangles"];
     let mut found = [const { None }; 4];
     for _ in 0..data.u32()? {
@@ -123,7 +123,7 @@ fn assemble(
     vertex_of: &[u32],
     instances: Vec<u32>,
     budget: &Budget,
-) -> Result<Source> {
+) -> Result<MeshSource> {
     // Each layer has a copy of the instances.
     let uv_sets = of_instances.channels("TextureCoordinate").len().min(UV_SETS as usize);
     budget.afford(instances.len(), 4 * (4 + uv_sets))?;
@@ -152,7 +152,7 @@ fn assemble(
         shading: Shading::Smooth,
         ..Polygons::default()
     };
-    Ok(Source { polygons, slot_names: names.transpose()?.unwrap_or_default() })
+    Ok(MeshSource { polygons, slot_names: names.transpose()?.unwrap_or_default() })
 }
 
 fn element<T: Copy>(elements: &[T], index: u32, kind: &str) -> Result<T> {

@@ -1,4 +1,4 @@
-//! What a material's graph of expressions comes to, as a factor times a texture.
+//! Reduces a material's graph of expressions to a factor times a texture.
 
 use glam::Vec4;
 use rustc_hash::FxHashMap;
@@ -10,16 +10,16 @@ use super::{
 };
 use crate::base::path::AssetPath;
 
-/// Deeper than graphs are drawn, and shallow enough for any stack.
-const DEEPEST: usize = 64;
+/// How deep expressions are followed: more than real graphs need, and safe for the stack.
+const MAX_DEPTH: usize = 64;
 
 #[derive(Clone)]
-pub(super) struct Term {
+pub(super) struct GraphValue {
     pub factor: Vec4,
     pub texture: Option<Sample>,
     /// Whether it is multiplied by the mesh's vertex colours.
-    pub painted: bool,
-    /// Whether the graph does no more than this.
+    pub uses_vertex_colors: bool,
+    /// Whether this is the exact value of the graph, and not an approximation.
     pub exact: bool,
 }
 
@@ -32,14 +32,14 @@ pub(super) struct Sample {
     pub tiling: [f32; 2],
 }
 
-impl Term {
+impl GraphValue {
     pub fn constant(factor: Vec4) -> Self {
-        Self { factor, texture: None, painted: false, exact: true }
+        Self { factor, texture: None, uses_vertex_colors: false, exact: true }
     }
 
     /// The texture that `package` imports as `object`.
     pub fn texture(package: &Package, object: ObjectIndex) -> Option<Self> {
-        let name = package.home_of(object)?;
+        let name = package.package_name_of(object)?;
         let files = candidates(&package.path, &name);
         let texture = Some(Sample { name, files, uv_set: 0, tiling: [1.0; 2] });
         Some(Self { texture, ..Self::constant(Vec4::ONE) })
@@ -48,7 +48,7 @@ impl Term {
     pub fn times(self, other: Self) -> Self {
         Self {
             factor: self.factor * other.factor,
-            painted: self.painted || other.painted,
+            uses_vertex_colors: self.uses_vertex_colors || other.uses_vertex_colors,
             exact: self.exact && other.exact && (self.texture.is_none() || other.texture.is_none()),
             texture: self.texture.or(other.texture),
         }
@@ -56,13 +56,13 @@ impl Term {
 }
 
 /// The values that instances give, by lower-case name. A switch is 0 or 1.
-pub(super) type Parameters = FxHashMap<String, Term>;
+pub(super) type Parameters = FxHashMap<String, GraphValue>;
 
 pub(super) struct Graph<'a> {
     package: &'a Package,
     parameters: &'a Parameters,
-    /// An expression that is being worked out is here as `None`, which ends a ring.
-    known: FxHashMap<ObjectIndex, Option<Term>>,
+    /// An expression that is being worked out is here as `None`, which ends a cycle.
+    known: FxHashMap<ObjectIndex, Option<GraphValue>>,
     depth: usize,
 }
 
@@ -72,7 +72,7 @@ impl<'a> Graph<'a> {
     }
 
     /// What is wired to the input `name`. An input starts with the index of its expression.
-    pub fn input(&mut self, node: &Properties, name: &str) -> Option<Term> {
+    pub fn input(&mut self, node: &Properties, name: &str) -> Option<GraphValue> {
         let mut term = self.expression(node.get(name)?)?;
         // The outputs of a colour are RGB, then each channel alone.
         if let Some([_, output @ 1..=4]) = node.get::<[u32; 2]>(name) {
@@ -82,11 +82,11 @@ impl<'a> Graph<'a> {
         Some(term)
     }
 
-    fn expression(&mut self, object: ObjectIndex) -> Option<Term> {
+    fn expression(&mut self, object: ObjectIndex) -> Option<GraphValue> {
         if object == 0 {
             return None;
         }
-        if self.depth < DEEPEST && !self.known.contains_key(&object) {
+        if self.depth < MAX_DEPTH && !self.known.contains_key(&object) {
             self.known.insert(object, None);
             self.depth += 1;
             let term =
@@ -94,21 +94,25 @@ impl<'a> Graph<'a> {
             self.depth -= 1;
             self.known.insert(object, term);
         }
-        let unknown = Term { exact: false, ..Term::constant(Vec4::ONE) };
+        let unknown = GraphValue { exact: false, ..GraphValue::constant(Vec4::ONE) };
         Some(self.known.get(&object).cloned().flatten().unwrap_or(unknown))
     }
 
-    fn evaluate(&mut self, Object { class, properties: node, .. }: &Object) -> Option<Term> {
+    fn evaluate(&mut self, Object { class, properties: node, .. }: &Object) -> Option<GraphValue> {
         let parameter = node.name("ParameterName").map(|name| name.to_lowercase());
         let given = parameter.and_then(|name| self.parameters.get(&name)).cloned();
-        let scalar = |name, default| Term::constant(Vec4::splat(node.get(name).unwrap_or(default)));
-        let color = |name| Term::constant(node.get::<[f32; 4]>(name).unwrap_or_default().into());
+        let scalar =
+            |name, default| GraphValue::constant(Vec4::splat(node.get(name).unwrap_or(default)));
+        let color =
+            |name| GraphValue::constant(node.get::<[f32; 4]>(name).unwrap_or_default().into());
         match class.strip_prefix("MaterialExpression")? {
             "Constant" => Some(scalar("R", 0.0)),
             "Constant3Vector" | "Constant4Vector" => Some(color("Constant")),
             "ScalarParameter" => given.or(Some(scalar("DefaultValue", 0.0))),
             "VectorParameter" => given.or(Some(color("DefaultValue"))),
-            "VertexColor" => Some(Term { painted: true, ..Term::constant(Vec4::ONE) }),
+            "VertexColor" => {
+                Some(GraphValue { uses_vertex_colors: true, ..GraphValue::constant(Vec4::ONE) })
+            }
             "Multiply" => {
                 let a = self.input(node, "A").unwrap_or(scalar("ConstA", 0.0));
                 Some(a.times(self.input(node, "B").unwrap_or(scalar("ConstB", 1.0))))
@@ -121,14 +125,15 @@ impl<'a> Graph<'a> {
             "NamedRerouteUsage" => self.expression(node.get("Declaration")?),
             kind if kind.starts_with("TextureSample") || kind.starts_with("TextureObject") => {
                 let term = given.or_else(|| self.input(node, "TextureObject"));
-                let term = term.or_else(|| Term::texture(self.package, node.get("Texture")?))?;
+                let term =
+                    term.or_else(|| GraphValue::texture(self.package, node.get("Texture")?))?;
                 Some(self.with_coordinates(term, node))
             }
-            _ => self.likeliest_input(node).map(|term| Term { exact: false, ..term }),
+            _ => self.likeliest_input(node).map(|term| GraphValue { exact: false, ..term }),
         }
     }
 
-    fn with_coordinates(&self, mut term: Term, node: &Properties) -> Term {
+    fn with_coordinates(&self, mut term: GraphValue, node: &Properties) -> GraphValue {
         let Some(sample) = &mut term.texture else { return term };
         sample.uv_set = node.get::<u8>("ConstCoordinate").unwrap_or(0).into();
         let Some(object @ 1..) = node.get("Coordinates") else { return term };
@@ -143,10 +148,10 @@ impl<'a> Graph<'a> {
         term
     }
 
-    /// Of an expression that is not understood: the first input with a texture, else the first.
+    /// Approximates an unknown expression by its first input with a texture, else the first.
     /// The mask of a blend is not what is seen, and is passed over.
-    fn likeliest_input(&mut self, node: &Properties) -> Option<Term> {
-        let arguments = node.each("FunctionInputs").unwrap_or_default();
+    fn likeliest_input(&mut self, node: &Properties) -> Option<GraphValue> {
+        let arguments = node.struct_array("FunctionInputs").unwrap_or_default();
         let wires = node.of_struct("ExpressionInput").filter_map(|mut wire| wire.read().ok());
         let wires = wires.chain(arguments.iter().filter_map(|argument| argument.get("Input")));
         let mask = node.get::<ObjectIndex>("Alpha");

@@ -1,10 +1,10 @@
-//! A material or a chain of its instances, as near as a PBR material comes to it.
+//! A material or a chain of its instances, approximated by a PBR material.
 
 use glam::Vec4;
 
 use super::{
     content,
-    graph::{Graph, Parameters, Term},
+    graph::{Graph, GraphValue, Parameters},
     package::Package,
     properties::{Object, Properties},
 };
@@ -15,29 +15,29 @@ use crate::scene::{AlphaMode, Material, TextureBinding, TextureSlot};
 
 /// What a chain of instances says. The nearest one that sets something wins.
 #[derive(Default)]
-pub(super) struct Look {
+pub(super) struct MaterialChain {
     parameters: Parameters,
     two_sided: Option<bool>,
     blend_mode: Option<String>,
     shading_model: Option<String>,
     cutoff: Option<f32>,
-    base_color: Option<Term>,
-    emissive: Option<Term>,
-    normal: Option<Term>,
-    metallic: Option<Term>,
-    roughness: Option<Term>,
-    opacity: Option<Term>,
+    base_color: Option<GraphValue>,
+    emissive: Option<GraphValue>,
+    normal: Option<GraphValue>,
+    metallic: Option<GraphValue>,
+    roughness: Option<GraphValue>,
+    opacity: Option<GraphValue>,
     /// Why the chain could not be followed to its end.
-    broken: Option<Error>,
+    error: Option<Error>,
 }
 
-impl Look {
+impl MaterialChain {
     /// Follows `package` up to the material that it is an instance of.
     pub async fn read(package: Result<Package>, context: &LoadContext) -> Self {
-        let mut look = Self::default();
+        let mut chain = Self::default();
         let follow = async {
             let (mut package, mut depth) = (package?, 0);
-            while let Some(parent) = look.add(&package).map_err(|e| e.in_file(&package.path))? {
+            while let Some(parent) = chain.add(&package).map_err(|e| e.in_file(&package.path))? {
                 depth += 1;
                 context.limits().check_nesting(depth)?;
                 package = content::open(&package.path, &parent, context).await?;
@@ -45,13 +45,13 @@ impl Look {
             Ok(())
         };
         if let Err(error) = follow.await {
-            look.broken = Some(error);
-            look.guess_from_names();
+            chain.error = Some(error);
+            chain.guess_from_names();
         }
-        look
+        chain
     }
 
-    /// Takes in one link of the chain, and returns the name of its parent's package.
+    /// Reads one material or instance of the chain, and returns the name of its parent's package.
     fn add(&mut self, package: &Package) -> Result<Option<String>> {
         let Object { class, properties, .. } = Object::read(package, package.asset()?)?;
         // From 5.1, what only the editor needs is an object of its own.
@@ -69,7 +69,7 @@ impl Look {
         let is_set = |name: &str| overrides.flag(&format!("bOverride_{name}")) == Some(true);
         self.add_settings(&overrides, is_set);
         self.add_parameters(package, &properties, editor)?;
-        let parent = properties.get("Parent").and_then(|parent| package.home_of(parent));
+        let parent = properties.get("Parent").and_then(|parent| package.package_name_of(parent));
         parent.map(Some).ok_or_else(|| Error::malformed("the instance has no parent"))
     }
 
@@ -89,7 +89,8 @@ impl Look {
         own: &Properties,
         editor: &Properties,
     ) -> Result<()> {
-        let mut add = |entries: Vec<Properties>, value: &dyn Fn(&Properties) -> Option<Term>| {
+        let mut add = |entries: Vec<Properties>,
+                       value: &dyn Fn(&Properties) -> Option<GraphValue>| {
             for entry in entries {
                 let name =
                     entry.nested("ParameterInfo")?.name("Name").or(entry.name("ParameterName"));
@@ -99,19 +100,21 @@ impl Look {
             }
             Ok::<_, Error>(())
         };
-        let splat = |value| Some(Term::constant(Vec4::splat(value)));
-        add(own.each("ScalarParameterValues")?, &|it| {
+        let splat = |value| Some(GraphValue::constant(Vec4::splat(value)));
+        add(own.struct_array("ScalarParameterValues")?, &|it| {
             splat(it.get("ParameterValue").unwrap_or(0.0))
         })?;
-        add(own.each("VectorParameterValues")?, &|it| {
-            Some(Term::constant(it.get::<[f32; 4]>("ParameterValue").unwrap_or_default().into()))
+        add(own.struct_array("VectorParameterValues")?, &|it| {
+            Some(GraphValue::constant(
+                it.get::<[f32; 4]>("ParameterValue").unwrap_or_default().into(),
+            ))
         })?;
-        add(own.each("TextureParameterValues")?, &|it| {
-            Term::texture(package, it.get("ParameterValue")?)
+        add(own.struct_array("TextureParameterValues")?, &|it| {
+            GraphValue::texture(package, it.get("ParameterValue")?)
         })?;
         for switches in [own.nested("StaticParametersRuntime")?, editor.nested("StaticParameters")?]
         {
-            add(switches.each("StaticSwitchParameters")?, &|it| {
+            add(switches.struct_array("StaticSwitchParameters")?, &|it| {
                 splat((it.flag("Value") == Some(true)).into())
                     .filter(|_| it.flag("bOverride") == Some(true))
             })?;
@@ -134,14 +137,14 @@ impl Look {
             Some(node) if node.class.ends_with("MakeMaterialAttributes") => &node.properties,
             Some(_) => return Err(Error::unsupported("it is made of layers or functions")),
         };
-        let mut pin = |name| graph.input(pins, name).or_else(|| typed_in(pins, name));
+        let mut pin = |name| graph.input(pins, name).or_else(|| constant_input(pins, name));
         (self.base_color, self.emissive) = (pin("BaseColor"), pin("EmissiveColor"));
         (self.metallic, self.roughness) = (pin("Metallic"), pin("Roughness"));
         (self.normal, self.opacity) = (pin("Normal"), pin("Opacity"));
         Ok(())
     }
 
-    /// With no graph to say what the parameters do, their names are the best guide.
+    /// Guesses the inputs from the parameters' names, when the graph cannot be read.
     fn guess_from_names(&mut self) {
         let find = |words: &[&str], texture: bool| {
             let named =
@@ -160,8 +163,8 @@ impl Look {
     }
 
     /// Whether the base colour takes in the mesh's vertex colours.
-    pub fn is_painted(&self) -> bool {
-        self.base_color.as_ref().is_some_and(|term| term.painted)
+    pub fn uses_vertex_colors(&self) -> bool {
+        self.base_color.as_ref().is_some_and(|term| term.uses_vertex_colors)
     }
 
     pub fn into_material(mut self, name: &str, builder: &mut SceneBuilder) -> Material<usize> {
@@ -174,30 +177,30 @@ impl Look {
             Some("BLEND_Masked") => AlphaMode::Mask(self.cutoff.unwrap_or(0.3333)),
             Some(_) => AlphaMode::Blend,
         };
-        let is_plain = |term: &Term| term.exact && term.texture.is_none();
-        let number = |term: &Option<Term>, default| {
+        let is_plain = |term: &GraphValue| term.exact && term.texture.is_none();
+        let number = |term: &Option<GraphValue>, default| {
             term.as_ref()
                 .filter(|term| is_plain(term))
                 .map_or(default, |it| it.factor.x.clamp(0.0, 1.0))
         };
-        let rough = [
+        let simplified = [
             ("base colour", self.base_color.as_ref().is_some_and(|term| !term.exact)),
             ("normal", self.normal.as_ref().is_some_and(|term| !term.exact)),
             ("emission", self.emissive.take_if(|term| !term.exact).is_some()),
             ("metalness", self.metallic.as_ref().is_some_and(|term| !is_plain(term))),
             ("roughness", self.roughness.as_ref().is_some_and(|term| !is_plain(term))),
         ];
-        let rough: Vec<_> = rough.into_iter().filter(|it| it.1).map(|it| it.0).collect();
-        if let Some(error) = &self.broken {
+        let simplified: Vec<_> = simplified.into_iter().filter(|it| it.1).map(|it| it.0).collect();
+        if let Some(error) = &self.error {
             builder.warnings.add(format_args!("material {name:?} is not read in full: {error}"));
-        } else if !rough.is_empty() {
+        } else if !simplified.is_empty() {
             builder.warnings.add(format_args!(
                 "material {name:?}: the graph of its {} is simplified",
-                rough.join(", ")
+                simplified.join(", ")
             ));
         }
 
-        let color = |term: &Option<Term>, default| {
+        let color = |term: &Option<GraphValue>, default| {
             let finite = term.as_ref().map(|term| term.factor).filter(|factor| factor.is_finite());
             finite.map_or(Vec4::splat(default), |factor| factor.max(Vec4::ZERO)).truncate()
         };
@@ -228,8 +231,8 @@ impl Look {
     }
 }
 
-/// The value that was typed in at an input with no wire. It ends the input, after a flag.
-fn typed_in(pins: &Properties, name: &str) -> Option<Term> {
+/// The constant of an input that is not connected. It is stored last, after a flag.
+fn constant_input(pins: &Properties, name: &str) -> Option<GraphValue> {
     // The expression, its output, the input's name and five words of mask.
     const WIRE: usize = 36;
     let mut input = pins.value(name).filter(|input| input.rest().len() > WIRE)?;
@@ -240,5 +243,5 @@ fn typed_in(pins: &Properties, name: &str) -> Option<Term> {
         (true, 4) => Vec4::splat(input.read().ok()?),
         _ => return None,
     };
-    Some(Term::constant(value))
+    Some(GraphValue::constant(value))
 }

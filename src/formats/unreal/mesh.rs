@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     bulk,
-    description::{self, Source},
+    description::{self, MeshSource},
     package::{ObjectIndex, Package},
     properties::{Object, Properties},
     version::{EDITOR_MESH_DESCRIPTION, UNREAL_5},
@@ -34,15 +34,15 @@ pub(super) fn sections(
     context: &LoadContext,
     warnings: &mut Warnings,
 ) -> Result<Vec<Section>> {
-    let levels = mesh.properties.each("SourceModels")?;
+    let levels = mesh.properties.struct_array("SourceModels")?;
     let level = levels.first().ok_or_else(|| Error::malformed("the mesh has no source model"))?;
     if levels.len() > 1 {
         warnings.add(format_args!("{} further levels of detail are left out", levels.len() - 1));
     }
-    let Source { mut polygons, slot_names } = source(package, mesh, level, context)?;
+    let MeshSource { mut polygons, slot_names } = source(package, mesh, level, context)?;
     apply_settings(&mut polygons, &level.nested("BuildSettings")?);
 
-    let slots = mesh.properties.each("StaticMaterials")?;
+    let slots = mesh.properties.struct_array("StaticMaterials")?;
     let materials: Vec<ObjectIndex> = match mesh.properties.value("Materials") {
         Some(mut before_slots) if slots.is_empty() => before_slots.array()?,
         _ => slots.iter().map(|slot| slot.get("MaterialInterface").unwrap_or(0)).collect(),
@@ -75,7 +75,7 @@ fn source(
     mesh: &Object,
     level: &Properties,
     context: &LoadContext,
-) -> Result<Source> {
+) -> Result<MeshSource> {
     let absent = || Error::malformed("the mesh's first level has no source data");
     let (mut record, parse): (_, fn(Reader, &Budget) -> _) = if package.version >= UNREAL_5 {
         let holder = level.get("StaticMeshDescriptionBulkData").ok_or_else(absent)?;
@@ -126,13 +126,13 @@ fn apply_settings(polygons: &mut Polygons, settings: &Properties) {
     });
 
     // The editor drops a triangle of which two corners meet.
-    let reach = if settings.flag("bRemoveDegenerates").unwrap_or(true) { 2e-5 } else { 0.0 };
+    let tolerance = if settings.flag("bRemoveDegenerates").unwrap_or(true) { 2e-5 } else { 0.0 };
     let Polygons { points, corners, face_sizes, materials, .. } = polygons;
     let mut corners = &corners[..];
     for (face, material) in materials.to_mut().iter_mut().enumerate() {
         let size = face_sizes.as_ref().and_then(|sizes| sizes.get(face)).map_or(3, |&size| size);
         let point = |corner: u32| points.get(corner as usize).map_or(Vec3::NAN, |&p| p.into());
-        let meet = |a, b| point(a).abs_diff_eq(point(b), reach);
+        let meet = |a, b| point(a).abs_diff_eq(point(b), tolerance);
         if let Some(&[a, b, c]) = corners.split_off(..size as usize)
             && (meet(a, b) || meet(b, c) || meet(c, a))
         {

@@ -12,7 +12,7 @@ mod properties;
 mod texture;
 mod version;
 
-use self::{material::Look, package::Package, properties::Object};
+use self::{material::MaterialChain, package::Package, properties::Object};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     pose::LocalPose,
@@ -63,8 +63,8 @@ impl Loader for UnrealLoader {
         match &*class {
             "StaticMesh" => add_mesh(&package, &mut builder, context).await?,
             "Material" | "MaterialInstanceConstant" => {
-                let look = Look::read(Ok(package), context).await;
-                let material = look.into_material(&name, &mut builder);
+                let chain = MaterialChain::read(Ok(package), context).await;
+                let material = chain.into_material(&name, &mut builder);
                 builder.add_material(name, material)?;
             }
             class if texture::CLASSES.contains(&class) => {
@@ -92,27 +92,31 @@ async fn add_mesh(
     let asset = &Object::read(package, package.asset()?)?;
     let mut primitives = Vec::new();
     // For each material in the builder, whether it reads vertex colours.
-    let mut painted = Vec::new();
+    let mut uses_vertex_colors = Vec::new();
     for mut section in mesh::sections(package, asset, context, &mut builder.warnings)? {
-        let home = package.home_of(section.material).unwrap_or_default();
-        let material = match builder.find_material(&home) {
+        let package_name = package.package_name_of(section.material).unwrap_or_default();
+        let material = match builder.find_material(&package_name) {
             Some(known) => known,
             None => {
-                let look = match &*home {
-                    "" => Look::default(),
-                    home => {
-                        Look::read(content::open(&package.path, home, context).await, context).await
+                let chain = match &*package_name {
+                    "" => MaterialChain::default(),
+                    package_name => {
+                        MaterialChain::read(
+                            content::open(&package.path, package_name, context).await,
+                            context,
+                        )
+                        .await
                     }
                 };
-                painted.push(look.is_painted());
-                let material =
-                    look.into_material(home.rsplit('/').next().unwrap_or_default(), builder);
-                builder.add_material(home, material)?
+                uses_vertex_colors.push(chain.uses_vertex_colors());
+                let material = chain
+                    .into_material(package_name.rsplit('/').next().unwrap_or_default(), builder);
+                builder.add_material(package_name, material)?
             }
         };
         // Set 0 tints the surface, while Unreal's vertex colours are mostly masks.
         for attribute in &mut section.geometry.attributes {
-            if attribute.semantic == Semantic::Color(0) && !painted[material] {
+            if attribute.semantic == Semantic::Color(0) && !uses_vertex_colors[material] {
                 attribute.semantic = Semantic::Custom("_VERTEX_COLOR".to_owned());
             }
         }

@@ -15,7 +15,7 @@ pub(super) const SIGNATURE: [u8; 4] = [0xC1, 0x83, 0x2A, 0x9E];
 /// The flags of a package that is cooked, or that has lost what only the editor needs.
 const COOKED: u32 = 0x200 | 0x8000_0000;
 /// The engine's own bound, which keeps a copy of a name cheap.
-const LONGEST_NAME: usize = 1024;
+const MAX_NAME_LENGTH: usize = 1024;
 
 /// An export if positive, an import if negative, counted from 1; 0 is no object.
 pub(super) type ObjectIndex = i32;
@@ -112,7 +112,7 @@ impl Package {
         let mut table = Reader::at(file, names.into());
         for _ in 0..name_count {
             let (name, _hashes) = (table.string()?, table.u32()?);
-            if name.chars().count() > LONGEST_NAME {
+            if name.chars().count() > MAX_NAME_LENGTH {
                 return Err(Error::malformed("a name is longer than Unreal allows"));
             }
             self.names.push(name.into_owned());
@@ -145,10 +145,10 @@ impl Package {
 
     /// Reads a name, with its suffix.
     pub fn name(&self, reader: &mut Reader) -> Result<Cow<'_, str>> {
-        self.spell(reader.read()?)
+        self.name_text(reader.read()?)
     }
 
-    fn spell(&self, [index, suffix]: NameId) -> Result<Cow<'_, str>> {
+    fn name_text(&self, [index, suffix]: NameId) -> Result<Cow<'_, str>> {
         let name = self.names.get(index as usize);
         let name =
             name.ok_or_else(|| Error::malformed(format_args!("there is no name {index}")))?;
@@ -164,9 +164,10 @@ impl Package {
         let export = self.exports.get((object as usize).wrapping_sub(1));
         let export =
             export.ok_or_else(|| Error::malformed(format_args!("there is no export {object}")))?;
-        let class = self.import(export.class).map_or(Ok("".into()), |it| self.spell(it.name))?;
+        let class =
+            self.import(export.class).map_or(Ok("".into()), |it| self.name_text(it.name))?;
         let bytes = Reader::at(&self.bytes, export.offset).take(export.size)?;
-        Ok((class, self.spell(export.name)?, Reader::new(bytes)))
+        Ok((class, self.name_text(export.name)?, Reader::new(bytes)))
     }
 
     /// The export that the package is there for: one with no outer, by preference of its own name.
@@ -182,9 +183,9 @@ impl Package {
     }
 
     /// The name of the package that holds an imported asset, such as `/Game/Props/M_Wood`.
-    pub fn home_of(&self, object: ObjectIndex) -> Option<String> {
+    pub fn package_name_of(&self, object: ObjectIndex) -> Option<String> {
         let package = self.import(self.import(object)?.outer)?;
-        self.spell(package.name).ok().map(Cow::into_owned)
+        self.name_text(package.name).ok().map(Cow::into_owned)
     }
 }
 

@@ -48,7 +48,7 @@ struct Property<'a> {
     inner: Cow<'a, str>,
     value: &'a [u8],
     /// A boolean's value is in its tag.
-    truth: bool,
+    bool_value: bool,
 }
 
 impl<'a> Properties<'a> {
@@ -59,8 +59,8 @@ impl<'a> Properties<'a> {
             if name == "None" {
                 return Ok(Self { package, list });
             }
-            let (size, inner, truth) = read_tag(package, reader)?;
-            list.push(Property { name, inner, truth, value: reader.take(size.into())? });
+            let (size, inner, bool_value) = read_tag(package, reader)?;
+            list.push(Property { name, inner, bool_value, value: reader.take(size.into())? });
         }
     }
 
@@ -78,7 +78,7 @@ impl<'a> Properties<'a> {
     }
 
     pub fn flag(&self, name: &str) -> Option<bool> {
-        self.find(name).map(|property| property.truth)
+        self.find(name).map(|property| property.bool_value)
     }
 
     /// A name, or an enum's value.
@@ -100,7 +100,7 @@ impl<'a> Properties<'a> {
     }
 
     /// An array of structs; empty if it is absent.
-    pub fn each(&self, name: &str) -> Result<Vec<Self>> {
+    pub fn struct_array(&self, name: &str) -> Result<Vec<Self>> {
         let Some(mut value) = self.value(name) else { return Ok(Vec::new()) };
         let mut read = || {
             let count = value.u32()?;
@@ -120,7 +120,8 @@ impl<'a> Properties<'a> {
     }
 }
 
-/// What follows a property's name: its size, its first type argument and its truth.
+/// What follows a property's name: its size, its first type argument and its value if it is a
+/// boolean.
 fn read_tag<'a>(package: &'a Package, tag: &mut Reader) -> Result<(u32, Cow<'a, str>, bool)> {
     let (kind, mut inner) = (package.name(tag)?, Cow::from(""));
     if package.version >= COMPLETE_TYPE_NAMES {
@@ -134,18 +135,19 @@ fn read_tag<'a>(package: &'a Package, tag: &mut Reader) -> Result<(u32, Cow<'a, 
             arguments = arguments - 1 + u64::from(tag.u32()?);
         }
         let (size, flags) = (tag.u32()?, tag.read::<u8>()?);
-        let [has_index, has_guid, has_extension, truth] = [1, 2, 4, 16].map(|bit| flags & bit != 0);
+        let [has_index, has_guid, has_extension, bool_value] =
+            [1, 2, 4, 16].map(|bit| flags & bit != 0);
         tag.skip_if(has_index, 4)?;
         tag.skip_if(has_guid, 16)?;
         if has_extension {
             skip_extension(tag, 1 + 4)?;
         }
-        return Ok((size, inner, truth));
+        return Ok((size, inner, bool_value));
     }
-    let ([size, _index], mut truth) = (tag.read::<[u32; 2]>()?, false);
+    let ([size, _index], mut bool_value) = (tag.read::<[u32; 2]>()?, false);
     let containers = package.version >= CONTAINER_TAGS;
     match &*kind {
-        "BoolProperty" => truth = tag.read::<u8>()? != 0,
+        "BoolProperty" => bool_value = tag.read::<u8>()? != 0,
         "StructProperty" => (inner, _) = (package.name(tag)?, tag.take(16)?),
         "ArrayProperty" | "ByteProperty" | "EnumProperty" | "OptionalProperty" => {
             _ = tag.take(8)?
@@ -160,10 +162,10 @@ fn read_tag<'a>(package: &'a Package, tag: &mut Reader) -> Result<(u32, Cow<'a, 
     if package.version >= TAG_EXTENSIONS {
         skip_extension(tag, 1 + 4)?;
     }
-    Ok((size, inner, truth))
+    Ok((size, inner, bool_value))
 }
 
-/// A byte of flags, of which one announces `length` bytes on overriding.
+/// Skips a byte of flags, and `length` bytes of override data if a flag says that they follow.
 fn skip_extension(reader: &mut Reader, length: u64) -> Result<()> {
     let flags: u8 = reader.read()?;
     reader.skip_if(flags & 2 != 0, length)

@@ -1,4 +1,4 @@
-//! What a stage will compose to, worked out before openusd composes it. Arcs can multiply at each
+//! Estimates the size of a stage before openusd composes it. Arcs can multiply at each
 //! level, in the number of prims or within one prim's index, and openusd limits neither.
 
 use std::ops::Add;
@@ -12,12 +12,12 @@ use crate::base::{
     limits::Limits,
 };
 
-/// Of the arcs behind one prim, and of the layers in one stack. openusd's time is their square.
-const MOST_ARCS: u64 = 2048;
-/// Of the uses of one variable in another. Each can multiply the length of a text.
-const MOST_SUBSTITUTIONS: usize = 24;
+/// The most arcs behind one prim, and layers in one stack. openusd's time grows with their square.
+const MAX_ARCS: u64 = 2048;
+/// The most uses of one variable in another. Each can multiply the length of a text.
+const MAX_SUBSTITUTIONS: usize = 24;
 
-/// The words of which a layer has one if it has arcs, variables or clips, as text or as a crate's token.
+/// A layer with arcs, variables or clips has one of these words, as text or as a crate's token.
 pub(super) const KEYWORDS: [&str; 8] = [
     "clips",
     "expressionVariables",
@@ -62,13 +62,13 @@ struct Spec {
 
 /// Upper bounds for a prim and all below it.
 #[derive(Clone, Copy, Default)]
-struct Weight {
+struct Size {
     prims: u64,
-    /// Behind any one of them.
+    /// The most arcs behind any one of the prims.
     arcs: u64,
 }
 
-impl Add for Weight {
+impl Add for Size {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -135,11 +135,11 @@ impl Outlines {
                     _ => {}
                 }
             }
-            if arcs.len() as u64 > MOST_ARCS {
-                return Err(too_many(MOST_ARCS, "arcs lead to one prim"));
+            if arcs.len() as u64 > MAX_ARCS {
+                return Err(too_many(MAX_ARCS, "arcs lead to one prim"));
             }
             let composes = !arcs.is_empty() || path.is_prim_variant_selection_path();
-            let spec = outline.root.reach(&path, composes)?;
+            let spec = outline.root.count_at(&path, composes)?;
             spec.arcs = arcs;
             spec.instanceable = field(&path, FieldKey::Instanceable) == Some(Value::Bool(true));
         }
@@ -150,8 +150,8 @@ impl Outlines {
         let texts = variables.into_values().filter_map(super::prim::text);
         self.expressions.extend(texts.filter(|text| text.contains("${")));
         let uses = self.expressions.iter().map(|text| text.matches("${").count());
-        if uses.sum::<usize>() > MOST_SUBSTITUTIONS {
-            return Err(too_many(MOST_SUBSTITUTIONS, "variables are used in other variables"));
+        if uses.sum::<usize>() > MAX_SUBSTITUTIONS {
+            return Err(too_many(MAX_SUBSTITUTIONS, "variables are used in other variables"));
         }
         Ok(())
     }
@@ -167,14 +167,14 @@ impl Outlines {
         limits: &'a Limits,
     ) -> Result<()> {
         let (stacks, known, open) = Default::default();
-        let mut scales = Scales { layers: &self.layers, limits, stacks, known, open };
-        roots.try_for_each(|root| scales.site(root, Vec::new(), 0).map(drop))
+        let mut estimator = SizeEstimator { layers: &self.layers, limits, stacks, known, open };
+        roots.try_for_each(|root| estimator.site(root, Vec::new(), 0).map(drop))
     }
 }
 
 impl Spec {
     /// Counts a spec at `path` in all that are above it, and returns it.
-    fn reach(&mut self, path: &Path, composes: bool) -> Result<&mut Self> {
+    fn count_at(&mut self, path: &Path, composes: bool) -> Result<&mut Self> {
         let mut spec = self;
         for (depth, component) in path.components().enumerate() {
             check_depth(depth / 2)?;
@@ -193,18 +193,18 @@ impl Spec {
 }
 
 /// The root layer of a stack, and the names on the path of a prim in it.
-type Site<'a> = (&'a str, Vec<&'a str>);
+type PrimSite<'a> = (&'a str, Vec<&'a str>);
 
-struct Scales<'a> {
+struct SizeEstimator<'a> {
     layers: &'a FxHashMap<String, Outline>,
     limits: &'a Limits,
     stacks: FxHashMap<&'a str, Vec<&'a Spec>>,
-    known: FxHashMap<Site<'a>, Weight>,
+    known: FxHashMap<PrimSite<'a>, Size>,
     /// The prims whose arcs are being followed.
-    open: Vec<Site<'a>>,
+    open: Vec<PrimSite<'a>>,
 }
 
-impl<'a> Scales<'a> {
+impl<'a> SizeEstimator<'a> {
     /// A layer and its sublayers, each as often as it is reached.
     fn stack(
         &self,
@@ -217,8 +217,8 @@ impl<'a> Scales<'a> {
         };
         self.limits.check_nesting(above.len())?;
         all.push(&outline.root);
-        if all.len() as u64 > MOST_ARCS {
-            return Err(too_many(MOST_ARCS, "sublayers are in one stack"));
+        if all.len() as u64 > MAX_ARCS {
+            return Err(too_many(MAX_ARCS, "sublayers are in one stack"));
         }
         above.push(layer);
         outline.sublayers.iter().try_for_each(|sublayer| self.stack(sublayer, above, all))?;
@@ -226,10 +226,10 @@ impl<'a> Scales<'a> {
         Ok(())
     }
 
-    fn site(&mut self, stack: &'a str, path: Vec<&'a str>, depth: usize) -> Result<Weight> {
+    fn site(&mut self, stack: &'a str, path: Vec<&'a str>, depth: usize) -> Result<Size> {
         let site = (stack, path);
-        if let Some(&weight) = self.known.get(&site) {
-            return Ok(weight);
+        if let Some(&size) = self.known.get(&site) {
+            return Ok(size);
         }
         self.limits.check_nesting(self.open.len())?;
         self.limits.check_decoded_bytes((self.known.len() * PRIM_BYTES) as u64)?;
@@ -238,86 +238,88 @@ impl<'a> Scales<'a> {
             self.stack(stack, &mut Vec::new(), &mut roots)?;
             self.stacks.insert(stack, roots);
         }
-        let mut weight = Weight::default();
+        let mut size = Size::default();
         for root in self.stacks[stack].clone() {
             let own = self.spec(root, &mut site.clone(), &site.1, depth)?;
-            weight = self.within_limits(weight + own)?;
+            size = self.within_limits(size + own)?;
         }
-        self.known.insert(site, weight);
-        Ok(weight)
+        self.known.insert(site, size);
+        Ok(size)
     }
 
     /// What `spec` gives the prim `at`, which lies `rest` below it.
     fn spec(
         &mut self,
         spec: &'a Spec,
-        at: &mut Site<'a>,
+        at: &mut PrimSite<'a>,
         rest: &[&'a str],
         depth: usize,
-    ) -> Result<Weight> {
+    ) -> Result<Size> {
         if rest.is_empty() && !spec.composes {
-            return Ok(Weight { prims: spec.specs, arcs: 0 });
+            return Ok(Size { prims: spec.specs, arcs: 0 });
         } else if depth > 4 * MAX_DEPTH {
             return Err(too_many(4 * MAX_DEPTH, "prims, variants and arcs are nested"));
         }
-        let mut weight = Weight { prims: rest.is_empty().into(), arcs: 0 };
+        let mut size = Size { prims: rest.is_empty().into(), arcs: 0 };
         if let Some((next, rest)) = rest.split_first() {
             let child = spec.children.get(*next).map(|it| self.spec(it, at, rest, depth + 1));
-            weight = child.unwrap_or(Ok(weight))?;
+            size = child.unwrap_or(Ok(size))?;
         } else {
             for (name, child) in &spec.children {
                 at.1.push(name);
                 let child = self.spec(child, at, &[], depth + 1)?;
                 at.1.pop();
-                weight = Weight { arcs: weight.arcs.max(child.arcs), ..weight + child };
+                size = Size { arcs: size.arcs.max(child.arcs), ..size + child };
             }
         }
         for set in spec.variant_sets.values() {
-            let mut most = Weight::default();
+            let mut most = Size::default();
             for variant in set.values() {
-                let Weight { prims, arcs } = self.spec(variant, at, rest, depth + 1)?;
-                most = Weight { prims: most.prims.max(prims), arcs: most.arcs.max(arcs + 1) };
+                let Size { prims, arcs } = self.spec(variant, at, rest, depth + 1)?;
+                most = Size { prims: most.prims.max(prims), arcs: most.arcs.max(arcs + 1) };
             }
-            weight = weight + most;
+            size = size + most;
         }
         for (layer, prim) in &spec.arcs {
             let target = self.arc(at, layer.as_deref().unwrap_or(at.0), prim, rest, depth + 1)?;
-            weight = self.within_limits(weight + target + Weight { prims: 0, arcs: 1 })?;
+            size = self.within_limits(size + target + Size { prims: 0, arcs: 1 })?;
         }
         // What is below an instance is composed once for all.
-        let prims = if spec.instanceable && rest.is_empty() { 1 } else { weight.prims };
-        self.within_limits(weight).map(|weight| Weight { prims, ..weight })
+        let prims = if spec.instanceable && rest.is_empty() { 1 } else { size.prims };
+        self.within_limits(size).map(|size| Size { prims, ..size })
     }
 
     fn arc(
         &mut self,
-        from: &Site<'a>,
+        from: &PrimSite<'a>,
         stack: &'a str,
         prim: &'a [String],
         rest: &[&'a str],
         depth: usize,
-    ) -> Result<Weight> {
-        let Some(outline) = self.layers.get(stack) else { return Ok(Weight::default()) };
+    ) -> Result<Size> {
+        let Some(outline) = self.layers.get(stack) else { return Ok(Size::default()) };
         let prim = if prim.is_empty() { &outline.default_prim } else { prim };
         let path: Vec<_> = prim.iter().map(String::as_str).chain(rest.iter().copied()).collect();
-        // An arc back to a prim that it comes from, or above or below one, is a cycle, and left out.
-        let is_met =
-            |(other, names): &Site| *other == stack && names.iter().zip(&path).all(|(a, b)| a == b);
+        // An arc back to a prim that it comes from, or above or below one, is a cycle, and left
+        // out.
+        let is_met = |(other, names): &PrimSite| {
+            *other == stack && names.iter().zip(&path).all(|(a, b)| a == b)
+        };
         if prim.is_empty() || self.open.iter().chain([from]).any(is_met) {
-            return Ok(Weight::default());
+            return Ok(Size::default());
         }
         self.open.push(from.clone());
-        let weight = self.site(stack, path, depth);
+        let size = self.site(stack, path, depth);
         self.open.pop();
-        weight
+        size
     }
 
-    fn within_limits(&self, weight: Weight) -> Result<Weight> {
-        if weight.arcs > MOST_ARCS {
-            return Err(too_many(MOST_ARCS, "arcs lead to one prim"));
+    fn within_limits(&self, size: Size) -> Result<Size> {
+        if size.arcs > MAX_ARCS {
+            return Err(too_many(MAX_ARCS, "arcs lead to one prim"));
         }
-        let bytes = weight.prims.saturating_mul(PRIM_BYTES as u64);
-        let context = |error: Error| error.context(format_args!("{} prims", weight.prims));
-        self.limits.check_decoded_bytes(bytes).map(|()| weight).map_err(context)
+        let bytes = size.prims.saturating_mul(PRIM_BYTES as u64);
+        let context = |error: Error| error.context(format_args!("{} prims", size.prims));
+        self.limits.check_decoded_bytes(bytes).map(|()| size).map_err(context)
     }
 }

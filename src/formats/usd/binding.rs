@@ -27,7 +27,7 @@ struct Binding {
 }
 
 impl PartialEq for Binding {
-    /// One that names a collection may treat two instances apart, so it equals nothing.
+    /// A binding to a collection may differ between two instances, so it never compares equal.
     fn eq(&self, other: &Self) -> bool {
         let key = |it: &Self| (it.purpose, it.beats_descendants, it.members.is_some());
         self.material == other.material && key(self) == key(other) && self.members.is_none()

@@ -14,8 +14,8 @@ use crate::base::{
     error::{Error, Result},
 };
 
-/// Of the clips in one set. openusd lists them all again for each sample that it reads.
-const MOST_CLIPS: u64 = 4096;
+/// The most clips in one set. openusd lists them all again for each sample that it reads.
+const MAX_CLIPS: u64 = 4096;
 /// About what openusd keeps for each clip, apart from its path.
 const CLIP_BYTES: usize = 128;
 
@@ -108,7 +108,7 @@ impl Clips {
         let count = count.max(listed as u64);
         // They are listed for one set at a time, with paths that another opinion may give.
         budget.afford(count, CLIP_BYTES + widest.path_bytes)?;
-        budget.afford(widest.count().min(MOST_CLIPS), own.path_bytes)?;
-        if count > MOST_CLIPS { Err(too_many(MOST_CLIPS, "clips are in one set")) } else { Ok(()) }
+        budget.afford(widest.count().min(MAX_CLIPS), own.path_bytes)?;
+        if count > MAX_CLIPS { Err(too_many(MAX_CLIPS, "clips are in one set")) } else { Ok(()) }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! openusd opens a layer when a prim first needs it, and then goes over all its layers again, which
 //! takes time as the square of their number. So past the first few, the layers that prims ask for
-//! are put off, and then opened together: one batch for each level of files.
+//! are deferred, and then opened together: one batch for each level of files.
 
 use std::collections::BTreeSet;
 
@@ -30,7 +30,7 @@ pub(super) fn compose(
     context: &LoadContext,
 ) -> Result<Vec<String>> {
     let mut unused: BTreeSet<_> = settings.variants.keys().collect();
-    while files.compose() || !unused.is_empty() {
+    while files.has_arcs() || !unused.is_empty() {
         visit_prims(stage, files, settings, &mut unused, context)?;
         let batch = files.take_deferred()?;
         if batch.is_empty() {

@@ -7,8 +7,8 @@ use openusd::sdf::Path;
 use rustc_hash::FxHashMap;
 
 use super::{
-    material::{Look, Surface},
-    mesh::{self, Built, Primvar},
+    material::{MeshAppearance, Surface},
+    mesh::{self, BuiltMesh, Primvar},
     prim::Prim,
     stage_error,
     walk::{Importer, Inherited},
@@ -20,14 +20,15 @@ use crate::store::Asset;
 
 const SEGMENTS: u32 = 32;
 
-/// A prim in its prototype if it has one, the primvar that colours each subset, and whether skinned.
+/// A prim in its prototype if it has one, the primvar that colours each subset, and whether
+/// skinned.
 type GeometryKey = (Path, Vec<Option<String>>, bool);
 
 #[derive(Default)]
 pub(super) struct Meshes {
-    geometry: FxHashMap<GeometryKey, Rc<Built>>,
+    geometry: FxHashMap<GeometryKey, Rc<BuiltMesh>>,
     /// Implicit shapes, by their type, axis and the bits of their measures.
-    shapes: FxHashMap<(String, String, [u32; 3]), Rc<Built>>,
+    shapes: FxHashMap<(String, String, [u32; 3]), Rc<BuiltMesh>>,
 }
 
 impl Importer<'_> {
@@ -61,14 +62,17 @@ impl Importer<'_> {
         let mut primitives = Vec::new();
         for (subset, geometry) in &built.parts {
             let surface = &surfaces[*subset];
-            let mut look =
-                Look { double_sided, uv_sets: &built.uv_sets, tint: None, blends: false };
+            let mut appearance =
+                MeshAppearance { double_sided, uv_sets: &built.uv_sets, tint: None, blends: false };
             if let Some(name) = &surface.color_primvar {
                 let colors = geometry.colors(0);
-                look.blends = colors.is_some_and(|all| all.iter().any(|color| color[3] < 1.0));
-                look.tint = colors.map(|_| [1.0; 4]).or(constant_color(prim, name, inherited)?);
+                appearance.blends =
+                    colors.is_some_and(|all| all.iter().any(|color| color[3] < 1.0));
+                appearance.tint =
+                    colors.map(|_| [1.0; 4]).or(constant_color(prim, name, inherited)?);
             }
-            primitives.push(Primitive::new(geometry.clone(), Some(self.material(surface, look)?)));
+            primitives
+                .push(Primitive::new(geometry.clone(), Some(self.material(surface, appearance)?)));
         }
         if built.parts.is_empty() {
             return Ok(());
@@ -79,7 +83,7 @@ impl Importer<'_> {
             geometry.influences().next().is_some() || !geometry.morph_targets.is_empty()
         };
         if deforms(&built.parts[0].1) {
-            self.await_skeleton(prim, node, inherited)?;
+            self.defer_skinning(prim, node, inherited)?;
         } else if prim.has("primvars:skel:jointIndices") {
             self.builder
                 .warnings
@@ -95,7 +99,7 @@ impl Importer<'_> {
         subsets: &[Prim],
         surfaces: &[Rc<Surface>],
         inherited: &Inherited,
-    ) -> Result<Rc<Built>> {
+    ) -> Result<Rc<BuiltMesh>> {
         let shared = prim.usd.prim_in_prototype().map_err(stage_error)?;
         let colors = surfaces.iter().map(|surface| surface.color_primvar.clone()).collect();
         let skinned = inherited.in_skel_root && inherited.skeleton.is_some();
@@ -105,7 +109,7 @@ impl Importer<'_> {
         }
         let mut warnings = Vec::new();
         let source =
-            mesh::Source { prim, subsets, colors: &key.1, skin: skinned.then_some(inherited) };
+            mesh::MeshSource { prim, subsets, colors: &key.1, skin: skinned.then_some(inherited) };
         let mut built = match kind {
             "Points" => source.points(self.context.budget())?,
             _ => source.polygons(self.context.budget(), &mut warnings)?,
@@ -122,7 +126,7 @@ impl Importer<'_> {
         Ok(self.meshes.geometry.entry(key).or_insert(Rc::new(built)).clone())
     }
 
-    fn shape(&mut self, prim: &Prim, kind: &str) -> Result<Option<Rc<Built>>> {
+    fn shape(&mut self, prim: &Prim, kind: &str) -> Result<Option<Rc<BuiltMesh>>> {
         let measure =
             |name, default| prim.number(name).map(|it| it.map_or(default, |it| it as f32));
         let tapered = |radius, height| -> Result<_> {
@@ -167,7 +171,7 @@ impl Importer<'_> {
         let mut shape = shapes::transformed(shape, exact);
         self.space.geometry(&mut shape);
         self.context.budget().spend(1, shape.byte_size())?;
-        let built = Built { parts: vec![(0, Arc::new(shape))], uv_sets: vec!["st".into()] };
+        let built = BuiltMesh { parts: vec![(0, Arc::new(shape))], uv_sets: vec!["st".into()] };
         Ok(Some(self.meshes.shapes.entry(key).or_insert(Rc::new(built)).clone()))
     }
 }
@@ -190,7 +194,7 @@ fn material_subsets(mesh: &Prim) -> Result<Vec<Prim>> {
 /// The colour primvar `name` with the display opacity, where they do not vary over the prim.
 fn constant_color(prim: &Prim, name: &str, inherited: &Inherited) -> Result<Option<[f32; 4]>> {
     let first = |name: &str| -> Result<_> {
-        let primvar = Primvar::read(&inherited.holder(prim, name)?, name)?;
+        let primvar = Primvar::read(&inherited.owner(prim, name)?, name)?;
         Ok(primvar.filter(|it| it.rate == Rate::Constant).map(|it| it.row(0).to_vec()))
     };
     let (color, opacity) = (first(name)?, first("primvars:displayOpacity")?);

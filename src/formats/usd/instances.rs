@@ -9,7 +9,7 @@ use super::{
     prim::{Prim, numbers},
     stage_error,
     transform::pose,
-    walk::{Importer, Inherited, Place},
+    walk::{Importer, Inherited, NodeParent},
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
@@ -17,14 +17,15 @@ use crate::base::{
 };
 use crate::scene::{Channel, Node, Skin};
 
-/// How many settings of one prototype are remembered. Others share only its geometry.
-const SETTINGS_KEPT: usize = 16;
+/// How many templates are kept for one prototype, one for each set of inherited values. Further
+/// instances share only its geometry.
+const MAX_CACHED_TEMPLATES: usize = 16;
 
-type Setting = (Rc<Inherited>, Rc<Template>);
+type CachedTemplate = (Rc<Inherited>, Rc<Template>);
 
 #[derive(Default)]
 pub(super) struct Instances {
-    templates: FxHashMap<Path, Vec<Setting>>,
+    templates: FxHashMap<Path, Vec<CachedTemplate>>,
     /// The point instancers that are being expanded.
     open: Vec<Path>,
 }
@@ -38,17 +39,22 @@ struct Template {
 
 impl Importer<'_> {
     /// Adds what is below an instanceable prim.
-    pub fn instance(&mut self, prim: &Prim, place: Place, inherited: Rc<Inherited>) -> Result<()> {
+    pub fn instance(
+        &mut self,
+        prim: &Prim,
+        place: NodeParent,
+        inherited: Rc<Inherited>,
+    ) -> Result<()> {
         let prototype = prim.usd.prototype().map_err(stage_error)?;
-        let Some(prototype) = prototype.filter(|_| !place.aimed) else {
+        let Some(prototype) = prototype.filter(|_| !place.is_reoriented) else {
             return self.children(&prim.usd, place, &inherited);
         };
         let known = self.instances.templates.entry(prototype.clone()).or_default();
-        if let Some((_, template)) = known.iter().find(|(setting, _)| *setting == inherited) {
+        if let Some((_, template)) = known.iter().find(|(context, _)| *context == inherited) {
             let template = template.clone();
-            return self.stamp(&template, place.parent);
+            return self.copy_template(&template, place.parent);
         }
-        let has_room = known.len() < SETTINGS_KEPT;
+        let has_room = known.len() < MAX_CACHED_TEMPLATES;
         let (first, first_channel) = (self.builder.bundle.nodes.len(), self.channels.len());
         self.children(&prim.usd, place, &inherited)?;
         // Nodes that wait for a skeleton outside, or have one, are not the same in each instance.
@@ -69,7 +75,7 @@ impl Importer<'_> {
     pub fn point_instances(
         &mut self,
         prim: &Prim,
-        place: Place,
+        place: NodeParent,
         inherited: &Inherited,
     ) -> Result<()> {
         if !inherited.is_drawn() {
@@ -97,7 +103,8 @@ impl Importer<'_> {
         let arrays = ["positions", rotations, "scales"];
         let moves =
             arrays.iter().try_fold(false, |any, name| prim.varies(name).map(|it| any | it))?;
-        // A still instance needs no node besides its prototype's root, which takes both poses.
+        // An instance that is not animated needs no node besides its prototype's root, which takes
+        // both poses.
         let mut merged = Vec::new();
         for (index, choice) in choices.into_iter().enumerate() {
             let id = ids.get(index).map_or(index as i64, |&id| id as i64);
@@ -116,9 +123,9 @@ impl Importer<'_> {
             if moves || template.channels.iter().any(|channel| channel.node == template.first) {
                 let name = format!("{}_{id}", prim.name());
                 self.builder.add_node(Node::new(name, place.parent, LocalPose::IDENTITY))?;
-                self.stamp(template, Some(node))?;
+                self.copy_template(template, Some(node))?;
             } else {
-                self.stamp(template, place.parent)?;
+                self.copy_template(template, place.parent)?;
                 merged.push((node, std::mem::take(&mut self.builder.bundle.nodes[node].local)));
             }
         }
@@ -143,19 +150,24 @@ impl Importer<'_> {
     }
 
     /// Reads a point instancer's prototype, and takes its nodes out of the bundle again.
-    fn prototype(&mut self, path: &Path, place: Place, inherited: &Inherited) -> Result<Template> {
+    fn prototype(
+        &mut self,
+        path: &Path,
+        place: NodeParent,
+        inherited: &Inherited,
+    ) -> Result<Template> {
         let (first, first_channel) = (self.builder.bundle.nodes.len(), self.channels.len());
         if !path.is_property_path() && self.stage.prim(path).is_valid().map_err(stage_error)? {
-            self.count(&self.stage.prim(path))?;
+            self.compose_prim(&self.stage.prim(path))?;
             self.visit(path, place, inherited)?;
         }
         self.bind_skins(first)?;
-        self.give_up_skins(first);
+        self.drop_unbound_skins(first);
         let nodes = self.builder.bundle.nodes.split_off(first);
         Ok(Template { first, nodes, channels: self.channels.split_off(first_channel) })
     }
 
-    fn stamp(&mut self, template: &Template, parent: Option<usize>) -> Result<()> {
+    fn copy_template(&mut self, template: &Template, parent: Option<usize>) -> Result<()> {
         let first = self.builder.bundle.nodes.len();
         let moved = |node: usize| Some(node.checked_sub(template.first)? + first);
         for node in &template.nodes {

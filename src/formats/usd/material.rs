@@ -17,8 +17,8 @@ use crate::scene::{
     AlphaMode, Clearcoat, Material, TextureBinding, TextureRole, TextureSlot, UvTransform, Wrap,
 };
 
-/// The longest chain of connections that is followed; a ring of them ends here too.
-const MOST_CONNECTIONS: usize = 32;
+/// The longest chain of connections that is followed; this also ends a cycle.
+const MAX_CONNECTIONS: usize = 32;
 
 /// The surface's address, the sets that its textures use, the colour's bits and two flags.
 pub(super) type MaterialKey = (usize, Vec<u32>, [u32; 4], [bool; 2]);
@@ -26,7 +26,7 @@ pub(super) type MaterialKey = (usize, Vec<u32>, [u32; 4], [bool; 2]);
 /// The surface at each material's path; `None` is for prims that are bound to no material.
 pub(super) type Surfaces = FxHashMap<Option<Path>, Rc<Surface>>;
 
-/// A material before it meets a mesh.
+/// A material without the parts that depend on the mesh.
 pub(super) struct Surface {
     material: Material<usize>,
     /// For each of the material's textures, the primvar that it is sampled with.
@@ -36,7 +36,7 @@ pub(super) struct Surface {
 }
 
 /// What a mesh adds to a [`Surface`].
-pub(super) struct Look<'a> {
+pub(super) struct MeshAppearance<'a> {
     pub double_sided: bool,
     pub uv_sets: &'a [String],
     /// The base colour, in place of the surface's.
@@ -55,7 +55,7 @@ struct Input {
 impl Input {
     fn of(prim: &Prim, name: &str) -> Result<Self> {
         let (mut input, mut prim, mut name) = (Self::default(), prim.clone(), name.to_owned());
-        for _ in 0..MOST_CONNECTIONS {
+        for _ in 0..MAX_CONNECTIONS {
             let Some(attribute) = prim.attribute(&name) else { break };
             input.value = prim.value(&name)?.or(input.value);
             let connections = attribute.connections().map_err(stage_error)?;
@@ -90,13 +90,13 @@ fn filled<const N: usize>(value: Option<Value>, mut default: [f32; N]) -> [f32; 
 }
 
 /// An input of the surface: a factor, times a texture if it has one.
-struct Feed<const N: usize> {
+struct SurfaceInput<const N: usize> {
     factor: [f32; N],
-    map: Option<Map>,
+    map: Option<TextureInput>,
     primvar: Option<String>,
 }
 
-struct Map {
+struct TextureInput {
     shader: Prim,
     file: AssetPath,
     /// The channel that a scalar output gives; `None` for all colours.
@@ -122,28 +122,29 @@ impl Importer<'_> {
         Ok(surface)
     }
 
-    pub fn material(&mut self, surface: &Rc<Surface>, look: Look) -> Result<usize> {
-        let set_of =
-            |name: &Option<String>| look.uv_sets.iter().position(|set| Some(set) == name.as_ref());
+    pub fn material(&mut self, surface: &Rc<Surface>, appearance: MeshAppearance) -> Result<usize> {
+        let set_of = |name: &Option<String>| {
+            appearance.uv_sets.iter().position(|set| Some(set) == name.as_ref())
+        };
         let sets: Vec<_> =
             surface.uv_primvars.iter().map(|name| set_of(name).unwrap_or(0) as u32).collect();
         let mut color = surface.material.base_color;
-        if let Some([r, g, b, a]) = look.tint {
+        if let Some([r, g, b, a]) = appearance.tint {
             color = [r, g, b, a * color[3]];
         }
-        let blends = look.blends || look.tint.is_some_and(|tint| tint[3] < 1.0);
+        let blends = appearance.blends || appearance.tint.is_some_and(|tint| tint[3] < 1.0);
         let key = (
             Rc::as_ptr(surface).addr(),
             sets.clone(),
             color.map(f32::to_bits),
-            [look.double_sided, blends],
+            [appearance.double_sided, blends],
         );
         if let Some(known) = self.builder.find_material(&key) {
             return Ok(known);
         }
         let mut material = surface.material.clone();
         material.base_color = color;
-        material.double_sided = look.double_sided;
+        material.double_sided = appearance.double_sided;
         if blends && material.alpha_mode == AlphaMode::Opaque {
             material.alpha_mode = AlphaMode::Blend;
         }
@@ -176,13 +177,19 @@ impl Importer<'_> {
     }
 
     fn read_preview(&mut self, shader: &Prim, surface: &mut Surface) -> Result<()> {
-        let (color, opacity) =
-            (self.feed(shader, "diffuseColor", [0.18; 3])?, self.feed(shader, "opacity", [1.0])?);
-        let (roughness, metallic) =
-            (self.feed(shader, "roughness", [0.5])?, self.feed(shader, "metallic", [0.0])?);
-        let (emissive, occlusion) =
-            (self.feed(shader, "emissiveColor", [0.0; 3])?, self.feed(shader, "occlusion", [1.0])?);
-        let normal = self.feed(shader, "normal", [0.0, 0.0, 1.0])?;
+        let (color, opacity) = (
+            self.surface_input(shader, "diffuseColor", [0.18; 3])?,
+            self.surface_input(shader, "opacity", [1.0])?,
+        );
+        let (roughness, metallic) = (
+            self.surface_input(shader, "roughness", [0.5])?,
+            self.surface_input(shader, "metallic", [0.0])?,
+        );
+        let (emissive, occlusion) = (
+            self.surface_input(shader, "emissiveColor", [0.0; 3])?,
+            self.surface_input(shader, "occlusion", [1.0])?,
+        );
+        let normal = self.surface_input(shader, "normal", [0.0, 0.0, 1.0])?;
         let ([r, g, b], [alpha]) = (color.factor, opacity.factor);
         let material = &mut surface.material;
         (material.base_color, material.emissive) = ([r, g, b, alpha], emissive.factor);
@@ -193,7 +200,7 @@ impl Importer<'_> {
             _ => AlphaMode::Opaque,
         };
         surface.color_primvar = color.primvar.map(|name| format!("primvars:{name}"));
-        fn rgb(map: &Option<Map>) -> [Option<&Map>; 4] {
+        fn rgb(map: &Option<TextureInput>) -> [Option<&TextureInput>; 4] {
             [map.as_ref(), map.as_ref(), map.as_ref(), None]
         }
         let [r, g, b, _] = rgb(&color.map);
@@ -210,8 +217,8 @@ impl Importer<'_> {
         for (slot, maps) in slots {
             self.bind_maps(slot, maps, surface)?;
         }
-        let coat = self.feed(shader, "clearcoat", [0.0])?;
-        let coat_roughness = self.feed(shader, "clearcoatRoughness", [0.01])?;
+        let coat = self.surface_input(shader, "clearcoat", [0.0])?;
+        let coat_roughness = self.surface_input(shader, "clearcoatRoughness", [0.01])?;
         let ([factor], [roughness]) = (coat.factor, coat_roughness.factor);
         if factor > 0.0 {
             surface.material.clearcoat = Some(Clearcoat { factor, roughness });
@@ -231,25 +238,26 @@ impl Importer<'_> {
         Ok(())
     }
 
-    fn feed<const N: usize>(
+    fn surface_input<const N: usize>(
         &mut self,
         shader: &Prim,
         name: &str,
         default: [f32; N],
-    ) -> Result<Feed<N>> {
+    ) -> Result<SurfaceInput<N>> {
         let mut input = Input::of(shader, &format!("inputs:{name}"))?;
-        let mut feed =
-            Feed { factor: filled(input.value.take(), default), map: None, primvar: None };
-        let Some((source, id, output)) = input.shader else { return Ok(feed) };
+        let mut surface_input =
+            SurfaceInput { factor: filled(input.value.take(), default), map: None, primvar: None };
+        let Some((source, id, output)) = input.shader else { return Ok(surface_input) };
         if id.starts_with("UsdPrimvarReader") {
-            feed.factor = constant(&source, "inputs:fallback", feed.factor)?;
-            feed.primvar = Input::of(&source, "inputs:varname")?.value.and_then(text);
-            if name != "diffuseColor" && feed.primvar.as_deref() != Some("displayOpacity") {
+            surface_input.factor = constant(&source, "inputs:fallback", surface_input.factor)?;
+            surface_input.primvar = Input::of(&source, "inputs:varname")?.value.and_then(text);
+            if name != "diffuseColor" && surface_input.primvar.as_deref() != Some("displayOpacity")
+            {
                 self.builder
                     .warnings
                     .add_grouped("primvars feed only the colour of a material", source.path());
             }
-            return Ok(feed);
+            return Ok(surface_input);
         }
         let file = Input::of(&source, "inputs:file")?.value.and_then(Value::try_as_asset_path);
         let Some(file) = file.filter(|file| id.starts_with("UsdUVTexture") && !file.is_empty())
@@ -258,7 +266,7 @@ impl Importer<'_> {
                 format_args!("{id} shaders that read no image are left out"),
                 source.path(),
             );
-            return Ok(feed);
+            return Ok(surface_input);
         };
         if file.asset_path().contains("<UDIM>") {
             self.builder
@@ -269,7 +277,7 @@ impl Importer<'_> {
         let scale = constant(&source, "inputs:scale", [1.0; 4])?;
         let bias = constant(&source, "inputs:bias", [0.0; 4])?;
         let mut inverted = [false; 3];
-        for (index, factor) in feed.factor.iter_mut().enumerate() {
+        for (index, factor) in surface_input.factor.iter_mut().enumerate() {
             let (scale, bias) = (scale[channel.unwrap_or(index)], bias[channel.unwrap_or(index)]);
             (*factor, inverted[index]) = (scale.abs(), scale < 0.0);
             // A normal map's bias only centres it, and `1 - x` is an inversion.
@@ -279,15 +287,15 @@ impl Importer<'_> {
                     .add_grouped("the bias of textures is left out", source.path());
             }
         }
-        feed.map = Some(Map { shader: source, file, channel, inverted });
-        Ok(feed)
+        surface_input.map = Some(TextureInput { shader: source, file, channel, inverted });
+        Ok(surface_input)
     }
 
     /// Binds one texture whose channels come from `maps`. It is sampled as the first of them is.
     fn bind_maps(
         &mut self,
         slot: TextureSlot,
-        maps: [Option<&Map>; 4],
+        maps: [Option<&TextureInput>; 4],
         surface: &mut Surface,
     ) -> Result<()> {
         let Some(first) = maps.iter().flatten().next() else { return Ok(()) };

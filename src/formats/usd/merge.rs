@@ -18,9 +18,9 @@ use super::{
 use crate::base::error::Result;
 
 /// Shorter stacks are left as they are.
-const LEAST_LAYERS: usize = 32;
+const MIN_LAYERS: usize = 32;
 /// Merging is given up unless it makes the stack this many times shorter.
-const LEAST_GAIN: usize = 4;
+const MIN_GAIN: usize = 4;
 
 const CHILDREN: [&str; 2] = ["primChildren", "propertyChildren"];
 
@@ -37,7 +37,7 @@ pub(super) fn shorten_stack(stage: &Stage, files: &Files) -> Result<Vec<String>>
     let (stack, root) = (stage.layer_stack(), files.root());
     let rate = codes_per_second(stage.root_layer().data());
     let is_plain = |it: &String| stage.layer(it).is_some_and(|layer| is_plain(layer.data(), rate));
-    if stack.len() < LEAST_LAYERS || !stack.iter().all(is_plain) {
+    if stack.len() < MIN_LAYERS || !stack.iter().all(is_plain) {
         return Ok(Vec::new());
     }
     // From the weakest layer to the strongest, which is the order of a prim's children.
@@ -55,7 +55,7 @@ pub(super) fn shorten_stack(stage: &Stage, files: &Files) -> Result<Vec<String>>
             None => runs.push(specs),
         }
     }
-    if runs.len() * LEAST_GAIN > stack.len() {
+    if runs.len() * MIN_GAIN > stack.len() {
         return Ok(Vec::new());
     }
     let warnings = files.warnings(stage)?;

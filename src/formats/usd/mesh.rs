@@ -16,7 +16,7 @@ use crate::base::{
 use crate::geometry::polygons::{HOLE, Influence, Layer, Morph, Polygons, Rate, Shading};
 use crate::scene::{Geometry, Semantic, Topology};
 
-pub(super) struct Built {
+pub(super) struct BuiltMesh {
     /// With 0 for the faces in no subset, and the subsets from 1.
     pub parts: Vec<(usize, Arc<Geometry>)>,
     /// The primvar behind each set of texture coordinates.
@@ -69,17 +69,18 @@ impl Primvar {
     }
 }
 
-pub(super) struct Source<'a> {
+pub(super) struct MeshSource<'a> {
     pub prim: &'a Prim,
     pub subsets: &'a [Prim],
-    /// For the faces in no subset and for each subset, the primvar that its material is coloured by.
+    /// For the faces in no subset and for each subset, the primvar that its material is coloured
+    /// by.
     pub colors: &'a [Option<String>],
     /// Given if a skeleton deforms it.
     pub skin: Option<&'a Inherited>,
 }
 
-impl Source<'_> {
-    pub fn points(&self, budget: &Budget) -> Result<Built> {
+impl MeshSource<'_> {
+    pub fn points(&self, budget: &Budget) -> Result<BuiltMesh> {
         let mut geometry = Geometry::new(Topology::Points, self.prim.rows("points")?);
         let count = geometry.positions().len();
         budget.spend(count, 12 + 16)?;
@@ -90,10 +91,10 @@ impl Source<'_> {
             geometry = geometry.with_attribute(Semantic::Color(0), colors);
         }
         let parts = Vec::from_iter((count > 0).then(|| (0, Arc::new(geometry))));
-        Ok(Built { parts, uv_sets: Vec::new() })
+        Ok(BuiltMesh { parts, uv_sets: Vec::new() })
     }
 
-    pub fn polygons(&self, budget: &Budget, warnings: &mut Vec<String>) -> Result<Built> {
+    pub fn polygons(&self, budget: &Budget, warnings: &mut Vec<String>) -> Result<BuiltMesh> {
         let prim = self.prim;
         let scheme = prim.text("subdivisionScheme")?;
         if matches!(scheme.as_deref(), Some("catmullClark" | "loop")) {
@@ -112,7 +113,7 @@ impl Source<'_> {
         };
         if mesh.points.is_empty() {
             warnings.push("meshes with no points are left out".into());
-            return Ok(Built { parts: Vec::new(), uv_sets: Vec::new() });
+            return Ok(BuiltMesh { parts: Vec::new(), uv_sets: Vec::new() });
         }
         let name = if prim.has("primvars:normals") { "primvars:normals" } else { "normals" };
         let normals = Primvar::read(prim, name)?.filter(|normals| normals.width == 3);
@@ -136,7 +137,7 @@ impl Source<'_> {
             }
             (subset as usize, Arc::new(geometry))
         });
-        Ok(Built { parts: parts.collect(), uv_sets })
+        Ok(BuiltMesh { parts: parts.collect(), uv_sets })
     }
 
     fn face_subsets(&self, faces: usize, warnings: &mut Vec<String>) -> Result<Vec<u32>> {
@@ -236,11 +237,11 @@ impl Source<'_> {
         budget: &Budget,
     ) -> Result<Vec<Influence>> {
         let (indices, weights) = ("primvars:skel:jointIndices", "primvars:skel:jointWeights");
-        let holder = inherited.holder(self.prim, indices)?;
-        let Some(joints) = Primvar::read(&holder, indices)? else { return Ok(Vec::new()) };
-        let weights = Primvar::read(&inherited.holder(self.prim, weights)?, weights)?;
+        let owner = inherited.owner(self.prim, indices)?;
+        let Some(joints) = Primvar::read(&owner, indices)? else { return Ok(Vec::new()) };
+        let weights = Primvar::read(&inherited.owner(self.prim, weights)?, weights)?;
         let size =
-            holder.metadata(Some(indices), "elementSize")?.and_then(|it: Value| numbers(it).pop());
+            owner.metadata(Some(indices), "elementSize")?.and_then(|it: Value| numbers(it).pop());
         let width = size.map_or(1, |size| size as usize).clamp(1, joints.values.len());
         let weights =
             weights.ok_or_else(|| Error::malformed("it has joint indices but no weights"))?;
@@ -254,8 +255,8 @@ impl Source<'_> {
                     "point {point} has no joint influences"
                 )));
             }
-            let pulls = joints.iter().zip(weights);
-            influences.extend(pulls.map(|(&joint, &weight)| Influence {
+            let pairs = joints.iter().zip(weights);
+            influences.extend(pairs.map(|(&joint, &weight)| Influence {
                 point: point as u32,
                 joint: joint as u16,
                 weight,
@@ -264,7 +265,8 @@ impl Source<'_> {
         Ok(influences)
     }
 
-    /// One for each name, so that weights keep their places even if a shape is missing.
+    /// Returns a morph for each name, even if its shape is missing, so that weights keep their
+    /// indices.
     fn blend_shapes(
         &self,
         budget: &Budget,

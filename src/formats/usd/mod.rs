@@ -3,6 +3,7 @@
 mod animation;
 mod arcs;
 mod binding;
+mod camera_light;
 mod clips;
 mod compose;
 mod crate_check;
@@ -13,7 +14,6 @@ mod material;
 mod merge;
 mod mesh;
 mod numbers;
-mod optics;
 mod prim;
 mod skeleton;
 mod text_check;

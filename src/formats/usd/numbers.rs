@@ -9,7 +9,7 @@ use crate::import::numbers::{
 
 /// The form of one value of a numeric type.
 #[derive(Clone, Copy)]
-struct Shape {
+struct ValueShape {
     /// The numbers in a tuple; 1 for a scalar.
     length: usize,
     /// Whether it is that many tuples.
@@ -17,9 +17,9 @@ struct Shape {
     is_whole: bool,
 }
 
-const SCALAR: Shape = Shape { length: 1, is_matrix: false, is_whole: false };
+const SCALAR: ValueShape = ValueShape { length: 1, is_matrix: false, is_whole: false };
 
-impl Shape {
+impl ValueShape {
     fn of(kind: &[u8]) -> Option<Self> {
         let (name, size) =
             kind.split_at(kind.iter().take_while(|it| it.is_ascii_alphabetic()).count());
@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
             previous = self.word();
             if previous.is_empty() {
                 self.eat(next);
-            } else if let Some(shape) = Shape::of(previous) {
+            } else if let Some(shape) = ValueShape::of(previous) {
                 self.attribute(shape)?;
                 previous = b"";
             } else if !is_name && is_numeric_metadata(previous) && self.eat(b'=') {
@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
     }
 
     /// What follows a numeric type: `[] name = value`, or `name.timeSamples = { time: value }`.
-    fn attribute(&mut self, shape: Shape) -> Result<()> {
+    fn attribute(&mut self, shape: ValueShape) -> Result<()> {
         if (self.eat(b'[') && !self.eat(b']')) || !self.is_on_same_line() {
             return Ok(());
         }
@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
     }
 
     /// What follows `=`.
-    fn assigned(&mut self, shape: Shape) -> Result<()> {
+    fn assigned(&mut self, shape: ValueShape) -> Result<()> {
         if !self.is_on_same_line() && self.peek().is_some_and(|next| next.is_ascii_alphabetic()) {
             return Err(expected("a number", b""));
         }
@@ -184,7 +184,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn value(&mut self, shape: Shape) -> Result<()> {
+    fn value(&mut self, shape: ValueShape) -> Result<()> {
         if self.eat(b'[') {
             self.list(b']', |reader| reader.item(shape)).map(drop)
         } else if self.text[self.at..].starts_with(b"None")
@@ -197,7 +197,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn item(&mut self, shape: Shape) -> Result<()> {
+    fn item(&mut self, shape: ValueShape) -> Result<()> {
         if shape.length == 1 {
             return match self.word() {
                 word if shape.is_whole && !is_integer(word) => {
@@ -211,7 +211,7 @@ impl<'a> Reader<'a> {
             return Err(expected("a tuple", self.word()));
         }
         let length = if shape.is_matrix { shape.length } else { 1 };
-        let part = Shape { length, is_matrix: false, ..shape };
+        let part = ValueShape { length, is_matrix: false, ..shape };
         match self.list(b')', |reader| reader.item(part))? {
             found if found == shape.length => Ok(()),
             found => Err(miscounted("a tuple", shape.length * length, found * length)),

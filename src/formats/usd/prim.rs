@@ -60,11 +60,11 @@ impl Prim {
 
     /// A field of the prim itself, or of its property `name`.
     pub fn metadata(&self, name: Option<&str>, key: &str) -> Result<Option<Value>> {
-        let holder = match name {
+        let owner = match name {
             Some(name) => self.usd.attribute(name),
             None => self.usd.stage().attribute(self.path()),
         };
-        holder.get_metadata(key).map_err(stage_error)
+        owner.get_metadata(key).map_err(stage_error)
     }
 
     /// The default value, else the earliest sample.
@@ -131,7 +131,7 @@ impl Prim {
         Ok(bytemuck::try_cast_vec(floats).unwrap_or_else(|(_, all)| all.as_chunks().0.to_vec()))
     }
 
-    /// A negative one becomes too large to be in any range.
+    /// Reads indices. A negative one becomes too large to be in any range.
     pub fn indices(&self, name: &str) -> Result<Vec<u32>> {
         Ok(match self.value(name)? {
             Some(Value::IntVec(indices)) => cast_vec(indices),
@@ -161,13 +161,13 @@ pub(super) fn text(value: Value) -> Option<String> {
     }
 }
 
-/// USD's rows are glam's columns.
+/// Converts a matrix. USD's rows are glam's columns.
 pub(super) fn affine(matrix: &[f64; 16]) -> DAffine3 {
     let DMat4 { x_axis: x, y_axis: y, z_axis: z, w_axis: w } = DMat4::from_cols_array(matrix);
     DAffine3::from_cols(x.truncate(), y.truncate(), z.truncate(), w.truncate())
 }
 
-/// The real part comes first.
+/// Converts a quaternion. USD's has the real part first.
 pub(super) fn quaternion(&[w, x, y, z]: &[f64; 4]) -> DQuat {
     unit_rotation([x, y, z, w])
 }

@@ -19,8 +19,8 @@ pub(super) struct Skeletons {
     known: FxHashMap<Path, Rc<Skeleton>>,
     /// The node and the path of each, in the order of their nodes.
     added: Vec<(usize, Path)>,
-    /// In the order of their nodes. A mesh may come before its skeleton.
-    waiting: Vec<Bound>,
+    /// The meshes that are not bound yet, in node order. A mesh may come before its skeleton.
+    waiting: Vec<SkinnedMesh>,
 }
 
 struct Skeleton {
@@ -32,7 +32,7 @@ struct Skeleton {
 }
 
 /// A mesh that a skeleton deforms.
-struct Bound {
+struct SkinnedMesh {
     node: usize,
     prim: Prim,
     skeleton: Path,
@@ -82,17 +82,17 @@ impl Importer<'_> {
     }
 
     /// Notes that the mesh at `node` follows the skeleton that it inherits.
-    pub fn await_skeleton(
+    pub fn defer_skinning(
         &mut self,
         prim: &Prim,
         node: usize,
         inherited: &Inherited,
     ) -> Result<()> {
         let Some(skeleton) = inherited.skeleton.clone() else { return Ok(()) };
-        let joints = inherited.holder(prim, "skel:joints")?.texts("skel:joints")?;
+        let joints = inherited.owner(prim, "skel:joints")?.texts("skel:joints")?;
         let name = "primvars:skel:geomBindTransform";
-        let geometry_bind = inherited.holder(prim, name)?.matrices(name)?.pop().unwrap_or_default();
-        self.skeletons.waiting.push(Bound {
+        let geometry_bind = inherited.owner(prim, name)?.matrices(name)?.pop().unwrap_or_default();
+        self.skeletons.waiting.push(SkinnedMesh {
             node,
             prim: prim.clone(),
             skeleton,
@@ -102,23 +102,24 @@ impl Importer<'_> {
         Ok(())
     }
 
-    fn waiting_from(&mut self, first: usize) -> Vec<Bound> {
+    fn waiting_from(&mut self, first: usize) -> Vec<SkinnedMesh> {
         let waiting = &mut self.skeletons.waiting;
-        waiting.split_off(waiting.partition_point(|bound| bound.node < first))
+        waiting.split_off(waiting.partition_point(|skinned| skinned.node < first))
     }
 
     /// Binds the meshes from the node `first` on whose skeletons are among those same nodes.
     /// Returns whether that is all of them.
     pub fn bind_skins(&mut self, first: usize) -> Result<bool> {
         let mut contained = true;
-        for bound in self.waiting_from(first) {
-            match self.skeletons.known.get(&bound.skeleton).filter(|it| it.node >= first).cloned() {
+        for skinned in self.waiting_from(first) {
+            match self.skeletons.known.get(&skinned.skeleton).filter(|it| it.node >= first).cloned()
+            {
                 Some(skeleton) => {
-                    self.bind(&bound, &skeleton).map_err(|it| bound.prim.error(it))?
+                    self.bind(&skinned, &skeleton).map_err(|it| skinned.prim.error(it))?
                 }
                 None => {
                     contained = false;
-                    self.skeletons.waiting.push(bound);
+                    self.skeletons.waiting.push(skinned);
                 }
             }
         }
@@ -126,22 +127,23 @@ impl Importer<'_> {
     }
 
     /// Forgets the skeletons and the unbound meshes from the node `first` on.
-    pub fn give_up_skins(&mut self, first: usize) {
-        for bound in self.waiting_from(first) {
-            self.builder
-                .warnings
-                .add_grouped("meshes whose skeleton is not found are not posed", bound.prim.path());
+    pub fn drop_unbound_skins(&mut self, first: usize) {
+        for skinned in self.waiting_from(first) {
+            self.builder.warnings.add_grouped(
+                "meshes whose skeleton is not found are not posed",
+                skinned.prim.path(),
+            );
         }
         while let Some((_, path)) = self.skeletons.added.pop_if(|(node, _)| *node >= first) {
             self.skeletons.known.remove(&path);
         }
     }
 
-    fn bind(&mut self, bound: &Bound, skeleton: &Skeleton) -> Result<()> {
-        let Some(mesh) = self.builder.bundle.nodes[bound.node].mesh else { return Ok(()) };
+    fn bind(&mut self, skinned: &SkinnedMesh, skeleton: &Skeleton) -> Result<()> {
+        let Some(mesh) = self.builder.bundle.nodes[skinned.node].mesh else { return Ok(()) };
         let mut primitives = self.builder.bundle.meshes[mesh].primitives.iter();
         if primitives.any(|primitive| primitive.geometry.influences().next().is_some()) {
-            let named = bound.joints.iter().map(|name| {
+            let named = skinned.joints.iter().map(|name| {
                 let cause = || format!("its skeleton has no joint {name:?}");
                 skeleton.joints.get(name).copied().ok_or_else(|| Error::malformed(cause()))
             });
@@ -151,36 +153,38 @@ impl Importer<'_> {
             }
             let skin = Skin::new(order.into_iter().map(|joint| {
                 let inverse =
-                    self.space.affine(skeleton.binds[joint].inverse() * bound.geometry_bind);
+                    self.space.affine(skeleton.binds[joint].inverse() * skinned.geometry_bind);
                 (skeleton.node + 1 + joint, inverse.as_affine3a())
             }));
 
             let skin = Skin { name: self.builder.bundle.nodes[skeleton.node].name.clone(), ..skin };
-            self.builder.nodes_mut()[bound.node].skin = Some(self.builder.add_skin(skin)?);
+            self.builder.nodes_mut()[skinned.node].skin = Some(self.builder.add_skin(skin)?);
         }
         match &skeleton.animation {
-            Some(animation) if bound.prim.has("skel:blendShapes") => self.weigh(bound, animation),
+            Some(animation) if skinned.prim.has("skel:blendShapes") => {
+                self.set_morph_weights(skinned, animation)
+            }
             _ => Ok(()),
         }
     }
 
     /// Gives a mesh its morph weights, which the animation lists by name.
-    fn weigh(&mut self, bound: &Bound, animation: &Prim) -> Result<()> {
+    fn set_morph_weights(&mut self, skinned: &SkinnedMesh, animation: &Prim) -> Result<()> {
         let names: FxHashMap<_, _> = animation.texts("blendShapes")?.into_iter().zip(0..).collect();
-        let shapes = bound.prim.texts("skel:blendShapes")?;
+        let shapes = skinned.prim.texts("skel:blendShapes")?;
         let places: Vec<Option<usize>> =
             shapes.iter().map(|name| names.get(name).copied()).collect();
         let own = |all: Vec<f32>| {
             places.iter().map(move |place| place.and_then(|at| all.get(at).copied()).unwrap_or(0.0))
         };
         let rest = animation.value("blendShapeWeights")?.map(floats).unwrap_or_default();
-        self.builder.bundle.nodes[bound.node].weights = own(rest).collect();
+        self.builder.bundle.nodes[skinned.node].weights = own(rest).collect();
         let samples = animation.samples("blendShapeWeights")?;
         if !samples.is_empty() && places.iter().any(Option::is_some) {
             self.context.budget().spend(samples.len(), 4 * places.len())?;
             let times = self.seconds(&samples);
             let values = samples.into_iter().flat_map(|(_, all)| own(floats(all))).collect();
-            self.add_channel(bound.node, Property::Weights, times, values);
+            self.add_channel(skinned.node, Property::Weights, times, values);
         }
         Ok(())
     }

@@ -116,7 +116,7 @@ fn invalid(path: &[u8]) -> Error {
     Error::malformed(format_args!("{:.64} is not a valid path", String::from_utf8_lossy(path)))
 }
 
-/// Of a prim, a variant or a set of variants.
+/// Checks the name of a prim, a variant or a set of variants.
 fn check_name(name: &[u8]) -> Result<()> {
     if name.iter().any(|byte| b"/{}".contains(byte)) { Err(invalid(name)) } else { Ok(()) }
 }

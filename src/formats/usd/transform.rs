@@ -13,9 +13,9 @@ use crate::base::{
 
 /// A clip has only poses to interpolate, so a turn gets a key after this many degrees.
 const DEGREES_PER_KEY: f64 = 4.0;
-const MOST_KEYS_PER_INTERVAL: f64 = 4096.0;
+const MAX_KEYS_PER_INTERVAL: f64 = 4096.0;
 /// Each key takes every op, so the time is their product. Tools write a dozen.
-const MOST_OPS: usize = 64;
+const MAX_OPS: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Ops {
@@ -37,8 +37,8 @@ impl Ops {
     pub fn read(prim: &Prim, budget: &Budget) -> Result<Self> {
         let mut stack = Self::default();
         let order = prim.texts("xformOpOrder")?;
-        if order.len() > MOST_OPS {
-            let cause = format_args!("it has more than {MOST_OPS} transform ops");
+        if order.len() > MAX_OPS {
+            let cause = format_args!("it has more than {MAX_OPS} transform ops");
             return Err(Error::new(ErrorKind::TooLarge, cause));
         }
         for entry in order {
@@ -91,7 +91,7 @@ impl Ops {
                 op.kind != "orient" || self.ops[index + 1..].iter().any(|op| op.kind != "scale")
             });
             let degrees: f64 = turns.map(|(_, op)| op.degrees_between(from, to)).sum();
-            let steps = (degrees / DEGREES_PER_KEY).ceil().clamp(1.0, MOST_KEYS_PER_INTERVAL);
+            let steps = (degrees / DEGREES_PER_KEY).ceil().clamp(1.0, MAX_KEYS_PER_INTERVAL);
             (0..steps as u32).map(move |step| from + (to - from) * f64::from(step) / steps)
         })
     }

@@ -11,11 +11,11 @@ use openusd::{
 use super::{
     Builder,
     binding::Bindings,
+    camera_light,
     files::Files,
     gprim::Meshes,
     instances::Instances,
     material::Surfaces,
-    optics,
     prim::{Prim, numbers, text},
     skeleton::Skeletons,
     stage_error,
@@ -27,7 +27,7 @@ use crate::geometry::polygons::Space;
 use crate::load::context::LoadContext;
 use crate::scene::{Channel, Clip, Node};
 
-/// Of prims, and of brackets in text: both openusd and this walk recurse.
+/// How deep prims, and brackets in text, may nest. Both openusd and this walk recurse.
 pub(super) const MAX_DEPTH: usize = 128;
 
 /// About what openusd keeps for each prim that it has composed, and for each arc behind one.
@@ -85,10 +85,10 @@ const INHERITED_PRIMVARS: [&str; 6] = [
 
 /// Where a prim's node goes.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place {
+pub(super) struct NodeParent {
     pub parent: Option<usize>,
     /// Whether the parent was turned to aim a camera or a light.
-    pub aimed: bool,
+    pub is_reoriented: bool,
     pub depth: usize,
 }
 
@@ -98,7 +98,7 @@ impl Inherited {
     }
 
     /// The prim that gives `prim` its primvar `name`.
-    pub fn holder(&self, prim: &Prim, name: &str) -> Result<Prim> {
+    pub fn owner(&self, prim: &Prim, name: &str) -> Result<Prim> {
         match self.primvars.iter().rfind(|(known, _)| *known == name) {
             Some((_, path)) if !prim.has(name) => Prim::new(prim.usd.stage(), path.clone()),
             _ => Ok(prim.clone()),
@@ -156,9 +156,13 @@ impl<'a> Importer<'a> {
     }
 
     pub fn run(mut self) -> Result<()> {
-        self.children(&self.stage.prim(Path::abs_root()), Place::default(), &Inherited::default())?;
+        self.children(
+            &self.stage.prim(Path::abs_root()),
+            NodeParent::default(),
+            &Inherited::default(),
+        )?;
         self.bind_skins(0)?;
-        self.give_up_skins(0);
+        self.drop_unbound_skins(0);
         if !self.channels.is_empty() {
             let name = self.context.path().stem();
             self.builder.add_clip(Clip::new(name, self.channels));
@@ -169,11 +173,11 @@ impl<'a> Importer<'a> {
     pub fn children(
         &mut self,
         prim: &openusd::usd::Prim,
-        place: Place,
+        place: NodeParent,
         inherited: &Inherited,
     ) -> Result<()> {
         for child in prim.children().map_err(stage_error)? {
-            self.count(&child)?;
+            self.compose_prim(&child)?;
             if child.specifier().map_err(stage_error)? == Some(Specifier::Def) {
                 self.visit(child.path(), place, inherited)?;
             }
@@ -182,8 +186,8 @@ impl<'a> Importer<'a> {
     }
 
     /// Has openusd compose `prim`, and counts the memory of that.
-    pub fn count(&self, prim: &openusd::usd::Prim) -> Result<()> {
-        let index = self.files.compose().then(|| prim.prim_index().graph());
+    pub fn compose_prim(&self, prim: &openusd::usd::Prim) -> Result<()> {
+        let index = self.files.has_arcs().then(|| prim.prim_index().graph());
         let arcs = index.transpose().map_err(stage_error)?.map_or(0, |it| it.all_nodes().count());
         self.files.check()?;
         let path = prim.path().as_str().len();
@@ -191,7 +195,7 @@ impl<'a> Importer<'a> {
     }
 
     /// Adds the nodes of a prim and of all below it. Its own comes first.
-    pub fn visit(&mut self, path: &Path, place: Place, inherited: &Inherited) -> Result<()> {
+    pub fn visit(&mut self, path: &Path, place: NodeParent, inherited: &Inherited) -> Result<()> {
         self.context.check_cancelled()?;
         check_depth(place.depth)?;
         let prim = Prim::new(self.stage, path.clone())?;
@@ -223,18 +227,22 @@ impl<'a> Importer<'a> {
         &mut self,
         prim: &Prim,
         kind: &str,
-        place: Place,
+        place: NodeParent,
         inherited: &Inherited,
-    ) -> Result<Place> {
+    ) -> Result<NodeParent> {
         let ops =
             if kind == "Scope" { Ops::default() } else { Ops::read(prim, self.context.budget())? };
-        let place =
-            if ops.resets { Place { depth: place.depth, ..Place::default() } } else { place };
+        let place = if ops.resets {
+            NodeParent { depth: place.depth, ..NodeParent::default() }
+        } else {
+            place
+        };
         // Changing axes turns each node's own too, but cameras and lights must look along -Z.
-        let (space, aimed) = (self.space, kind == "Camera" || optics::is_light(kind));
+        let (space, is_reoriented) = (self.space, kind == "Camera" || camera_light::is_light(kind));
         let [x, y, z] = DVec3::AXES.map(|axis| space.direction(axis));
         let aim = |wanted| if wanted { DMat3::from_cols(x, y, z) } else { DMat3::IDENTITY };
-        let [before, after] = [aim(place.aimed).transpose(), aim(aimed)].map(DAffine3::from_mat3);
+        let [before, after] =
+            [aim(place.is_reoriented).transpose(), aim(is_reoriented)].map(DAffine3::from_mat3);
         let convert = |matrix| before * space.affine(matrix) * after;
         let node = self.builder.add_node(Node::new(
             prim.name(),
@@ -249,7 +257,8 @@ impl<'a> Importer<'a> {
             "" | "Scope" | "Xform" | "SkelRoot" | "PointInstancer" => {}
             "Skeleton" => self.add_skeleton(prim, node, inherited)?,
             "Camera" => {
-                self.builder.bundle.nodes[node].camera = Some(optics::camera(prim, self.unit)?)
+                self.builder.bundle.nodes[node].camera =
+                    Some(camera_light::camera(prim, self.unit)?)
             }
             _ if inherited.invisible => {
                 self.builder.warnings.add_grouped("invisible prims are not drawn", prim.path())
@@ -259,8 +268,9 @@ impl<'a> Importer<'a> {
                     .warnings
                     .add_grouped("guides, proxies and other purposes are not drawn", prim.path());
             }
-            _ if aimed => {
-                self.builder.bundle.nodes[node].light = Some(optics::light(prim, kind, self.unit)?);
+            _ if is_reoriented => {
+                self.builder.bundle.nodes[node].light =
+                    Some(camera_light::light(prim, kind, self.unit)?);
                 if !matches!(kind, "DistantLight" | "SphereLight") {
                     self.builder
                         .warnings
@@ -269,6 +279,6 @@ impl<'a> Importer<'a> {
             }
             _ => self.draw(prim, kind, node, inherited)?,
         }
-        Ok(Place { parent: Some(node), aimed, depth: place.depth + 1 })
+        Ok(NodeParent { parent: Some(node), is_reoriented, depth: place.depth + 1 })
     }
 }

@@ -6,7 +6,7 @@ use super::{Polygons, weld::Vertex};
 use crate::base::{budget::Budget, error::Result};
 use crate::scene::{Attribute, Geometry, MorphTarget, Semantic};
 
-/// The pull of one joint on one point.
+/// The weight of one joint on one point.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Influence {
     pub point: u32,
@@ -37,26 +37,28 @@ pub(super) fn add_influences(
         return Ok(());
     }
     let points = mesh.points.len();
-    let fits = |pull: &Influence| (pull.point as usize) < points && pull.weight.is_finite();
-    let unfit = mesh.influences.iter().filter(|pull| !fits(pull)).count();
-    if unfit > 0 {
-        warnings.push(format!("{unfit} skin weights with no point or no value are left out"));
+    let fits =
+        |influence: &Influence| (influence.point as usize) < points && influence.weight.is_finite();
+    let invalid = mesh.influences.iter().filter(|influence| !fits(influence)).count();
+    if invalid > 0 {
+        warnings.push(format!("{invalid} skin weights with no point or no value are left out"));
     }
     // A counting sort by point, after which each point's influences are `starts[p]..starts[p + 1]`.
-    let pulls = mesh.influences.iter().filter(|pull| fits(pull) && pull.weight > 0.0);
+    let influences =
+        mesh.influences.iter().filter(|influence| fits(influence) && influence.weight > 0.0);
     let mut starts = vec![0; points + 1];
-    pulls.clone().for_each(|pull| starts[pull.point as usize] += 1);
+    influences.clone().for_each(|influence| starts[influence.point as usize] += 1);
     (1..=points).for_each(|point| starts[point] += starts[point - 1]);
     let mut sorted = vec![(0, 0.0); starts[points]];
-    for pull in pulls.rev() {
-        starts[pull.point as usize] -= 1;
-        sorted[starts[pull.point as usize]] = (pull.joint, pull.weight);
+    for influence in influences.rev() {
+        starts[influence.point as usize] -= 1;
+        sorted[starts[influence.point as usize]] = (influence.joint, influence.weight);
     }
     for range in starts.windows(2) {
-        let pulls = &mut sorted[range[0]..range[1]];
-        pulls.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let sum = pulls.iter().map(|pull| pull.1).sum::<f32>();
-        pulls.iter_mut().for_each(|pull| pull.1 /= sum);
+        let influences = &mut sorted[range[0]..range[1]];
+        influences.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let sum = influences.iter().map(|influence| influence.1).sum::<f32>();
+        influences.iter_mut().for_each(|influence| influence.1 /= sum);
     }
 
     let on = |at: &Vertex| &sorted[starts[at.point as usize]..starts[at.point as usize + 1]];
@@ -65,9 +67,10 @@ pub(super) fn add_influences(
         budget.spend(vertices.len(), 24 * sets)?;
         for set in 0..sets {
             let rows = vertices.iter().map(|at| {
-                let pulls = on(at);
-                let row = [0, 1, 2, 3].map(|i| pulls.get(4 * set + i).copied().unwrap_or_default());
-                (row.map(|pull| pull.0), row.map(|pull| pull.1))
+                let influences = on(at);
+                let row =
+                    [0, 1, 2, 3].map(|i| influences.get(4 * set + i).copied().unwrap_or_default());
+                (row.map(|influence| influence.0), row.map(|influence| influence.1))
             });
             let (joints, weights) = rows.unzip();
             *geometry = std::mem::take(geometry).with_influences(set as u32, joints, weights);
@@ -96,18 +99,18 @@ pub(super) fn add_morphs(
         {
             dense.clear();
             dense.resize(mesh.points.len(), [0.0; 3]);
-            let mut unfit = 0;
+            let mut invalid = 0;
             for (i, &offset) in offsets.iter().enumerate() {
                 let point = morph.points.as_ref().map_or(Some(i as u32), |p| p.get(i).copied());
                 match point.and_then(|point| dense.get_mut(point as usize)) {
                     Some(slot) if offset.iter().all(|x| x.is_finite()) => *slot = offset,
-                    _ => unfit += 1,
+                    _ => invalid += 1,
                 }
             }
-            if unfit > 0 {
+            if invalid > 0 {
                 let name = &morph.name;
                 warnings.push(format!(
-                    "blend shape {name}: {unfit} offsets with no point or no value are left out"
+                    "blend shape {name}: {invalid} offsets with no point or no value are left out"
                 ));
             }
             for (target, vertices) in targets.iter_mut().zip(vertices) {

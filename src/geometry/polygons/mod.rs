@@ -48,8 +48,8 @@ pub(crate) struct Polygons<'a> {
     /// In any order and number. Weights are rescaled to add up to 1.
     pub influences: Vec<Influence>,
     pub morphs: Vec<Morph<'a>>,
-    /// Whether the front of a face is where `(b - a) × (c - a)` points away from. The result
-    /// always has its front where that points to; a mirroring [`Space`] keeps it so.
+    /// Whether faces are wound clockwise, seen from the front. The result is always
+    /// counter-clockwise, and a mirroring [`Space`] keeps it so.
     pub clockwise: bool,
 }
 
@@ -90,9 +90,10 @@ impl Polygons<'_> {
             }
         }
         let material = |face: &Face| self.materials.get(face.index as usize).copied().unwrap_or(0);
-        let thin = faces.iter().filter(|face| face.size < 3 && material(face) != HOLE).count();
-        if thin > 0 {
-            warnings.push(format!("{thin} faces with fewer than three corners are left out"));
+        let degenerate =
+            faces.iter().filter(|face| face.size < 3 && material(face) != HOLE).count();
+        if degenerate > 0 {
+            warnings.push(format!("{degenerate} faces with fewer than three corners are left out"));
         }
         let has_normals = layers.iter().any(|layer| layer.semantic == Semantic::Normal);
         let normals = (!has_normals).then(|| normals::generate(self, &faces));
@@ -117,8 +118,8 @@ impl Polygons<'_> {
             parts.push((material(&faces[0]), geometry));
             part_points.push(vertices);
         }
-        if triangulator.given_up > 0 {
-            let count = triangulator.given_up;
+        if triangulator.fanned_faces > 0 {
+            let count = triangulator.fanned_faces;
             warnings.push(format!("{count} faces are too intricate to be triangulated exactly"));
         }
         deformers::add_influences(self, &mut parts, &part_points, budget, warnings)?;

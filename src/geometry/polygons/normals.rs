@@ -11,12 +11,12 @@ use crate::scene::Semantic;
 /// Which faces share their normals where they meet at a point.
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Shading<'a> {
-    /// None.
+    /// No faces share normals.
     #[default]
     Flat,
-    /// All.
+    /// All faces share normals.
     Smooth,
-    /// Those with the same number here, one a face. Faces with 0, or with none, are flat.
+    /// Faces with the same number in this list share normals. Faces with 0, or with none, are flat.
     Groups(Cow<'a, [u32]>),
 }
 

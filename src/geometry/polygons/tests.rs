@@ -102,10 +102,10 @@ fn materials_split_the_mesh_and_holes_vanish() {
 
 #[test]
 fn deformers_follow_points_to_their_vertices() {
-    let pull = |joint| Influence { point: 1, joint, weight: f32::from(joint) };
+    let influence = |joint| Influence { point: 1, joint, weight: f32::from(joint) };
     let (points, offsets) = (Some(vec![1].into()), vec![[0.0, 5.0, 0.0]].into());
     let geometry = built(&Polygons {
-        influences: [1, 2, 3, 4, 6].map(pull).to_vec(),
+        influences: [1, 2, 3, 4, 6].map(influence).to_vec(),
         morphs: vec![Morph { points, offsets, ..Morph::default() }],
         ..fold()
     });

@@ -4,7 +4,7 @@ use glam::{DVec2, Vec3};
 
 use super::normals::area_normal;
 
-/// The tests that a face may spend on each of its corners, which keeps the time linear.
+/// How many ear tests a face gets for each of its corners, which keeps the time linear.
 const TESTS_PER_CORNER: usize = 2048;
 
 /// Splits faces into triangles, reusing its buffers from one to the next.
@@ -15,12 +15,12 @@ pub(super) struct Triangulator {
     /// The previous and the next corner that are not cut off yet.
     links: Vec<[usize; 2]>,
     /// The corners that can lie inside an ear, sorted by x.
-    dents: Vec<usize>,
+    reflex_corners: Vec<usize>,
     /// Faces that ran out of tests, and whose remainder became a fan.
-    pub given_up: usize,
+    pub fanned_faces: usize,
 }
 
-/// In the links of a corner that is cut off.
+/// Marks the links of a corner that is cut off.
 const CUT: usize = usize::MAX;
 
 impl Triangulator {
@@ -60,11 +60,11 @@ impl Triangulator {
         let count = self.outline.len();
         self.links.clear();
         self.links.extend((0..count).map(|i| [(i + count - 1) % count, (i + 1) % count]));
-        let mut dents = std::mem::take(&mut self.dents);
-        dents.clear();
-        dents.extend((0..count).filter(|&corner| self.turn(corner) <= 0.0));
-        dents.sort_unstable_by(|&a, &b| self.outline[a].x.total_cmp(&self.outline[b].x));
-        self.dents = dents;
+        let mut reflex_corners = std::mem::take(&mut self.reflex_corners);
+        reflex_corners.clear();
+        reflex_corners.extend((0..count).filter(|&corner| self.turn(corner) <= 0.0));
+        reflex_corners.sort_unstable_by(|&a, &b| self.outline[a].x.total_cmp(&self.outline[b].x));
+        self.reflex_corners = reflex_corners;
 
         let (mut at, mut left, mut misses, mut tests) = (1, count, 0, 0);
         let budget = count * TESTS_PER_CORNER;
@@ -88,7 +88,7 @@ impl Triangulator {
             }
         }
         emit([self.links[at][0], at, self.links[at][1]]);
-        self.given_up += usize::from(tests > budget);
+        self.fanned_faces += usize::from(tests > budget);
     }
 
     /// Positive at a convex corner.
@@ -105,15 +105,18 @@ impl Triangulator {
             return false;
         }
         let (low, high) = (a.x.min(b.x).min(c.x), a.x.max(b.x).max(c.x));
-        let first = self.dents.partition_point(|&dent| self.outline[dent].x < low);
-        !self.dents[first..].iter().take_while(|&&dent| self.outline[dent].x <= high).any(|&dent| {
-            *tests += 1;
-            let p = self.outline[dent];
-            // A bridge to a hole visits its ends twice.
-            self.links[dent][0] != CUT
-                && ![a, b, c].contains(&p)
-                && side(a, b, p).min(side(b, c, p)).min(side(c, a, p)) >= 0.0
-        })
+        let first = self.reflex_corners.partition_point(|&reflex| self.outline[reflex].x < low);
+        !self.reflex_corners[first..]
+            .iter()
+            .take_while(|&&reflex| self.outline[reflex].x <= high)
+            .any(|&reflex| {
+                *tests += 1;
+                let p = self.outline[reflex];
+                // A bridge to a hole visits its ends twice.
+                self.links[reflex][0] != CUT
+                    && ![a, b, c].contains(&p)
+                    && side(a, b, p).min(side(b, c, p)).min(side(c, a, p)) >= 0.0
+            })
     }
 }
 

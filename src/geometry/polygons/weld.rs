@@ -1,4 +1,7 @@
 //! Merging the corners that agree in every attribute into one vertex.
+//!
+//! Only corners at the same point can merge, so a short list for each point is enough. meshopt's
+//! welding would need every attribute copied out for each corner, and hashed.
 
 use super::{Face, Layer, Polygons, Rate, triangulate::Triangulator};
 

@@ -48,8 +48,8 @@ impl Drop for Session {
     }
 }
 
-/// Decodes the first frame of `stream`, unless it has more than `most_pixels`.
-pub(super) fn decode(stream: &[u8], most_pixels: u32) -> Result<Frame> {
+/// Decodes the first frame of `stream`, unless it has more than `max_pixels`.
+pub(super) fn decode(stream: &[u8], max_pixels: u32) -> Result<Frame> {
     let damaged = || Error::malformed("the AV1 data is damaged");
     let mut session = Session::default();
     // SAFETY: every pointer comes from a live, exclusive reference. The settings are initialised by
@@ -61,7 +61,7 @@ pub(super) fn decode(stream: &[u8], most_pixels: u32) -> Result<Frame> {
         let mut settings: Dav1dSettings = settings.assume_init();
         // With a single frame context, damaged data makes rav1d abort the process.
         (settings.n_threads, settings.max_frame_delay) = (2, 2);
-        (settings.all_layers, settings.frame_size_limit) = (0, most_pixels);
+        (settings.all_layers, settings.frame_size_limit) = (0, max_pixels);
         settings.logger = Dav1dLogger::new(None, None);
         let context = Some(NonNull::from(&mut session.context));
         if dav1d::dav1d_open(context, Some(NonNull::from(&mut settings))).0 != 0 {

@@ -10,7 +10,7 @@ use crate::base::{
 use crate::scene::{Texture, TextureFormat, TextureRole};
 
 pub(super) fn decode(mut bytes: &[u8], role: TextureRole, budget: &Budget) -> Result<Texture> {
-    let file = avif_parse::read_avif(&mut bytes).map_err(explain)?;
+    let file = avif_parse::read_avif(&mut bytes).map_err(convert_error)?;
     let color = frame(&file.primary_item, budget)?;
     budget.spend(color.width * color.height, 4)?;
     let mut pixels = to_rgba(&color)?;
@@ -33,7 +33,7 @@ pub(super) fn decode(mut bytes: &[u8], role: TextureRole, budget: &Budget) -> Re
 }
 
 fn frame(stream: &[u8], budget: &Budget) -> Result<Frame> {
-    let header = AV1Metadata::parse_av1_bitstream(stream).map_err(explain)?;
+    let header = AV1Metadata::parse_av1_bitstream(stream).map_err(convert_error)?;
     let (width, height) = (header.max_frame_width.get(), header.max_frame_height.get());
     budget.limits.check_image(width, height)?;
     // The decoder's planes and our copy of them, of up to six bytes a pixel each.
@@ -41,7 +41,7 @@ fn frame(stream: &[u8], budget: &Budget) -> Result<Frame> {
     av1::decode(stream, width.saturating_mul(height))
 }
 
-fn explain(error: avif_parse::Error) -> Error {
+fn convert_error(error: avif_parse::Error) -> Error {
     match error {
         avif_parse::Error::Unsupported(cause) => Error::unsupported(cause),
         avif_parse::Error::UnexpectedEOF => Error::malformed("the file is cut short"),

@@ -47,7 +47,7 @@ pub(super) fn decode(bytes: &[u8], settings: &TextureSettings, budget: &Budget) 
     }
 }
 
-/// Array layers times faces, once the header's shape is found sound.
+/// Array layers times faces, after checking the header's dimensions.
 fn count_layers(header: &Header) -> Result<u32> {
     let &Header { pixel_width: width, pixel_height: height, face_count, level_count, .. } = header;
     if header.pixel_depth > 1 {

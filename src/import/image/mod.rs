@@ -19,7 +19,7 @@ pub(crate) fn recognizes(bytes: &[u8]) -> bool {
     bytes.starts_with(ktx::SIGNATURE) || is_avif(bytes) || raster::recognizes(bytes)
 }
 
-/// The settings to [`decode`] an image with. Only KTX2 is shaped by more than its role.
+/// The settings to [`decode`] an image with. Only KTX2 depends on more of them than the role.
 pub(crate) fn settings_for(bytes: &[u8], context: &LoadContext) -> Result<TextureSettings> {
     if bytes.starts_with(ktx::SIGNATURE) { context.settings() } else { context.unbaked_settings() }
 }

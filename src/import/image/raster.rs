@@ -27,7 +27,7 @@ pub(super) fn decode(bytes: &[u8], role: TextureRole, budget: &Budget) -> Result
     let mut allowed = image::Limits::no_limits();
     allowed.max_alloc = Some(budget.limits.decoded_bytes);
     reader.limits(allowed);
-    let decoder = reader.into_decoder().map_err(explain)?;
+    let decoder = reader.into_decoder().map_err(convert_error)?;
 
     let (width, height) = decoder.dimensions();
     let floats = codec == ImageFormat::Hdr;
@@ -45,7 +45,7 @@ pub(super) fn decode(bytes: &[u8], role: TextureRole, budget: &Budget) -> Result
         ColorType::L8 => widened(decoder, |[grey]| [grey, grey, grey, 255]),
         _ => DynamicImage::from_decoder(decoder).map(|image| image.into_rgba8().into_raw()),
     };
-    Ok(Texture::new(width, height, format, role, pixels.map_err(explain)?))
+    Ok(Texture::new(width, height, format, role, pixels.map_err(convert_error)?))
 }
 
 /// Decodes into the end of an RGBA buffer, and widens from its start. A second buffer, as `image`
@@ -103,7 +103,7 @@ fn cut_short() -> Error {
     Error::malformed("the image is cut short")
 }
 
-fn explain(error: ImageError) -> Error {
+fn convert_error(error: ImageError) -> Error {
     match error {
         ImageError::IoError(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
             cut_short()

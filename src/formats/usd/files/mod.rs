@@ -1,6 +1,6 @@
 //! Where openusd gets its layers: from the load context and from packages, each checked first.
 
-mod admission;
+mod layer_checks;
 
 use std::{
     cell::RefCell,
@@ -18,7 +18,7 @@ use openusd::{
 use rustc_hash::FxHashMap;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
-use self::admission::Deferred;
+use self::layer_checks::Deferred;
 use super::{arcs::Outlines, clips::Clips, stage_error};
 use crate::base::{
     error::{Error, ErrorKind, Result},
@@ -31,7 +31,7 @@ use crate::scene::TextureRole;
 use crate::source::bytes::Bytes;
 
 /// An identifier is a file, then an entry for each package on the way in, each after this mark.
-const STEP: char = '\u{1}';
+const SEPARATOR: char = '\u{1}';
 /// Ends a resolved path. openusd tells text from crate by content only under this extension.
 const BY_CONTENT: &str = "\u{2}.usd";
 const ZIP: &[u8] = b"PK\x03\x04";
@@ -56,7 +56,7 @@ fn is_layer_name(name: &str) -> bool {
 /// `text` with the identifiers in it written as paths.
 pub(super) fn readable(text: &str) -> String {
     let text = text.replace(BY_CONTENT, "").replace("@\u{1}", "@").replace(" \u{1}", " ");
-    text.trim_start_matches(STEP).replace(STEP, "/")
+    text.trim_start_matches(SEPARATOR).replace(SEPARATOR, "/")
 }
 
 /// The files of one load. Nothing is read until openusd opens it, and then only once.
@@ -73,21 +73,21 @@ struct Shared {
     outlines: RefCell<Outlines>,
     clips: RefCell<Clips>,
     deferred: RefCell<Deferred>,
-    /// Why the load cannot go on. To openusd, that was one layer that did not open.
-    refusal: RefCell<Option<Error>>,
+    /// An error that must fail the load. openusd saw only a layer that did not open.
+    fatal_error: RefCell<Option<Error>>,
 }
 
 #[derive(Clone)]
 struct Layer {
     /// The identifier of what was read: for a package, of its root layer.
-    home: String,
+    content_id: String,
     bytes: Bytes,
     has_arcs: bool,
 }
 
 impl Files {
     pub fn new(context: &LoadContext, root: Bytes) -> Self {
-        let (contents, packages, layers, depths, outlines, clips, deferred, refusal) =
+        let (contents, packages, layers, depths, outlines, clips, deferred, fatal_error) =
             Default::default();
         let context = context.clone();
         let files = Self(Rc::new(Shared {
@@ -99,18 +99,18 @@ impl Files {
             outlines,
             clips,
             deferred,
-            refusal,
+            fatal_error,
         }));
         files.0.contents.borrow_mut().insert(files.root(), Ok(root));
         files
     }
 
     pub fn root(&self) -> String {
-        format!("{STEP}{}", self.0.context.path().file())
+        format!("{SEPARATOR}{}", self.0.context.path().file())
     }
 
     fn path(&self, identifier: &str) -> AssetPath {
-        self.0.context.path().with_file(identifier.trim_start_matches(STEP))
+        self.0.context.path().with_file(identifier.trim_start_matches(SEPARATOR))
     }
 
     fn read(&self, identifier: &str) -> Result<Bytes> {
@@ -129,7 +129,7 @@ impl Files {
         if let Some(known) = self.0.packages.borrow().get(identifier) {
             return Ok(known.clone());
         }
-        self.0.context.limits().check_nesting(identifier.matches(STEP).count())?;
+        self.0.context.limits().check_nesting(identifier.matches(SEPARATOR).count())?;
         let archive = ZipArchive::new(Cursor::new(self.read(identifier)?)).map_err(zip_error)?;
         self.0.packages.borrow_mut().insert(identifier.to_owned(), archive.clone());
         Ok(archive)
@@ -152,11 +152,11 @@ impl Files {
 
     /// An error once a layer has been past a limit, or has had a mistyped number.
     pub fn check(&self) -> Result<()> {
-        self.0.refusal.borrow().clone().map_or(Ok(()), Err)
+        self.0.fatal_error.borrow().clone().map_or(Ok(()), Err)
     }
 
     /// Whether any layer has arcs.
-    pub fn compose(&self) -> bool {
+    pub fn has_arcs(&self) -> bool {
         !self.0.outlines.borrow().is_empty()
     }
 
@@ -235,25 +235,26 @@ impl Files {
 
     /// The identifier of what `asset` means in the layer `anchor`.
     fn identify(&self, asset: &str, anchor: &str) -> String {
-        if asset.starts_with(STEP) {
+        if asset.starts_with(SEPARATOR) {
             return asset.to_owned();
         }
         let layers = self.0.layers.borrow();
-        let home = layers.get(anchor).and_then(|layer| Some(&layer.as_ref().ok()?.home));
-        let (package, layer) = split(home.map_or(anchor, String::as_str));
+        let content_id =
+            layers.get(anchor).and_then(|layer| Some(&layer.as_ref().ok()?.content_id));
+        let (package, layer) = split(content_id.map_or(anchor, String::as_str));
         // `outer.usdz[inner.usdz[file]]`
         let depth = asset.len() - asset.trim_end_matches(']').len();
         let mut steps = asset.trim_end_matches(']').splitn(depth + 1, '[');
         let first = AssetPath::from_parts(None, layer, None).join(steps.next().unwrap_or_default());
         let inner =
-            steps.map(|entry| format!("{STEP}{}", AssetPath::from_parts(None, entry, None)));
-        format!("{package}{STEP}{}{}", first.file(), inner.collect::<String>())
+            steps.map(|entry| format!("{SEPARATOR}{}", AssetPath::from_parts(None, entry, None)));
+        format!("{package}{SEPARATOR}{}{}", first.file(), inner.collect::<String>())
     }
 }
 
 /// The package, which is empty for a file of the source, and the name.
 fn split(identifier: &str) -> (&str, &str) {
-    identifier.rsplit_once(STEP).unwrap_or(("", identifier))
+    identifier.rsplit_once(SEPARATOR).unwrap_or(("", identifier))
 }
 
 fn zip_error(error: ZipError) -> Error {
@@ -266,11 +267,11 @@ fn zip_error(error: ZipError) -> Error {
 
 impl ar::Resolver for Files {
     fn create_identifier(&self, asset: &str, anchor: Option<&ResolvedPath>) -> String {
-        if asset.is_empty() || asset.starts_with(STEP) {
+        if asset.is_empty() || asset.starts_with(SEPARATOR) {
             return asset.to_owned();
         }
         // Merged sublayers have no file, and name assets as the root does.
-        let anchor = anchor.map(ResolvedPath::to_string).filter(|it| it.starts_with(STEP));
+        let anchor = anchor.map(ResolvedPath::to_string).filter(|it| it.starts_with(SEPARATOR));
         let anchor = anchor.unwrap_or_else(|| self.root());
         let anchor = anchor.trim_end_matches(BY_CONTENT);
         let (identifier, mut depths) = (self.identify(asset, anchor), self.0.depths.borrow_mut());
@@ -290,7 +291,7 @@ impl ar::Resolver for Files {
 
     fn open_asset(&self, path: &ResolvedPath) -> io::Result<Box<dyn ar::Asset>> {
         let layer = self.layer(path.to_string().trim_end_matches(BY_CONTENT));
-        Ok(Box::new(Open(Cursor::new(layer.map_err(io::Error::other)?.bytes))))
+        Ok(Box::new(LayerReader(Cursor::new(layer.map_err(io::Error::other)?.bytes))))
     }
 
     /// The default would ask the file system.
@@ -299,21 +300,21 @@ impl ar::Resolver for Files {
     }
 }
 
-struct Open(Cursor<Bytes>);
+struct LayerReader(Cursor<Bytes>);
 
-impl Read for Open {
+impl Read for LayerReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer)
     }
 }
 
-impl Seek for Open {
+impl Seek for LayerReader {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         self.0.seek(to)
     }
 }
 
-impl ar::Asset for Open {
+impl ar::Asset for LayerReader {
     fn size(&self) -> io::Result<u64> {
         Ok(self.0.get_ref().len() as u64)
     }

@@ -15,7 +15,7 @@ use crate::scene::{Geometry, MorphTarget, Topology};
 use crate::store::Asset;
 
 /// How one primitive joins vertices.
-pub(super) struct Drawing {
+pub(super) struct DrawCall {
     pub indices: Option<Accessor>,
     pub mode: Mode,
     /// The UV set to make tangents from, if the material needs them.
@@ -77,21 +77,26 @@ impl Mode {
     }
 }
 
-/// Where several primitives draw from `vertices`, each keeps only those that it uses.
-pub(super) fn draw_all(
+/// Builds a geometry for each draw call. If there are several, each keeps only the `vertices` that
+/// it uses.
+pub(super) fn build_geometries(
     vertices: Geometry,
-    drawings: Vec<Drawing>,
+    draw_calls: Vec<DrawCall>,
     budget: &Budget,
 ) -> Result<Vec<Arc<Geometry>>> {
     let count = vertices.positions().len();
     let vertex_size = vertices.byte_size().checked_div(count).unwrap_or(0);
-    if let [drawing] = &*drawings {
-        let indices = drawing.list(&vertices, budget)?;
-        return Ok(vec![drawing.finish(Geometry { indices, ..vertices }, vertex_size, budget)?]);
+    if let [draw_call] = &*draw_calls {
+        let indices = draw_call.list(&vertices, budget)?;
+        return Ok(vec![draw_call.finish(
+            Geometry { indices, ..vertices },
+            vertex_size,
+            budget,
+        )?]);
     }
     let mut renumbered = vec![0; count];
-    let drawn = drawings.iter().map(|drawing| {
-        let mut indices = drawing.list(&vertices, budget)?;
+    let drawn = draw_calls.iter().map(|draw_call| {
+        let mut indices = draw_call.list(&vertices, budget)?;
         let mut used = indices.clone().unwrap_or_else(|| (0..count as u32).collect());
         used.sort_unstable();
         used.dedup();
@@ -99,12 +104,12 @@ pub(super) fn draw_all(
         indices.iter_mut().flatten().for_each(|index| *index = renumbered[*index as usize]);
         budget.spend(used.len(), vertex_size)?;
         budget.spend(vertices.morph_targets.len(), size_of::<MorphTarget>())?;
-        drawing.finish(Geometry { indices, ..vertices.gathered(&used) }, vertex_size, budget)
+        draw_call.finish(Geometry { indices, ..vertices.gathered(&used) }, vertex_size, budget)
     });
     drawn.collect()
 }
 
-impl Drawing {
+impl DrawCall {
     /// Indices, all in range; `None` to draw the vertices in order.
     fn list(&self, all: &Geometry, budget: &Budget) -> Result<Option<Vec<u32>>> {
         let vertices = all.positions().len();
@@ -142,17 +147,19 @@ impl Drawing {
         if geometry.normals().is_none() {
             // At worst each corner becomes a vertex.
             budget.afford(corners, vertex_size + 12 * shapes)?;
-            grow(&mut geometry, budget, Geometry::generate_flat_normals)?;
+            change_within_budget(&mut geometry, budget, Geometry::generate_flat_normals)?;
         }
         if let Some(set) = self.tangents.filter(|&set| geometry.lacks_tangents(set)) {
             budget.afford(corners, 16 * shapes)?;
-            grow(&mut geometry, budget, |geometry| geometry.generate_tangents(set))?;
+            change_within_budget(&mut geometry, budget, |geometry| {
+                geometry.generate_tangents(set)
+            })?;
         }
         Ok(Arc::new(geometry))
     }
 }
 
-fn grow(
+fn change_within_budget(
     geometry: &mut Geometry,
     budget: &Budget,
     change: impl FnOnce(&mut Geometry) -> Result<()>,

@@ -12,7 +12,7 @@ use openusd::{
     usdc::{self, CrateData},
 };
 
-use super::{Files, Layer, STEP, ZIP, is_layer_name, readable, recognizes};
+use super::{Files, Layer, SEPARATOR, ZIP, is_layer_name, readable, recognizes};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::formats::usd::{crate_check, text_check};
 
@@ -32,19 +32,19 @@ impl Files {
         self.0.layers.borrow().len()
     }
 
-    /// Puts off new layers if many have been opened since there were `first`.
+    /// Defers new layers if many have been opened since there were `first`.
     pub fn defer_if_many(&self, first: usize) {
-        // openusd looks for such sublayers while it composes, and they must not be put off.
+        // openusd looks for such sublayers while it composes, and they must not be deferred.
         let can_wait = !self.0.outlines.borrow().has_variable_sublayers;
         self.0.deferred.borrow_mut().is_on = can_wait && self.opened() >= first + OPENED_SINGLY;
     }
 
-    /// How often a layer has been put off.
+    /// How often a layer has been deferred.
     pub fn deferrals(&self) -> usize {
         self.0.deferred.borrow().requests
     }
 
-    /// Whether this layer is put off.
+    /// Whether this layer is deferred.
     pub(super) fn defers(&self, identifier: &str) -> bool {
         let mut deferred = self.0.deferred.borrow_mut();
         let waits = deferred.is_on && !self.0.layers.borrow().contains_key(identifier);
@@ -55,27 +55,29 @@ impl Files {
         waits
     }
 
-    /// Checks and returns the layers that were put off, and puts off no more.
+    /// Checks and returns the layers that were deferred, and stops deferring.
     pub fn take_deferred(&self) -> Result<Vec<String>> {
         let layers = Vec::from_iter(self.0.deferred.take().layers);
         if !layers.is_empty() {
-            self.admit(&layers);
+            self.check_layers(&layers);
         }
-        // openusd compares each failure with all before it, and one is enough to make an edit.
-        let (sound, failed): (Vec<_>, Vec<_>) =
+        // openusd compares each failure with all before it, so pass on only one: enough for the
+        // batch not to be empty.
+        let (valid, failed): (Vec<_>, Vec<_>) =
             layers.into_iter().partition(|it| self.layer(it).is_ok());
-        self.check().map(|()| sound.into_iter().chain(failed.into_iter().take(1)).collect())
+        self.check().map(|()| valid.into_iter().chain(failed.into_iter().take(1)).collect())
     }
 
     pub(super) fn layer(&self, identifier: &str) -> Result<Layer> {
         if !self.0.layers.borrow().contains_key(identifier) {
-            self.admit(&[identifier.to_owned()]);
+            self.check_layers(&[identifier.to_owned()]);
         }
         self.0.layers.borrow()[identifier].clone().and_then(|layer| self.check().map(|()| layer))
     }
 
-    /// Reads and checks these layers and their sublayers, then weighs the stage with them all.
-    fn admit(&self, identifiers: &[String]) {
+    /// Reads and checks these layers and their sublayers, then estimates the size of the stage with
+    /// them all.
+    fn check_layers(&self, identifiers: &[String]) {
         let mut pending = VecDeque::from_iter(identifiers.iter().cloned());
         while let Some(identifier) = pending.pop_front() {
             if self.0.layers.borrow().contains_key(&identifier) {
@@ -108,14 +110,14 @@ impl Files {
         if matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Cancelled) || error.is_mistyped()
         {
             let named = || error.clone().context(readable(identifier));
-            self.0.refusal.borrow_mut().get_or_insert_with(named);
+            self.0.fatal_error.borrow_mut().get_or_insert_with(named);
         }
         self.0.layers.borrow_mut().insert(identifier.to_owned(), Err(error));
     }
 
     /// Notes a layer's arcs, and checks its value clips.
     fn add_outline(&self, identifier: &str, Layer { bytes, has_arcs, .. }: &Layer) -> Result<()> {
-        if !has_arcs && !self.compose() {
+        if !has_arcs && !self.has_arcs() {
             return Ok(());
         }
         let add = |data: &dyn AbstractData| {
@@ -142,7 +144,7 @@ impl Files {
         budget
             .limits
             .check_nesting(self.0.depths.borrow().get(identifier).copied().unwrap_or(0))?;
-        let (mut home, mut bytes) = (identifier.to_owned(), self.read(identifier)?);
+        let (mut content_id, mut bytes) = (identifier.to_owned(), self.read(identifier)?);
         if bytes.starts_with(ZIP) {
             let mut archive = self.package(identifier)?;
             let mut names = (0..archive.len()).filter_map(|index| {
@@ -150,12 +152,12 @@ impl Files {
             });
             let root = names.find(|name| is_layer_name(name));
             let root = root.ok_or_else(|| Error::malformed("the package holds no USD layer"))?;
-            home = format!("{identifier}{STEP}{root}");
-            bytes = self.read(&home).map_err(|error| error.context(root))?;
+            content_id = format!("{identifier}{SEPARATOR}{root}");
+            bytes = self.read(&content_id).map_err(|error| error.context(root))?;
         }
         if bytes.starts_with(usdc::MAGIC) {
             let (bytes, has_arcs) = crate_check::check(&bytes, budget)?;
-            return Ok(Layer { home, bytes, has_arcs });
+            return Ok(Layer { content_id, bytes, has_arcs });
         }
         let foreign = |_| Error::malformed("not USD text, a crate file or a usdz package");
         let text =
@@ -165,6 +167,6 @@ impl Files {
             Cow::Borrowed(text) if text.as_ptr() == bytes.as_ptr() => bytes.clone(),
             text => text.into_owned().into(),
         };
-        Ok(Layer { home, bytes, has_arcs })
+        Ok(Layer { content_id, bytes, has_arcs })
     }
 }

@@ -1,11 +1,11 @@
 //! Lights and cameras.
 
-use super::object::Setting;
+use super::object::Assignment;
 use crate::scene::{Camera, Light, LightKind, Projection, srgb_to_linear};
 
 /// A `Light` component.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Lamp {
+pub(super) struct LightComponent {
     pub disabled: bool,
     /// What a model's file gave, which counts unless `kind` is set.
     pub imported: Option<Light>,
@@ -17,20 +17,20 @@ pub(super) struct Lamp {
     angles: [f32; 2],
 }
 
-impl Lamp {
+impl LightComponent {
     pub fn imported(light: Light) -> Self {
         Self { imported: Some(light), ..Self::default() }
     }
 
-    pub fn set(&mut self, setting: &Setting) {
-        match setting.field {
-            "m_Enabled" => self.disabled = setting.is_off(),
-            "m_Type" => self.kind = setting.value.integer(),
-            "m_Color" => self.color = setting.numbers(["r", "g", "b"], self.color),
-            "m_Intensity" => setting.number(&mut self.intensity),
-            "m_Range" => setting.number(&mut self.range),
-            "m_InnerSpotAngle" => setting.number(&mut self.angles[0]),
-            "m_SpotAngle" => setting.number(&mut self.angles[1]),
+    pub fn set(&mut self, assignment: &Assignment) {
+        match assignment.field {
+            "m_Enabled" => self.disabled = assignment.is_off(),
+            "m_Type" => self.kind = assignment.value.integer(),
+            "m_Color" => self.color = assignment.numbers(["r", "g", "b"], self.color),
+            "m_Intensity" => assignment.number(&mut self.intensity),
+            "m_Range" => assignment.number(&mut self.range),
+            "m_InnerSpotAngle" => assignment.number(&mut self.angles[0]),
+            "m_SpotAngle" => assignment.number(&mut self.angles[1]),
             _ => {}
         }
     }
@@ -56,7 +56,7 @@ impl Lamp {
 
 /// A `Camera` component.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Lens {
+pub(super) struct CameraComponent {
     pub disabled: bool,
     orthographic: bool,
     degrees: f32,
@@ -65,25 +65,28 @@ pub(super) struct Lens {
     far: f32,
 }
 
-impl Lens {
+impl CameraComponent {
     pub fn imported(camera: Camera) -> Self {
-        let lens = Self { near: camera.near, far: camera.far.unwrap_or(0.0), ..Self::default() };
+        let component =
+            Self { near: camera.near, far: camera.far.unwrap_or(0.0), ..Self::default() };
         match camera.projection {
-            Projection::Perspective { fov_y, .. } => Self { degrees: fov_y.to_degrees(), ..lens },
+            Projection::Perspective { fov_y, .. } => {
+                Self { degrees: fov_y.to_degrees(), ..component }
+            }
             Projection::Orthographic { half_height, .. } => {
-                Self { orthographic: true, half_height, ..lens }
+                Self { orthographic: true, half_height, ..component }
             }
         }
     }
 
-    pub fn set(&mut self, setting: &Setting) {
-        match setting.field {
-            "m_Enabled" => self.disabled = setting.is_off(),
-            "orthographic" => self.orthographic = !setting.is_off(),
-            "orthographic size" => setting.number(&mut self.half_height),
-            "field of view" => setting.number(&mut self.degrees),
-            "near clip plane" => setting.number(&mut self.near),
-            "far clip plane" => setting.number(&mut self.far),
+    pub fn set(&mut self, assignment: &Assignment) {
+        match assignment.field {
+            "m_Enabled" => self.disabled = assignment.is_off(),
+            "orthographic" => self.orthographic = !assignment.is_off(),
+            "orthographic size" => assignment.number(&mut self.half_height),
+            "field of view" => assignment.number(&mut self.degrees),
+            "near clip plane" => assignment.number(&mut self.near),
+            "far clip plane" => assignment.number(&mut self.far),
             _ => {}
         }
     }

@@ -23,7 +23,7 @@ use crate::import::{Project, SceneBuilder, hierarchy::SceneStack};
 use crate::source::bytes::Bytes;
 
 /// The state of one load. Each module adds the methods for its part.
-pub(super) struct Import {
+pub(super) struct Importer {
     pub project: Project,
     pub builder: SceneBuilder<Reference>,
     pub templates: FxHashMap<AssetPath, Result<Arc<Template>>>,
@@ -36,7 +36,7 @@ pub(super) struct Import {
     files: FxHashMap<AssetPath, Result<Arc<File>>>,
 }
 
-impl Import {
+impl Importer {
     pub fn new(project: Project) -> Self {
         Self {
             builder: SceneBuilder::new(&project.context),
@@ -58,7 +58,7 @@ impl Import {
     /// The file that a reference leads to, and the id in it.
     pub async fn locate(&mut self, reference: &Reference) -> Result<(AssetPath, i64)> {
         let (guid, id) = match reference {
-            Reference::Beside(path, id) => return Ok((path.clone(), *id)),
+            Reference::InFile(path, id) => return Ok((path.clone(), *id)),
             Reference::InModel(path, _) => return Ok((path.clone(), 0)),
             &Reference::Guid(guid, id) => (guid, id),
         };
@@ -105,7 +105,7 @@ impl Import {
     }
 }
 
-/// Whether this is no file of another tool's that the editor would import.
+/// Whether this is one of Unity's own files, and not a model that the editor imports.
 fn is_native(path: &AssetPath) -> bool {
     let foreign =
         ["blend", "dae", "3ds", "dxf", "max", "ma", "mb", "skp", "spm", "st", "gltf", "glb"];
