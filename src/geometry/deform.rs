@@ -52,7 +52,8 @@ impl Geometry {
             if matches!(semantic, Semantic::Weights(_)) {
                 continue;
             }
-            let (mut values, components) = (values.clone(), attribute.components);
+            let mut values = values.clone();
+            let components = attribute.components;
             self.morph(weights, semantic, &mut values, components);
             match (semantic, components) {
                 (Semantic::Position, 3) => {
@@ -64,7 +65,8 @@ impl Geometry {
                 (Semantic::Tangent, 4) => skin(&mut values, &matrices, transform_tangent),
                 _ => {}
             }
-            let (semantic, values) = (semantic.clone(), Values::F32(values));
+            let semantic = semantic.clone();
+            let values = Values::F32(values);
             rigid.attributes.push(Attribute { semantic, components, values });
         }
         rigid
@@ -82,7 +84,9 @@ impl Geometry {
             };
             // A tangent's offset has no fourth number.
             for (row, offsets) in values.chunks_mut(width.max(1)).zip(offsets.chunks(*step)) {
-                row.iter_mut().zip(offsets).for_each(|(value, offset)| *value += offset * weight);
+                for (value, offset) in row.iter_mut().zip(offsets) {
+                    *value += offset * weight;
+                }
             }
         }
     }
@@ -103,7 +107,9 @@ impl Geometry {
     pub(crate) fn normalize_weights(&mut self) {
         let mut sums = vec![0.0_f32; self.positions().len()];
         for (_, weights) in self.influences() {
-            sums.iter_mut().zip(weights).for_each(|(sum, row)| *sum += row.iter().sum::<f32>());
+            for (sum, row) in sums.iter_mut().zip(weights) {
+                *sum += row.iter().sum::<f32>();
+            }
         }
         for attribute in &mut self.attributes {
             if let (Semantic::Weights(_), Values::F32(weights)) =
@@ -133,18 +139,16 @@ fn skin<const N: usize>(
     matrices: &[Affine3A],
     transform: impl Fn([f32; N], &Affine3A) -> [f32; N],
 ) {
-    values
-        .as_chunks_mut()
-        .0
-        .iter_mut()
-        .zip(matrices)
-        .for_each(|(row, matrix)| *row = transform(*row, matrix));
+    for (row, matrix) in values.as_chunks_mut().0.iter_mut().zip(matrices) {
+        *row = transform(*row, matrix);
+    }
 }
 
 /// Transforms a normal by the cofactor matrix. That gives the direction of the inverse transpose,
 /// and also exists for a singular matrix.
 fn transform_normal(normal: [f32; 3], matrix: &Affine3A) -> [f32; 3] {
-    let (normal, Mat3A { x_axis: x, y_axis: y, z_axis: z }) = (Vec3A::from(normal), matrix.matrix3);
+    let normal = Vec3A::from(normal);
+    let Mat3A { x_axis: x, y_axis: y, z_axis: z } = matrix.matrix3;
     let transformed = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y)) * normal;
     (transformed * handedness(matrix)).normalize_or(normal).into()
 }

@@ -24,9 +24,11 @@ impl Extent {
         }
         let mut by_joint = Vec::new();
         for (vertex, &position) in geometry.positions().iter().enumerate() {
-            let (mut min, mut max) = (Vec3::from(position), Vec3::from(position));
+            let mut min = Vec3::from(position);
+            let mut max = Vec3::from(position);
             for offset in morphs.iter().map(|offsets| Vec3::from(offsets[vertex])) {
-                (min, max) = (min + offset.min(Vec3::ZERO), max + offset.max(Vec3::ZERO));
+                min += offset.min(Vec3::ZERO);
+                max += offset.max(Vec3::ZERO);
             }
             let bounds = Aabb { min: min.as_dvec3(), max: max.as_dvec3() };
             grow(&mut extent.all, bounds);

@@ -27,17 +27,21 @@ impl Geometry {
         if !self.has_valid_triangles()? {
             return Ok(());
         }
-        let (positions, seams) = (adapter(self.positions()), self.texture_seams());
+        let positions = adapter(self.positions());
+        let seams = self.texture_seams();
         let normals = self.normals().unwrap_or_default().as_flattened();
         let weights: &[f32] = if normals.is_empty() { &[] } else { &[0.5; 3] };
         // Without this, no edge of a flat-shaded surface could go.
         let mut options = SimplifyOptions::Permissive | SimplifyOptions::ErrorClamped;
         options.set(SimplifyOptions::LockBorder, lock_borders);
-        let (all, scale) = (Vec::from_iter(self.corners()), meshopt::simplify_scale(&positions));
-        let (mut lods, mut error) = (Vec::<Lod>::new(), 0.0);
+        let all = Vec::from_iter(self.corners());
+        let scale = meshopt::simplify_scale(&positions);
+        let mut lods = Vec::<Lod>::new();
+        let mut error = 0.0;
         for _ in 0..levels {
             // Each level comes from the one before, so the errors add up.
-            let (finer, mut added) = (lods.last().map_or(&all, |lod| &lod.indices), 0.0);
+            let finer = lods.last().map_or(&all, |lod| &lod.indices);
+            let mut added = 0.0;
             let triangles = ((finer.len() / 3) as f32 * ratio) as usize;
             let indices = meshopt::simplify_with_attributes_and_locks(
                 finer,

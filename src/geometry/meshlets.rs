@@ -7,8 +7,10 @@ impl Meshlets {
     /// `indices` must be whole triangles, in range of `positions`.
     fn new(indices: &[u32], positions: &[[f32; 3]], settings: &MeshletSettings) -> Self {
         let &MeshletSettings { max_vertices, max_triangles, cone_weight } = settings;
-        let (positions, mut all) = (adapter(positions), Self::default());
-        let (vertices, triangles) = (max_vertices as usize, max_triangles as usize);
+        let positions = adapter(positions);
+        let mut all = Self::default();
+        let vertices = max_vertices as usize;
+        let triangles = max_triangles as usize;
         let built = meshopt::build_meshlets(indices, &positions, vertices, triangles, cone_weight);
         for meshlet in built.iter() {
             let bounds = meshopt::compute_meshlet_bounds(meshlet, &positions);

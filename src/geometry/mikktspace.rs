@@ -31,7 +31,8 @@ pub(super) fn tangents(
         let corners = triangle.map(|vertex| welded[vertex as usize] as usize);
         let points = corners.map(|vertex| Vec3A::from(positions[vertex]));
         let [a, b, c] = corners.map(|vertex| Vec2::from(uvs[vertex]));
-        let (area, edges) = ((b - a).perp_dot(c - a), [1, 2].map(|i| points[i] - points[0]));
+        let area = (b - a).perp_dot(c - a);
+        let edges = [1, 2].map(|i| points[i] - points[0]);
         let along_u = (edges[0] * (c.y - a.y) - edges[1] * (b.y - a.y)) * area.signum();
         let along_u = along_u.try_normalize().filter(|_| area != 0.0)?;
         // V points down, so an upright texture turns the other way round than its triangle.
@@ -44,7 +45,9 @@ pub(super) fn tangents(
     });
     let sides: Vec<_> = sides.collect();
 
-    sums.as_flattened_mut().iter_mut().for_each(|sum| *sum = sum.normalize_or_zero());
+    for sum in sums.as_flattened_mut().iter_mut() {
+        *sum = sum.normalize_or_zero();
+    }
     let mut tangents = Vec::with_capacity(3 * triangles.len());
     for (triangle, side) in triangles.iter().zip(sides) {
         for vertex in triangle.map(|vertex| welded[vertex as usize] as usize) {
@@ -71,7 +74,8 @@ fn shares(points: [Vec3A; 3], normals: [Vec3A; 3], along_u: Vec3A) -> [Vec3A; 3]
         let rows = Mat3A::from_cols(a, b, c).transpose();
         [rows.x_axis, rows.y_axis, rows.z_axis]
     };
-    let ([x, y, z], normal) = (transposed(points), transposed(normals));
+    let [x, y, z] = transposed(points);
+    let normal = transposed(normals);
     let dot = |a: Lanes, b: Lanes| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
     let flat = |all @ [x, y, z]: Lanes| {
         let out = dot(all, normal);

@@ -49,7 +49,8 @@ impl Geometry {
     /// Replaces each vertex by its `replacement`, and keeps the used ones, in the order of their
     /// first use.
     fn renumber(&mut self, replacement: impl Fn(u32) -> u32) {
-        let (mut numbers, mut kept) = (vec![None; self.positions().len()], Vec::new());
+        let mut numbers = vec![None; self.positions().len()];
+        let mut kept = Vec::new();
         let mut lists: Vec<_> = self.indices.iter_mut().collect();
         lists.extend(self.meshlets.iter_mut().map(|meshlets| &mut meshlets.vertices));
         for lod in &mut self.lods {
@@ -64,6 +65,7 @@ impl Geometry {
             });
         }
         let gathered = self.gathered(&kept);
-        (self.attributes, self.morph_targets) = (gathered.attributes, gathered.morph_targets);
+        self.attributes = gathered.attributes;
+        self.morph_targets = gathered.morph_targets;
     }
 }

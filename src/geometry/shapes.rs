@@ -32,7 +32,8 @@ impl Shape {
     /// Appends a grid of `cells`, whose `vertex` at a column and a row gives a
     /// position, a normal and texture coordinates. Triangles with two equal corners are left out.
     fn grid(&mut self, cells: [u32; 2], vertex: impl Fn(u32, u32) -> (Vec3, Vec3, Vec2)) {
-        let (first, stride) = (self.positions.len() as u32, cells[0] + 1);
+        let first = self.positions.len() as u32;
+        let stride = cells[0] + 1;
         for (column, row) in (0..=cells[1]).flat_map(|row| (0..stride).map(move |at| (at, row))) {
             let (position, normal, uv) = vertex(column, row);
             self.push(position, normal, uv);
@@ -61,11 +62,13 @@ impl Shape {
     /// Appends a flat face. `corners` are its top left, top right, bottom left and bottom right as
     /// seen from the front; two may be equal. `uvs` are those of the first and the last.
     pub fn face(&mut self, corners: [Vec3; 4], uvs: [Vec2; 2], cells: [u32; 2]) {
-        let ([a, b, c, d], cells) = (corners, cells.map(|count| count.max(1)));
+        let [a, b, c, d] = corners;
+        let cells = cells.map(|count| count.max(1));
         let normal = (c - b).cross(d - a).normalize_or(Vec3::Y);
         self.grid(cells, |column, row| {
             let share = Vec2::new(column as f32 / cells[0] as f32, row as f32 / cells[1] as f32);
-            let (top, bottom) = (a + (b - a) * share.x, c + (d - c) * share.x);
+            let top = a + (b - a) * share.x;
+            let bottom = c + (d - c) * share.x;
             (top.lerp(bottom, share.y), normal, uvs[0] + (uvs[1] - uvs[0]) * share)
         });
     }
@@ -74,7 +77,8 @@ impl Shape {
     pub fn revolve(&mut self, rings: &[Ring], segments: u32) {
         let segments = segments.max(3);
         self.grid([segments, rings.len().max(1) as u32 - 1], |column, row| {
-            let (ring, outward) = (rings[row as usize], around(column, segments));
+            let ring = rings[row as usize];
+            let outward = around(column, segments);
             let place = |part: Vec2| outward * part.x + Vec3::Y * part.y;
             let uv = Vec2::new(column as f32 / segments as f32, ring.v);
             (place(ring.at), place(ring.normal), uv)
@@ -84,14 +88,16 @@ impl Shape {
     /// Appends a disc at the height `y` that faces up or down, as the sign of `side` says. Its
     /// texture is the circle that fits between the corners `uvs`.
     pub fn disc(&mut self, radius: f32, y: f32, side: f32, segments: u32, uvs: [Vec2; 2]) {
-        let (centre, segments) = (self.positions.len() as u32, segments.max(3));
+        let centre = self.positions.len() as u32;
+        let segments = segments.max(3);
         for outward in [Vec3::ZERO].into_iter().chain((0..segments).map(|i| around(i, segments))) {
             let share = Vec2::new(outward.x, outward.z * side) / 2.0 + 0.5;
             let uv = uvs[0] + (uvs[1] - uvs[0]) * share;
             self.push(outward * radius + Vec3::Y * y, Vec3::Y * side, uv);
         }
         for i in 0..segments {
-            let (a, b) = (centre + 1 + i, centre + 1 + (i + 1) % segments);
+            let a = centre + 1 + i;
+            let b = centre + 1 + (i + 1) % segments;
             self.triangle(if side > 0.0 { [centre, a, b] } else { [centre, b, a] });
         }
     }
@@ -116,7 +122,9 @@ pub(crate) const WHOLE_TEXTURE: [Vec2; 2] = [Vec2::ZERO, Vec2::ONE];
 
 /// The corners of a box's faces +Z, +X, -Z, -X, +Y and -Y, as [`Shape::face`] takes them.
 pub(crate) fn box_faces(size: Vec3) -> [[Vec3; 4]; 6] {
-    let (x, y, z) = (Vec3::X, Vec3::Y, Vec3::Z);
+    let x = Vec3::X;
+    let y = Vec3::Y;
+    let z = Vec3::Z;
     [(x, y), (-z, y), (-x, y), (z, y), (x, -z), (x, z)].map(|(right, up)| {
         [up - right, up + right, -up - right, right - up]
             .map(|corner| (corner + right.cross(up)) * size / 2.0)
@@ -141,7 +149,8 @@ pub(crate) fn plane(size: [f32; 2], cells: [u32; 2]) -> Geometry {
 
 /// `bands` counts the strips from pole to pole.
 pub(crate) fn sphere(radius: f32, segments: u32, bands: u32) -> Geometry {
-    let (mut shape, bands) = (Shape::default(), bands.max(2));
+    let mut shape = Shape::default();
+    let bands = bands.max(2);
     let rings = (0..=bands).map(|band| {
         let v = band as f32 / bands as f32;
         let normal = latitude(v * PI);
@@ -159,7 +168,8 @@ pub(crate) fn latitude(angle: f32) -> Vec2 {
 
 /// The rings of a cylinder's side, in `bands` strips, with V from 0 to `last_v`.
 pub(crate) fn side_rings(radii: [f32; 2], height: f32, bands: u32, last_v: f32) -> Vec<Ring> {
-    let (top, bottom) = (Vec2::new(radii[0], height / 2.0), Vec2::new(radii[1], -height / 2.0));
+    let top = Vec2::new(radii[0], height / 2.0);
+    let bottom = Vec2::new(radii[1], -height / 2.0);
     let normal = (bottom - top).perp().normalize_or(Vec2::X);
     let shares = (0..=bands.max(1)).map(|band| band as f32 / bands.max(1) as f32);
     shares.map(|share| Ring { at: top.lerp(bottom, share), normal, v: share * last_v }).collect()
@@ -178,7 +188,8 @@ pub(crate) fn cylinder(radii: [f32; 2], height: f32, segments: u32) -> Geometry 
 /// `spine` is the distance between the centres of the half spheres, whose `radii` are the top's and
 /// the bottom's and which have `bands` strips each. Each of the three parts has a third of V.
 pub(crate) fn capsule(radii: [f32; 2], spine: f32, segments: u32, bands: u32) -> Geometry {
-    let (mut shape, bands) = (Shape::default(), bands.max(1));
+    let mut shape = Shape::default();
+    let bands = bands.max(1);
     let half = |lower: f32, radius: f32| {
         (0..=bands).map(move |band| {
             let share = band as f32 / bands as f32;

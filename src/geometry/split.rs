@@ -46,7 +46,8 @@ impl Geometry {
         let mut originals: Vec<u32> = (0..self.positions().len() as u32).collect();
         let Some(mut indices) = self.indices.take() else { return };
         for values in &*arrays {
-            let (mut first, mut copies) = (vec![None; originals.len()], FxHashMap::default());
+            let mut first = vec![None; originals.len()];
+            let mut copies = FxHashMap::default();
             for (index, value) in indices.iter_mut().zip(values) {
                 // Adding zero turns -0 into 0, so that the two compare equal.
                 let bits = value.map(|number| (number + 0.0).to_bits());
@@ -60,7 +61,9 @@ impl Geometry {
         }
         for values in arrays {
             let mut by_vertex = vec![unused; originals.len()];
-            indices.iter().zip(&*values).for_each(|(&i, &value)| by_vertex[i as usize] = value);
+            for (&i, &value) in indices.iter().zip(&*values) {
+                by_vertex[i as usize] = value;
+            }
             *values = by_vertex;
         }
         if originals.len() > self.positions().len() {

@@ -81,12 +81,12 @@ impl Geometry {
             |geometry, target| {
                 let mut normals = geometry.morphed(&inputs[1], target);
                 if let Cow::Owned(normals) = &mut normals {
-                    normals
-                        .iter_mut()
-                        .for_each(|n| *n = Vec3::from(*n).normalize_or(Vec3::Y).into());
+                    for n in normals.iter_mut() {
+                        *n = Vec3::from(*n).normalize_or(Vec3::Y).into();
+                    }
                 }
-                let (positions, uvs) =
-                    (geometry.morphed(&inputs[0], target), geometry.morphed(&inputs[2], target));
+                let positions = geometry.morphed(&inputs[0], target);
+                let uvs = geometry.morphed(&inputs[2], target);
                 let corners = Vec::from_iter(geometry.corners());
                 mikktspace::tangents(corners.as_chunks().0, &positions, &normals, &uvs)
             },
@@ -140,7 +140,8 @@ impl Geometry {
             |target: &MorphTarget| inputs.iter().any(|i| target.attribute(i).is_some());
         let shapes = self.morph_targets.iter().filter(|target| changes_inputs(target)).map(Some);
         let mut arrays: Vec<_> = shapes.chain([None]).map(|shape| by_corner(self, shape)).collect();
-        (self.lods, self.meshlets) = Default::default();
+        self.lods = Vec::new();
+        self.meshlets = None;
         self.split_vertices(&mut arrays, unused);
         let base = arrays.pop().unwrap_or_default();
         let targets = self.morph_targets.iter_mut().filter(|target| changes_inputs(target));

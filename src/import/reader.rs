@@ -26,7 +26,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn take(&mut self, count: u64) -> Result<&'a [u8]> {
-        let (start, end) = (self.position, self.position.saturating_add(count));
+        let start = self.position;
+        let end = self.position.saturating_add(count);
         if end > self.bytes.len() as u64 {
             let cause = format_args!("cut short: {count} bytes at {start} lie past the end");
             return Err(Error::malformed(cause));

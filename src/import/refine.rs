@@ -29,7 +29,8 @@ impl Transformer for Refine {
             _ => context.settings()?,
         };
         // Each geometry that has work, with the set to make tangents from and where it belongs.
-        let (mut jobs, mut job_of) = (Vec::new(), FxHashMap::default());
+        let mut jobs = Vec::new();
+        let mut job_of = FxHashMap::default();
         let placeholder = Arc::<Geometry>::default();
         for (m, mesh) in bundle.meshes.iter_mut().enumerate() {
             for (p, primitive) in mesh.primitives.iter_mut().enumerate() {
@@ -57,9 +58,15 @@ impl Transformer for Refine {
         let tasks = jobs.into_iter().map(|(geometry, uv_set, places)| {
             let refine = move || -> Result<_> {
                 let mut geometry = Arc::unwrap_or_clone(geometry);
-                uv_set.map_or(Ok(()), |set| geometry.generate_tangents(set))?;
-                lods.map_or(Ok(()), |lods| geometry.build_lods(&lods))?;
-                meshlets.map_or(Ok(()), |meshlets| geometry.build_meshlets(&meshlets))?;
+                if let Some(set) = uv_set {
+                    geometry.generate_tangents(set)?;
+                }
+                if let Some(lods) = lods {
+                    geometry.build_lods(&lods)?;
+                }
+                if let Some(meshlets) = meshlets {
+                    geometry.build_meshlets(&meshlets)?;
+                }
                 Ok(Arc::new(geometry))
             };
             (context.spawn(refine), places)

@@ -66,7 +66,8 @@ impl Channel {
         times: impl Into<Arc<[f32]>>,
         values: impl Into<Arc<[f32]>>,
     ) -> Self {
-        let (times, values) = (times.into(), values.into());
+        let times = times.into();
+        let values = values.into();
         Self { node, node_name: node_name.into(), property, interpolation, times, values }
     }
 

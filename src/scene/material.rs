@@ -230,7 +230,8 @@ fn full_strength() -> f32 {
 impl<T> TextureBinding<T> {
     /// `texture` in `slot`, repeating and filtered, on the first set of coordinates.
     pub fn new(slot: TextureSlot, texture: T) -> Self {
-        let (transform, sampler) = Default::default();
+        let transform = UvTransform::default();
+        let sampler = Sampler::default();
         Self { slot, texture, uv_set: 0, transform, sampler, strength: 1.0 }
     }
 }

@@ -33,7 +33,8 @@ const STEPS: f64 = u16::MAX as f64;
 impl CodeRange {
     /// The nearest code.
     pub fn encode(self, value: f32) -> u16 {
-        let (min, max) = (f64::from(self.min), f64::from(self.max));
+        let min = f64::from(self.min);
+        let max = f64::from(self.max);
         // An empty range gives NaN, which casts to 0.
         let nearest = |value: f32| ((f64::from(value) - min) / (max - min) * STEPS).round() as u16;
         // Where floats lie further apart than codes, a tie can decode to the next code's float.

@@ -55,7 +55,8 @@ impl SceneBundle {
 
     fn validate_skin(&self, skin: &Skin) -> Result<()> {
         in_range("joint node", skin.joints.iter().copied(), self.nodes.len())?;
-        let (joints, binds) = (skin.joints.len(), skin.inverse_binds.len());
+        let joints = skin.joints.len();
+        let binds = skin.inverse_binds.len();
         require(
             joints == binds,
             format_args!("{joints} joints have {binds} inverse bind matrices"),
@@ -111,9 +112,10 @@ impl Geometry {
         })?;
         let meshlets_fit = self.all_meshlets().all(|meshlets| meshlets.is_valid_for(vertices));
         require(meshlets_fit, "a meshlet's index is out of range")?;
-        let (corners, topology) = (self.corners().len(), self.topology);
+        let corners = self.corners().len();
+        let topology = self.topology;
         require(
-            corners % topology.corners() == 0,
+            corners.is_multiple_of(topology.corners()),
             format_args!("{corners} indices make no whole {topology:?}"),
         )
     }
@@ -157,7 +159,8 @@ impl Channel {
     /// Validates the channel, skipping arrays that other channels share. `checked` holds those that
     /// are done, each with whether it was checked as key times.
     pub(crate) fn validate_among(&self, checked: &mut FxHashSet<(*const f32, bool)>) -> Result<()> {
-        let (keys, numbers) = (self.times.len(), self.values.len());
+        let keys = self.times.len();
+        let numbers = self.values.len();
         let mut is_known =
             |array: &[f32], times| array.len() > 16 && !checked.insert((array.as_ptr(), times));
         require(keys > 0, "it has no keys")?;

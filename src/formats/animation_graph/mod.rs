@@ -14,7 +14,8 @@ impl Loader for GraphLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<AnimationGraph> {
-        let (bytes, path) = (context.bytes().await?, context.path());
+        let bytes = context.bytes().await?;
+        let path = context.path();
         let source = bytes.text()?;
         let text = if path.has_extension("json") {
             serde_json::from_str(&source).map_err(Error::malformed)?

@@ -75,7 +75,9 @@ fn normals<'a>(mesh: &'a ufbx::Mesh, polygons: &Polygons) -> Option<Layer<'a>> {
         let corners = face.index_begin as usize..(face.index_begin + face.num_indices) as usize;
         let indices = indices.get_mut(corners.clone())?;
         if indices.contains(&ABSENT) {
-            indices.iter_mut().for_each(|index| *index = (*index).min(rows.len() as u32));
+            for index in indices.iter_mut() {
+                *index = (*index).min(rows.len() as u32);
+            }
             rows.push(unit(area_normal(&polygons.points, polygons.corners.get(corners)?)));
         }
     }

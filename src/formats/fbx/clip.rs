@@ -98,7 +98,8 @@ fn poses(
     for curves in &baked.nodes {
         let Some(node) = (curves.typed_id as usize).checked_sub(1) else { continue };
         let mut add = |property, times: &[f64], values: Vec<f32>| {
-            let (name, times) = (&scene.nodes[node + 1].element.name, span.seconds(times));
+            let name = &scene.nodes[node + 1].element.name;
+            let times = span.seconds(times);
             channels.push(Channel::new(node, name, property, Interpolation::Linear, times, values));
         };
         let vectors = [
@@ -139,7 +140,8 @@ fn weights(
         // The weights also need a key wherever the curve crosses an in-between shape.
         for shape in channel.keyframes.iter().rev().skip(1) {
             times.extend(keys.windows(2).filter_map(|pair| {
-                let (a, b) = (&pair[0], &pair[1]);
+                let a = &pair[0];
+                let b = &pair[1];
                 let share = (100.0 * shape.target_weight - a.value.x) / (b.value.x - a.value.x);
                 (0.0 < share && share < 1.0).then_some(a.time + (b.time - a.time) * share)
             }));
@@ -166,7 +168,8 @@ fn weights(
             );
         }
     }
-    let (name, times) = (&node.element.name, span.seconds(&times));
+    let name = &node.element.name;
+    let times = span.seconds(&times);
     Ok(Some(Channel::new(index, name, Property::Weights, Interpolation::Linear, times, values)))
 }
 

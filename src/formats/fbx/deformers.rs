@@ -45,7 +45,8 @@ pub(super) fn influences(
     if matches!(method, SkinningMethod::DualQuaternion | SkinningMethod::BlendedDqLinear) {
         warnings.push("dual quaternion skinning becomes linear".into());
     }
-    let (mut influences, mut weighted) = (Vec::new(), vec![false; mesh.vertices.len()]);
+    let mut influences = Vec::new();
+    let mut weighted = vec![false; mesh.vertices.len()];
     for (joint, (_, cluster)) in (0..count).zip(bones(mesh)) {
         for (&point, &weight) in cluster.vertices.iter().zip(&cluster.weights) {
             let weight = weight as f32;

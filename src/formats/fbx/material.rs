@@ -62,7 +62,8 @@ pub(super) fn color_file(material: &ufbx::Material) -> Option<String> {
 
 /// The material's values, without its textures.
 pub(super) fn untextured(from: &ufbx::Material) -> Material<usize> {
-    let (pbr, alpha) = (&from.pbr, opacity(from).clamp(0.0, 1.0));
+    let pbr = &from.pbr;
+    let alpha = opacity(from).clamp(0.0, 1.0);
     let tint = color(&pbr.base_color).unwrap_or(Vec3::ONE);
     let emission = color(&pbr.emission_color).unwrap_or_default();
     Material {
@@ -86,12 +87,15 @@ pub(super) fn textured(
     warnings: &mut Warnings,
 ) -> Material<usize> {
     let pbr = &from.pbr;
-    let (base, emission) = (file(&pbr.base_color), file(&pbr.emission_color));
+    let base = file(&pbr.base_color);
+    let emission = file(&pbr.emission_color);
     let opacity_map = [&pbr.opacity, &from.fbx.transparency_color, &from.fbx.transparency_factor];
     let opacity_map = opacity_map.into_iter().find_map(file);
     let normal = file(&pbr.normal_map).or(file(&from.fbx.bump));
-    let (occlusion, metal) = (file(&pbr.ambient_occlusion), file(&pbr.metalness));
-    let (rough, gloss) = (file(&pbr.roughness), file(&pbr.glossiness));
+    let occlusion = file(&pbr.ambient_occlusion);
+    let metal = file(&pbr.metalness);
+    let rough = file(&pbr.roughness);
+    let gloss = file(&pbr.glossiness);
 
     // A texture takes the place of the value that it is connected to.
 
@@ -99,7 +103,8 @@ pub(super) fn textured(
         material.base_color[..3].fill(number(&pbr.base_factor).unwrap_or(1.0));
     }
     if opacity_map.is_some() {
-        (material.base_color[3], material.alpha_mode) = (1.0, AlphaMode::Blend);
+        material.base_color[3] = 1.0;
+        material.alpha_mode = AlphaMode::Blend;
     }
     if emission.is_some() {
         material.emissive = [number(&pbr.emission_factor).unwrap_or(1.0); 3];
@@ -149,7 +154,8 @@ pub(super) fn textured(
         let procedural = input.texture.file_textures.is_empty();
         let unused = files.filter(|name| !used.iter().flatten().any(|used| used == name));
         for name in unused.chain(procedural.then(|| input.texture.element.name.to_string())) {
-            let (material, input) = (&from.element.name, &input.material_prop);
+            let material = &from.element.name;
+            let input = &input.material_prop;
             warnings.add(format_args!("material {material:?}: {input} map {name:?} is left out"));
         }
     }
@@ -157,7 +163,8 @@ pub(super) fn textured(
 }
 
 fn roughness(from: &ufbx::Material) -> f32 {
-    let (props, given) = (&from.element.props, number(&from.pbr.roughness));
+    let props = &from.element.props;
+    let given = number(&from.pbr.roughness);
     // An MTL file's exponent runs to 1000, where FBX's runs to 100.
     let exponent = props.find_prop("Ns").filter(|_| props.find_prop("Pr").is_none());
     let of_exponent = exponent.map(|exponent| 1.0 - (exponent.value_vec4.x.max(0.0) / 1e3).sqrt());
@@ -190,7 +197,8 @@ fn binding(
     let mut binding = TextureBinding::new(slot, index);
     let pair = |v| vector(v).truncate().as_vec2();
     let ufbx::Transform { translation, rotation: uv_rotation, scale } = file.uv_transform;
-    let (mut offset, mut scale) = (pair(translation), pair(scale));
+    let mut offset = pair(translation);
+    let mut scale = pair(scale);
     let mut clamps = [file.wrap_u, file.wrap_v].map(|wrap| wrap == ufbx::WrapMode::Clamp);
     if material.shader_type == ShaderType::WavefrontMtl {
         let option = |name| file.element.props.find_prop(name);

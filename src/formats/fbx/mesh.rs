@@ -47,7 +47,8 @@ pub(super) fn convert_all(
                     .collect(),
             ),
         };
-        let (name, mut own) = (name_of(mesh), Vec::new());
+        let name = name_of(mesh);
+        let mut own = Vec::new();
         let converted = convert(mesh, shading, document.splits_groups, metres, budget, &mut own)
             .map_err(|error| error.context(format_args!("mesh {name:?}")))?;
         warnings.add_within(format_args!("mesh {name:?}"), &own);
@@ -103,7 +104,8 @@ fn convert(
 
     let non_faces = lines_and_points(mesh, &mut polygons);
     let parts = polygons.build(budget, warnings)?.into_iter().chain(non_faces);
-    let (mut groups, mut places) = (Vec::<FaceGroup>::new(), FxHashMap::default());
+    let mut groups = Vec::<FaceGroup>::new();
+    let mut places = FxHashMap::default();
     for (part, geometry) in parts {
         let (group, slot) = keys[part as usize];
         let place = *places.entry(group).or_insert_with(|| {
@@ -125,9 +127,12 @@ fn convert(
 
 /// The pairs of a group and a material in the order of first use, and each face's index into them.
 fn parts_of_faces(mesh: &ufbx::Mesh, splits_groups: bool) -> (Vec<(usize, usize)>, Vec<u32>) {
-    let (mut keys, mut known, mut last) = (Vec::new(), FxHashMap::default(), None);
+    let mut keys = Vec::new();
+    let mut known = FxHashMap::default();
+    let mut last = None;
     let groups: &[u32] = if splits_groups { &mesh.face_group } else { &[] };
-    let (materials, holes) = (&*mesh.face_material, &*mesh.face_hole);
+    let materials = &*mesh.face_material;
+    let holes = &*mesh.face_hole;
     let parts = (0..mesh.faces.len()).map(|face| {
         if holes.get(face) == Some(&true) {
             return HOLE;

@@ -115,9 +115,12 @@ impl<'a> Record<'a> {
 /// Checks every number of a text file. One that is cut short is left for the parser to report.
 pub(super) fn check(text: &[u8]) -> Result<()> {
     let locate = |at| move |error| on_line(line_at(text, at))(error);
-    let (mut record, mut array, mut at) = (Record::default(), None, 0);
+    let mut record = Record::default();
+    let mut array = None;
+    let mut at = 0;
     while let Some(&byte) = text.get(at) {
-        let (start, rest) = (at, &text[at..]);
+        let start = at;
+        let rest = &text[at..];
         at += 1;
         match byte {
             ..=b' ' | b':' => {}

@@ -79,7 +79,8 @@ impl Document {
         // The parser stores doubles, so up to eight times the file's size is not counted against
         // the budget. A Unity model cannot add that to its limit, since it may have been unpacked
         // from a few bytes.
-        let (allowance, available) = (8 * data.len() as u64, context.budget().left() / 4 * 3);
+        let allowance = 8 * data.len() as u64;
+        let available = context.budget().left() / 4 * 3;
         let memory = if convention == Convention::Gltf {
             available.saturating_add(allowance)
         } else {
@@ -100,9 +101,10 @@ impl Document {
             // theirs.
             let lenient = LoadOpts { ignore_geometry: true, ..convention.options(format, memory) };
             let unexplained = format == FileFormat::Fbx && error.type_ == ErrorType::Unknown;
-            match unexplained && ufbx::load_memory(data, lenient).is_ok() {
-                true => Error::malformed("a mesh has an index out of range, or a broken array"),
-                false => convert_error(&error),
+            if unexplained && ufbx::load_memory(data, lenient).is_ok() {
+                Error::malformed("a mesh has an index out of range, or a broken array")
+            } else {
+                convert_error(&error)
             }
         })?;
         context

@@ -101,8 +101,8 @@ impl File<'_> {
     }
 
     fn resolve(&self, accessor: &json::Accessor) -> Result<Accessor> {
-        let (count, layout) =
-            (accessor.count.0, Layout::new(accessor.component_type, accessor.shape)?);
+        let count = accessor.count.0;
+        let layout = Layout::new(accessor.component_type, accessor.shape)?;
         let dense = accessor.buffer_view.0.map(|view| {
             let stride = item("buffer view", &self.document.buffer_views, view)?.byte_stride.0;
             self.elements(view, accessor.byte_offset, stride, count, layout)
@@ -148,7 +148,8 @@ impl File<'_> {
         count: usize,
         layout: Layout,
     ) -> Result<Elements> {
-        let (bytes, size) = (self.view(view)?, layout.size());
+        let bytes = self.view(view)?;
+        let size = layout.size();
         let stride = stride.filter(|&stride| stride != 0).unwrap_or(size);
         if stride < size {
             return Err(Error::malformed(format_args!(
@@ -173,7 +174,8 @@ impl Accessor {
     #[cfg(feature = "draco")]
     pub fn packed(bytes: Bytes, component: ComponentType, components: usize) -> Self {
         let layout = Layout { component, rows: components, columns: 1 };
-        let (count, stride) = (bytes.len() / layout.size(), layout.size());
+        let count = bytes.len() / layout.size();
+        let stride = layout.size();
         Self {
             count,
             normalized: false,
@@ -218,7 +220,8 @@ impl Accessor {
     }
 
     fn read<const N: usize, T: Copy + Default>(&self, convert: impl Fn([u8; N]) -> T) -> Vec<T> {
-        let (layout, width) = (self.layout, self.layout.components());
+        let layout = self.layout;
+        let width = self.layout.components();
         let mut values = match &self.dense {
             Some(dense) => dense.read(layout, self.count, &convert),
             None => vec![T::default(); self.count * width],
@@ -244,15 +247,20 @@ impl Elements {
         let mut run = |bytes: &[u8]| {
             values.extend(bytes.as_chunks().0.iter().map(|&number| convert(number)));
         };
-        let (length, padded) = (layout.rows * N, layout.column_size());
+        let length = layout.rows * N;
+        let padded = layout.column_size();
         if self.stride == N * layout.components() {
             run(&self.bytes);
         } else if layout.columns == 1 {
-            self.bytes.chunks(self.stride).for_each(|element| run(&element[..length]));
+            for element in self.bytes.chunks(self.stride) {
+                run(&element[..length]);
+            }
         } else {
             let elements = self.bytes.chunks(self.stride);
             let columns = elements.flat_map(|element| element[..layout.size()].chunks(padded));
-            columns.for_each(|column| run(&column[..length]));
+            for column in columns {
+                run(&column[..length]);
+            }
         }
         values
     }

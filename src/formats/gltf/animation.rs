@@ -50,7 +50,8 @@ impl<'a> Clips<'a> {
             extras: animation.extensions.with_extras(animation.extras),
             ..Clip::default()
         };
-        let (mut left_out, mut single_weights) = (Vec::new(), BTreeMap::<_, BTreeMap<_, _>>::new());
+        let mut left_out = Vec::new();
+        let mut single_weights = BTreeMap::<_, BTreeMap<_, _>>::new();
         each("channel", &animation.channels, |_, channel| {
             let sampler = item("sampler", &animation.samplers, channel.sampler.0)?;
             let times = self.array(sampler.input.0, false)?;
@@ -131,11 +132,12 @@ impl<'a> Clips<'a> {
         let mut values = Vec::new();
         if exact && cubic {
             for at in 0..first.values.len() {
-                let (start, is_tangent) = (values.len(), at % 3 != 1);
+                let start = values.len();
+                let is_tangent = at % 3 != 1;
                 values.extend(rest.iter().map(|&weight| if is_tangent { 0.0 } else { weight }));
-                singles
-                    .iter()
-                    .for_each(|(weight, single)| values[start + weight] = single.values[at]);
+                for (weight, single) in singles.iter() {
+                    values[start + weight] = single.values[at];
+                }
             }
             return Ok((Channel { values: values.into(), ..first.clone() }, true));
         }
@@ -159,7 +161,8 @@ impl<'a> Clips<'a> {
 
     /// One for each morph target of the node's mesh.
     fn rest_weights(&self, node: usize) -> Result<Vec<f32>> {
-        let (node, meshes) = (&self.file.document.nodes[node], &self.file.document.meshes);
+        let node = &self.file.document.nodes[node];
+        let meshes = &self.file.document.meshes;
         let Some(mesh) = node.mesh.0 else { return Ok(Vec::new()) };
         let mesh = item("mesh", meshes, mesh)?;
         let targets = mesh.primitives.iter().filter_map(|primitive| primitive.targets.as_ref());

@@ -57,7 +57,8 @@ pub(super) async fn views(
             ))
         })?;
         if let Some(&compressed) = compressed.as_deref() {
-            let (bytes, budget) = (bytes.clone(), budget.clone());
+            let bytes = bytes.clone();
+            let budget = budget.clone();
             decoding.push((i, context.spawn(move || compressed.decode(&bytes, &budget))));
         }
         Ok(bytes)
@@ -77,7 +78,8 @@ fn byte_range(view: &View, compressed: Option<&Compressed>) -> [usize; 3] {
 
 async fn fetch(buffer: &Buffer<'_>, binary: Option<Bytes>, context: &LoadContext) -> Result<Bytes> {
     let check_length = |bytes: Bytes| {
-        let (found, length) = (bytes.len(), buffer.byte_length.0);
+        let found = bytes.len();
+        let length = buffer.byte_length.0;
         if found < length {
             return Err(Error::malformed(format_args!("truncated: {found} of {length} bytes")));
         }

@@ -39,7 +39,9 @@ impl Container {
         if length > file.len() {
             return Err(truncated(length));
         }
-        let (mut json, mut binary, mut at) = (None, None, HEADER);
+        let mut json = None;
+        let mut binary = None;
+        let mut at = HEADER;
         while at + 8 <= length && (json.is_none() || binary.is_none()) {
             let end = (at + 8).saturating_add(word(at)?);
             let chunk = file.slice(at + 8..end).ok_or_else(|| truncated(end))?;

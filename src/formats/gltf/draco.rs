@@ -75,8 +75,8 @@ mod decoder {
                 .with_max_decoded_bytes(bytes)
                 .with_max_faces(bytes / BYTES_PER_FACE)
                 .with_max_points(bytes / 12);
-            let (mut input, mut mesh) =
-                (DecoderBuffer::new(&self.bytes).with_limits(limits), Mesh::new());
+            let mut input = DecoderBuffer::new(&self.bytes).with_limits(limits);
+            let mut mesh = Mesh::new();
             match MeshDecoder::new().decode(&mut input, &mut mesh) {
                 Ok(()) => Ok(mesh),
                 Err(error) if error.kind() == draco_core::ErrorKind::LimitExceeded => {
@@ -103,7 +103,8 @@ mod decoder {
         };
         let components = usize::from(attribute.num_components()).max(1);
         budget.spend(points, 4 * components)?;
-        let (size, values) = (components * component.size(), attribute.buffer().data());
+        let size = components * component.size();
+        let values = attribute.buffer().data();
         let mut bytes = Vec::with_capacity(points * size);
         for point in 0..points as u32 {
             let start = attribute.mapped_index(PointIndex(point)).0 as usize;

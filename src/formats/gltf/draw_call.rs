@@ -100,8 +100,12 @@ pub(super) fn build_geometries(
         let mut used = indices.clone().unwrap_or_else(|| (0..count as u32).collect());
         used.sort_unstable();
         used.dedup();
-        (0..).zip(&used).for_each(|(new, &old)| renumbered[old as usize] = new);
-        indices.iter_mut().flatten().for_each(|index| *index = renumbered[*index as usize]);
+        for (new, &old) in (0..).zip(&used) {
+            renumbered[old as usize] = new;
+        }
+        for index in indices.as_deref_mut().unwrap_or_default() {
+            *index = renumbered[*index as usize];
+        }
         budget.spend(used.len(), vertex_size)?;
         budget.spend(vertices.morph_targets.len(), size_of::<MorphTarget>())?;
         draw_call.finish(Geometry { indices, ..vertices.gathered(&used) }, vertex_size, budget)
@@ -143,7 +147,8 @@ impl DrawCall {
         if geometry.topology != Topology::Triangles {
             return Ok(Arc::new(geometry));
         }
-        let (corners, shapes) = (geometry.corners().len(), 1 + geometry.morph_targets.len());
+        let corners = geometry.corners().len();
+        let shapes = 1 + geometry.morph_targets.len();
         if geometry.normals().is_none() {
             // At worst each corner becomes a vertex.
             budget.afford(corners, vertex_size + 12 * shapes)?;

@@ -90,8 +90,9 @@ impl SpecularGlossiness {
 
     fn set_factors(self, material: &mut Material<usize>) {
         let (color, metallic, roughness) = self.solve();
-        (material.base_color, material.metallic, material.roughness) =
-            (color.into(), metallic, roughness);
+        material.base_color = color.into();
+        material.metallic = metallic;
+        material.roughness = roughness;
     }
 
     /// The base colour and metallic-roughness textures, the size of the larger source.
@@ -103,7 +104,8 @@ impl SpecularGlossiness {
             let [diffuse, specular] = sources.each_ref().map(|source| {
                 source.as_ref().map_or(Vec4::ONE, |source| texel(source, [x, y], [width, height]))
             });
-            let (diffuse, specular) = (self.diffuse * diffuse, self.specular * specular);
+            let diffuse = self.diffuse * diffuse;
+            let specular = self.specular * specular;
             let (color, metallic, roughness) = Self { diffuse, specular, ..self }.solve();
             colors.extend([to_srgb(color.x), to_srgb(color.y), to_srgb(color.z), byte(color.w)]);
             metals.extend([255, byte(roughness), byte(metallic), 255]);
@@ -135,7 +137,8 @@ pub(super) async fn convert(
 ) -> Result<()> {
     const SLOTS: [Slot; 2] = [Slot::BaseColor, Slot::MetallicRoughness];
     let mut warnings = Warnings::default();
-    let (mut bakes, mut bake_of) = (Vec::new(), FxHashMap::default());
+    let mut bakes = Vec::new();
+    let mut bake_of = FxHashMap::default();
     for (index, (material, gloss)) in bundle.materials.iter_mut().zip(glosses).enumerate() {
         let Some(mut gloss) = gloss else { continue };
         let bindings = SLOTS.map(|slot| material.texture(slot).cloned());
@@ -168,8 +171,8 @@ pub(super) async fn convert(
         let key = (bindings.each_ref().map(|binding| Some(binding.as_ref()?.texture)), factors);
         let bake = *bake_of.entry(key).or_insert(bakes.len());
         if bake == bakes.len() {
-            let (name, size) =
-                (largest.name.clone(), [largest.texture.width, largest.texture.height]);
+            let name = largest.name.clone();
+            let size = [largest.texture.width, largest.texture.height];
             budget.spend(TextureFormat::Rgba8.image_bytes(size[0], size[1]), 2)?;
             let mut sources = [None, None];
             for (source, binding) in sources.iter_mut().zip(&bindings) {

@@ -119,7 +119,8 @@ impl<'a> Images<'a> {
 
     fn start(&mut self, builder: &mut Builder, index: usize, role: TextureRole) -> usize {
         *self.started.entry((index, role)).or_insert_with(|| {
-            let (image, name) = (&self.file.document.images[index], &self.names[index]);
+            let image = &self.file.document.images[index];
+            let name = &self.names[index];
             let location = match (image.buffer_view.0, &image.uri) {
                 (Some(view), _) => self.file.view(view).map(Location::Inline),
                 (None, Some(Uri(uri))) => locate(uri, self.context.path()),
@@ -217,7 +218,7 @@ fn sampler(sampler: &json::Sampler) -> Sampler {
         gl::LINEAR_MIPMAP_NEAREST => (Filter::Linear, Some(Filter::Nearest)),
         _ => (Filter::Linear, Some(Filter::Linear)),
     };
-    let ((mag_filter, _), (min_filter, mip_filter)) =
-        (filters(sampler.mag_filter), filters(sampler.min_filter));
+    let (mag_filter, _) = filters(sampler.mag_filter);
+    let (min_filter, mip_filter) = filters(sampler.min_filter);
     Sampler { wrap: [sampler.wrap_s, sampler.wrap_t].map(wrap), mag_filter, min_filter, mip_filter }
 }

@@ -39,7 +39,9 @@ fn append(
     parent: usize,
     nodes: &mut Vec<Node>,
 ) -> Result<()> {
-    let (mut trs, mut custom, mut count) = ([None, None, None], Vec::new(), None);
+    let mut trs = [None, None, None];
+    let mut custom = Vec::new();
+    let mut count = None;
     for (name, index) in attributes {
         let part = ["TRANSLATION", "ROTATION", "SCALE"].iter().position(|part| part == name);
         let accessor = match part {
@@ -62,8 +64,9 @@ fn append(
     }
     let Some(count) = count else { return Ok(()) };
     let node = &mut nodes[parent];
-    let (mesh, skin, weights) =
-        (node.mesh.take(), node.skin.take(), std::mem::take(&mut node.weights));
+    let mesh = node.mesh.take();
+    let skin = node.skin.take();
+    let weights = std::mem::take(&mut node.weights);
     file.budget.spend(count, size_of_val(&*weights))?;
     let [translations, rotations, scales] = &trs;
     nodes.extend((0..count).map(|i| Node {

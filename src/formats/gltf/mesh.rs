@@ -124,7 +124,8 @@ impl<'a> MeshPlanner<'a> {
         primitive: &'a json::Primitive,
         target_names: &[String],
     ) -> Result<Option<Primitive>> {
-        let (file, mode) = (self.file, Mode::new(primitive.mode)?);
+        let file = self.file;
+        let mode = Mode::new(primitive.mode)?;
         let mut warn = |warning: &str| {
             self.warnings.add(format_args!("mesh {}: primitive {}: {warning}", at.0, at.1));
         };

@@ -24,8 +24,8 @@ pub(super) fn nodes(document: &Document) -> Result<Vec<Node>> {
         light: Int,
     }
 
-    let (cameras, lights) =
-        (each("camera", &document.cameras, |_, c| camera(c))?, lights(document)?);
+    let cameras = each("camera", &document.cameras, |_, c| camera(c))?;
+    let lights = lights(document)?;
     let parents = parents(&document.nodes)?;
     each("node", &document.nodes, |i, node| {
         let node_light = node.extensions.get::<NodeLight>(LIGHTS)?;
@@ -64,7 +64,8 @@ fn children<'a>(node: &'a json::Node) -> impl Iterator<Item = usize> + 'a {
 }
 
 fn parents(nodes: &[json::Node]) -> Result<Vec<Option<usize>>> {
-    let (mut parents, mut shared) = (vec![None; nodes.len()], None);
+    let mut parents = vec![None; nodes.len()];
+    let mut shared = None;
     each("node", nodes, |parent, node| {
         children(node).try_for_each(|child| {
             item("child", nodes, child)?;
@@ -86,12 +87,16 @@ fn parents(nodes: &[json::Node]) -> Result<Vec<Option<usize>>> {
 /// Removes parentless nodes until none is left, or only a cycle and what is below it.
 fn has_cycle(nodes: &[json::Node]) -> bool {
     let mut parents_left = vec![0_usize; nodes.len()];
-    nodes.iter().flat_map(children).for_each(|child| parents_left[child] += 1);
+    for child in nodes.iter().flat_map(children) {
+        parents_left[child] += 1;
+    }
     let mut free: Vec<_> = (0..nodes.len()).filter(|&node| parents_left[node] == 0).collect();
     while let Some(node) = free.pop() {
         for child in children(&nodes[node]) {
             parents_left[child] -= 1;
-            free.extend((parents_left[child] == 0).then_some(child));
+            if parents_left[child] == 0 {
+                free.push(child);
+            }
         }
     }
     parents_left.iter().any(|&left| left > 0)

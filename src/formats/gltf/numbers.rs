@@ -47,20 +47,21 @@ pub(super) fn check(text: &str) -> Result<()> {
 }
 
 fn scan(text: &str, at: &mut usize) -> Result<(), Error> {
-    let (bytes, mut top, mut above) = (text.as_bytes(), Level::default(), Vec::<Level>::new());
+    let bytes = text.as_bytes();
+    let mut top = Level::default();
+    let mut above = Vec::<Level>::new();
     while let Some(&byte) = bytes.get(*at) {
         let start = *at;
         *at += 1;
         match byte {
             b'{' | b'[' => {
                 let is_extension = above.last().is_some_and(|it| it.key == "extensions");
-                let is_read = match is_extension && !top.is_array {
-                    true => {
-                        why_unsupported(top.key).is_none()
-                            && top.key != "KHR_xmp_json_ld"
-                            && above.iter().take(16).all(|it| it.key != "extras")
-                    }
-                    false => top.is_read && top.key != "extras",
+                let is_read = if is_extension && !top.is_array {
+                    why_unsupported(top.key).is_none()
+                        && top.key != "KHR_xmp_json_ld"
+                        && above.iter().take(16).all(|it| it.key != "extras")
+                } else {
+                    top.is_read && top.key != "extras"
                 };
                 let inner = Level { key: top.key, is_array: byte == b'[', commas: 0, is_read };
                 above.push(std::mem::replace(&mut top, inner));

@@ -42,7 +42,8 @@ impl Vertices {
         let Some(draco) = draco else {
             return Ok(Self { attributes: resolve(attributes)?, targets, draco: None });
         };
-        let (mut plain, mut compressed) = (attributes.clone(), Vec::new());
+        let mut plain = attributes.clone();
+        let mut compressed = Vec::new();
         for (name, id) in &draco.attributes {
             if let Some(accessor) = plain.remove(name) {
                 let accessor = item("accessor", &file.document.accessors, accessor.0)?;
@@ -147,7 +148,8 @@ fn resized<T: Copy>(values: Vec<T>, from: usize, to: usize, fill: T) -> Vec<T> {
     if from == to {
         return values;
     }
-    let (mut resized, kept) = (vec![fill; values.len() / from * to], from.min(to));
+    let mut resized = vec![fill; values.len() / from * to];
+    let kept = from.min(to);
     for (new, old) in resized.chunks_exact_mut(to).zip(values.chunks_exact(from)) {
         new[..kept].copy_from_slice(&old[..kept]);
     }

@@ -34,7 +34,8 @@ pub(super) fn parse(bytes: &Bytes, path: AssetPath, budget: &Budget) -> Result<D
         parser.names.push(name);
     }
     for _ in 0..parser.at.u32()? {
-        let (_, path) = (parser.string()?, parser.string()?);
+        parser.string()?;
+        let path = parser.string()?;
         let uid = (parser.flags & HAS_UIDS != 0).then(|| parser.at.u64()).transpose()?;
         document.externals.push(External { path, uid });
     }
@@ -66,9 +67,10 @@ pub(super) fn uid(bytes: &Bytes, budget: &Budget) -> Result<u64> {
 
 /// The bytes that offsets count, and where the header starts in them.
 fn decompressed(bytes: &Bytes, budget: &Budget) -> Result<(Bytes, u64)> {
-    match bytes.starts_with(b"RSCC") {
-        true => Ok((compressed::decompress(bytes, budget)?.into(), 0)),
-        false => Ok((bytes.clone(), 4)),
+    if bytes.starts_with(b"RSCC") {
+        Ok((compressed::decompress(bytes, budget)?.into(), 0))
+    } else {
+        Ok((bytes.clone(), 4))
     }
 }
 
@@ -106,7 +108,9 @@ impl<'a> Parser<'a> {
             }
         }
         parser.string()?;
-        (_, parser.flags, parser.uid) = (parser.at.u64()?, parser.at.u32()?, parser.at.u64()?);
+        parser.at.u64()?;
+        parser.flags = parser.at.u32()?;
+        parser.uid = parser.at.u64()?;
         if parser.flags & HAS_SCRIPT_CLASS != 0 {
             parser.string()?;
         }
@@ -209,7 +213,8 @@ impl<'a> Parser<'a> {
             30 => Value::List(self.repeat(|parser| parser.value(depth + 1))?.into()),
             34 => Value::List(self.repeat(|parser| parser.string().map(Value::Text))?.into()),
             31 => {
-                let (length, start) = (self.at.u32()?, self.at.position() as usize);
+                let length = self.at.u32()?;
+                let start = self.at.position() as usize;
                 self.at.take(u64::from(length).next_multiple_of(4))?;
                 Value::Bytes(self.bytes.slice(start..start + length as usize).unwrap_or_default())
             }
@@ -219,8 +224,9 @@ impl<'a> Parser<'a> {
 
     fn node_path(&mut self) -> Result<Value> {
         let counts = self.at.u32()?;
-        let (nodes, properties, is_absolute) =
-            (counts & 0xffff, counts >> 16 & 0x7fff, counts & TOP_BIT != 0);
+        let nodes = counts & 0xffff;
+        let properties = counts >> 16 & 0x7fff;
+        let is_absolute = counts & TOP_BIT != 0;
         let mut path = String::new();
         for step in 0..nodes + properties {
             if step >= nodes {

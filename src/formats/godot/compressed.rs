@@ -15,7 +15,9 @@ const ZSTANDARD: u32 = 2;
 /// The resource, which lacks the four bytes of its signature.
 pub(super) fn decompress(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
     let mut sizes = Reader::at(bytes, 4);
-    let (method, block_size, total) = (sizes.u32()?, sizes.u32()?, sizes.u32()?);
+    let method = sizes.u32()?;
+    let block_size = sizes.u32()?;
+    let total = sizes.u32()?;
     if method != ZSTANDARD {
         return Err(Error::unsupported(format_args!("compression method {method}")));
     }
@@ -26,7 +28,8 @@ pub(super) fn decompress(bytes: &[u8], budget: &Budget) -> Result<Vec<u8>> {
     blocks.take(4 * (u64::from(whole) + 1))?;
     let mut output = Vec::with_capacity(total as usize);
     while output.len() < total as usize {
-        let (start, block) = (output.len(), blocks.take(sizes.u32()?.into())?);
+        let start = output.len();
+        let block = blocks.take(sizes.u32()?.into())?;
         let wanted = (block_size as usize).min(total as usize - start);
         let damaged = |cause: &dyn std::fmt::Display| {
             Error::malformed(cause).context(format_args!("block {}", start / block_size as usize))

@@ -154,7 +154,8 @@ impl Importer<'_> {
         });
         let own = &mut self.builder.bundle.nodes[node];
         if let Some((source, _)) = imported {
-            (own.camera, own.light) = (source.camera, source.light.filter(|_| visible));
+            own.camera = source.camera;
+            own.light = source.light.filter(|_| visible);
             own.extras = if own.extras.is_empty() { &source.extras } else { &own.extras }.clone();
         }
         let has_mesh = imported.is_some_and(|(source, drawn)| drawn && source.mesh.is_some());

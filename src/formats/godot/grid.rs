@@ -88,10 +88,8 @@ impl Importer<'_> {
         let Some(mesh_resource) = self.mesh_resource(found.reference("mesh")).await? else {
             return Ok(());
         };
-        let (mesh, name) = (
-            self.mesh(&mesh_resource, &vec![material_ref; mesh_resource.parts.len()])?,
-            self.builder.bundle.nodes[node].name.clone(),
-        );
+        let mesh = self.mesh(&mesh_resource, &vec![material_ref; mesh_resource.parts.len()])?;
+        let name = self.builder.bundle.nodes[node].name.clone();
         let extra =
             ["use_colors", "use_custom_data"].iter().filter(|key| found.flag(key, false)).count();
         if extra > 0 {
@@ -140,7 +138,9 @@ impl Importer<'_> {
 
 /// The 24 ways to turn a cube: one of six first turns, then up to three quarters around Z.
 fn orientation(index: i64) -> DMat3 {
-    let (x, y, z) = (DVec3::X, DVec3::Y, DVec3::Z);
+    let x = DVec3::X;
+    let y = DVec3::Y;
+    let z = DVec3::Z;
     let (second, third) =
         [(y, z), (z, -y), (-y, -z), (-z, y), (y, x), (-y, x)][(index / 4 % 6) as usize];
     let first = DMat3::from_cols(second.cross(third), second, third);

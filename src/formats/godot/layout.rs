@@ -43,7 +43,8 @@ fn unique_names(bundle: &SceneBundle, is_bone: &[bool], reserved: &str) -> Vec<S
             ("", ..) => "Node".into(),
             (name, ..) => name.replace(['.', ':', '@', '/', '"', '%'], "_"),
         };
-        let (number, mut name) = (numbers.entry(plain.clone()).or_insert(1), plain.clone());
+        let number = numbers.entry(plain.clone()).or_insert(1);
+        let mut name = plain.clone();
         while !taken.insert(name.clone()) {
             *number += 1;
             name = format!("{plain}{number}");
@@ -68,11 +69,18 @@ fn split_hint(name: &str) -> (String, Option<(&'static str, bool)>) {
 /// The joints, and the nodes between two of them.
 fn bones(bundle: &SceneBundle, order: &[usize]) -> Vec<bool> {
     let mut is_joint = vec![false; bundle.nodes.len()];
-    bundle.skins.iter().flat_map(|skin| &skin.joints).for_each(|&joint| is_joint[joint] = true);
-    let (mut below, mut above) = (is_joint.clone(), is_joint);
+    for &joint in bundle.skins.iter().flat_map(|skin| &skin.joints) {
+        is_joint[joint] = true;
+    }
+    let mut below = is_joint.clone();
+    let mut above = is_joint;
     let links = order.iter().filter_map(|&node| Some((node, bundle.nodes[node].parent?)));
-    links.clone().for_each(|(node, parent)| below[node] |= below[parent]);
-    links.rev().for_each(|(node, parent)| above[parent] |= above[node]);
+    for (node, parent) in links.clone() {
+        below[node] |= below[parent];
+    }
+    for (node, parent) in links.rev() {
+        above[parent] |= above[node];
+    }
     below.into_iter().zip(above).map(|(below, above)| below && above).collect()
 }
 
@@ -105,12 +113,16 @@ pub(super) fn add_model_nodes(model: &mut Model, tree: &mut Tree, settings: &Pro
         bundle.nodes[*node].skin.is_some() && !parents.contains(node) && !is_bone[*node]
     };
     let (moved, staying): (Vec<_>, Vec<_>) = order.into_iter().partition(moves);
-    let (mut skeleton_of, mut paths) = (FxHashMap::default(), vec![String::new()]);
+    let mut skeleton_of = FxHashMap::default();
+    let mut paths = vec![String::new()];
     let has_options =
         settings.field("_subresources").is_some_and(|all| all.field("nodes").is_some());
-    let below = |path: &str, name: &str| match has_options {
-        true => format!("{:.MAX_PATH_LENGTH$}", format!("{path}{name}/")),
-        false => String::new(),
+    let below = |path: &str, name: &str| {
+        if has_options {
+            format!("{:.MAX_PATH_LENGTH$}", format!("{path}{name}/"))
+        } else {
+            String::new()
+        }
     };
     for index in staying.into_iter().chain(moved) {
         let node = &bundle.nodes[index];
@@ -123,11 +135,13 @@ pub(super) fn add_model_nodes(model: &mut Model, tree: &mut Tree, settings: &Pro
         if let Some(&skeleton) =
             first_joint.filter(|_| moves(&index)).and_then(|it| skeleton_of.get(&it))
         {
-            (parent, local) = (skeleton, LocalPose::IDENTITY);
+            parent = skeleton;
+            local = LocalPose::IDENTITY;
         }
-        let (name, hint) = match takes_hints && !is_bone[index] {
-            true => split_hint(&names[index]),
-            false => (names[index].clone(), None),
+        let (name, hint) = if takes_hints && !is_bone[index] {
+            split_hint(&names[index])
+        } else {
+            (names[index].clone(), None)
         };
         let skeleton = is_bone[index].then(|| {
             let known =

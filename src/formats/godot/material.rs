@@ -43,7 +43,8 @@ pub(super) struct MaterialRef {
 
 /// What Godot draws with where there is no material.
 fn default_grey(name: &str) -> Material<usize> {
-    let (name, base_color) = (name.into(), [0.6, 0.6, 0.6, 1.0]);
+    let name = name.into();
+    let base_color = [0.6, 0.6, 0.6, 1.0];
     Material { name, base_color, metallic: 0.2, roughness: 0.8, ..Material::default() }
 }
 
@@ -140,7 +141,8 @@ impl Importer<'_> {
         let [occlusion, roughness, metallic] =
             match self.texture(found, "orm_texture", TextureRole::Data).await? {
                 Some(texture) => {
-                    (material.metallic, material.roughness) = (1.0, 1.0);
+                    material.metallic = 1.0;
+                    material.roughness = 1.0;
                     [0, 1, 2].map(|channel| Some(ChannelSource::new(texture, channel)))
                 }
                 None => [
@@ -214,10 +216,8 @@ fn binding(
         _ => false,
     };
     let set = if on_second { "uv2" } else { "uv1" };
-    let (offset, scale) = (
-        material.vector(&format!("{set}_offset"), [0.0; 2]),
-        material.vector(&format!("{set}_scale"), [1.0; 2]),
-    );
+    let offset = material.vector(&format!("{set}_offset"), [0.0; 2]);
+    let scale = material.vector(&format!("{set}_scale"), [1.0; 2]);
     // Nearest and linear in turn: plain, with mipmaps, and anisotropic.
     let mode = material.int("texture_filter", 3);
     let filter = if mode % 2 == 0 { Filter::Nearest } else { Filter::Linear };
@@ -256,8 +256,8 @@ fn pixels(image: &Value, role: TextureRole, budget: &Budget) -> Result<Texture> 
     let [width, height] =
         ["width", "height"].map(|key| image.int(key, 0).clamp(0, u32::MAX.into()) as u32);
     budget.limits.check_image(width, height)?;
-    let (texels, count) =
-        (image.bytes("data").chunks_exact(size), width as usize * height as usize);
+    let texels = image.bytes("data").chunks_exact(size);
+    let count = width as usize * height as usize;
     if count == 0 || texels.len() < count {
         return Err(Error::malformed(format_args!(
             "it has {} pixels for {width} by {height}",

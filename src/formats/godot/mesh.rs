@@ -138,9 +138,10 @@ impl Importer<'_> {
             None => self.read_imported_mesh(&key.0).await,
         };
         // Damage in the file that is loading fails the load; in another, it is a warning.
-        let mesh_resource = match key.0.same_file(self.context.path()) {
-            true => Some(mesh_resource?),
-            false => self.tolerate(mesh_resource, &key.0)?,
+        let mesh_resource = if key.0.same_file(self.context.path()) {
+            Some(mesh_resource?)
+        } else {
+            self.tolerate(mesh_resource, &key.0)?
         };
         self.mesh_resources.insert(key, mesh_resource.clone());
         Ok(mesh_resource)
@@ -150,7 +151,8 @@ impl Importer<'_> {
         &mut self,
         mesh: &ResolvedResource,
     ) -> Result<Arc<MeshResource>> {
-        let (mut parts, budget) = (Vec::new(), self.context.budget());
+        let mut parts = Vec::new();
+        let budget = self.context.budget();
         if mesh.class() == "ArrayMesh" {
             for (index, fields) in mesh.list("_surfaces").iter().enumerate() {
                 let geometry = surface::decode(fields, mesh, budget, &mut self.builder.warnings);
@@ -186,12 +188,13 @@ impl Importer<'_> {
         }
         let meshes = self.merge_model(&bundle, path, &settings).await?;
         let parts = meshes.iter().flat_map(|mesh| &mesh.parts).map(|part| {
-            match place == Affine3A::IDENTITY {
-                true => MeshSurface::new(part.geometry.clone(), part.material_ref),
-                false => MeshSurface::new(
+            if place == Affine3A::IDENTITY {
+                MeshSurface::new(part.geometry.clone(), part.material_ref)
+            } else {
+                MeshSurface::new(
                     shapes::transformed(Geometry::clone(&part.geometry), place).into(),
                     part.material_ref,
-                ),
+                )
             }
         });
         Ok(Arc::new(MeshResource {

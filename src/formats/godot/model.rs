@@ -47,7 +47,8 @@ impl Importer<'_> {
     pub async fn model_tree(&mut self, path: &AssetPath) -> Result<Tree> {
         let loading = self.context.load_value::<SceneBundle>(Request::new(path).data_optional());
         let settings = self.import_settings(path).await?;
-        let (mut bundle, mut root) = (loading.await?, LocalPose::IDENTITY);
+        let mut bundle = loading.await?;
+        let mut root = LocalPose::IDENTITY;
         let scale = settings.field("nodes/root_scale").and_then(Value::number).unwrap_or(1.0);
         if !settings.flag("nodes/apply_root_scale", true) {
             root.scale = DVec3::splat(scale);
@@ -150,16 +151,18 @@ pub(super) fn options<'a>(settings: &'a Properties, group: &str, name: &str) -> 
 }
 
 fn scaled(bundle: &SceneBundle, scale: f64) -> SceneBundle {
-    let (mut bundle, space) = (bundle.clone(), Space::Y_UP.with_unit(scale));
-    bundle.nodes.iter_mut().for_each(|node| node.local.translation *= scale);
+    let mut bundle = bundle.clone();
+    let space = Space::Y_UP.with_unit(scale);
+    for node in bundle.nodes.iter_mut() {
+        node.local.translation *= scale;
+    }
     for primitive in bundle.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
         space.geometry(Arc::make_mut(&mut primitive.geometry));
     }
     for skin in &mut bundle.skins {
-        Arc::make_mut(skin)
-            .inverse_binds
-            .iter_mut()
-            .for_each(|bind| bind.translation *= scale as f32);
+        for bind in Arc::make_mut(skin).inverse_binds.iter_mut() {
+            bind.translation *= scale as f32;
+        }
     }
     let channels = bundle.clips.iter_mut().flat_map(|clip| &mut Arc::make_mut(clip).channels);
     for channel in channels.filter(|channel| channel.property == Property::Translation) {

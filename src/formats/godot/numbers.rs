@@ -20,8 +20,8 @@ fn length(class: &str) -> Option<usize> {
 
 /// Checks the arguments of `class(…)`.
 pub(super) fn check(class: &str, numbers: &[f64]) -> Result<()> {
-    let (item, found) =
-        (class.strip_prefix("Packed").and_then(|it| it.strip_suffix("Array")), numbers.len());
+    let item = class.strip_prefix("Packed").and_then(|it| it.strip_suffix("Array"));
+    let found = numbers.len();
     match (length(class), item.and_then(length)) {
         (Some(wanted), _) if found != wanted => return Err(miscounted(class, wanted, found)),
         (_, Some(row)) if !found.is_multiple_of(row) => {

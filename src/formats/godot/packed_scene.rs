@@ -23,7 +23,11 @@ pub(super) fn nodes(scene: &Resource) -> Result<Vec<NodeEntry>> {
         || integers.next().ok_or_else(|| Error::malformed("the scene's nodes are cut short"));
     let mut nodes = Vec::new();
     for _ in 0..bundled.int("node_count", 0) {
-        let (parent, _owner, class, name, instance) = (next()?, next()?, next()?, next()?, next()?);
+        let parent = next()?;
+        let _owner = next()?;
+        let class = next()?;
+        let name = next()?;
+        let instance = next()?;
         let properties = (0..next()?).map(|_| {
             Ok((text("names", next()? & (FLAG - 1))?, entry("variants", next()?)?.clone()))
         });

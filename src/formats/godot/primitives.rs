@@ -50,10 +50,10 @@ pub(super) fn build(mesh: &ResolvedResource, budget: &Budget) -> Result<Option<G
     };
     if mesh.flag("flip_faces", false) {
         geometry.flip_winding();
-        let normals = geometry.normals().map(|all| all.iter().map(|it| it.map(|n| -n)).collect());
-        normals
-            .into_iter()
-            .for_each(|it| geometry.set_attribute(Attribute::new(Semantic::Normal, it)));
+        if let Some(normals) = geometry.normals() {
+            let flipped = normals.iter().map(|normal| normal.map(|n| -n)).collect();
+            geometry.set_attribute(Attribute::new(Semantic::Normal, flipped));
+        }
     }
     geometry.validate()?;
     Ok(Some(geometry))
@@ -77,7 +77,9 @@ fn cuboid(size: Vec3, [x, y, z]: [u32; 3], ridge: Option<f32>) -> Geometry {
             uvs.reverse();
         }
         if let Some(ridge) = ridge {
-            corners.iter_mut().filter(|it| it.y > 0.0).for_each(|it| it.x = (ridge - 0.5) * size.x);
+            for it in corners.iter_mut().filter(|it| it.y > 0.0) {
+                it.x = (ridge - 0.5) * size.x;
+            }
         }
         if index != 4 || ridge.is_none() {
             shape.face(corners, uvs, cells);
@@ -98,7 +100,8 @@ fn plane(mesh: &ResolvedResource, side: f32, facing: i64, cells: [u32; 2]) -> Ge
 }
 
 fn sphere(mesh: &ResolvedResource, segments: u32, bands: u32) -> Geometry {
-    let (is_half, mut shape) = (mesh.flag("is_hemisphere", false), Shape::default());
+    let is_half = mesh.flag("is_hemisphere", false);
+    let mut shape = Shape::default();
     let radii = Vec2::new(
         mesh.float("radius", 0.5),
         mesh.float("height", 1.0) * if is_half { 1.0 } else { 0.5 },
@@ -118,8 +121,8 @@ fn sphere(mesh: &ResolvedResource, segments: u32, bands: u32) -> Geometry {
 
 /// The side has the upper half of the texture, and the caps share the lower.
 fn cylinder(mesh: &ResolvedResource, segments: u32, bands: u32) -> Geometry {
-    let (radii, height) =
-        (["top_radius", "bottom_radius"].map(|it| mesh.float(it, 0.5)), mesh.float("height", 2.0));
+    let radii = ["top_radius", "bottom_radius"].map(|it| mesh.float(it, 0.5));
+    let height = mesh.float("height", 2.0);
     let mut shape = Shape::default();
     shape.revolve(&shapes::side_rings(radii, height, bands, 0.5), segments);
     for (cap, radius, side, u) in
@@ -139,8 +142,10 @@ fn cylinder(mesh: &ResolvedResource, segments: u32, bands: u32) -> Geometry {
 }
 
 fn torus(mesh: &ResolvedResource, segments: u32, bands: u32) -> Geometry {
-    let (inner, outer) = (mesh.float("inner_radius", 0.5), mesh.float("outer_radius", 1.0));
-    let (middle, thickness) = ((inner + outer) / 2.0, (outer - inner).abs() / 2.0);
+    let inner = mesh.float("inner_radius", 0.5);
+    let outer = mesh.float("outer_radius", 1.0);
+    let middle = (inner + outer) / 2.0;
+    let thickness = (outer - inner).abs() / 2.0;
     // From the inner edge, over the top and back below.
     let rings = (0..=bands).map(|band| {
         let (sin, cos) = (TAU * (band % bands) as f32 / bands as f32).sin_cos();

@@ -19,7 +19,8 @@ pub(super) struct Bones {
 impl Importer<'_> {
     /// Adds the nodes of the bones that a scene defines itself, if `item` is a skeleton.
     pub fn add_bones(&mut self, emitted: &mut EmittedNodes, item: usize) -> Result<()> {
-        let (skeleton, first) = (&emitted.tree.items[item], self.builder.bundle.nodes.len());
+        let skeleton = &emitted.tree.items[item];
+        let first = self.builder.bundle.nodes.len();
         if &*skeleton.class != "Skeleton3D" || skeleton.origin.is_some() {
             return Ok(());
         }
@@ -48,13 +49,13 @@ impl Importer<'_> {
             };
             if let Some(bone) = bones(emitted, skeleton).into_iter().find(named) {
                 let node = &mut self.builder.bundle.nodes[node];
-                (node.parent, node.local) = (Some(bone), LocalPose::IDENTITY);
+                node.parent = Some(bone);
+                node.local = LocalPose::IDENTITY;
             }
         }
         for (bone, node) in bones(emitted, index).into_iter().enumerate() {
-            let (local, part) = (&mut self.builder.bundle.nodes[node].local, |it| {
-                item.numbers(&format!("bones/{bone}/{it}"))
-            });
+            let local = &mut self.builder.bundle.nodes[node].local;
+            let part = |it| item.numbers(&format!("bones/{bone}/{it}"));
             local.translation =
                 part("position").try_into().map_or(local.translation, DVec3::from_array);
             local.scale = part("scale").try_into().map_or(local.scale, DVec3::from_array);
@@ -149,7 +150,8 @@ fn rest_skin(skeleton: &impl Fields, bones: &[usize]) -> Result<Skin> {
     let mut rests: Vec<Option<DAffine3>> = vec![None; bones.len()];
     for start in 0..bones.len() {
         // Climbs to a bone that is known, then comes down again.
-        let (mut chain, mut at) = (Vec::new(), start);
+        let mut chain = Vec::new();
+        let mut at = start;
         while let Some(None) = rests.get(at) {
             if chain.len() > bones.len() {
                 return Err(Error::malformed("a bone is its own ancestor"));

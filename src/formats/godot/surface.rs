@@ -128,7 +128,8 @@ impl<'a> Surface<'a> {
 
     /// A buffer with a row of at least `least` bytes for each vertex.
     fn buffer(&self, key: &str, least: usize) -> Result<Column<'a>> {
-        let (bytes, count) = (self.fields.bytes(key), self.count);
+        let bytes = self.fields.bytes(key);
+        let count = self.count;
         let stride = bytes.len() / count;
         if stride < least {
             let cause = format_args!("{key} has {} bytes for {count} vertices", bytes.len());
@@ -148,7 +149,8 @@ impl<'a> Surface<'a> {
 
     /// `bytes` has room for all the vertices.
     fn frames(&self, bytes: &[u8]) -> VertexArrays {
-        let (first, whole) = (self.position_size(), self.vertex_size());
+        let first = self.position_size();
+        let whole = self.vertex_size();
         let mut points = Column { bytes: &bytes[..whole * self.count], stride: whole, offset: 0 };
         let mut rest = points.at(first);
         if self.has(POSITIONS_FIRST) {
@@ -156,7 +158,8 @@ impl<'a> Surface<'a> {
             points = Column { bytes: head, stride: first, offset: 0 };
             rest = Column { bytes: tail, stride: (whole - first).max(1), offset: 0 };
         }
-        let (mut normals, mut tangents) = (Vec::new(), Vec::new());
+        let mut normals = Vec::new();
+        let mut tangents = Vec::new();
         if self.has(COMPRESSED) {
             let [x, y, z, size @ ..] = self.fields.vector("aabb", [0.0; 6]);
             let place = |share| (Vec3::new(x, y, z) + Vec3::from(share) * Vec3::from(size)).into();
@@ -187,9 +190,10 @@ impl<'a> Surface<'a> {
             tangents =
                 places.map(|(u, v)| octahedral([u, v.abs()]).extend(v.signum()).into()).collect();
         }
-        let positions = match self.has(FLAT) {
-            true => points.floats().map(|[x, y]| [x, y, 0.0]).collect(),
-            false => points.floats().collect(),
+        let positions = if self.has(FLAT) {
+            points.floats().map(|[x, y]| [x, y, 0.0]).collect()
+        } else {
+            points.floats().collect()
         };
         VertexArrays { positions, normals, tangents }
     }
@@ -208,10 +212,12 @@ impl<'a> Surface<'a> {
             // Coordinates that leave the unit square are stored around its centre, scaled down.
             let widen =
                 |share| ((Vec2::from(share) - 0.5) * Vec2::from_slice(&scales[2 * set..])).into();
-            let uvs: Vec<[f32; 2]> = match self.has(COMPRESSED) {
-                false => column.floats().collect(),
-                true if scales == [0.0; 4] => column.unorms().collect(),
-                true => column.unorms().map(widen).collect(),
+            let uvs: Vec<[f32; 2]> = if !self.has(COMPRESSED) {
+                column.floats().collect()
+            } else if scales == [0.0; 4] {
+                column.unorms().collect()
+            } else {
+                column.unorms().map(widen).collect()
             };
             geometry.set_attribute(Attribute::new(Semantic::TexCoord(set as u32), uvs));
             column = column.at(uv_size);
@@ -223,8 +229,8 @@ impl<'a> Surface<'a> {
         let sets = if self.has(EIGHT_WEIGHTS) { 2 } else { 1 };
         let column = self.buffer("skin_data", 16 * sets)?;
         for set in 0..sets {
-            let (joints, weights) =
-                (column.at(8 * set).shorts(), column.at(8 * (sets + set)).unorms());
+            let joints = column.at(8 * set).shorts();
+            let weights = column.at(8 * (sets + set)).unorms();
             geometry = geometry.with_influences(set as u32, joints.collect(), weights.collect());
         }
         geometry.normalize_weights();
@@ -237,7 +243,8 @@ impl<'a> Surface<'a> {
         mesh: &impl Fields,
         budget: &Budget,
     ) -> Result<()> {
-        let (names, bytes) = (mesh.list("_blend_shape_names"), self.fields.bytes("blend_shapes"));
+        let names = mesh.list("_blend_shape_names");
+        let bytes = self.fields.bytes("blend_shapes");
         let shapes = bytes.chunks_exact(self.vertex_size() * self.count);
         if shapes.len() < names.len() {
             return Err(Error::malformed("its blend shapes are cut short"));
@@ -264,7 +271,8 @@ impl<'a> Surface<'a> {
     }
 
     fn add_indices(&self, geometry: &mut Geometry) -> Result<()> {
-        let (bytes, count) = (self.fields.bytes("index_data"), self.fields.int("index_count", 0));
+        let bytes = self.fields.bytes("index_data");
+        let count = self.fields.int("index_count", 0);
         geometry.indices = match (bytes.len() as i64).checked_div(count) {
             None => None,
             Some(2) => {

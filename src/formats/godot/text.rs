@@ -27,7 +27,8 @@ pub(super) fn parse(text: &str, path: AssetPath, budget: &Budget) -> Result<Docu
 
 /// The assignments of all the sections of a settings file.
 pub(super) fn parse_settings(text: &str, budget: &Budget) -> Result<Properties> {
-    let (mut parser, mut all) = (Parser::new(text, budget), Properties::default());
+    let mut parser = Parser::new(text, budget);
+    let mut all = Properties::default();
     while parser.peek().is_some() {
         let section = parser.heading().and_then(|_| parser.assignments());
         all.extend(section.map_err(|error| parser.locate(error))?);
@@ -90,9 +91,11 @@ impl<'a> Parser<'a> {
             }
             _ => return Err(foreign()),
         }
-        let (mut document, mut has_main) = (Document::new(path), false);
+        let mut document = Document::new(path);
+        let mut has_main = false;
         while self.peek().is_some() {
-            let ((tag, heading), properties) = (self.heading()?, self.assignments()?);
+            let (tag, heading) = self.heading()?;
+            let properties = self.assignments()?;
             let text = |key| heading.get(key).and_then(Value::as_text).cloned();
             match tag {
                 "ext_resource" => {
@@ -195,7 +198,8 @@ impl<'a> Parser<'a> {
     fn heading(&mut self) -> Result<(&'a str, Properties)> {
         self.expect(b'[')?;
         self.budget.spend(2, size_of::<NodeEntry>())?;
-        let (tag, mut attributes) = (self.word(), Properties::default());
+        let tag = self.word();
+        let mut attributes = Properties::default();
         while !self.eat(b']') {
             let key = self.word();
             self.expect(b'=')?;

@@ -123,7 +123,8 @@ impl Importer<'_> {
     }
 
     async fn compose_entries(&mut self, document: &Arc<Document>) -> Result<Tree> {
-        let (mut tree, mut items) = (Tree::default(), Vec::<Option<usize>>::new());
+        let mut tree = Tree::default();
+        let mut items = Vec::<Option<usize>>::new();
         for (index, entry) in document.nodes.iter().enumerate() {
             let parent = match &entry.parent {
                 _ if index == 0 => None,
@@ -153,7 +154,8 @@ impl Importer<'_> {
         entry: &NodeEntry,
         parent: Option<usize>,
     ) -> Result<Option<usize>> {
-        let (name, is_root) = (entry.name.clone(), tree.items.is_empty());
+        let name = entry.name.clone();
+        let is_root = tree.items.is_empty();
         if entry.class.is_none() && entry.instance.is_none() && !is_root {
             let changed = parent.and_then(|parent| tree.children.get(&(parent, name)).copied());
             if changed.is_none() {

@@ -29,7 +29,8 @@ impl Loader for ObjLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
-        let (bytes, read) = (context.bytes().await?, |path| context.read(path));
+        let bytes = context.bytes().await?;
+        let read = |path| context.read(path);
         let document = Document::obj(&bytes, context.path(), Convention::Gltf, context, read);
         document.await?.into_bundle(context).await
     }
@@ -76,7 +77,9 @@ impl Document {
             if error.kind() != ErrorKind::Malformed {
                 return Err(error);
             }
-            outline::first_error(&text).map_or(Ok(()), Err)?;
+            if let Some(error) = outline::first_error(&text) {
+                return Err(error);
+            }
             warnings.add("references to normals or coordinates that are absent are left out");
             parse(&outline::without_dangling_references(&complete))
         })?;
@@ -113,7 +116,8 @@ async fn libraries<F: Future<Output = Result<Bytes>>>(
     read: impl Fn(AssetPath) -> F,
     warnings: &mut Warnings,
 ) -> Result<String> {
-    let (mut all, mut seen) = (String::new(), rustc_hash::FxHashSet::default());
+    let mut all = String::new();
+    let mut seen = rustc_hash::FxHashSet::default();
     let stem = model.stem();
     for name in outline.libraries.iter().flat_map(|line| outline::library_names(line)) {
         let stated = model.join(name);
@@ -137,7 +141,8 @@ async fn libraries<F: Future<Output = Result<Bytes>>>(
 
 /// The relative path from the model's folder to the library's: empty, or ending in a slash.
 fn relative_folder(model: &AssetPath, library: &AssetPath) -> String {
-    let (from, to) = (model.join(""), library.join(""));
+    let from = model.join("");
+    let to = library.join("");
     let [from, to] = [&from, &to].map(|it| it.file().split_terminator('/').collect::<Vec<_>>());
     let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
     let steps = from[shared..].iter().map(|_| "..").chain(to[shared..].iter().copied());

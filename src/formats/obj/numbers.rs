@@ -27,7 +27,8 @@ fn arguments(rest: &str) -> impl Iterator<Item = &str> + Clone {
 /// decimal commas. A comma counts as a decimal one only between digits, in a statement of at least
 /// `least` numbers with no decimal point. Otherwise it may separate numbers, or thousands.
 fn count<'a>(words: impl Iterator<Item = &'a str> + Clone, least: usize) -> Result<(usize, bool)> {
-    let (mut found, mut with_comma) = (0, None);
+    let mut found = 0;
+    let mut with_comma = None;
     for word in words.clone() {
         found += 1;
         if is_number(word.as_bytes()) {
@@ -81,10 +82,14 @@ fn check_statement(keyword: &str, rest: &str) -> Result<bool> {
 
 /// Checks the numbers of an OBJ file, and returns its text with points for decimal commas.
 pub(super) fn checked_model(text: &str) -> Result<Cow<'_, str>> {
-    let (mut fixed, mut copied) = (String::new(), 0);
-    let (mut start, mut end, mut first_line) = (0, 0, 1);
+    let mut fixed = String::new();
+    let mut copied = 0;
+    let mut start = 0;
+    let mut end = 0;
+    let mut first_line = 1;
     // The numbers that have a decimal comma: how many, and the last with its line.
-    let (mut commas, mut last) = (0, (0, String::new()));
+    let mut commas = 0;
+    let mut last = (0, String::new());
     for (index, line) in text.split_inclusive('\n').enumerate() {
         end += line.len();
         let is_continued =
@@ -93,9 +98,10 @@ pub(super) fn checked_model(text: &str) -> Result<Cow<'_, str>> {
             continue;
         }
         let statement = &text[start..end];
-        let joined = match first_line == index + 1 {
-            true => Cow::Borrowed(statement),
-            false => statement.replace('\\', " ").into(),
+        let joined = if first_line == index + 1 {
+            Cow::Borrowed(statement)
+        } else {
+            statement.replace('\\', " ").into()
         };
         let (keyword, rest) = split(&joined);
         if check_statement(keyword, rest).map_err(on_line(first_line))? {

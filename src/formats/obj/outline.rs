@@ -66,9 +66,12 @@ pub(super) fn starts_like_obj(head: &str) -> bool {
 
 impl<'a> Outline<'a> {
     pub fn of(text: &'a str) -> Result<Self> {
-        let (mut outline, mut group, mut groups) = (Self::default(), 0, FxHashMap::default());
+        let mut outline = Self::default();
+        let mut group = 0;
+        let mut groups = FxHashMap::default();
         // Whether an object or group has no face yet, and how many vertices the last one had seen.
-        let (mut is_new, mut seen) = (false, 0);
+        let mut is_new = false;
+        let mut seen = 0;
         for (_, keyword, rest) in statements(text) {
             if matches!(keyword, "f" | "l" | "p") && std::mem::take(&mut is_new) {
                 outline.objects_reusing_vertices += usize::from(seen == outline.vertices);

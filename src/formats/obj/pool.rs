@@ -48,8 +48,10 @@ pub(super) fn with_vertices_per_object(text: &str, budget: &Budget) -> Result<Op
             pools[kind].lines.push((line, 0, 0));
         }
     }
-    let (mut output, mut face) = (String::with_capacity(text.len()), String::new());
-    let (mut object, mut has_objects) = (1, false);
+    let mut output = String::with_capacity(text.len());
+    let mut face = String::new();
+    let mut object = 1;
+    let mut has_objects = false;
     for line in text.lines() {
         let (keyword, rest) = split(line);
         has_objects |= keyword == "o";

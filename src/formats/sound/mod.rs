@@ -94,7 +94,8 @@ impl Sound {
         let (track, stated) = (track.id, track.num_frames);
         let decoder = symphonia::default::get_codecs().make_audio_decoder(codec, &<_>::default());
         let mut decoder = decoder.map_err(convert_error)?;
-        let (mut samples, mut part) = (Vec::new(), Vec::<f32>::new());
+        let mut samples = Vec::new();
+        let mut part = Vec::<f32>::new();
         loop {
             check_cancelled()?;
             let packet = match reader.next_packet() {

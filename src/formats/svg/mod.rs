@@ -59,15 +59,17 @@ impl Loader for SvgLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<Texture> {
-        let (tree, limits) = (parse(&context.bytes().await?.text()?, context)?, context.limits());
+        let tree = parse(&context.bytes().await?.text()?, context)?;
+        let limits = context.limits();
         let SvgSettings { width, height } = context.settings()?;
-        let (own_width, own_height) = (tree.size().width(), tree.size().height());
+        let own_width = tree.size().width();
+        let own_height = tree.size().height();
         let scales = [(width, own_width), (height, own_height)];
         let scales = scales.into_iter().filter_map(|(side, own)| Some(side? as f32 / own));
         let scale = scales.reduce(f32::min).unwrap_or(1.0);
         let pixels = |own: f32| ((own * scale).round() as u32).max(1);
-        let (width, height) =
-            (width.unwrap_or(pixels(own_width)), height.unwrap_or(pixels(own_height)));
+        let width = width.unwrap_or(pixels(own_width));
+        let height = height.unwrap_or(pixels(own_height));
         check_canvas(width, height, limits)?;
 
         let margin = |side: u32, own: f32| (side as f32 - own * scale) / 2.0;
@@ -83,7 +85,8 @@ impl Loader for SvgLoader {
 }
 
 fn parse(text: &str, context: &LoadContext) -> Result<Tree> {
-    let (path, budget) = (Printable(context.path().as_str()), context.budget());
+    let path = Printable(context.path().as_str());
+    let budget = context.budget();
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     let xml = roxmltree::Document::parse_with_options(text, options).map_err(Error::malformed)?;
     let is_drawn = |node: &roxmltree::Node| {
@@ -165,8 +168,8 @@ fn check_patterns(group: &Group, above: Transform, limits: &Limits) -> Result<()
             let paints = [path.fill().map(|it| it.paint()), path.stroke().map(|it| it.paint())];
             paints.into_iter().try_for_each(|paint| {
                 let Some(Paint::Pattern(pattern)) = paint else { return Ok(()) };
-                let ((x, y), tile) =
-                    (view.pre_concat(pattern.transform()).get_scale(), pattern.rect());
+                let (x, y) = view.pre_concat(pattern.transform()).get_scale();
+                let tile = pattern.rect();
                 check_canvas((tile.width() * x) as u32, (tile.height() * y) as u32, limits)
                     .map_err(|error| error.context("a pattern's tile"))?;
                 check_patterns(pattern.root(), Transform::from_scale(x, y), limits)

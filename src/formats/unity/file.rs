@@ -44,7 +44,8 @@ impl File {
         }
         budget.spend(bytes.len(), 1)?;
         let text = bytes.text()?.into_owned();
-        let (mut entries, mut at) = (Vec::<Entry>::new(), 0);
+        let mut entries = Vec::<Entry>::new();
+        let mut at = 0;
         for (index, line) in text.split_inclusive('\n').enumerate() {
             at += line.len();
             if let Some(header) = line.strip_prefix("--- ") {

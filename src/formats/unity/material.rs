@@ -169,7 +169,8 @@ impl Importer {
             return Ok(self.builder.use_default_material_for(reference.clone()));
         }
         let absent = Error::new(ErrorKind::NotFound, format_args!("it has no material {id}"));
-        let (index, project) = (*index.ok_or(absent.in_file(&path))?, &self.project);
+        let index = *index.ok_or(absent.in_file(&path))?;
+        let project = &self.project;
         model.document.add_material(
             index,
             reference.clone(),
@@ -236,8 +237,8 @@ impl Importer {
         let tiling = |key: &str, default| {
             from.values.get(*base).map_or([default; 2], |it| it[key].floats(["x", "y"], default))
         };
-        let (offset, scale) =
-            (Vec2::from(tiling("m_Offset", 0.0)), Vec2::from(tiling("m_Scale", 1.0)));
+        let offset = Vec2::from(tiling("m_Offset", 0.0));
+        let scale = Vec2::from(tiling("m_Scale", 1.0));
         let transform = uv_transform(offset, 0.0, scale);
 
         for (slot, property, strength) in inputs {
@@ -273,7 +274,8 @@ impl Importer {
     fn repack(&mut self, from: &Properties, material: &mut Material<usize>) {
         use TextureSlot::{BaseColor, MetallicRoughness, Occlusion};
         let mut take = |slot| material.textures.extract_if(.., |it| it.slot == slot).next();
-        let (gloss, occlusion) = (take(MetallicRoughness), take(Occlusion));
+        let gloss = take(MetallicRoughness);
+        let occlusion = take(Occlusion);
         let in_base = from.number("_SmoothnessTextureChannel") == Some(1.0);
         let smoothness_map =
             if in_base { material.texture(BaseColor).cloned() } else { gloss.clone() };

@@ -70,7 +70,8 @@ impl Importer {
                     || Error::new(ErrorKind::NotFound, format_args!("it has no mesh {id}"));
                 return Ok(model.meshes[*index.ok_or_else(absent)?].clone());
             }
-            let (fields, mut warnings) = (self.fields(&path, id, CLASS).await?, Vec::new());
+            let fields = self.fields(&path, id, CLASS).await?;
+            let mut warnings = Vec::new();
             let mesh = parse(&fields, self.budget(), &mut warnings)?;
             self.builder
                 .warnings
@@ -150,8 +151,8 @@ fn add_faces(
     let buffer =
         vertex_data::hex(&fields["m_IndexBuffer"]).map_err(|it| it.context("m_IndexBuffer"))?;
     let width = if fields["m_IndexFormat"].flag() == Some(true) { 4 } else { 2 };
-    let (corners, sizes) =
-        (polygons.corners.to_mut(), polygons.face_sizes.insert(Vec::new().into()));
+    let corners = polygons.corners.to_mut();
+    let sizes = polygons.face_sizes.insert(Vec::new().into());
     for (slot, submesh) in (0..).zip(fields["m_SubMeshes"].items()) {
         let number = |key: &str| submesh[key].integer::<u32>().unwrap_or(0);
         let size = match number("topology") {
@@ -166,7 +167,8 @@ fn add_faces(
         let bytes = buffer.get(number("firstByte") as usize..);
         let bytes = bytes.and_then(|rest| rest.get(..faces.checked_mul(size as usize * width)?));
         let short = || Error::malformed(format_args!("submesh {slot} runs past m_IndexBuffer"));
-        let (indices, base) = (bytes.ok_or_else(short)?.chunks_exact(width), number("baseVertex"));
+        let indices = bytes.ok_or_else(short)?.chunks_exact(width);
+        let base = number("baseVertex");
         budget.afford(corners.len() + indices.len(), 16)?;
         corners.extend(indices.map(|index| vertex_data::unsigned(index).saturating_add(base)));
         sizes.to_mut().extend(std::iter::repeat_n(size, faces));

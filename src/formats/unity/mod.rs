@@ -83,7 +83,8 @@ impl Importer {
         for entry in file.entries.iter().filter(|entry| entry.class == mesh::CLASS) {
             let reference = Reference::InFile(path.clone(), entry.id);
             let data = self.read_mesh(&reference).await?;
-            let (name, renderer) = (data.name.clone(), Some(Renderer::default()));
+            let name = data.name.clone();
+            let renderer = Some(Renderer::default());
             self.meshes.insert(reference.clone(), Some(data));
             template.objects.push(Object {
                 name,
@@ -135,7 +136,9 @@ impl<L: Loader<Asset = SceneBundle>> Loader for ModelLoader<L> {
             clip.channels.retain_mut(|channel| {
                 let node =
                     assembly.node_of_object.get(model.first_node + channel.node).copied().flatten();
-                node.inspect(|&node| channel.node = node).is_some()
+                let Some(node) = node else { return false };
+                channel.node = node;
+                true
             });
             assembly.bundle.clips.push(clip.into());
         }

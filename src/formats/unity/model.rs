@@ -48,11 +48,13 @@ impl Importer {
     }
 
     async fn import_model(&mut self, path: &AssetPath) -> Result<Model> {
-        let (bytes, meta) = (self.read(path).await?, meta_of(path));
+        let bytes = self.read(path).await?;
+        let meta = meta_of(path);
         let settings = self.project.read(meta.clone()).await?;
         let settings = Yaml::parse(&settings.text()?, 1, self.budget());
         let settings = settings.map_err(|error| error.in_file(&meta))?;
-        let (settings, context) = (&settings["ModelImporter"], self.project.context.clone());
+        let settings = &settings["ModelImporter"];
+        let context = self.project.context.clone();
         let is_obj = path.has_extension("obj");
         let mut document = if is_obj {
             let read = |path| self.project.read(path);
@@ -192,7 +194,9 @@ fn object(
 fn meshes(shapes: &SceneBundle) -> Vec<Arc<MeshData>> {
     let mut first_users = vec![None; shapes.meshes.len()];
     for (index, node) in shapes.nodes.iter().enumerate().rev() {
-        node.mesh.into_iter().for_each(|mesh| first_users[mesh] = Some((index, node)));
+        if let Some(mesh) = node.mesh {
+            first_users[mesh] = Some((index, node));
+        }
     }
     let meshes = shapes.meshes.iter().zip(first_users).map(|(mesh, user)| {
         let parts = mesh.primitives.iter().map(|it| it.geometry.clone()).enumerate().collect();

@@ -46,11 +46,11 @@ fn listed<'a>(
     table: &'a [IdRow],
     names: impl Iterator<Item = &'a str>,
 ) -> impl Iterator<Item = (&'a IdRow<'a>, usize)> {
-    let (mut indices_by_name, mut repeats) =
-        (FxHashMap::<_, Vec<_>>::default(), FxHashMap::default());
-    names
-        .enumerate()
-        .for_each(|(index, name)| indices_by_name.entry(name).or_default().push(index));
+    let mut indices_by_name = FxHashMap::<_, Vec<_>>::default();
+    let mut repeats = FxHashMap::default();
+    for (index, name) in names.enumerate() {
+        indices_by_name.entry(name).or_default().push(index);
+    }
     table.iter().filter_map(move |row| {
         let repeat = repeats.entry((row.class, row.name)).and_modify(|it| *it += 1).or_insert(0);
         let indices_by_name = indices_by_name.get(row.name)?;
@@ -84,8 +84,10 @@ pub(super) fn asset_ids<'a>(
 pub(super) fn with_ids(objects: Vec<Object>, table: &[IdRow]) -> Template {
     // Keeps the memory linear in a chain of any depth.
     const MAX_PATH_LENGTH: usize = 4096;
-    let (mut ids, mut paths) = (FxHashMap::default(), Vec::<Rc<str>>::new());
-    let (mut taken, mut repeats) = (FxHashSet::default(), FxHashMap::default());
+    let mut ids = FxHashMap::default();
+    let mut paths = Vec::<Rc<str>>::new();
+    let mut taken = FxHashSet::default();
+    let mut repeats = FxHashMap::default();
     // Each object's index, or that of the helper node that draws for it.
     let mut renderer_objects: Vec<_> = (0..objects.len()).collect();
     for (index, Object { name, parent, renderer, .. }) in objects.iter().enumerate() {
@@ -124,7 +126,9 @@ pub(super) fn with_ids(objects: Vec<Object>, table: &[IdRow]) -> Template {
                 Component::Light => objects[object].light.is_some(),
                 Component::Camera => objects[object].camera.is_some(),
             };
-            ids.extend(exists.then(|| (hashed_id(class, &name, 0), (object, part))));
+            if exists {
+                ids.insert(hashed_id(class, &name, 0), (object, part));
+            }
         }
     }
     let names = ["//RootNode"].into_iter().chain(objects[1..].iter().map(|object| &*object.name));

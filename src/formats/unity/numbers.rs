@@ -94,7 +94,9 @@ fn check_value(above: &str, key: &str, value: &Yaml) -> Result<()> {
 pub(super) fn check_override(part: Component, field: &str, rest: &str, value: &Yaml) -> Result<()> {
     let Yaml::Text(text, line) = value else { return Ok(()) };
     let index = rest.strip_prefix("Array.data[").and_then(|rest| rest.strip_suffix(']'));
-    index.map_or(Ok(()), |index| check_text(Kind::Count, index, *line))?;
+    if let Some(index) = index {
+        check_text(Kind::Count, index, *line)?;
+    }
     let kind = match kind_of("", field) {
         _ if part == Component::Renderer && rest == "Array.size" => Some(Kind::Count),
         Some(Kind::Vector) => kind_of(field, rest),

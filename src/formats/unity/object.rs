@@ -145,7 +145,8 @@ impl Assignment<'_> {
 
 impl Object {
     pub fn set(&mut self, part: Component, assignment: &Assignment) {
-        let (Assignment { value, file, .. }, local) = (assignment, &mut self.local);
+        let Assignment { value, file, .. } = assignment;
+        let local = &mut self.local;
         const XYZ: [&str; 3] = ["x", "y", "z"];
         match (part, assignment.field) {
             (Component::Object, "m_Name") => self.name = value.text().to_owned(),

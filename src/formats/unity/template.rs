@@ -111,7 +111,8 @@ impl Importer {
         let transforms =
             own().filter(|it| Component::of_class(it.0.class) == Some(Component::Transform));
         let written_out: FxHashSet<_> = transforms.map(|(_, fields)| instance_of(fields)).collect();
-        let (mut instances, mut places) = (Vec::new(), FxHashMap::default());
+        let mut instances = Vec::new();
+        let mut places = FxHashMap::default();
         for (entry, fields) in &parsed {
             if entry.class != INSTANCE || entry.stripped || written_out.contains(&entry.id) {
                 continue;
@@ -173,7 +174,9 @@ impl Importer {
                 }
             }
         }
-        of_class(LOD_GROUP).for_each(|(_, fields)| template.mark_coarse_levels(fields));
+        for (_, fields) in of_class(LOD_GROUP) {
+            template.mark_coarse_levels(fields);
+        }
         Ok(template)
     }
 }
@@ -199,7 +202,9 @@ impl Template {
         let first = self.objects.len();
         self.objects.extend(other.objects.iter().cloned().map(|mut object| {
             let bones = object.renderer.iter_mut().flat_map(|renderer| &mut renderer.bones);
-            bones.chain([&mut object.parent]).flatten().for_each(|index| *index += first);
+            for index in bones.chain([&mut object.parent]).flatten() {
+                *index += first;
+            }
             object
         }));
         let Some(instance) = instance else { return };
@@ -231,7 +236,8 @@ impl Template {
         file: &AssetPath,
         budget: &Budget,
     ) -> Result<bool> {
-        let (changes, mut lost) = (instance.changes, false);
+        let changes = instance.changes;
+        let mut lost = false;
         if let Some(root) = instance.root() {
             self.objects[root].parent = self.object(&changes["m_TransformParent"]);
         }
@@ -247,7 +253,8 @@ impl Template {
                 _ => &change["value"],
             };
             numbers::check_override(part, field, rest, value)?;
-            let (object, ids) = (&mut self.objects[index], &self.ids);
+            let object = &mut self.objects[index];
+            let ids = &self.ids;
             let before = object.byte_size();
             object.set(part, &Assignment { field, rest, value, file, ids });
             budget.spend(1, object.byte_size().saturating_sub(before))?;

@@ -65,7 +65,8 @@ fn format(number: usize, version: u32) -> Option<(Kind, usize)> {
 
 impl Channel {
     fn number(&self, bytes: &[u8]) -> f32 {
-        let (value, bits) = (unsigned(bytes), 8 * self.width as u32);
+        let value = unsigned(bytes);
+        let bits = 8 * self.width as u32;
         let full = (u32::MAX >> (32 - bits)) as f32;
         match self.kind {
             Kind::Float if bits == 32 => f32::from_bits(value),
@@ -85,19 +86,22 @@ impl Channel {
 
 impl VertexData {
     pub fn parse(mesh: &Yaml) -> Result<Self> {
-        let (data, version) = (&mesh["m_VertexData"], mesh["serializedVersion"].integer());
+        let data = &mesh["m_VertexData"];
+        let version = mesh["serializedVersion"].integer();
         let listed = data["m_Channels"].items();
         let order: &[usize] = match listed.len() {
             6 => &[0, 1, 3, 4, 5, 2],
             8 => &[0, 1, 3, 4, 5, 6, 7, 2],
             _ => &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13],
         };
-        let (mut channels, mut streams) = ([None; 14], [(0, 0); 4]);
+        let mut channels = [None; 14];
+        let mut streams = [(0, 0); 4];
         for (&place, channel) in order.iter().zip(listed) {
             let number = |key: &str| usize::from(channel[key].integer::<u8>().unwrap_or(0));
             // The upper bits hold the dimension that the data had before it was padded.
-            let (stream, offset, dimension) =
-                (number("stream"), number("offset"), number("dimension") & 15);
+            let stream = number("stream");
+            let offset = number("offset");
+            let dimension = number("dimension") & 15;
             if dimension == 0 {
                 continue;
             }
@@ -153,7 +157,9 @@ impl VertexData {
                 .extend(self.rows(place, [1.0; 4]).map(|it| Layer::new(semantic, Rate::Point, it)));
         }
         for (set, mut uvs) in (0..).zip((4..12).filter_map(|place| self.rows(place, [0.0; 2]))) {
-            uvs.iter_mut().for_each(|uv| uv[1] = 1.0 - uv[1]);
+            for uv in uvs.iter_mut() {
+                uv[1] = 1.0 - uv[1];
+            }
             layers.push(Layer::new(Semantic::TexCoord(set), Rate::Point, uvs));
         }
         layers
@@ -181,9 +187,12 @@ impl VertexData {
                     .map(move |(bone, weight)| (point, bone as u16, weight))
             });
         let pairs = pairs.filter(|&(_, _, weight)| weight != 0.0 && joints > 0);
-        let influences = pairs.map(|(point, joint, weight)| match usize::from(joint) < joints {
-            true => Ok(Influence { point, joint, weight }),
-            false => Err(Error::malformed(format_args!("bone {joint} has no bind pose"))),
+        let influences = pairs.map(|(point, joint, weight)| {
+            if usize::from(joint) < joints {
+                Ok(Influence { point, joint, weight })
+            } else {
+                Err(Error::malformed(format_args!("bone {joint} has no bind pose")))
+            }
         });
         influences.collect()
     }

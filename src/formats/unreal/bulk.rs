@@ -29,7 +29,9 @@ fn read_unreal_4<'a>(
     let flags = record.u32()?;
     let [at_end, zlib, separate, wide, absolute] =
         [0x1, 0x2, 0x100, 0x2000, 0x1_0000].map(|bit| flags & bit != 0);
-    let (_size, stored, offset) = (record.size(wide)?, record.size(wide)?, record.u64()?);
+    let _size = record.size(wide)?;
+    let stored = record.size(wide)?;
+    let offset = record.u64()?;
     if separate {
         return Err(Error::unsupported("it lies in a separate file, as in a cooked asset"));
     }
@@ -56,7 +58,9 @@ fn read_unreal_4<'a>(
 
 /// Finds the compressed buffer of an Unreal 5 record.
 fn locate<'a>(package: &'a Package, record: &mut Reader) -> Result<Reader<'a>> {
-    let (flags, _guid, hash) = (record.u32()?, record.take(16)?, record.take(20)?);
+    let flags = record.u32()?;
+    let _guid = record.take(16)?;
+    let hash = record.take(20)?;
     let [virtualized, sidecar, in_trailer] = [0x1, 0x2, 0x200].map(|bit| flags & bit != 0);
     let elsewhere =
         || Error::unsupported("it is virtualized or in a side file; rehydrate the asset");
@@ -88,9 +92,10 @@ fn decompress<'a>(mut buffer: Reader<'a>, context: &LoadContext) -> Result<Cow<'
     if buffer.read::<[u8; 4]>()? != [0xB7, 0x75, 0x63, 0x62] {
         return Err(Error::malformed("it is not a compressed buffer"));
     }
-    let (_checksum, [method, _codec, _level, exponent]) =
-        (buffer.u32()?, buffer.read::<[u8; 4]>()?);
-    let (blocks, size) = (u32::from_be_bytes(buffer.read()?), u64::from_be_bytes(buffer.read()?));
+    let _checksum = buffer.u32()?;
+    let [method, _codec, _level, exponent] = buffer.read::<[u8; 4]>()?;
+    let blocks = u32::from_be_bytes(buffer.read()?);
+    let size = u64::from_be_bytes(buffer.read()?);
     let _stored_size_and_hash = buffer.take(8 + 32)?;
     match method {
         0 => return buffer.take(size).map(Cow::from),

@@ -32,7 +32,8 @@ pub(super) fn raw_mesh(mut data: Reader) -> Result<MeshSource> {
         corners: data.array()?.into(),
         ..Polygons::default()
     };
-    let (_tangents, _bitangents) = (data.counted(12)?, data.counted(12)?);
+    let _tangents = data.counted(12)?;
+    let _bitangents = data.counted(12)?;
     polygons.layers.push(Layer::new::<3>(Semantic::Normal, Rate::Corner, data.array()?));
     for set in 0..UV_SETS {
         polygons.layers.push(Layer::new::<2>(Semantic::TexCoord(set), Rate::Corner, data.array()?));
@@ -54,10 +55,13 @@ pub(super) fn description_4(mut data: Reader, budget: &Budget) -> Result<MeshSou
     }
     let edges = live_elements(data)?.count();
     data.take(8 * edges as u64)?;
-    let (mut instances, mut sizes, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+    let mut instances = Vec::new();
+    let mut sizes = Vec::new();
+    let mut groups = Vec::new();
     let mut group_of = Vec::new();
     for polygon in live_elements(data)? {
-        let (corners, group) = (data.array::<u32>()?, data.u32()?);
+        let corners = data.array::<u32>()?;
+        let group = data.u32()?;
         sizes.push(corners.len() as u32);
         instances.extend(corners);
         groups.push(group);
@@ -67,12 +71,16 @@ pub(super) fn description_4(mut data: Reader, budget: &Budget) -> Result<MeshSou
     }
     let _groups = live_elements(data)?;
     let mut read = || Attributes::read(data, false);
-    let (of_vertices, of_instances, _of_edges) = (read()?, read()?, read()?);
-    let (_of_polygons, of_groups) = (read()?, read()?);
+    let of_vertices = read()?;
+    let of_instances = read()?;
+    let _of_edges = read()?;
+    let _of_polygons = read()?;
+    let of_groups = read()?;
     // From 4.24 the triangles follow, and a polygon that is one has no corners of its own.
     let has_triangles = !data.rest().is_empty();
     if has_triangles {
-        (instances, groups) = Default::default();
+        instances.clear();
+        groups.clear();
         for _ in live_elements(data)? {
             instances.extend(data.read::<[u32; 3]>()?);
             groups.push(element(&group_of, data.u32()?, "polygon")?);
@@ -92,7 +100,8 @@ pub(super) fn description_5(mut data: Reader, budget: &Budget) -> Result<MeshSou
     for _ in 0..data.u32()? {
         let kind = data.string()?;
         for channel in 0..data.u32()? {
-            let (live, _holes) = (live_elements(&mut data)?, data.u32()?);
+            let live = live_elements(&mut data)?;
+            let _holes = data.u32()?;
             let attributes = Attributes::read(&mut data, true).map_err(|e| e.context(&kind))?;
             if let (Some(place), 0) = (NEEDED.iter().position(|name| *name == kind), channel) {
                 found[place] = Some((live, attributes));
@@ -106,7 +115,8 @@ pub(super) fn description_5(mut data: Reader, budget: &Budget) -> Result<MeshSou
     };
     let corners_of: Vec<[u32; 3]> = triangles.required("VertexInstanceIndex")?;
     let group_of: Vec<u32> = triangles.required("PolygonGroupIndex")?;
-    let (mut corners, mut materials) = (Vec::new(), Vec::new());
+    let mut corners = Vec::new();
+    let mut materials = Vec::new();
     for triangle in live {
         corners.extend(element(&corners_of, triangle as u32, "triangle")?);
         materials.push(element(&group_of, triangle as u32, "triangle")?);
@@ -133,7 +143,8 @@ fn assemble(
     let mut add = |name, components, semantic: fn(u32) -> Semantic, sets| {
         for (set, bytes) in (0..sets).zip(of_instances.channels(name)) {
             let values = bytemuck::pod_collect_to_vec(bytes).into();
-            let (semantic, indices) = (semantic(set), Some(instances.clone().into()));
+            let semantic = semantic(set);
+            let indices = Some(instances.clone().into());
             layers.push(Layer { semantic, rate: Rate::Corner, components, values, indices });
         }
     };
@@ -176,11 +187,13 @@ impl<'a> Attributes<'a> {
         const DEFAULT_SIZES: [u64; 6] = [16, 12, 8, 4, 4, 4];
         let _elements = data.u32()?;
         let attribute = |data: &mut Reader<'a>| {
-            let (name, kind) = (data.string()?, data.u32()? as usize);
+            let name = data.string()?;
+            let kind = data.u32()? as usize;
             if (has_extents && data.u32()? == 0) || kind > DEFAULT_SIZES.len() {
                 return Err(Error::unsupported(format_args!("the type of attribute {name:?}")));
             }
-            let (default_size, _elements) = (DEFAULT_SIZES.get(kind), data.u32()?);
+            let default_size = DEFAULT_SIZES.get(kind);
+            let _elements = data.u32()?;
             let channels = data.list(|data| {
                 data.skip_if(has_extents, 4)?;
                 if default_size.is_some() {

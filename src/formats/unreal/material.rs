@@ -36,7 +36,8 @@ impl MaterialChain {
     pub async fn read(package: Result<Package>, context: &LoadContext) -> Self {
         let mut chain = Self::default();
         let follow = async {
-            let (mut package, mut depth) = (package?, 0);
+            let mut package = package?;
+            let mut depth = 0;
             while let Some(parent) = chain.add(&package).map_err(|e| e.in_file(&package.path))? {
                 depth += 1;
                 context.limits().check_nesting(depth)?;
@@ -138,9 +139,12 @@ impl MaterialChain {
             Some(_) => return Err(Error::unsupported("it is made of layers or functions")),
         };
         let mut pin = |name| graph.input(pins, name).or_else(|| constant_input(pins, name));
-        (self.base_color, self.emissive) = (pin("BaseColor"), pin("EmissiveColor"));
-        (self.metallic, self.roughness) = (pin("Metallic"), pin("Roughness"));
-        (self.normal, self.opacity) = (pin("Normal"), pin("Opacity"));
+        self.base_color = pin("BaseColor");
+        self.emissive = pin("EmissiveColor");
+        self.metallic = pin("Metallic");
+        self.roughness = pin("Roughness");
+        self.normal = pin("Normal");
+        self.opacity = pin("Opacity");
         Ok(())
     }
 
@@ -159,7 +163,8 @@ impl MaterialChain {
         let colors = ["basecolor", "albedo", "diffuse", "diffusecolor", "color"];
         self.base_color = find(&colors, true).or_else(|| find(&colors, false));
         self.normal = find(&["normal", "normals"], true);
-        (self.metallic, self.roughness) = (find(&["metallic"], false), find(&["roughness"], false));
+        self.metallic = find(&["metallic"], false);
+        self.roughness = find(&["roughness"], false);
     }
 
     /// Whether the base colour takes in the mesh's vertex colours.
@@ -224,7 +229,8 @@ impl MaterialChain {
             let Some(sample) = term.and_then(|term| term.texture) else { continue };
             let texture = builder.textures.add_first_of(&sample.name, sample.files, slot.role());
             let mut binding = TextureBinding::new(slot, texture);
-            (binding.uv_set, binding.transform.scale) = (sample.uv_set, sample.tiling);
+            binding.uv_set = sample.uv_set;
+            binding.transform.scale = sample.tiling;
             material.textures.push(binding);
         }
         material

@@ -83,7 +83,8 @@ fn source(
     } else {
         let mut rest = mesh.rest.clone();
         let _strip_flags_cooked_and_collision = rest.take(2 + 4 + 8)?;
-        let (_high_res_name, _its_checksum_and_a_guid) = (rest.string()?, rest.take(4 + 16)?);
+        let _high_res_name = rest.string()?;
+        let _its_checksum_and_a_guid = rest.take(4 + 16)?;
         let _sockets = rest.counted(4)?;
         if package.editor_version < EDITOR_MESH_DESCRIPTION {
             (rest, |data, _| description::raw_mesh(data))
@@ -106,7 +107,8 @@ fn assigned_slots(package: &Package, mesh: &Object) -> Result<FxHashMap<u32, usi
     };
     let _removed_keys = map.counted(4)?;
     let entries = map.list(|map| {
-        let (section, info) = (map.u32()?, Properties::read(package, map)?);
+        let section = map.u32()?;
+        let info = Properties::read(package, map)?;
         Ok((section, info.get::<u32>("MaterialIndex").unwrap_or(0) as usize))
     });
     Ok(entries?.into_iter().collect())

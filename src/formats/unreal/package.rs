@@ -50,11 +50,17 @@ struct Export {
 
 impl Package {
     pub fn parse(path: AssetPath, bytes: Bytes) -> Result<Self> {
-        let (names, imports, exports) = Default::default();
-        let (version, editor_version, bulk_start) = Default::default();
         let file = bytes.clone();
-        let mut package =
-            Self { path, bytes, version, editor_version, bulk_start, names, imports, exports };
+        let mut package = Self {
+            path,
+            bytes,
+            version: 0,
+            editor_version: 0,
+            bulk_start: 0,
+            names: Vec::new(),
+            imports: Vec::new(),
+            exports: Vec::new(),
+        };
         let mut header = Reader::new(&file);
         let layout = package.read_versions(&mut header)?;
         package
@@ -111,7 +117,8 @@ impl Package {
 
         let mut table = Reader::at(file, names.into());
         for _ in 0..name_count {
-            let (name, _hashes) = (table.string()?, table.u32()?);
+            let name = table.string()?;
+            let _hashes = table.u32()?;
             if name.chars().count() > MAX_NAME_LENGTH {
                 return Err(Error::malformed("a name is longer than Unreal allows"));
             }
@@ -131,9 +138,12 @@ impl Package {
             let mut entry = Reader::new(table.take(stride.into())?);
             let [class, _parent_class] = entry.read()?;
             entry.skip_if(version >= EXPORT_TEMPLATES, 4)?;
-            let (outer, name, _flags) = (entry.read()?, entry.read()?, entry.u32()?);
+            let outer = entry.read()?;
+            let name = entry.read()?;
+            let _flags = entry.u32()?;
             let wide = version >= WIDE_EXPORTS;
-            let (size, offset) = (entry.size(wide)?, entry.size(wide)?);
+            let size = entry.size(wide)?;
+            let offset = entry.size(wide)?;
             self.exports.push(Export { class, outer, name, size, offset });
         }
         let total = self.exports.iter().map(|export| export.size).fold(0, u64::saturating_add);
@@ -201,7 +211,9 @@ fn bulk_start(header: &mut Reader, version: u32, layout: i32) -> Result<u64> {
         header.take(10)?;
         header.string()?;
     }
-    let (_compression, _chunks, _source) = (header.u32()?, header.counted(16)?, header.u32()?);
+    let _compression = header.u32()?;
+    let _chunks = header.counted(16)?;
+    let _source = header.u32()?;
     let _packages_to_cook = header.list(|header| header.string().map(drop))?;
     header.skip_if(layout > -7, 4)?;
     let _asset_registry = header.u32()?;

@@ -123,7 +123,8 @@ impl<'a> Properties<'a> {
 /// What follows a property's name: its size, its first type argument and its value if it is a
 /// boolean.
 fn read_tag<'a>(package: &'a Package, tag: &mut Reader) -> Result<(u32, Cow<'a, str>, bool)> {
-    let (kind, mut inner) = (package.name(tag)?, Cow::from(""));
+    let kind = package.name(tag)?;
+    let mut inner = Cow::from("");
     if package.version >= COMPLETE_TYPE_NAMES {
         // A tree of names in prefix order, each with the number of its arguments.
         let mut arguments = u64::from(tag.u32()?);
@@ -134,7 +135,8 @@ fn read_tag<'a>(package: &'a Package, tag: &mut Reader) -> Result<(u32, Cow<'a, 
             }
             arguments = arguments - 1 + u64::from(tag.u32()?);
         }
-        let (size, flags) = (tag.u32()?, tag.read::<u8>()?);
+        let size = tag.u32()?;
+        let flags = tag.read::<u8>()?;
         let [has_index, has_guid, has_extension, bool_value] =
             [1, 2, 4, 16].map(|bit| flags & bit != 0);
         tag.skip_if(has_index, 4)?;
@@ -144,7 +146,8 @@ fn read_tag<'a>(package: &'a Package, tag: &mut Reader) -> Result<(u32, Cow<'a, 
         }
         return Ok((size, inner, bool_value));
     }
-    let ([size, _index], mut bool_value) = (tag.read::<[u32; 2]>()?, false);
+    let [size, _index] = tag.read::<[u32; 2]>()?;
+    let mut bool_value = false;
     let containers = package.version >= CONTAINER_TAGS;
     match &*kind {
         "BoolProperty" => bool_value = tag.read::<u8>()? != 0,

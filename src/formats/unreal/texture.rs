@@ -11,8 +11,8 @@ pub(super) const CLASSES: [&str; 2] = ["Texture2D", "TextureCube"];
 
 pub(super) fn read(package: &Package, context: &LoadContext) -> Result<Texture> {
     let object = &Object::read(package, package.asset()?)?;
-    let (properties, settings) =
-        (&object.properties, context.unbaked_settings::<TextureSettings>()?);
+    let properties = &object.properties;
+    let settings = context.unbaked_settings::<TextureSettings>()?;
     let normals = properties.name("CompressionSettings").is_some_and(|it| it == "TC_Normalmap");
     let role = if normals { TextureRole::Normal } else { settings.role };
     let mut texture = pixels(package, object, role, context)?;
@@ -23,7 +23,9 @@ pub(super) fn read(package: &Package, context: &LoadContext) -> Result<Texture> 
     let flip =
         (role == TextureRole::Normal) != properties.flag("bFlipGreenChannel").unwrap_or(false);
     if flip && texture.format == TextureFormat::Rgba8 {
-        texture.levels[0].chunks_exact_mut(4).for_each(|pixel| pixel[1] = !pixel[1]);
+        for pixel in texture.levels[0].chunks_exact_mut(4) {
+            pixel[1] = !pixel[1];
+        }
     }
     Ok(texture)
 }
@@ -34,7 +36,8 @@ fn pixels(
     role: TextureRole,
     context: &LoadContext,
 ) -> Result<Texture> {
-    let (source, budget) = (object.properties.nested("Source")?, context.budget());
+    let source = object.properties.nested("Source")?;
+    let budget = context.budget();
     let (Some(width @ 1..), Some(height @ 1..)) = (source.get("SizeX"), source.get("SizeY")) else {
         return Err(Error::malformed("the texture has no source image"));
     };
@@ -101,7 +104,11 @@ fn to_rgba(mut bytes: Vec<u8>, stored: &str) -> Vec<u8> {
             });
             return floats.flat_map(f32::to_ne_bytes).collect();
         }
-        "TSF_BGRA8" => bytes.chunks_exact_mut(4).for_each(|pixel| pixel.swap(0, 2)),
+        "TSF_BGRA8" => {
+            for pixel in bytes.chunks_exact_mut(4) {
+                pixel.swap(0, 2);
+            }
+        }
         _ => {}
     }
     bytes

@@ -45,7 +45,8 @@ impl Importer<'_> {
         arrays: PoseArrays,
         nodes: &[Option<usize>],
     ) -> Result<()> {
-        let (space, nodes_by_element) = (self.space, nodes.iter().enumerate());
+        let space = self.space;
+        let nodes_by_element = nodes.iter().enumerate();
         let elements = nodes_by_element.filter_map(|(element, node)| Some((element, (*node)?)));
         for (name, property) in arrays.into_iter().zip(PARTS) {
             let rest = prim.numbers(name)?;
@@ -95,8 +96,9 @@ impl Importer<'_> {
             _ => pose.scale.extend(0.0).as_vec4(),
         };
         let rest = part(self.builder.bundle.nodes[node].local);
-        let (mut values, mut last, mut moves) =
-            (Vec::with_capacity(times.len() * width), rest, false);
+        let mut values = Vec::with_capacity(times.len() * width);
+        let mut last = rest;
+        let mut moves = false;
         for value in poses.map(part) {
             last = if width == 4 && value.dot(last) < 0.0 { -value } else { value };
             moves |= last != rest;

@@ -99,7 +99,8 @@ impl Outlines {
         let field = |path: &Path, key: FieldKey| {
             data.try_field(path, key.as_str()).ok().flatten().map(|value| value.into_owned())
         };
-        let (mut outline, root) = (Outline::default(), Path::abs_root());
+        let mut outline = Outline::default();
+        let root = Path::abs_root();
         if let Some(Value::StringVec(sublayers)) = field(&root, FieldKey::SubLayers) {
             let is_expression = |asset: &&String| asset.starts_with('`');
             self.has_variable_sublayers |= sublayers.iter().any(|asset| is_expression(&asset));
@@ -123,14 +124,20 @@ impl Outlines {
             for list in lists.into_iter().filter_map(|key| field(&path, key)) {
                 match list {
                     Value::ReferenceListOp(all) => {
-                        all.iter().for_each(|arc| add(&arc.asset_path, &arc.prim_path));
+                        for arc in all.iter() {
+                            add(&arc.asset_path, &arc.prim_path);
+                        }
                     }
                     Value::PayloadListOp(all) => {
-                        all.iter().for_each(|arc| add(&arc.asset_path, &arc.prim_path));
+                        for arc in all.iter() {
+                            add(&arc.asset_path, &arc.prim_path);
+                        }
                     }
                     Value::Payload(arc) => add(&arc.asset_path, &arc.prim_path),
                     Value::PathListOp(all) => {
-                        all.iter().for_each(|class| add("", &path.make_absolute(class)));
+                        for class in all.iter() {
+                            add("", &path.make_absolute(class));
+                        }
                     }
                     _ => {}
                 }
@@ -166,8 +173,13 @@ impl Outlines {
         mut roots: impl Iterator<Item = &'a str>,
         limits: &'a Limits,
     ) -> Result<()> {
-        let (stacks, known, open) = Default::default();
-        let mut estimator = SizeEstimator { layers: &self.layers, limits, stacks, known, open };
+        let mut estimator = SizeEstimator {
+            layers: &self.layers,
+            limits,
+            stacks: FxHashMap::default(),
+            known: FxHashMap::default(),
+            open: Vec::new(),
+        };
         roots.try_for_each(|root| estimator.site(root, Vec::new(), 0).map(drop))
     }
 }
@@ -178,7 +190,8 @@ impl Spec {
         let mut spec = self;
         for (depth, component) in path.components().enumerate() {
             check_depth(depth / 2)?;
-            (spec.specs, spec.composes) = (spec.specs + 1, spec.composes || composes);
+            spec.specs += 1;
+            spec.composes = spec.composes || composes;
             let (siblings, name) = match component {
                 PathComponent::Prim(name) => (&mut spec.children, name),
                 PathComponent::Variant { set, selection } => {
@@ -187,7 +200,8 @@ impl Spec {
             };
             spec = siblings.entry(name.to_owned()).or_default();
         }
-        (spec.specs, spec.composes) = (spec.specs + 1, spec.composes || composes);
+        spec.specs += 1;
+        spec.composes = spec.composes || composes;
         Ok(spec)
     }
 }

@@ -37,17 +37,21 @@ pub(super) fn light(prim: &Prim, kind: &str, unit: f64) -> Result<Light> {
     let emitted = number("intensity", if is_distant { 50_000.0 } else { 1.0 })?
         * number("exposure", 0.0)?.exp2();
     // A surface's intensity is in nits, so the area that is seen from the front gives candela.
-    let (radius, length) = (number("radius", 0.5)?, number("length", 1.0)?);
+    let radius = number("radius", 0.5)?;
+    let length = number("length", 1.0)?;
     let (seen, whole) = match kind {
         "SphereLight" => (PI * radius * radius, 4.0),
         "CylinderLight" => (2.0 * radius * length, PI),
         "DiskLight" => (PI * radius * radius, 1.0),
         _ => (number("width", 1.0)? * number("height", 1.0)?, 1.0),
     };
-    let area = match number("normalize", 0.0)? != 0.0 || seen == 0.0 {
-        _ if is_distant => 1.0,
-        true => 1.0 / whole,
-        false => seen * unit * unit,
+    let is_normalized = number("normalize", 0.0)? != 0.0 || seen == 0.0;
+    let area = if is_distant {
+        1.0
+    } else if is_normalized {
+        1.0 / whole
+    } else {
+        seen * unit * unit
     };
     let one_sided = matches!(kind, "DiskLight" | "RectLight");
     let degrees = number("shaping:cone:angle", 180.0)?;
@@ -62,6 +66,7 @@ pub(super) fn light(prim: &Prim, kind: &str, unit: f64) -> Result<Light> {
         LightKind::Point
     };
     let color: [f64; 3] = input("color")?.try_into().unwrap_or([1.0; 3]);
-    let (color, intensity) = (color.map(|channel| channel as f32), (emitted * area) as f32);
+    let color = color.map(|channel| channel as f32);
+    let intensity = (emitted * area) as f32;
     Ok(Light { color, intensity, ..Light::new(shape) })
 }

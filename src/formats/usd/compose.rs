@@ -52,7 +52,9 @@ fn visit_prims<'a>(
     context: &LoadContext,
 ) -> Result<()> {
     let mut pending = stage.prim("/").children().map_err(stage_error)?;
-    let (mut visits, mut prototypes, first) = (0, FxHashSet::default(), files.opened());
+    let mut visits = 0;
+    let mut prototypes = FxHashSet::default();
+    let first = files.opened();
     // Parents come first, because a variant decides which children there are.
     while let Some(prim) = pending.pop() {
         visits += 1;

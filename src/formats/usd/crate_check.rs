@@ -52,25 +52,26 @@ pub(super) fn check(bytes: &Bytes, budget: &Budget) -> Result<(Bytes, bool)> {
             format_args!("crate version {major}.{minor_version}.{patch} (0.4 to 0.12 are read)");
         return Err(Error::unsupported(cause));
     }
-    let (has_arcs, tokens, bad_names, strings, paths, sizes, patches) = Default::default();
+
     let mut file = Crate {
         bytes,
         budget,
         minor_version,
-        has_arcs,
-        tokens,
-        bad_names,
-        strings,
-        paths,
-        sizes,
-        patches,
+        has_arcs: false,
+        tokens: Vec::new(),
+        bad_names: FxHashMap::default(),
+        strings: Vec::new(),
+        paths: Vec::new(),
+        sizes: FxHashMap::default(),
+        patches: Vec::new(),
     };
     let contents = Reader::at(bytes, header.u64()?);
     let section = |name: &str| {
         let mut contents = contents.clone();
         for _ in 0..contents.u64()? {
-            let (found, start, _) =
-                (contents.read::<[u8; 16]>()?, contents.u64()?, contents.u64()?);
+            let found = contents.read::<[u8; 16]>()?;
+            let start = contents.u64()?;
+            contents.u64()?;
             if found.strip_prefix(name.as_bytes()).is_some_and(|rest| rest[0] == 0) {
                 return Ok(Reader::at(bytes, start));
             }
@@ -113,7 +114,8 @@ fn lookup_all(table: &[usize], at: &mut Reader, count: u64) -> Result<u64> {
 
 impl Crate<'_> {
     fn tokens(&mut self, mut at: Reader) -> Result<()> {
-        let (_, size) = (at.u64()?, at.u64()?);
+        at.u64()?;
+        let size = at.u64()?;
         let text = self.decompress(&mut at, size, size)?;
         self.budget.spend(text.len() + ENTRY_BYTES * memchr::memchr_iter(0, &text).count(), 1)?;
         for token in text.split(|&byte| byte == 0) {
@@ -135,16 +137,21 @@ impl Crate<'_> {
 
     /// The paths are a tree in depth-first order, with a jump from each entry to its sibling.
     fn paths(&mut self, mut at: Reader) -> Result<()> {
-        let (paths, count) = (at.u64()?, at.u64()?);
+        let paths = at.u64()?;
+        let count = at.u64()?;
         self.budget.spend(count, ENTRY_BYTES)?;
         let [slots, names, jumps] = [(); 3].map(|()| self.integers(&mut at, count));
-        let (slots, names, jumps) = (slots?, names?, jumps?);
+        let slots = slots?;
+        let names = names?;
+        let jumps = jumps?;
         // Besides the entries, there may be the empty path.
         if paths > count + 1 || paths < count {
             return Err(Error::malformed(format_args!("{paths} paths have {count} entries")));
         }
         self.paths = vec![0; paths as usize];
-        let (mut pending, mut visits, mut bytes) = (vec![(0, 0, 0); count.min(1) as usize], 0, 0);
+        let mut pending = vec![(0, 0, 0); count.min(1) as usize];
+        let mut visits = 0;
+        let mut bytes = 0;
         while let Some((entry, above, depth)) = pending.pop() {
             visits += 1;
             let Some(&jump) = jumps.get(entry).filter(|_| visits <= count) else {
@@ -220,8 +227,9 @@ impl Crate<'_> {
             return Ok(Vec::new());
         }
         let mut steps = Reader::at(&coded, 0);
-        let (common, codes, mut value) =
-            (steps.u32()? as i32, steps.take(count.div_ceil(4))?, 0_i32);
+        let common = steps.u32()? as i32;
+        let codes = steps.take(count.div_ceil(4))?;
+        let mut value = 0_i32;
         let integers = (0..count as usize).map(|i| {
             value = value.wrapping_add(match codes[i / 4] >> (i % 4 * 2) & 3 {
                 0 => common,
@@ -242,7 +250,8 @@ impl Crate<'_> {
         if depth > 32 {
             return Err(Error::malformed("a value holds itself, or is nested too deep"));
         }
-        let (kind, payload) = ((value >> 48) as u8, value & ((1 << 48) - 1));
+        let kind = (value >> 48) as u8;
+        let payload = value & ((1 << 48) - 1);
         let mut at = Reader::at(self.bytes, payload);
         let size = match kind {
             1..=30 | 56 | 57 if value & ARRAY != 0 => self.array(value, kind, at)?,
@@ -368,7 +377,8 @@ impl Crate<'_> {
 
     fn time_samples(&mut self, mut at: Reader, depth: usize) -> Result<u64> {
         Self::follow(&mut at)?;
-        let (position, times) = (at.position(), at.u64()?);
+        let position = at.position();
+        let times = at.u64()?;
         if (times >> 48) as u8 == 48 && matches!(self.minor_version, 5 | 6) {
             // In these versions it reads the count first, so it must start at that half.
             self.patches.push((position, times.wrapping_add(4)));

@@ -151,7 +151,8 @@ impl Importer<'_> {
         if let Some(built) = self.meshes.shapes.get(&key) {
             return Ok(Some(built.clone()));
         }
-        let ([a, b, c], axis) = (measures, key.1.as_str());
+        let [a, b, c] = measures;
+        let axis = key.1.as_str();
         let shape = match kind {
             "Cube" => shapes::cuboid(measures),
             "Sphere" => shapes::sphere(a, SEGMENTS, SEGMENTS / 2),
@@ -197,7 +198,8 @@ fn constant_color(prim: &Prim, name: &str, inherited: &Inherited) -> Result<Opti
         let primvar = Primvar::read(&inherited.owner(prim, name)?, name)?;
         Ok(primvar.filter(|it| it.rate == Rate::Constant).map(|it| it.row(0).to_vec()))
     };
-    let (color, opacity) = (first(name)?, first("primvars:displayOpacity")?);
+    let color = first(name)?;
+    let opacity = first("primvars:displayOpacity")?;
     let alpha = opacity.as_ref().and_then(|row| row.first().copied());
     Ok(match color.as_deref() {
         Some(&[r, g, b, ..]) => Some([r, g, b, alpha.unwrap_or(1.0)]),

@@ -55,7 +55,8 @@ impl Importer<'_> {
             return self.copy_template(&template, place.parent);
         }
         let has_room = known.len() < MAX_CACHED_TEMPLATES;
-        let (first, first_channel) = (self.builder.bundle.nodes.len(), self.channels.len());
+        let first = self.builder.bundle.nodes.len();
+        let first_channel = self.channels.len();
         self.children(&prim.usd, place, &inherited)?;
         // Nodes that wait for a skeleton outside, or have one, are not the same in each instance.
         if self.bind_skins(first)? && has_room {
@@ -96,7 +97,8 @@ impl Importer<'_> {
         let inactive = prim.metadata(None, "inactiveIds")?.map(numbers).unwrap_or_default();
         let masked = inactive.into_iter().chain(prim.numbers("invisibleIds")?);
         let masked: FxHashSet<_> = masked.map(|id| id as i64).collect();
-        let (ids, mut nodes) = (prim.numbers("ids")?, Vec::new());
+        let ids = prim.numbers("ids")?;
+        let mut nodes = Vec::new();
         let choices = prim.indices("protoIndices")?;
         self.context.budget().afford(choices.len(), 32)?;
         let rotations = if prim.has("orientationsf") { "orientationsf" } else { "orientations" };
@@ -156,7 +158,8 @@ impl Importer<'_> {
         place: NodeParent,
         inherited: &Inherited,
     ) -> Result<Template> {
-        let (first, first_channel) = (self.builder.bundle.nodes.len(), self.channels.len());
+        let first = self.builder.bundle.nodes.len();
+        let first_channel = self.channels.len();
         if !path.is_property_path() && self.stage.prim(path).is_valid().map_err(stage_error)? {
             self.compose_prim(&self.stage.prim(path))?;
             self.visit(path, place, inherited)?;
@@ -175,7 +178,9 @@ impl Importer<'_> {
             copy.parent = node.parent.and_then(|old| moved(old).or(parent));
             if let Some(skin) = &mut copy.skin {
                 let mut own = Skin::clone(&self.builder.bundle.skins[*skin]);
-                own.joints.iter_mut().for_each(|joint| *joint = moved(*joint).unwrap_or(*joint));
+                for joint in own.joints.iter_mut() {
+                    *joint = moved(*joint).unwrap_or(*joint);
+                }
                 *skin = self.builder.add_skin(own)?;
             }
             self.builder.add_node(copy)?;

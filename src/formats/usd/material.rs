@@ -54,7 +54,9 @@ struct Input {
 
 impl Input {
     fn of(prim: &Prim, name: &str) -> Result<Self> {
-        let (mut input, mut prim, mut name) = (Self::default(), prim.clone(), name.to_owned());
+        let mut input = Self::default();
+        let mut prim = prim.clone();
+        let mut name = name.to_owned();
         for _ in 0..MAX_CONNECTIONS {
             let Some(attribute) = prim.attribute(&name) else { break };
             input.value = prim.value(&name)?.or(input.value);
@@ -62,7 +64,8 @@ impl Input {
             let Some((path, port)) = connections.first().and_then(Path::split_property) else {
                 break;
             };
-            (prim, name) = (Prim::new(prim.usd.stage(), path)?, port.to_owned());
+            prim = Prim::new(prim.usd.stage(), path)?;
+            name = port.to_owned();
             if let Some(output) = name.strip_prefix("outputs:").filter(|_| prim.has("info:id")) {
                 let id = prim.text("info:id")?.unwrap_or_default();
                 // MaterialX has the same nodes under longer names.
@@ -85,7 +88,9 @@ fn constant<const N: usize>(prim: &Prim, name: &str, default: [f32; N]) -> Resul
 }
 
 fn filled<const N: usize>(value: Option<Value>, mut default: [f32; N]) -> [f32; N] {
-    default.iter_mut().zip(value.map(floats).unwrap_or_default()).for_each(|(slot, it)| *slot = it);
+    for (slot, it) in default.iter_mut().zip(value.map(floats).unwrap_or_default()) {
+        *slot = it;
+    }
     default
 }
 
@@ -177,23 +182,20 @@ impl Importer<'_> {
     }
 
     fn read_preview(&mut self, shader: &Prim, surface: &mut Surface) -> Result<()> {
-        let (color, opacity) = (
-            self.surface_input(shader, "diffuseColor", [0.18; 3])?,
-            self.surface_input(shader, "opacity", [1.0])?,
-        );
-        let (roughness, metallic) = (
-            self.surface_input(shader, "roughness", [0.5])?,
-            self.surface_input(shader, "metallic", [0.0])?,
-        );
-        let (emissive, occlusion) = (
-            self.surface_input(shader, "emissiveColor", [0.0; 3])?,
-            self.surface_input(shader, "occlusion", [1.0])?,
-        );
+        let color = self.surface_input(shader, "diffuseColor", [0.18; 3])?;
+        let opacity = self.surface_input(shader, "opacity", [1.0])?;
+        let roughness = self.surface_input(shader, "roughness", [0.5])?;
+        let metallic = self.surface_input(shader, "metallic", [0.0])?;
+        let emissive = self.surface_input(shader, "emissiveColor", [0.0; 3])?;
+        let occlusion = self.surface_input(shader, "occlusion", [1.0])?;
         let normal = self.surface_input(shader, "normal", [0.0, 0.0, 1.0])?;
-        let ([r, g, b], [alpha]) = (color.factor, opacity.factor);
+        let [r, g, b] = color.factor;
+        let [alpha] = opacity.factor;
         let material = &mut surface.material;
-        (material.base_color, material.emissive) = ([r, g, b, alpha], emissive.factor);
-        ([material.roughness], [material.metallic]) = (roughness.factor, metallic.factor);
+        material.base_color = [r, g, b, alpha];
+        material.emissive = emissive.factor;
+        [material.roughness] = roughness.factor;
+        [material.metallic] = metallic.factor;
         material.alpha_mode = match constant(shader, "inputs:opacityThreshold", [0.0])? {
             [cutoff] if cutoff > 0.0 => AlphaMode::Mask(cutoff),
             _ if alpha < 1.0 || opacity.map.is_some() => AlphaMode::Blend,
@@ -219,7 +221,8 @@ impl Importer<'_> {
         }
         let coat = self.surface_input(shader, "clearcoat", [0.0])?;
         let coat_roughness = self.surface_input(shader, "clearcoatRoughness", [0.01])?;
-        let ([factor], [roughness]) = (coat.factor, coat_roughness.factor);
+        let [factor] = coat.factor;
+        let [roughness] = coat_roughness.factor;
         if factor > 0.0 {
             surface.material.clearcoat = Some(Clearcoat { factor, roughness });
             self.bind_maps(TextureSlot::Clearcoat, [coat.map.as_ref(), None, None, None], surface)?;
@@ -278,8 +281,10 @@ impl Importer<'_> {
         let bias = constant(&source, "inputs:bias", [0.0; 4])?;
         let mut inverted = [false; 3];
         for (index, factor) in surface_input.factor.iter_mut().enumerate() {
-            let (scale, bias) = (scale[channel.unwrap_or(index)], bias[channel.unwrap_or(index)]);
-            (*factor, inverted[index]) = (scale.abs(), scale < 0.0);
+            let scale = scale[channel.unwrap_or(index)];
+            let bias = bias[channel.unwrap_or(index)];
+            *factor = scale.abs();
+            inverted[index] = scale < 0.0;
             // A normal map's bias only centres it, and `1 - x` is an inversion.
             if name != "normal" && bias != (-scale).max(0.0) {
                 self.builder
@@ -301,7 +306,8 @@ impl Importer<'_> {
         let Some(first) = maps.iter().flatten().next() else { return Ok(()) };
         let is_colour = |index| index < 3 && slot.role() != TextureRole::Data;
         let recipe = [0, 1, 2, 3].map(|index| {
-            let (map, own) = (maps[index]?, if is_colour(index) { index } else { 0 });
+            let map = maps[index]?;
+            let own = if is_colour(index) { index } else { 0 };
             let texture = self.files.image(&map.file, slot.role(), &mut self.builder.textures);
             Some(ChannelSource {
                 inverted: map.inverted[own],

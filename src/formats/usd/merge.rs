@@ -34,7 +34,8 @@ type Specs = FxHashMap<Path, Spec>;
 /// Replaces the root's sublayers with fewer that compose to the same stage, if there are many.
 /// Returns the warnings about the layers that it replaced.
 pub(super) fn shorten_stack(stage: &Stage, files: &Files) -> Result<Vec<String>> {
-    let (stack, root) = (stage.layer_stack(), files.root());
+    let stack = stage.layer_stack();
+    let root = files.root();
     let rate = codes_per_second(stage.root_layer().data());
     let is_plain = |it: &String| stage.layer(it).is_some_and(|layer| is_plain(layer.data(), rate));
     if stack.len() < MIN_LAYERS || !stack.iter().all(is_plain) {
@@ -51,7 +52,11 @@ pub(super) fn shorten_stack(stage: &Stage, files: &Files) -> Result<Vec<String>>
             specs.iter().all(|(path, spec)| run.get(path).is_none_or(|it| it.can_take(spec)))
         };
         match runs.last_mut().filter(fits) {
-            Some(run) => specs.into_iter().for_each(|(path, spec)| add(run, path, spec)),
+            Some(run) => {
+                for (path, spec) in specs {
+                    add(run, path, spec);
+                }
+            }
             None => runs.push(specs),
         }
     }
@@ -98,7 +103,8 @@ fn has_arcs(data: &dyn AbstractData, path: &Path) -> bool {
 /// `None` if the layer has a value that cannot move to another layer.
 fn read(data: &dyn AbstractData, anchor: &dyn Fn(&str) -> Option<String>) -> Option<Specs> {
     let specs = data.spec_paths().into_iter().map(|path| {
-        let (kind, mut fields) = (data.spec_type(&path)?, BTreeMap::new());
+        let kind = data.spec_type(&path)?;
+        let mut fields = BTreeMap::new();
         for key in data.list_fields(&path)? {
             if key == FieldKey::Clips.as_str() {
                 return None;

@@ -64,7 +64,8 @@ impl Primvar {
     }
 
     fn into_layer(self, semantic: Semantic) -> Layer<'static> {
-        let (values, indices) = (self.values.into(), self.indices.map(Into::into));
+        let values = self.values.into();
+        let indices = self.indices.map(Into::into);
         Layer { semantic, rate: self.rate, components: self.width, values, indices }
     }
 }
@@ -184,7 +185,9 @@ impl MeshSource<'_> {
             } else if let Some(mut uvs) = Primvar::read(self.prim, name)?.filter(|it| it.width == 2)
             {
                 budget.spend(uvs.values.len() + uvs.indices.as_ref().map_or(0, Vec::len), 4)?;
-                uvs.values.as_chunks_mut().0.iter_mut().for_each(|[_, v]| *v = 1.0 - *v);
+                for [_, v] in uvs.values.as_chunks_mut().0.iter_mut() {
+                    *v = 1.0 - *v;
+                }
                 mesh.layers.push(uvs.into_layer(Semantic::TexCoord(sets.len() as u32)));
                 sets.push(short.to_owned());
             }
@@ -236,7 +239,8 @@ impl MeshSource<'_> {
         points: usize,
         budget: &Budget,
     ) -> Result<Vec<Influence>> {
-        let (indices, weights) = ("primvars:skel:jointIndices", "primvars:skel:jointWeights");
+        let indices = "primvars:skel:jointIndices";
+        let weights = "primvars:skel:jointWeights";
         let owner = inherited.owner(self.prim, indices)?;
         let Some(joints) = Primvar::read(&owner, indices)? else { return Ok(Vec::new()) };
         let weights = Primvar::read(&inherited.owner(self.prim, weights)?, weights)?;
@@ -245,11 +249,13 @@ impl MeshSource<'_> {
         let width = size.map_or(1, |size| size as usize).clamp(1, joints.values.len());
         let weights =
             weights.ok_or_else(|| Error::malformed("it has joint indices but no weights"))?;
-        let (joints, weights) = (Primvar { width, ..joints }, Primvar { width, ..weights });
+        let joints = Primvar { width, ..joints };
+        let weights = Primvar { width, ..weights };
         budget.afford(points, 2 * width * size_of::<Influence>())?;
         let mut influences = Vec::with_capacity(points * width);
         for point in 0..points {
-            let (joints, weights) = (joints.row(point), weights.row(point));
+            let joints = joints.row(point);
+            let weights = weights.row(point);
             if joints.is_empty() || weights.is_empty() {
                 return Err(Error::malformed(format_args!(
                     "point {point} has no joint influences"
@@ -283,7 +289,8 @@ impl MeshSource<'_> {
             if shape.properties().any(|name| name.starts_with("inbetweens:")) {
                 warnings.push("in-between blend shapes are left out".into());
             }
-            let (points, offsets) = (shape.indices("pointIndices")?, shape.rows("offsets")?);
+            let points = shape.indices("pointIndices")?;
+            let offsets = shape.rows("offsets")?;
             let normal_offsets = shape.rows("normalOffsets")?;
             budget.spend(points.len() + 3 * (offsets.len() + normal_offsets.len()), 4)?;
             Ok(Morph {

@@ -43,7 +43,8 @@ struct SkinnedMesh {
 
 impl Importer<'_> {
     pub fn add_skeleton(&mut self, prim: &Prim, node: usize, inherited: &Inherited) -> Result<()> {
-        let (names, rests) = (prim.texts("joints")?, prim.matrices("restTransforms")?);
+        let names = prim.texts("joints")?;
+        let rests = prim.matrices("restTransforms")?;
         let mut binds = prim.matrices("bindTransforms")?;
         let has_binds = binds.len() >= names.len();
         if !has_binds && rests.len() < names.len() {

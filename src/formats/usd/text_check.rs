@@ -47,10 +47,15 @@ pub(super) fn check<'a>(text: &'a str, budget: &Budget) -> Result<(Cow<'a, str>,
 
 fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
     // For each open bracket, the lengths of the path and of the last name that were before it.
-    let (mut open, mut path, mut name) = (Vec::new(), 0, 0);
-    let (mut at, mut size, mut has_arcs) = (0, 0_usize, false);
+    let mut open = Vec::new();
+    let mut path = 0;
+    let mut name = 0;
+    let mut at = 0;
+    let mut size = 0_usize;
+    let mut has_arcs = false;
     // Whether a name is due, and the depths at which every text names a variant.
-    let (mut name_is_due, mut variant_depths) = (false, Vec::new());
+    let mut name_is_due = false;
+    let mut variant_depths = Vec::new();
     while let Some(&byte) = bytes.get(at) {
         let rest = &bytes[at..];
         at += 1;
@@ -77,7 +82,8 @@ fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
                     } else if byte == b'<' {
                         check_path(token)?;
                     }
-                    (name, size) = (token.len(), size.saturating_add(WORD_BYTES + path));
+                    name = token.len();
+                    size = size.saturating_add(WORD_BYTES + path);
                 }
             }
             // Not the exponent of a number.
@@ -90,7 +96,8 @@ fn scan(bytes: &[u8], budget: &Budget) -> Result<bool> {
                     variant_depths.push(open.len() + 1);
                 }
                 has_arcs |= KEYWORDS.iter().any(|keyword| keyword.as_bytes() == word);
-                (at, size) = (at + word.len() - 1, size.saturating_add(WORD_BYTES + path));
+                at = at + word.len() - 1;
+                size = size.saturating_add(WORD_BYTES + path);
             }
             _ => {}
         }
@@ -156,7 +163,8 @@ pub(super) fn quoted_length(rest: &[u8]) -> usize {
     else {
         return 1;
     };
-    let (mut at, escapes) = (open.len(), matches!(*open, "\"" | "'"));
+    let mut at = open.len();
+    let escapes = matches!(*open, "\"" | "'");
     while let Some(&byte) = rest.get(at) {
         if rest[at..].starts_with(close.as_bytes()) || (*open == "#" && byte == b'\r') {
             break;

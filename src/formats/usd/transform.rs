@@ -85,7 +85,8 @@ impl Ops {
         times.sort_by(f64::total_cmp);
         times.dedup();
         (0..times.len()).flat_map(move |key| {
-            let (from, to) = (times[key], times[(key + 1).min(times.len() - 1)]);
+            let from = times[key];
+            let to = times[(key + 1).min(times.len() - 1)];
             // One orientation with only a scale inside it moves along an arc by itself.
             let turns = self.ops.iter().enumerate().filter(|(index, op)| {
                 op.kind != "orient" || self.ops[index + 1..].iter().any(|op| op.kind != "scale")
@@ -147,7 +148,8 @@ impl Op {
         if self.samples.len() < 2 || !is_turn {
             return 0.0;
         }
-        let (from, to) = (self.value_at(from), self.value_at(to));
+        let from = self.value_at(from);
+        let to = self.value_at(to);
         match (from[..].try_into(), to[..].try_into()) {
             (Ok(from), Ok(to)) => quaternion(from).angle_between(quaternion(to)).to_degrees(),
             _ => from.iter().zip(to).map(|(from, to)| (to - from).abs()).sum(),

@@ -216,9 +216,10 @@ impl<'a> Importer<'a> {
             // What is below it is drawn only as its prototypes.
             return self.point_instances(&prim, below, &inherited);
         }
-        match prim.usd.is_instance().map_err(stage_error)? {
-            true => self.instance(&prim, below, Rc::new(inherited)),
-            false => self.children(&prim.usd, below, &inherited),
+        if prim.usd.is_instance().map_err(stage_error)? {
+            self.instance(&prim, below, Rc::new(inherited))
+        } else {
+            self.children(&prim.usd, below, &inherited)
         }
     }
 
@@ -238,7 +239,8 @@ impl<'a> Importer<'a> {
             place
         };
         // Changing axes turns each node's own too, but cameras and lights must look along -Z.
-        let (space, is_reoriented) = (self.space, kind == "Camera" || camera_light::is_light(kind));
+        let space = self.space;
+        let is_reoriented = kind == "Camera" || camera_light::is_light(kind);
         let [x, y, z] = DVec3::AXES.map(|axis| space.direction(axis));
         let aim = |wanted| if wanted { DMat3::from_cols(x, y, z) } else { DMat3::IDENTITY };
         let [before, after] =

@@ -47,8 +47,12 @@ pub(super) fn add_influences(
     let influences =
         mesh.influences.iter().filter(|influence| fits(influence) && influence.weight > 0.0);
     let mut starts = vec![0; points + 1];
-    influences.clone().for_each(|influence| starts[influence.point as usize] += 1);
-    (1..=points).for_each(|point| starts[point] += starts[point - 1]);
+    for influence in influences.clone() {
+        starts[influence.point as usize] += 1;
+    }
+    for point in 1..=points {
+        starts[point] += starts[point - 1];
+    }
     let mut sorted = vec![(0, 0.0); starts[points]];
     for influence in influences.rev() {
         starts[influence.point as usize] -= 1;
@@ -58,7 +62,9 @@ pub(super) fn add_influences(
         let influences = &mut sorted[range[0]..range[1]];
         influences.sort_by(|a, b| b.1.total_cmp(&a.1));
         let sum = influences.iter().map(|influence| influence.1).sum::<f32>();
-        influences.iter_mut().for_each(|influence| influence.1 /= sum);
+        for influence in influences.iter_mut() {
+            influence.1 /= sum;
+        }
     }
 
     let on = |at: &Vertex| &sorted[starts[at.point as usize]..starts[at.point as usize + 1]];
@@ -118,7 +124,9 @@ pub(super) fn add_morphs(
                 target.attributes.push(Attribute::new(semantic.clone(), rows));
             }
         }
-        parts.iter_mut().zip(targets).for_each(|(part, target)| part.1.morph_targets.push(target));
+        for (part, target) in parts.iter_mut().zip(targets) {
+            part.1.morph_targets.push(target);
+        }
     }
     Ok(())
 }

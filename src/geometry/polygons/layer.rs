@@ -65,7 +65,8 @@ impl<'a> Layer<'a> {
     /// Whether two corners at one point have the same value.
     #[inline]
     pub(super) fn agrees(&self, a: Vertex, b: Vertex) -> bool {
-        let (a, b) = (self.row_index(a), self.row_index(b));
+        let a = self.row_index(a);
+        let b = self.row_index(b);
         a == b || self.row(a) == self.row(b)
     }
 
@@ -76,7 +77,8 @@ impl<'a> Layer<'a> {
             4 => self.gather_rows::<4>(vertices),
             _ => vertices.iter().flat_map(|&at| self.row(self.row_index(at))).copied().collect(),
         };
-        let (semantic, components) = (self.semantic.clone(), self.components);
+        let semantic = self.semantic.clone();
+        let components = self.components;
         Attribute { semantic, components, values: Values::F32(values) }
     }
 

@@ -106,7 +106,8 @@ impl Polygons<'_> {
 
         let mut welder = weld::Welder::new(self, &layers);
         let mut triangulator = triangulate::Triangulator::default();
-        let (mut parts, mut part_points) = (Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut part_points = Vec::new();
         for faces in faces.chunk_by(|a, b| material(a) == material(b)) {
             let (indices, vertices) = welder.weld(faces, &mut triangulator);
             let floats = 3 + layers.iter().map(|layer| layer.components).sum::<usize>();
@@ -114,7 +115,9 @@ impl Polygons<'_> {
             budget.spend(1, size_of::<Geometry>() + (1 + layers.len()) * size_of::<Attribute>())?;
             let positions = vertices.iter().map(|at| self.points[at.point as usize]).collect();
             let mut geometry = Geometry::new(Topology::Triangles, positions).with_indices(indices);
-            layers.iter().for_each(|layer| geometry.set_attribute(layer.gather(&vertices)));
+            for layer in layers.iter() {
+                geometry.set_attribute(layer.gather(&vertices));
+            }
             parts.push((material(&faces[0]), geometry));
             part_points.push(vertices);
         }
@@ -128,7 +131,8 @@ impl Polygons<'_> {
     }
 
     fn faces(&self) -> Result<Vec<Face>> {
-        let (points, corners) = (self.points.len(), self.corners.len());
+        let points = self.points.len();
+        let corners = self.corners.len();
         if let Some(point) =
             self.corners.iter().copied().reduce(u32::max).filter(|&point| point as usize >= points)
         {

@@ -43,12 +43,15 @@ pub(super) fn generate(mesh: &Polygons, faces: &[Face]) -> Layer<'static> {
         Shading::Smooth => {
             let mut sums = vec![DVec3::ZERO; mesh.points.len()];
             for (_, points, normal) in of_faces {
-                points.iter().for_each(|&point| sums[point as usize] += normal);
+                for &point in points.iter() {
+                    sums[point as usize] += normal;
+                }
             }
             layer(Rate::Point, sums)
         }
         Shading::Groups(groups) => {
-            let (mut sums, mut indices) = (Vec::new(), Vec::with_capacity(mesh.corners.len()));
+            let mut sums = Vec::new();
+            let mut indices = Vec::with_capacity(mesh.corners.len());
             // Most points lie in one group only, and never reach the map.
             let mut first = vec![(0, 0); mesh.points.len()];
             let mut further = FxHashMap::default();

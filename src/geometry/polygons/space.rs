@@ -78,7 +78,9 @@ impl Space {
             return;
         }
         let morphs = geometry.morph_targets.iter_mut().flat_map(|target| &mut target.attributes);
-        geometry.attributes.iter_mut().chain(morphs).for_each(|values| self.attribute(values));
+        for values in geometry.attributes.iter_mut().chain(morphs) {
+            self.attribute(values);
+        }
         if self.axes.determinant() < 0.0 {
             geometry.flip_winding();
         }
@@ -97,7 +99,9 @@ impl Space {
         let handedness = self.axes.determinant() as f32;
         for row in values.chunks_exact_mut(width) {
             (matrix * Vec3::from_slice(row)).write_to_slice(row);
-            row[3..].iter_mut().for_each(|sign| *sign *= handedness);
+            for sign in row[3..].iter_mut() {
+                *sign *= handedness;
+            }
         }
     }
 }

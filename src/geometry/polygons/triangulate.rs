@@ -49,7 +49,8 @@ impl Triangulator {
         // Dropping an axis is exact, so corners that are in line stay in line.
         let normal = area_normal(points, face);
         let axis = normal.abs().max_position();
-        let (u, v) = ((axis + 1) % 3, (axis + 2) % 3);
+        let u = (axis + 1) % 3;
+        let v = (axis + 2) % 3;
         let (u, v) = if normal[axis] < 0.0 { (v, u) } else { (u, v) };
         let flat = face.iter().map(|&point| points[point as usize]);
         self.outline.clear();
@@ -66,7 +67,10 @@ impl Triangulator {
         reflex_corners.sort_unstable_by(|&a, &b| self.outline[a].x.total_cmp(&self.outline[b].x));
         self.reflex_corners = reflex_corners;
 
-        let (mut at, mut left, mut misses, mut tests) = (1, count, 0, 0);
+        let mut at = 1;
+        let mut left = count;
+        let mut misses = 0;
+        let mut tests = 0;
         let budget = count * TESTS_PER_CORNER;
         while left > 3 {
             let [before, after] = self.links[at];
@@ -82,9 +86,12 @@ impl Triangulator {
                 self.links[after][0] = before;
                 self.links[at] = [CUT; 2];
                 // Skipping a corner keeps the ears small, and so quick to test.
-                (at, left, misses) = (self.links[after][1], left - 1, 0);
+                at = self.links[after][1];
+                left -= 1;
+                misses = 0;
             } else {
-                (at, misses) = (after, misses + 1);
+                at = after;
+                misses += 1;
             }
         }
         emit([self.links[at][0], at, self.links[at][1]]);
@@ -104,7 +111,8 @@ impl Triangulator {
         if side(a, b, c) <= 0.0 {
             return false;
         }
-        let (low, high) = (a.x.min(b.x).min(c.x), a.x.max(b.x).max(c.x));
+        let low = a.x.min(b.x).min(c.x);
+        let high = a.x.max(b.x).max(c.x);
         let first = self.reflex_corners.partition_point(|&reflex| self.outline[reflex].x < low);
         !self.reflex_corners[first..]
             .iter()

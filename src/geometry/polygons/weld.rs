@@ -39,7 +39,8 @@ impl<'a> Welder<'a> {
         faces: &[Face],
         triangulator: &mut Triangulator,
     ) -> (Vec<u32>, Vec<Vertex>) {
-        let (points, corners) = (&*self.mesh.points, &*self.mesh.corners);
+        let points = &*self.mesh.points;
+        let corners = &*self.mesh.corners;
         let triangles = faces.iter().map(|face| face.size as usize - 2).sum::<usize>();
         let mut indices = Vec::<[u32; 3]>::with_capacity(triangles);
         let mut vertices = Vec::<Vertex>::with_capacity(triangles);
@@ -68,7 +69,9 @@ impl<'a> Welder<'a> {
                 indices.push(triangle.map(|corner| outline[corner]));
             });
         }
-        vertices.iter().for_each(|vertex| self.latest[vertex.point as usize] = NONE);
+        for vertex in vertices.iter() {
+            self.latest[vertex.point as usize] = NONE;
+        }
         (indices.into_flattened(), vertices)
     }
 }

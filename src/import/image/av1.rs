@@ -60,8 +60,10 @@ pub(super) fn decode(stream: &[u8], max_pixels: u32) -> Result<Frame> {
         dav1d::dav1d_default_settings(NonNull::from(&mut settings).cast());
         let mut settings: Dav1dSettings = settings.assume_init();
         // With a single frame context, damaged data makes rav1d abort the process.
-        (settings.n_threads, settings.max_frame_delay) = (2, 2);
-        (settings.all_layers, settings.frame_size_limit) = (0, max_pixels);
+        settings.n_threads = 2;
+        settings.max_frame_delay = 2;
+        settings.all_layers = 0;
+        settings.frame_size_limit = max_pixels;
         settings.logger = Dav1dLogger::new(None, None);
         let context = Some(NonNull::from(&mut session.context));
         if dav1d::dav1d_open(context, Some(NonNull::from(&mut settings))).0 != 0 {
@@ -86,17 +88,21 @@ pub(super) fn decode(stream: &[u8], max_pixels: u32) -> Result<Frame> {
 }
 
 fn copy_out(picture: &Dav1dPicture) -> Option<Frame> {
-    let (width, height) = (usize::try_from(picture.p.w).ok()?, usize::try_from(picture.p.h).ok()?);
-    let (layout, bits) = (picture.p.layout, picture.p.bpc as u32);
+    let width = usize::try_from(picture.p.w).ok()?;
+    let height = usize::try_from(picture.p.h).ok()?;
+    let layout = picture.p.layout;
+    let bits = picture.p.bpc as u32;
     let subsampling =
         [layout != DAV1D_PIXEL_LAYOUT_I444, layout == DAV1D_PIXEL_LAYOUT_I420].map(usize::from);
     let mut planes: [Vec<u16>; 3] = Default::default();
     let count = if layout == DAV1D_PIXEL_LAYOUT_I400 { 1 } else { 3 };
     for (index, plane) in planes.iter_mut().enumerate().take(count) {
         let [across, down] = if index == 0 { [0; 2] } else { subsampling };
-        let (columns, rows) = ((width + across) >> across, (height + down) >> down);
+        let columns = (width + across) >> across;
+        let rows = (height + down) >> down;
         plane.reserve_exact(columns * rows);
-        let (start, stride) = (picture.data[index]?.as_ptr(), picture.stride[index.min(1)]);
+        let start = picture.data[index]?.as_ptr();
+        let stride = picture.stride[index.min(1)];
         for row in 0..rows as isize {
             // SAFETY: the picture is held and finished. Each plane has `rows` rows, `stride` bytes
             // apart, of `columns` aligned samples, which are bytes at a depth of 8 and else `u16`.
@@ -113,6 +119,7 @@ fn copy_out(picture: &Dav1dPicture) -> Option<Frame> {
     }
     // SAFETY: the picture holds a reference to its sequence header.
     let header = unsafe { picture.seq_hdr?.as_ref() };
-    let (full_range, matrix) = (header.color_range != 0, header.mtrx);
+    let full_range = header.color_range != 0;
+    let matrix = header.mtrx;
     Some(Frame { width, height, bits, subsampling, planes, full_range, matrix })
 }

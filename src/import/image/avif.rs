@@ -24,17 +24,21 @@ pub(super) fn decode(mut bytes: &[u8], role: TextureRole, budget: &Budget) -> Re
             pixel[3] = to_byte(unit(sample.into()));
             if file.premultiplied_alpha {
                 let cover = f32::from(pixel[3].max(1));
-                pixel[..3].iter_mut().for_each(|value| *value = to_byte(f32::from(*value) / cover));
+                for value in pixel[..3].iter_mut() {
+                    *value = to_byte(f32::from(*value) / cover);
+                }
             }
         }
     }
-    let (width, height) = (color.width as u32, color.height as u32);
+    let width = color.width as u32;
+    let height = color.height as u32;
     Ok(Texture::new(width, height, TextureFormat::Rgba8, role, pixels.into_flattened()))
 }
 
 fn frame(stream: &[u8], budget: &Budget) -> Result<Frame> {
     let header = AV1Metadata::parse_av1_bitstream(stream).map_err(convert_error)?;
-    let (width, height) = (header.max_frame_width.get(), header.max_frame_height.get());
+    let width = header.max_frame_width.get();
+    let height = header.max_frame_height.get();
     budget.limits.check_image(width, height)?;
     // The decoder's planes and our copy of them, of up to six bytes a pixel each.
     budget.afford(u64::from(width) * u64::from(height), 12)?;
@@ -90,11 +94,14 @@ fn to_rgba(frame: &Frame) -> Result<Vec<[u8; 4]>> {
                 let line = |row| 3 * u32::from(plane[row + near]) + u32::from(plane[row + far]);
                 (3 * line(near_row) + line(far_row)) as f32 / 16.0
             };
-            let (y, u, v) = (unit(y.into()), sample(blue), sample(red));
+            let y = unit(y.into());
+            let u = sample(blue);
+            let v = sample(red);
             let Some((kr, kb)) = shares else { return opaque([unit(v), y, unit(u)]) };
             let channel =
                 |chroma: f32, k: f32| y + 2.0 * (1.0 - k) * (chroma - 128.0 * step) / span;
-            let (r, b) = (channel(v, kr), channel(u, kb));
+            let r = channel(v, kr);
+            let b = channel(u, kb);
             opaque([r, (y - kr * r - kb * b) / (1.0 - kr - kb), b])
         }));
     }

@@ -93,7 +93,8 @@ fn without_supercompression(file: &File, blocks: &Texture) -> Result<Vec<u8>> {
         [..header.index.dfd_byte_length as usize];
     let mut bytes = vec![0; Header::LENGTH + blocks.levels.len() * LevelIndex::LENGTH];
     header.index.dfd_byte_offset = bytes.len() as u32;
-    (header.index.kvd_byte_offset, header.index.kvd_byte_length) = (0, 0);
+    header.index.kvd_byte_offset = 0;
+    header.index.kvd_byte_length = 0;
     bytes[..Header::LENGTH].copy_from_slice(&header.as_bytes());
     bytes.extend(descriptor);
     for (index, level) in file.levels().enumerate() {

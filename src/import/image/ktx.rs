@@ -20,7 +20,8 @@ pub(super) fn decode(bytes: &[u8], settings: &TextureSettings, budget: &Budget) 
         error => Error::malformed(error).context("KTX2 header"),
     })?;
     let header = file.header();
-    let (width, height) = (header.pixel_width, header.pixel_height.max(1));
+    let width = header.pixel_width;
+    let height = header.pixel_height.max(1);
     budget.limits.check_image(width, height)?;
     let layers = count_layers(&header)?;
     let shape = |format| {
@@ -79,7 +80,9 @@ fn copy_levels(file: &File, stored: Format, mut texture: Texture) -> Result<Text
         if no_alpha {
             pixels = pixels.as_chunks().0.iter().flat_map(|&[r, g, b]| [r, g, b, 255]).collect();
         } else if matches!(stored, Format::B8G8R8A8_UNORM | Format::B8G8R8A8_SRGB) {
-            pixels.chunks_exact_mut(4).for_each(|pixel| pixel.swap(0, 2));
+            for pixel in pixels.chunks_exact_mut(4) {
+                pixel.swap(0, 2);
+            }
         }
         texture.levels[index] = pixels;
     }

@@ -56,7 +56,8 @@ fn widened<const N: usize>(
 ) -> ImageResult<Vec<u8>> {
     const RUN: usize = 1024;
     let count = decoder.total_bytes() as usize / N;
-    let (mut pixels, start) = (vec![0; count * 4], count * (4 - N));
+    let mut pixels = vec![0; count * 4];
+    let start = count * (4 - N);
     decoder.read_image(&mut pixels[start..])?;
     let mut narrow = [[0; N]; RUN];
     for first in (0..count).step_by(RUN) {

@@ -13,8 +13,9 @@ use openusd::{
 };
 
 use super::{Files, Layer, SEPARATOR, ZIP, is_layer_name, readable, recognizes};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::formats::usd::{crate_check, text_check};
+use crate::import::warnings::is_fatal;
 
 /// How many layers are opened one by one before the rest wait for a batch.
 const OPENED_SINGLY: usize = 8;
@@ -96,7 +97,8 @@ impl Files {
             }
         }
         // An arc whose asset path is an expression does not lead from the root to its layer.
-        let (root, outlines) = (self.root(), self.0.outlines.borrow());
+        let root = self.root();
+        let outlines = self.0.outlines.borrow();
         let roots = identifiers.iter().chain([&root]).map(String::as_str);
         if self.check().is_ok()
             && let Err(error) = outlines.check(roots, self.0.context.limits())
@@ -107,8 +109,7 @@ impl Files {
 
     /// Records why a layer does not open. Some causes fail the whole load.
     fn reject(&self, identifier: &str, error: Error) {
-        if matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Cancelled) || error.is_mistyped()
-        {
+        if is_fatal(&error) {
             let named = || error.clone().context(readable(identifier));
             self.0.fatal_error.borrow_mut().get_or_insert_with(named);
         }
@@ -144,7 +145,8 @@ impl Files {
         budget
             .limits
             .check_nesting(self.0.depths.borrow().get(identifier).copied().unwrap_or(0))?;
-        let (mut content_id, mut bytes) = (identifier.to_owned(), self.read(identifier)?);
+        let mut content_id = identifier.to_owned();
+        let mut bytes = self.read(identifier)?;
         if bytes.starts_with(ZIP) {
             let mut archive = self.package(identifier)?;
             let mut names = (0..archive.len()).filter_map(|index| {

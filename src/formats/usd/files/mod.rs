@@ -87,19 +87,16 @@ struct Layer {
 
 impl Files {
     pub fn new(context: &LoadContext, root: Bytes) -> Self {
-        let (contents, packages, layers, depths, outlines, clips, deferred, fatal_error) =
-            Default::default();
-        let context = context.clone();
         let files = Self(Rc::new(Shared {
-            context,
-            contents,
-            packages,
-            layers,
-            depths,
-            outlines,
-            clips,
-            deferred,
-            fatal_error,
+            context: context.clone(),
+            contents: RefCell::default(),
+            packages: RefCell::default(),
+            layers: RefCell::default(),
+            depths: RefCell::default(),
+            outlines: RefCell::default(),
+            clips: RefCell::default(),
+            deferred: RefCell::default(),
+            fatal_error: RefCell::default(),
         }));
         files.0.contents.borrow_mut().insert(files.root(), Ok(root));
         files
@@ -136,7 +133,8 @@ impl Files {
     }
 
     fn unpack(&self, package: &str, name: &str) -> Result<Bytes> {
-        let (mut archive, whole) = (self.package(package)?, self.read(package)?);
+        let mut archive = self.package(package)?;
+        let whole = self.read(package)?;
         let entry = archive.by_name(name).map_err(zip_error)?;
         let size = entry.size();
         if let (CompressionMethod::Stored, Some(start)) = (entry.compression(), entry.data_start())
@@ -274,7 +272,8 @@ impl ar::Resolver for Files {
         let anchor = anchor.map(ResolvedPath::to_string).filter(|it| it.starts_with(SEPARATOR));
         let anchor = anchor.unwrap_or_else(|| self.root());
         let anchor = anchor.trim_end_matches(BY_CONTENT);
-        let (identifier, mut depths) = (self.identify(asset, anchor), self.0.depths.borrow_mut());
+        let identifier = self.identify(asset, anchor);
+        let mut depths = self.0.depths.borrow_mut();
         let depth = depths.get(anchor).map_or(1, |depth| depth + 1);
         depths.entry(identifier.clone()).or_insert(depth);
         identifier
