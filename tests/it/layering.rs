@@ -54,3 +54,16 @@ fn no_layer_uses_one_above_it() {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
+
+#[test]
+fn the_architecture_page_names_every_layer_and_only_files_that_exist() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let page = fs::read_to_string(root.join("docs/architecture.md")).unwrap();
+    let rows = LAYERS.iter().map(|layer| page.find(&format!("\n| `{layer}/` |")).expect(layer));
+    assert!(rows.rev().is_sorted());
+    let is_path =
+        |it: &&str| ["src/", "prefab/", "systems/", "tests/"].iter().any(|top| it.starts_with(top));
+    for path in page.split('`').skip(1).step_by(2).filter(is_path) {
+        assert!(root.join(path).exists(), "{path}");
+    }
+}
