@@ -20,10 +20,10 @@ use std::{
 ///
 /// # Safety
 ///
-/// As [`shareable!`] has it: `shares` is always the same field of `self`, and no other type uses
-/// the same `LOAN`.
+/// [`shareable!`] keeps both rules: `shares` is always the same field of `self`, and no other type uses
+/// the same `SPARE`.
 pub(crate) unsafe trait Shareable: Sized + 'static {
-    const LOAN: &LocalKey<Loan>;
+    const SPARE: &LocalKey<SpareShares>;
 
     fn shares(&self) -> &Shares;
 }
@@ -32,15 +32,15 @@ pub(crate) unsafe trait Shareable: Sized + 'static {
 macro_rules! shareable {
     ($type:ty) => {
         const _: () = {
-            use $crate::prefab::shared::{Loan, Shareable, Shares};
+            use $crate::prefab::shared::{Shareable, Shares, SpareShares};
 
             thread_local! {
-                static LOAN: Loan = const { Loan::new() };
+                static SPARE: SpareShares = const { SpareShares::new() };
             }
 
             #[allow(unsafe_code)]
             unsafe impl Shareable for $type {
-                const LOAN: &std::thread::LocalKey<Loan> = &LOAN;
+                const SPARE: &std::thread::LocalKey<SpareShares> = &SPARE;
 
                 fn shares(&self) -> &Shares {
                     &self.shares
@@ -51,32 +51,36 @@ macro_rules! shareable {
 }
 pub(crate) use shareable;
 
-/// Counts the `Shared`s of a value, and what is on loan. While it is not 0, they own one strong
+/// Counts the `Shared`s of a value, and its spare shares. While it is not 0, they own one strong
 /// count of the `Arc` between them.
 #[derive(Default)]
 pub(crate) struct Shares(AtomicUsize);
 
-/// The address of a value, and how many of its shares this thread has at hand.
-pub(crate) struct Loan(Cell<usize>, Cell<usize>);
+/// Shares of one value that this thread has counted in advance, or has yet to subtract.
+pub(crate) struct SpareShares {
+    address: Cell<usize>,
+    count: Cell<usize>,
+}
 
-impl Loan {
+impl SpareShares {
     pub const fn new() -> Self {
-        Self(Cell::new(0), Cell::new(0))
+        Self { address: Cell::new(0), count: Cell::new(0) }
     }
 
     fn replace(&self, (address, shares): (usize, usize)) -> (usize, usize) {
-        (self.0.replace(address), self.1.replace(shares))
+        (self.address.replace(address), self.count.replace(shares))
     }
 
-    /// Takes a share of `owner` or puts one back, if the loan is for it and allows that.
+    /// Takes a share of `owner` or puts one back, if these are its shares and there are enough.
     #[inline]
     fn change<T>(&self, owner: &Arc<T>, by: isize) -> bool {
-        let is_for_it = self.0.get() == Arc::as_ptr(owner).addr();
-        is_for_it && self.1.get().checked_add_signed(by).map(|left| self.1.set(left)).is_some()
+        let is_for_it = self.address.get() == Arc::as_ptr(owner).addr();
+        is_for_it
+            && self.count.get().checked_add_signed(by).map(|left| self.count.set(left)).is_some()
     }
 }
 
-/// Runs `work` with `count` shares of `owner` at hand. Its `Shared`s of `owner` are then made from
+/// Runs `work` with `count` spare shares of `owner`. Its `Shared`s of `owner` are then made from
 /// those and dropped into them, and the counter is written at most once before and once after.
 #[inline]
 pub(crate) fn with_shares<T: Shareable, R>(
@@ -84,21 +88,26 @@ pub(crate) fn with_shares<T: Shareable, R>(
     count: usize,
     work: impl FnOnce() -> R,
 ) -> R {
-    struct Lent<'a, T: Shareable>(&'a Arc<T>, (usize, usize));
-    impl<T: Shareable> Drop for Lent<'_, T> {
+    /// Releases what is left, even after a panic, and puts back the spare shares of an outer call.
+    struct Guard<'a, T: Shareable> {
+        owner: &'a Arc<T>,
+        outer: (usize, usize),
+    }
+    impl<T: Shareable> Drop for Guard<'_, T> {
         #[inline]
         fn drop(&mut self) {
-            let (_, left) = T::LOAN.with(|loan| loan.replace(self.1));
+            let (_, left) = T::SPARE.with(|spare| spare.replace(self.outer));
             if left > 0 {
-                // SAFETY: these were taken for the loan or dropped into it, and it has ended.
-                unsafe { release(Arc::as_ptr(self.0), left) };
+                // SAFETY: these were acquired below or given up by a `Shared`, and nothing else has them.
+                unsafe { release(Arc::as_ptr(self.owner), left) };
             }
         }
     }
     if count > 0 {
         acquire(owner, count);
     }
-    let _lent = Lent(owner, T::LOAN.with(|loan| loan.replace((Arc::as_ptr(owner).addr(), count))));
+    let outer = T::SPARE.with(|spare| spare.replace((Arc::as_ptr(owner).addr(), count)));
+    let _guard = Guard { owner, outer };
     work()
 }
 
@@ -129,7 +138,7 @@ pub(crate) struct Shared<T: Shareable>(ManuallyDrop<Arc<T>>);
 impl<T: Shareable> Shared<T> {
     #[inline]
     pub fn new(owner: &Arc<T>) -> Self {
-        if !T::LOAN.with(|loan| loan.change(owner, -1)) {
+        if !T::SPARE.with(|spare| spare.change(owner, -1)) {
             acquire(owner, 1);
         }
         // SAFETY: the copy is never dropped as an `Arc`, and the share just taken keeps the value.
@@ -156,7 +165,7 @@ impl<T: Shareable> Deref for Shared<T> {
 impl<T: Shareable> Drop for Shared<T> {
     #[inline]
     fn drop(&mut self) {
-        if !T::LOAN.with(|loan| loan.change(self, 1)) {
+        if !T::SPARE.with(|spare| spare.change(self, 1)) {
             // SAFETY: this is the share that `new` took.
             unsafe { release(Arc::as_ptr(self), 1) };
         }
@@ -179,11 +188,11 @@ mod tests {
     }
 
     #[test]
-    fn a_loan_of_any_size_ends_with_the_true_count() {
+    fn any_number_of_spare_shares_ends_with_the_true_count() {
         let (a, b) = (Arc::<Value>::default(), Arc::<Value>::default());
-        for lent in [0, 2, 3, 100] {
-            let (mut of_a, of_b) = with_shares(&a, lent, || {
-                let inner = with_shares(&b, lent, || (Shared::new(&a), Shared::new(&b)));
+        for spare in [0, 2, 3, 100] {
+            let (mut of_a, of_b) = with_shares(&a, spare, || {
+                let inner = with_shares(&b, spare, || (Shared::new(&a), Shared::new(&b)));
                 (vec![inner.0; 3], inner.1)
             });
             assert_eq!([counts(&a), counts(&b)], [(3, 2), (1, 2)]);
@@ -197,7 +206,7 @@ mod tests {
     }
 
     #[test]
-    fn a_panic_ends_a_loan() {
+    fn a_panic_releases_the_spare_shares() {
         let owner = Arc::<Value>::default();
         assert!(std::panic::catch_unwind(|| with_shares(&owner, 5, || panic!())).is_err());
         assert_eq!(counts(&owner), (0, 1));

@@ -29,7 +29,7 @@ pub(crate) enum Event {
     Retired(Arc<InstanceRecord>),
     /// Those nodes stay for now, since the frame's budget is spent.
     RemovalDelayed(Arc<InstanceRecord>),
-    /// It has no `PrefabInstance` any more, and its nodes are seen to.
+    /// It has no `PrefabInstance` any more, and its nodes need no despawning.
     Removed,
 }
 

@@ -11,7 +11,7 @@ use crate::prefab::{components::SGMesh, shared::with_shares};
 pub(crate) fn remove_now(world: &mut World, instance: PrefabInstance) {
     let log = ChangeLog::of(world).1;
     let mut instances = vec![instance];
-    // One from another world posts itself there as it is dropped.
+    // An instance from another world is only dropped, which tells that world to despawn its nodes.
     while let Some(instance) = instances.pop() {
         if Arc::ptr_eq(&instance.record.log, &log) {
             instance.record.retire();
@@ -32,7 +32,7 @@ pub(crate) fn remove_now(world: &mut World, instance: PrefabInstance) {
 pub(crate) fn despawn_nodes(world: &mut World, record: &Arc<InstanceRecord>) -> usize {
     let despawn = || {
         for &entity in record.entities().iter().rev() {
-            // The user may have been first.
+            // The game may have despawned it already.
             let _ = world.despawn(entity);
         }
     };

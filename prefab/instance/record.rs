@@ -30,7 +30,7 @@ pub(crate) struct InstanceRecord {
     pub log: Arc<ChangeLog>,
     /// By slot; set as soon as the nodes are spawned.
     entities: OnceLock<Entities>,
-    /// Whether its nodes are on their way out, so that nothing about them is worth posting.
+    /// Whether its nodes are about to be despawned, so that their edits need not be posted.
     retired: AtomicBool,
     shares: Shares,
 }

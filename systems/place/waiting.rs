@@ -18,7 +18,7 @@ pub(super) fn clear_request(world: &mut World, entity: Entity) {
     let _ = world.remove_one::<PlacementError>(entity);
 }
 
-/// Sees that an entity has a request for its `SGMesh`, and an error if that has failed. Returns
+/// Makes sure that an entity has a request for its `SGMesh`, and an error if that has failed. Returns
 /// whether it added the request.
 pub(super) fn wait_for_model(world: &mut World, assets: &Assets, entity: Entity) -> bool {
     type Waiter<'a> = (
@@ -50,7 +50,7 @@ pub(super) fn wait_for_model(world: &mut World, assets: &Assets, entity: Entity)
         clear_request(world, entity);
     }
     match state {
-        // The load stage has logged it.
+        // Not logged here: the load stage logs each failed load once.
         LoadState::Failed(error) => fail(world, entity, error, false),
         _ if failed => drop(world.remove_one::<PlacementError>(entity)),
         _ => {}
@@ -58,6 +58,7 @@ pub(super) fn wait_for_model(world: &mut World, assets: &Assets, entity: Entity)
     false
 }
 
+/// Gives an entity a `PlacementError`, unless it has this one already.
 pub(super) fn fail(world: &mut World, entity: Entity, error: Error, log: bool) {
     if !world.query_one_mut::<&PlacementError>(entity).is_ok_and(|known| known.0 == error) {
         if log {
