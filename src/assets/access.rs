@@ -17,6 +17,9 @@ use crate::store::{
 
 impl Assets {
     /// The value, if it has loaded. Takes an id or a reference to a handle.
+    ///
+    /// For a built-in type this costs about twice an index into a vector. A type of your own adds
+    /// one virtual call.
     #[inline]
     pub fn get<T: Asset>(&self, id: impl Into<AssetId<T>>) -> Option<&T> {
         self.arenas.get(id.into())
@@ -115,6 +118,8 @@ impl Assets {
         let (id, value) = self.begin_edit(id)?;
         let mut value = downcast::<T>(value);
         let result = catch_unwind(AssertUnwindSafe(|| edit(Arc::make_mut(&mut value))));
+        // The collection measures the value, and sends the events.
+        self.arenas.insert(AssetType::of::<T>(), id, value.clone(), 0);
         self.requester.0.table.lock().end_edit(id, value);
         self.collect();
         Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
@@ -122,13 +127,9 @@ impl Assets {
 
     /// Takes a value out of both the arena and the table. For an alias, that is its target's.
     fn begin_edit(&mut self, id: UntypedId) -> Option<(UntypedId, Value)> {
-        struct Lent;
-        impl Asset for Lent {}
-
         let mut table = self.requester.0.table.lock();
         let id = table.value_owner(id);
-        self.arenas.entry(id)?;
-        let value = self.arenas.insert(id, Arc::new(Lent), 0)?;
+        let value = self.arenas.remove(id)?;
         table.begin_edit(id, &value);
         Some((id, value))
     }
@@ -140,7 +141,7 @@ impl Assets {
 
     /// A number that rises whenever any asset of this type is added, changed or freed.
     pub fn store_revision<T: Asset>(&self) -> u64 {
-        self.arenas.revision_of(TypeId::of::<T>())
+        self.arenas.revision_of::<T>()
     }
 
     /// A reader of all events from now on.
@@ -169,9 +170,17 @@ impl<T: Asset> Index<AssetId<T>> for Assets {
     fn index(&self, id: AssetId<T>) -> &T {
         match self.get(id) {
             Some(value) => value,
-            None => panic!("{id:?} is not loaded: {:?}", self.state(id)),
+            None => not_loaded(self, id),
         }
     }
+}
+
+/// Kept out of line, so that indexing stays small enough to be inlined.
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn not_loaded<T: Asset>(assets: &Assets, id: AssetId<T>) -> ! {
+    panic!("{id:?} is not loaded: {:?}", assets.state(id))
 }
 
 /// Panics if the asset is not loaded.

@@ -3,7 +3,7 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use super::Assets;
+use super::{Assets, arenas::Arenas};
 use crate::base::{limits::Limits, settings::Settings};
 use crate::load::{
     folder::FolderLoader,
@@ -14,7 +14,7 @@ use crate::load::{
 use crate::prefab::{Prefab, loader::PrefabLoader, rules::SharedRules};
 use crate::scene::SceneBundle;
 use crate::source::{Source, mounts::Mounts};
-use crate::store::{arena::Arenas, id::Salt};
+use crate::store::id::Salt;
 
 /// Chooses what cannot change once an [`Assets`] runs.
 #[derive(Default)]

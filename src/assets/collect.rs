@@ -1,7 +1,5 @@
 //! Keeping the arenas in step with the table, and telling the readers.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashSet;
 
 use super::Assets;
@@ -51,7 +49,7 @@ impl Assets {
     }
 
     fn apply_update(&mut self, table: &mut Table, update: ArenaUpdate, collected: &mut Collected) {
-        let ArenaUpdate { id, tracker, error, .. } = update;
+        let ArenaUpdate { id, tracker, error, is_edit, .. } = update;
         if let Some(tracker) = tracker {
             table.end_tracker(&tracker, error.clone().map_or(LoadState::Loaded, LoadState::Failed));
         }
@@ -67,14 +65,14 @@ impl Assets {
         }
         let Some(value) = record.value() else { return };
         match self.arenas.entry(id) {
-            Some(entry) if Arc::ptr_eq(&entry.value, value) => return,
+            Some(entry) if entry.is(value) && !is_edit => return,
             None if record.is_intermediate() && !record.is_kept() => {
                 return table.mark_left_out_of_arena(id);
             }
             _ => {}
         }
         let bytes = if record.alias_of().is_some() { 0 } else { value.byte_size() };
-        if let Some(old) = self.arenas.insert(id, value.clone(), bytes) {
+        if let Some(old) = self.arenas.insert(record.asset_type(), id, value.clone(), bytes) {
             table.discard(old);
             collected.changed.push(id);
             if let Some(geometry) = id.typed() {

@@ -57,9 +57,7 @@ impl Assets {
 
     /// Whether the arena has the table's value. After a reload, it may not have it yet.
     fn has_newest(&self, table: &Table, id: UntypedId) -> bool {
-        let newest = table.value(id);
-        let present = self.arenas.entry(id).map(|entry| &entry.value);
-        newest.zip(present).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+        table.value(id).zip(self.arenas.entry(id)).is_some_and(|(newest, entry)| entry.is(newest))
     }
 
     fn without_data(&self, id: UntypedId) -> Option<Value> {

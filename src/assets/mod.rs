@@ -1,6 +1,7 @@
 //! The `Assets` facade: it wires the arenas, the sources and the loaders together.
 
 mod access;
+mod arenas;
 pub(crate) mod builder;
 mod callbacks;
 mod collect;
@@ -20,11 +21,11 @@ use std::{fmt, ops::Deref, path::PathBuf, sync::Arc};
 
 use rustc_hash::FxHashSet;
 
-use self::builder::AssetsBuilder;
+use self::{arenas::Arenas, builder::AssetsBuilder};
 use crate::load::{requester::Requester, workers::Workers};
 use crate::prefab::{instance::changes::saved_type::SavedTypes, rules::SharedRules};
 use crate::source::FolderSource;
-use crate::store::{UntypedId, arena::Arenas, event::Readers};
+use crate::store::{UntypedId, event::Readers};
 
 /// The entry point to all assets: it takes requests, runs the loads, and holds the values.
 ///

@@ -1,99 +1,98 @@
-//! The values that game code reads, with no lock. Keys are handed out elsewhere, under one, so that
-//! a handle can exist before its value does.
+//! The values of one type, which game code reads with no lock. The load table hands out the keys,
+//! so that a handle can exist before its value does.
 
-use std::any::{Any, TypeId};
+use std::{any::Any, sync::Arc};
 
-use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, SecondaryMap};
 
-use super::{Asset, AssetId, UntypedId, Value, id::Salt};
+use super::{
+    Asset, AssetId, Value, downcast,
+    id::{Salt, SaltedKey},
+};
 
-pub(crate) struct Entry {
-    pub value: Value,
+pub(crate) struct Arena<T> {
+    slots: SecondaryMap<DefaultKey, Slot<T>>,
+    salt: Salt,
+    /// The store's revision when a value was last added, replaced or removed.
+    revision: u64,
+}
+
+struct Slot<T> {
+    value: Arc<T>,
+    bytes: usize,
+    revision: u64,
+}
+
+impl<T: Asset> Arena<T> {
+    pub fn new(salt: Salt) -> Self {
+        Self { slots: SecondaryMap::new(), salt, revision: 0 }
+    }
+
+    #[inline]
+    pub fn get(&self, id: AssetId<T>) -> Option<&T> {
+        Some(&self.slots.get(self.salt.remove(id.key()))?.value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (AssetId<T>, &T)> {
+        self.slots.iter().map(|(key, slot)| (AssetId::new(self.salt.add(key)), &*slot.value))
+    }
+}
+
+/// What an arena holds for one asset.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry<'a> {
+    pub value: &'a dyn Asset,
+    /// What it counts for in the store's total.
     pub bytes: usize,
     /// The store's revision when the value was last set.
     pub revision: u64,
 }
 
-#[derive(Default)]
-struct Arena {
-    entries: SecondaryMap<DefaultKey, Entry>,
-    revision: u64,
+impl Entry<'_> {
+    /// Whether it is this very value, and not merely an equal one.
+    pub fn is(&self, value: &Value) -> bool {
+        std::ptr::addr_eq(self.value, Arc::as_ptr(value))
+    }
 }
 
-pub(crate) struct Arenas {
-    salt: Salt,
-    by_type: FxHashMap<TypeId, Arena>,
-    revision: u64,
-    bytes: usize,
+/// An [`Arena`] whose type is known only at run time. A value that is passed in must be of that type.
+pub(crate) trait AnyArena: Any + Send + Sync {
+    fn entry(&self, key: SaltedKey) -> Option<Entry<'_>>;
+    /// The slot must be empty.
+    fn insert(&mut self, key: SaltedKey, value: Value, bytes: usize, revision: u64);
+    /// Returns the value and the bytes that it counted for.
+    fn remove(&mut self, key: SaltedKey, revision: u64) -> Option<(Value, usize)>;
+    /// Replaces a value by a smaller form of it, with the same revision. Returns the bytes saved.
+    fn shrink(&mut self, key: SaltedKey, value: Value) -> usize;
+    fn revision(&self) -> u64;
 }
 
-impl Arenas {
-    pub fn new(salt: Salt) -> Self {
-        Self { salt, by_type: FxHashMap::default(), revision: 0, bytes: 0 }
+impl<T: Asset> AnyArena for Arena<T> {
+    fn entry(&self, key: SaltedKey) -> Option<Entry<'_>> {
+        let slot = self.slots.get(self.salt.remove(key))?;
+        Some(Entry { value: &*slot.value, bytes: slot.bytes, revision: slot.revision })
     }
 
-    #[inline]
-    pub fn entry(&self, id: UntypedId) -> Option<&Entry> {
-        self.by_type.get(&id.type_id)?.entries.get(self.salt.remove(id.key))
+    fn insert(&mut self, key: SaltedKey, value: Value, bytes: usize, revision: u64) {
+        self.revision = revision;
+        self.slots.insert(self.salt.remove(key), Slot { value: downcast(value), bytes, revision });
     }
 
-    #[inline]
-    pub fn get<T: Asset>(&self, id: AssetId<T>) -> Option<&T> {
-        <dyn Any>::downcast_ref(&*self.entry(id.untyped())?.value)
+    fn remove(&mut self, key: SaltedKey, revision: u64) -> Option<(Value, usize)> {
+        let slot = self.slots.remove(self.salt.remove(key))?;
+        self.revision = revision;
+        Some((slot.value, slot.bytes))
     }
 
-    pub fn iter<T: Asset>(&self) -> impl Iterator<Item = (AssetId<T>, &T)> {
-        let entries =
-            self.by_type.get(&TypeId::of::<T>()).into_iter().flat_map(|arena| &arena.entries);
-        entries.filter_map(|(key, entry)| {
-            Some((AssetId::new(self.salt.add(key)), <dyn Any>::downcast_ref(&*entry.value)?))
-        })
+    fn shrink(&mut self, key: SaltedKey, value: Value) -> usize {
+        let Some(slot) = self.slots.get_mut(self.salt.remove(key)) else { return 0 };
+        let saved = slot.bytes.saturating_sub(value.byte_size());
+        slot.bytes -= saved;
+        slot.value = downcast(value);
+        saved
     }
 
-    /// Sets the value and returns the one before it.
-    pub fn insert(&mut self, id: UntypedId, value: Value, bytes: usize) -> Option<Value> {
-        let old = self.remove(id);
-        self.revision += 1;
-        self.bytes += bytes;
-        let arena = self.by_type.entry(id.type_id).or_default();
-        arena.revision = self.revision;
-        arena
-            .entries
-            .insert(self.salt.remove(id.key), Entry { value, bytes, revision: self.revision });
-        old
-    }
-
-    /// Puts a smaller form of a value in its place, which does not count as a change.
-    pub fn shrink(&mut self, id: UntypedId, value: Value) {
-        let arena = self.by_type.get_mut(&id.type_id);
-        if let Some(entry) = arena.and_then(|arena| arena.entries.get_mut(self.salt.remove(id.key)))
-        {
-            let bytes = entry.bytes.min(value.byte_size());
-            self.bytes -= entry.bytes - bytes;
-            (entry.value, entry.bytes) = (value, bytes);
-        }
-    }
-
-    pub fn remove(&mut self, id: UntypedId) -> Option<Value> {
-        let arena = self.by_type.get_mut(&id.type_id)?;
-        let entry = arena.entries.remove(self.salt.remove(id.key))?;
-        self.revision += 1;
-        self.bytes -= entry.bytes;
-        arena.revision = self.revision;
-        Some(entry.value)
-    }
-
-    /// Rises whenever an asset of this type is added, changed or removed.
-    pub fn revision_of(&self, type_id: TypeId) -> u64 {
-        self.by_type.get(&type_id).map_or(0, |arena| arena.revision)
-    }
-
-    pub fn len(&self) -> usize {
-        self.by_type.values().map(|arena| arena.entries.len()).sum()
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
+    fn revision(&self) -> u64 {
+        self.revision
     }
 }

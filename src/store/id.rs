@@ -9,7 +9,10 @@ use std::{
 
 use slotmap::{DefaultKey, Key, KeyData};
 
-use super::Asset;
+use super::{
+    Asset,
+    arena::{AnyArena, Arena},
+};
 
 /// The key of an asset in its arena: 8 bytes, `Copy`, and weak, so it keeps nothing loaded.
 ///
@@ -19,6 +22,11 @@ pub struct AssetId<T>(SaltedKey, PhantomData<fn() -> T>);
 impl<T: Asset> AssetId<T> {
     pub(crate) fn new(key: SaltedKey) -> Self {
         Self(key, PhantomData)
+    }
+
+    #[inline]
+    pub(crate) fn key(self) -> SaltedKey {
+        self.0
     }
 
     /// The asset's slot: a small number, unique among the live assets of its type, for indexing
@@ -129,16 +137,25 @@ impl Salt {
     }
 }
 
-/// A type of asset, with its name for messages.
-#[derive(Clone, Copy, Debug)]
+/// A type of asset, for code that knows it only at run time.
+#[derive(Clone, Copy)]
 pub(crate) struct AssetType {
     pub id: TypeId,
     name: &'static str,
+    new_arena: fn(Salt) -> Box<dyn AnyArena>,
 }
 
 impl AssetType {
     pub fn of<T: Asset>() -> Self {
-        Self { id: TypeId::of::<T>(), name: type_name::<T>() }
+        Self {
+            id: TypeId::of::<T>(),
+            name: type_name::<T>(),
+            new_arena: |salt| Box::new(Arena::<T>::new(salt)),
+        }
+    }
+
+    pub fn new_arena(self, salt: Salt) -> Box<dyn AnyArena> {
+        (self.new_arena)(salt)
     }
 }
 
@@ -146,5 +163,11 @@ impl fmt::Display for AssetType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.name.split('<').next().and_then(|path| path.rsplit("::").next());
         f.write_str(name.unwrap_or(self.name))
+    }
+}
+
+impl fmt::Debug for AssetType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
     }
 }

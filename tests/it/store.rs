@@ -201,3 +201,31 @@ fn the_cache_does_not_keep_a_removed_value_in_place_of_its_file() {
         assert_eq!(text(&mut game), "file");
     }
 }
+
+#[test]
+fn each_of_many_types_of_your_own_has_its_own_arena() {
+    struct Numbered<const ROW: usize, const COLUMN: usize>(usize);
+    impl<const ROW: usize, const COLUMN: usize> Asset for Numbered<ROW, COLUMN> {}
+
+    /// Adds a value, and returns what reads it back.
+    fn add<const ROW: usize, const COLUMN: usize>(
+        assets: &mut Assets,
+    ) -> Box<dyn Fn(&Assets) -> (usize, usize)> {
+        let handle = assets.add(Numbered::<ROW, COLUMN>(5 * ROW + COLUMN));
+        Box::new(move |assets| (assets[&handle].0, assets.iter::<Numbered<ROW, COLUMN>>().count()))
+    }
+    macro_rules! add_rows {
+        ($($row:literal)*) => {
+            [$(add::<$row, 0>, add::<$row, 1>, add::<$row, 2>, add::<$row, 3>, add::<$row, 4>),*]
+        };
+    }
+    // More types than the store has buckets, so some must share one.
+    let mut assets = Game::new().assets;
+    let readers = add_rows!(0 1 2 3 4 5 6 7 8 9 10 11 12).map(|add| add(&mut assets));
+    let found: Vec<_> = readers.iter().map(|read| read(&assets)).collect();
+    assert_eq!(found, (0..65).map(|number| (number, 1)).collect::<Vec<_>>());
+    assert_eq!(assets.len(), 65);
+    drop(readers);
+    assets.update();
+    assert_eq!((assets.len(), assets.total_bytes()), (0, 0));
+}

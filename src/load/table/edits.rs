@@ -32,6 +32,6 @@ impl Table {
         } else {
             self.discard(value);
         }
-        self.arena_updates.push(ArenaUpdate::new_value(id, false));
+        self.arena_updates.push(ArenaUpdate::edit(id));
     }
 }

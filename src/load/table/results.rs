@@ -18,17 +18,23 @@ pub(crate) struct ArenaUpdate {
     /// The load that ends with this update, if any.
     pub tracker: Option<Arc<LoadTracker>>,
     pub error: Option<Error>,
+    /// Whether the value was edited in place, and so has changed even if the arena has it already.
+    pub is_edit: bool,
     /// Reloads reach the arenas together, once the last of them has ended.
     is_reload: bool,
 }
 
 impl ArenaUpdate {
     pub(super) fn new_value(id: UntypedId, is_reload: bool) -> Self {
-        Self { id, tracker: None, error: None, is_reload }
+        Self { id, tracker: None, error: None, is_edit: false, is_reload }
+    }
+
+    pub(super) fn edit(id: UntypedId) -> Self {
+        Self { is_edit: true, ..Self::new_value(id, false) }
     }
 
     pub(super) fn failure(id: UntypedId, error: Error) -> Self {
-        Self { id, tracker: None, error: Some(error), is_reload: false }
+        Self { id, tracker: None, error: Some(error), is_edit: false, is_reload: false }
     }
 
     pub(super) fn is_reload(&self) -> bool {
@@ -84,7 +90,13 @@ impl Table {
         };
         self.track_passing_failure(id);
         let tracker = Some(load.tracker);
-        self.arena_updates.push(ArenaUpdate { id, tracker, error, is_reload: load.is_reload });
+        self.arena_updates.push(ArenaUpdate {
+            id,
+            tracker,
+            error,
+            is_edit: false,
+            is_reload: load.is_reload,
+        });
     }
 
     /// Starts a load over if its result does not serve a request that has joined it since it
@@ -240,7 +252,13 @@ impl Table {
         self.record(id).set_files(Files::default());
         self.set_dependencies(id, dependencies);
         self.set_value(id, value, is_reload);
-        self.arena_updates.push(ArenaUpdate { id, tracker, error: None, is_reload });
+        self.arena_updates.push(ArenaUpdate {
+            id,
+            tracker,
+            error: None,
+            is_edit: false,
+            is_reload,
+        });
     }
 
     /// Gives a record that has no value one that was loaded from its file elsewhere.
