@@ -66,7 +66,7 @@ pub use load::{
     request::{AssetRequest, Priority, Request, SkipQueue},
     requester::Requester,
     scope::Scope,
-    state::{Load, LoadState},
+    state::{Load, LoadStage, LoadState},
 };
 pub use prefab::{
     Prefab,

@@ -7,7 +7,7 @@ use hecs::World;
 use parking_lot::Mutex;
 
 use super::{
-    animate::AnimateState, extract::updater::TableUpdater, load::LoadStageState,
+    animate::AnimateState, extract::updater::TableUpdater, load::LoadEntities,
     place::models::PlaceState, propagate::PropagateState,
 };
 use crate::prefab::instance::change_log::ChangeLog;
@@ -17,7 +17,7 @@ use crate::prefab::instance::change_log::ChangeLog;
 #[derive(Default)]
 pub(super) struct WorldState {
     pub log: Arc<ChangeLog>,
-    pub load: Mutex<LoadStageState>,
+    pub load: Mutex<LoadEntities>,
     pub place: Mutex<PlaceState>,
     pub animate: Mutex<AnimateState>,
     pub propagate: Mutex<PropagateState>,

@@ -30,6 +30,7 @@ impl Assets {
             self.send_changed(&table, &collected.changed);
             self.send_ready(&table, collected);
         }
+        table.end_waiting_loads();
         let discarded = table.take_discarded();
         drop(table);
         drop(discarded);
@@ -51,7 +52,7 @@ impl Assets {
     fn apply_update(&mut self, table: &mut Table, update: ArenaUpdate, collected: &mut Collected) {
         let ArenaUpdate { id, tracker, error, is_edit, .. } = update;
         if let Some(tracker) = tracker {
-            table.end_tracker(&tracker, error.clone().map_or(LoadState::Loaded, LoadState::Failed));
+            table.mark_collected(tracker, error.as_ref());
         }
         let Some(record) = table.get(id) else { return };
         if let Some(error) = error {

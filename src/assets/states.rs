@@ -93,7 +93,7 @@ impl Assets {
             let mut raise = |each| {
                 table.request_existing(
                     each,
-                    Urgency { skip_queue: each == id, priority: i32::MAX },
+                    Urgency { skip_queue: each == id, priority: Urgency::BLOCKING_PRIORITY },
                     RequestedBy::Waiter(id),
                 )
             };

@@ -173,6 +173,7 @@ impl LoadContext {
             observer: self.0.tracker.clone(),
             reports_progress: counts,
         };
+        let _reading = self.0.tracker.begin_read();
         let bytes = self.0.pipeline.mounts.read(path, &context).await;
         for file in self.0.tracker.take_also_read() {
             self.record_use(&path.with_file(file.file()));
@@ -190,6 +191,7 @@ impl LoadContext {
     pub async fn list(&self, folder: impl Into<AssetPath>) -> Result<Vec<AssetPath>> {
         let folder = folder.into();
         self.record_use(&folder);
+        let _reading = self.0.tracker.begin_read();
         let files = self.0.pipeline.mounts.list(&folder).await;
         files
             .map_err(|error| error.in_file(&folder))

@@ -19,6 +19,7 @@ pub(crate) mod scope;
 mod settings;
 mod sidecars;
 pub(crate) mod state;
+pub(crate) mod steering;
 pub(crate) mod table;
 pub(crate) mod tracker;
 pub(crate) mod workers;

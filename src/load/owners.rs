@@ -4,6 +4,7 @@ use std::panic::Location;
 
 use smallvec::SmallVec;
 
+use super::steering::Steering;
 use crate::store::claim::{Origin, Purpose, Urgency};
 
 /// Counts an asset's claims. The clones of a handle share one claim.
@@ -16,6 +17,8 @@ pub(super) struct Owners {
     origins: SmallVec<[(&'static Location<'static>, u32); 1]>,
     /// Of those that ask for a load.
     urgencies: Counts<Urgency>,
+    /// One for each world whose entity of the asset's load has a `Priority` or a `SkipQueue`.
+    steerings: Vec<Steering>,
 }
 
 impl Owners {
@@ -54,7 +57,7 @@ impl Owners {
         self.urgencies.replace(from, to);
     }
 
-    /// How soon the asset is to load: past the queue if any request says so, and at the highest
+    /// What the requests ask for together: past the queue if any says so, and at the highest
     /// priority of all. `None` if no request is left.
     pub fn urgency(&self) -> Option<Urgency> {
         let all = &self.urgencies.0;
@@ -64,11 +67,34 @@ impl Owners {
         Some(Urgency { skip_queue: !skipping.is_empty(), priority })
     }
 
+    pub fn add_steering(&mut self, steering: Steering) {
+        self.steerings.push(steering);
+    }
+
+    pub fn remove_steering(&mut self, steering: Steering) {
+        if let Some(at) = self.steerings.iter().position(|&known| known == steering) {
+            self.steerings.swap_remove(at);
+        }
+    }
+
+    /// `requested` as the load's entities change it. The highest of their priorities replaces that
+    /// of the requests, except while `block_on` waits.
+    pub fn steered(&self, requested: Urgency) -> Urgency {
+        let mut urgency = requested;
+        urgency.skip_queue |= self.steerings.iter().any(|steering| steering.skip_queue);
+        if let Some(priority) = self.steerings.iter().filter_map(|it| it.priority).max()
+            && requested.priority != Urgency::BLOCKING_PRIORITY
+        {
+            urgency.priority = priority;
+        }
+        urgency
+    }
+
     /// How soon the assets that its loader requested are to load. A handle that only holds the
     /// asset still needs all of it; a withdrawn request does not.
     pub fn dependency_urgency(&self) -> Option<Urgency> {
         let urgency = self.urgency().or((self.holds > 0).then(Urgency::default))?;
-        Some(Urgency { skip_queue: false, ..urgency })
+        Some(Urgency { skip_queue: false, ..self.steered(urgency) })
     }
 }
 

@@ -111,6 +111,7 @@ impl Pipeline {
         self.executor.spawn(async move {
             let mut work = pin!(AssertUnwindSafe(work(context.clone())).catch_unwind());
             let result = poll_fn(|task| {
+                context.0.tracker.mark_resumed();
                 let outer = RUNNING.replace(Some(id));
                 let step = work.as_mut().poll(task);
                 RUNNING.set(outer);

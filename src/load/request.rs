@@ -3,7 +3,7 @@ use crate::base::{path::AssetPath, settings::Settings};
 use crate::store::{Asset, Handle, UntypedHandle, claim::Urgency, id::AssetType};
 
 /// How soon a load starts, or a placement is built: the greater, the sooner; equals go in order.
-/// As a component of a request or a placement, it can be changed at any time.
+/// As a component of a request, a placement or a [`Load`](crate::Load), it can be changed at any time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Priority(pub i32);
 
@@ -18,7 +18,8 @@ impl Priority {
     pub const CRITICAL: Self = Self(2000);
 }
 
-/// A component that starts its entity's load at once, past the queue and the concurrency cap.
+/// A component that starts a load at once, past the queue and the concurrency cap. Put it on a
+/// request, a placement or a [`Load`](crate::Load).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SkipQueue;
 

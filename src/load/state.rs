@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{request::Priority, tracker::LoadTracker};
+use super::{request::Priority, steering::SteeringGuard, tracker::LoadTracker};
 use crate::base::{error::Error, path::AssetPath};
 use crate::store::UntypedId;
 
@@ -18,21 +18,59 @@ pub enum LoadState {
     Failed(Error),
 }
 
-/// The component of a load's entity. There is one for each distinct asset in flight, however many
-/// requests want it; it stays for one update after it ends. A loading screen is a query:
+/// What a load is doing: a component on each [`Load`] entity, which the load stage writes.
+///
+/// A loader may read, decode and wait any number of times, and a quick load passes through several
+/// stages between two updates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LoadStage {
+    /// It waits for its turn.
+    Queued,
+    /// It has started, and waits for a source to give it a file or a listing.
+    Reading,
+    /// Its loader or a transformer is computing, or its result waits for the next update.
+    Decoding,
+    /// Its loader awaits another asset, or its value is in the arena while its dependencies load.
+    WaitingForDependencies,
+    /// [`Load::state`] tells how. The next update despawns the entity.
+    Ended,
+}
+
+/// The component of a load's entity. Each world has one for each distinct asset that is loading,
+/// however many requests want it. The load ends when it has failed, or when its value is in the
+/// arena and no dependency is still loading.
+///
+/// The entity also has a [`LoadStage`]. Put a [`Priority`] on it to replace that of the load's
+/// requests, or a [`SkipQueue`](crate::SkipQueue) to start it at once.
+///
+/// The requests own the load, not this entity. If you despawn it while the load goes on, the next
+/// update spawns another.
 ///
 /// ```
-/// # use hecs_assets::*;
-/// # let world = hecs::World::new();
-/// for load in world.query::<&Load>().iter() {
-///     println!("{} {:.0}%", load.path(), load.progress() * 100.0);
+/// # use hecs_assets::{hecs::Entity, *};
+/// # let mut world = hecs::World::new();
+/// let mut music = None;
+/// for (entity, load, stage) in world.query_mut::<(Entity, &Load, &LoadStage)>() {
+///     println!("{} {stage:?} {:.0}%", load.path(), load.progress() * 100.0);
+///     if *stage == LoadStage::Queued && load.path().as_str() == "theme.ogg" {
+///         music = Some(entity);
+///     }
 /// }
+/// if let Some(music) = music {
+///     world.insert_one(music, Priority::CRITICAL)?;
+/// }
+/// # Ok::<(), hecs::NoSuchEntity>(())
 /// ```
 #[derive(Debug)]
 pub struct Load {
     pub(crate) tracker: Arc<LoadTracker>,
-    /// Whether the end has been on show for an update.
-    pub(crate) shown: bool,
+    /// The serial of the `Assets` that runs it.
+    pub(crate) assets: u64,
+    /// `None` unless the entity has a `Priority` or a `SkipQueue`. Boxed, as few loads have one.
+    pub(crate) steering: Option<Box<SteeringGuard>>,
+    /// Whether the entity has shown the load's end for one update.
+    pub(crate) end_was_shown: bool,
 }
 
 impl Load {
@@ -46,17 +84,17 @@ impl Load {
         &self.tracker.path
     }
 
-    /// Whether it has ended, and how.
+    /// Whether it has ended, and how. A dependency that fails does not fail this load.
     pub fn state(&self) -> LoadState {
         self.tracker.end().cloned().unwrap_or(LoadState::Pending)
     }
 
     /// Whether it still waits for its turn.
     pub fn is_queued(&self) -> bool {
-        !self.tracker.has_started() && self.tracker.end().is_none()
+        self.tracker.stage() == LoadStage::Queued
     }
 
-    /// The highest priority among its requests.
+    /// The highest [`Priority`] on its entities in all worlds, or else the highest of its requests.
     pub fn priority(&self) -> Priority {
         Priority(self.tracker.priority())
     }

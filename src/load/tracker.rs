@@ -2,12 +2,12 @@
 
 use std::sync::{
     Arc, OnceLock,
-    atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed},
 };
 
 use parking_lot::Mutex;
 
-use super::state::LoadState;
+use super::state::{LoadStage, LoadState};
 use crate::base::path::AssetPath;
 use crate::source::ReadObserver;
 use crate::store::UntypedId;
@@ -20,7 +20,10 @@ pub(crate) struct LoadTracker {
     /// Rises with each load, so it also keeps equal priorities in order.
     pub serial: u64,
     priority: AtomicI32,
-    started: AtomicBool,
+    /// A [`LoadStage`], which `reads`, `inner_load` and `end` can override.
+    stage: AtomicU8,
+    /// How many reads and listings are in progress.
+    reads: AtomicU32,
     cancelled: AtomicBool,
     end: OnceLock<LoadState>,
     /// An awaited load of the same file, which does most of this one's work.
@@ -41,7 +44,8 @@ impl LoadTracker {
             path,
             serial,
             priority: AtomicI32::new(0),
-            started: AtomicBool::new(false),
+            stage: AtomicU8::new(LoadStage::Queued as u8),
+            reads: AtomicU32::new(0),
             cancelled: AtomicBool::new(false),
             end: OnceLock::new(),
             inner_load: OnceLock::new(),
@@ -60,12 +64,52 @@ impl LoadTracker {
         self.priority.store(priority, Relaxed);
     }
 
-    pub fn has_started(&self) -> bool {
-        self.started.load(Relaxed)
+    pub fn stage(&self) -> LoadStage {
+        if self.end().is_some() {
+            LoadStage::Ended
+        } else if self.is_at(LoadStage::Queued) {
+            LoadStage::Queued
+        } else if self.is_at(LoadStage::Reading) || self.reads.load(Relaxed) > 0 {
+            LoadStage::Reading
+        } else if self.is_at(LoadStage::Decoding) {
+            LoadStage::Decoding
+        } else {
+            // Waiting for a load of the same file counts as doing what that load does.
+            match self.inner_load.get().map(|inner| inner.stage()) {
+                Some(stage @ (LoadStage::Reading | LoadStage::Decoding)) => stage,
+                _ => LoadStage::WaitingForDependencies,
+            }
+        }
     }
 
+    fn is_at(&self, stage: LoadStage) -> bool {
+        self.stage.load(Relaxed) == stage as u8
+    }
+
+    fn set_stage(&self, stage: LoadStage) {
+        self.stage.store(stage as u8, Relaxed);
+    }
+
+    /// A load counts as reading from its start until its first read has ended.
     pub fn mark_started(&self) {
-        self.started.store(true, Relaxed);
+        self.set_stage(LoadStage::Reading);
+    }
+
+    pub fn mark_waiting(&self) {
+        self.set_stage(LoadStage::WaitingForDependencies);
+    }
+
+    /// Called before each poll of the loader. If that still has to wait, it is marked so again.
+    pub fn mark_resumed(&self) {
+        if self.is_at(LoadStage::WaitingForDependencies) {
+            self.set_stage(LoadStage::Decoding);
+        }
+    }
+
+    /// Shows the load as reading until the guard is dropped.
+    pub fn begin_read(&self) -> ReadGuard<'_> {
+        self.reads.fetch_add(1, Relaxed);
+        ReadGuard(self)
     }
 
     /// Tells the loader and the source that their result is no longer wanted.
@@ -111,6 +155,18 @@ impl LoadTracker {
     pub fn bytes(&self) -> (u64, Option<u64>) {
         let reader = self.inner_load.get().map_or(self, |inner| inner);
         (reader.bytes_done.load(Relaxed), reader.bytes_total.load(Relaxed).checked_sub(1))
+    }
+}
+
+/// One read in progress. It is a guard because a loader may drop a read before it ends.
+pub(crate) struct ReadGuard<'a>(&'a LoadTracker);
+
+impl Drop for ReadGuard<'_> {
+    fn drop(&mut self) {
+        if self.0.is_at(LoadStage::Reading) {
+            self.0.set_stage(LoadStage::Decoding);
+        }
+        self.0.reads.fetch_sub(1, Relaxed);
     }
 }
 

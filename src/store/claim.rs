@@ -20,6 +20,11 @@ pub(crate) struct Urgency {
     pub priority: i32,
 }
 
+impl Urgency {
+    /// The priority of what `block_on` waits for.
+    pub const BLOCKING_PRIORITY: i32 = i32::MAX;
+}
+
 /// Where and why a claim was made.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {

@@ -5,20 +5,34 @@ mod requests;
 
 use hecs::World;
 
-pub(super) use self::loads::LoadStageState;
+pub(super) use self::loads::LoadEntities;
+use super::state::WorldState;
 use crate::assets::Assets;
 
-/// Merges [`AssetRequest`](crate::AssetRequest)s, starts loads by priority, moves their results
-/// into the arenas, runs callbacks, and keeps a [`Load`](crate::Load) entity for each load in flight.
+/// Starts loads by priority, moves their results into the arenas, and runs callbacks. It is the
+/// first stage of a frame.
+///
+/// Reads the [`Priority`](crate::Priority) and [`SkipQueue`](crate::SkipQueue) of requests and
+/// loads, and the [`Scope`](crate::Scope) of requests. Writes each
+/// [`AssetRequest`](crate::AssetRequest), [`Load`](crate::Load) and
+/// [`LoadStage`](crate::LoadStage), and spawns and despawns the entities of loads.
 pub fn load(world: &mut World, assets: &mut Assets) {
-    start_loads(world, assets);
+    let state = WorldState::of(world);
+    let entities = &mut *state.load.lock();
+    start(world, assets, entities);
     assets.advance();
-    loads::despawn_ended_loads(world);
+    entities.advance_loads(world);
 }
 
-/// Starts the loads that the world's requests ask for, and gives each new load its entity.
+/// The first half of [`load`], for a later stage that has made requests. It collects no results.
 pub(super) fn start_loads(world: &mut World, assets: &Assets) {
+    let state = WorldState::of(world);
+    start(world, assets, &mut state.load.lock());
+}
+
+fn start(world: &mut World, assets: &Assets, entities: &mut LoadEntities) {
     requests::merge_requests(world, assets);
+    let count = entities.steer_loads(world, assets);
     assets.dispatch();
-    loads::spawn_loads(world, assets);
+    entities.spawn_loads(world, assets, count);
 }

@@ -1,3 +1,5 @@
+//! The entities of requests.
+
 use hecs::{Satisfies, World};
 
 use crate::assets::Assets;
@@ -7,8 +9,8 @@ use crate::load::{
 };
 use crate::store::claim::Urgency;
 
-/// Gives each new `AssetRequest` its handle, and passes on what its entity's `Priority`, `Scope`
-/// and `SkipQueue` now say.
+/// Reads the `Priority`, `Scope` and `SkipQueue` of each request entity, and writes their changes to
+/// the queue. Writes the handle of each new `AssetRequest`. Runs before loads are started.
 pub(super) fn merge_requests(world: &mut World, assets: &Assets) {
     type Requests<'a> =
         (&'a mut AssetRequest, Option<&'a Priority>, Option<&'a Scope>, Satisfies<&'a SkipQueue>);

@@ -22,6 +22,7 @@ mod labels;
 mod layering;
 mod limits;
 mod live;
+mod load_entities;
 mod loading_models;
 mod manual;
 mod mistyped;

@@ -64,10 +64,11 @@ impl Table {
         }
     }
 
-    /// Starts an awaited load past the concurrency cap. The waiter keeps its own place under the
-    /// cap, so the two could deadlock otherwise.
+    /// Shows the waiter as waiting, and starts the awaited load past the concurrency cap. The
+    /// waiter keeps its own place under the cap, so the two could deadlock otherwise.
     fn start_for_waiter(&mut self, id: UntypedId, waiter: UntypedId) {
         let Some(load) = self.active_load(waiter) else { return };
+        load.tracker.mark_waiting();
         if load.awaits.contains_key(&id) {
             return;
         }

@@ -7,6 +7,7 @@ use crate::load::{
     owners::Owners,
     record::{AssetKey, Retention},
     requirements::Requirements,
+    steering::Steering,
     tracker::LoadTracker,
 };
 use crate::store::{
@@ -165,8 +166,21 @@ impl Table {
         });
     }
 
+    /// Does nothing if the asset has been freed, which steering does not prevent.
+    pub(in crate::load) fn add_steering(&mut self, id: UntypedId, steering: Steering) {
+        if self.get(id).is_some() {
+            self.change_owners(id, |owners| owners.add_steering(steering));
+        }
+    }
+
+    pub(in crate::load) fn remove_steering(&mut self, id: UntypedId, steering: Steering) {
+        if self.get(id).is_some() {
+            self.change_owners(id, |owners| owners.remove_steering(steering));
+        }
+    }
+
     /// Runs `change`, and brings the queue and the asset's dependencies in line with it.
-    pub(super) fn change_owners(&mut self, id: UntypedId, change: impl FnOnce(&mut Owners)) {
+    fn change_owners(&mut self, id: UntypedId, change: impl FnOnce(&mut Owners)) {
         let record = self.record(id);
         let before = record.dependencies().map(|_| record.owners().dependency_urgency());
         change(record.owners_mut());
@@ -176,6 +190,7 @@ impl Table {
             self.release_candidates.push(id);
         } else if before.is_some_and(|before| before != record.owners().dependency_urgency()) {
             record.pass_urgency_to_dependencies();
+            self.show_priority_while_waiting(id);
         }
         if is_loading {
             self.requeue(id);

@@ -11,6 +11,7 @@ pub(crate) mod claims;
 mod cpu_copies;
 mod dependencies;
 mod edits;
+mod ending;
 mod labels;
 pub(super) mod queue;
 mod records;
@@ -24,7 +25,10 @@ use std::{any::TypeId, cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::{labels::LabelLoads, records::Records, reload::ChangedFiles, results::ArenaUpdate};
+use self::{
+    ending::WaitingLoad, labels::LabelLoads, records::Records, reload::ChangedFiles,
+    results::ArenaUpdate,
+};
 use super::{
     record::{AssetKey, Dependencies, Record},
     tracker::LoadTracker,
@@ -44,6 +48,10 @@ pub(crate) struct Table {
     queue: BTreeMap<(Reverse<Urgency>, u64), UntypedId>,
     /// The loads that have not ended, by serial. Each world has an entity for each.
     trackers: BTreeMap<u64, Arc<LoadTracker>>,
+    /// Those of them whose value is in the arena, and whose dependencies are still loading.
+    waiting: FxHashMap<UntypedId, WaitingLoad>,
+    /// Whether an active load has stopped since `waiting` was last checked.
+    must_check_waiting: bool,
     /// Rises with each load and each cached asset, to put them in order.
     serial: u64,
     /// How many loads may run at once, apart from those that skip the queue.
@@ -82,6 +90,8 @@ impl Table {
             aliases: FxHashMap::default(),
             queue: BTreeMap::new(),
             trackers: BTreeMap::new(),
+            waiting: FxHashMap::default(),
+            must_check_waiting: false,
             serial: 0,
             concurrency,
             running: 0,
@@ -172,6 +182,7 @@ impl Table {
             let record = self.record(id);
             contents.push((record.take_value(), record.take_dependencies()));
         }
+        self.end_all_trackers();
         contents
     }
 }

@@ -34,6 +34,7 @@ impl Table {
             return;
         }
         self.forget_passing_failure(id);
+        self.stop_waiting_for_dependencies(id);
         self.serial += 1;
         let serial = self.serial;
         let label_of = self.begin_label_load(id);
@@ -58,7 +59,8 @@ impl Table {
         let Some(load) = record.active_load() else { return };
         // An asset that is in use reloads even if no request for it is left.
         let is_wanted_reload = load.is_reload && record.is_kept();
-        let urgency = record.owners().urgency().or(is_wanted_reload.then(Urgency::default));
+        let requested = record.owners().urgency().or(is_wanted_reload.then(Urgency::default));
+        let urgency = requested.map(|requested| record.owners().steered(requested));
         let Some(load) = record.active_load_mut() else { return };
         match urgency {
             Some(urgency) => load.tracker.set_priority(urgency.priority),
@@ -133,6 +135,7 @@ impl Table {
             Schedule::Running { counted, .. } => self.running -= usize::from(counted),
         }
         self.reloading -= usize::from(load.is_reload);
+        self.must_check_waiting = true;
         Some(load)
     }
 
@@ -143,16 +146,5 @@ impl Table {
             let error = Error::cancelled().in_file(&load.tracker.path);
             self.end_tracker(&load.tracker, LoadState::Failed(error));
         }
-    }
-
-    /// Shows a load's entities how it has ended.
-    pub fn end_tracker(&mut self, tracker: &LoadTracker, end: LoadState) {
-        tracker.set_end(end);
-        self.trackers.remove(&tracker.serial);
-    }
-
-    /// The loads that have not ended, from the one with this serial on, the oldest first.
-    pub fn trackers_from(&self, serial: u64) -> impl Iterator<Item = &Arc<LoadTracker>> {
-        self.trackers.range(serial..).map(|(_, tracker)| tracker)
     }
 }

@@ -62,6 +62,7 @@ impl Table {
     fn remove(&mut self, id: UntypedId) -> Option<(UntypedId, Record)> {
         self.abort_load(id);
         self.forget_passing_failure(id);
+        self.stop_waiting_for_dependencies(id);
         self.unlink_dependencies(id);
         let record = self.records.remove(id)?;
         if let Retention::Cached { serial } = record.retention() {
