@@ -13,6 +13,8 @@ pub(super) struct Owners {
     count: u32,
     /// How many of them were made with [`Purpose::Hold`].
     holds: u32,
+    /// How many of them were made with [`Purpose::Await`].
+    awaits: u32,
     /// Where in the code they were made, with the number from each place.
     origins: SmallVec<[(&'static Location<'static>, u32); 1]>,
     /// Of those that ask for a load.
@@ -30,6 +32,11 @@ impl Owners {
         self.count == 0
     }
 
+    /// Whether there is none but those who wait for the load.
+    pub fn are_only_waiting(&self) -> bool {
+        self.count == self.awaits
+    }
+
     pub fn origins(&self) -> &[(&'static Location<'static>, u32)] {
         &self.origins
     }
@@ -37,6 +44,7 @@ impl Owners {
     pub fn add(&mut self, origin: Origin) {
         self.count += 1;
         self.holds += u32::from(origin.purpose == Purpose::Hold);
+        self.awaits += u32::from(origin.purpose == Purpose::Await);
         match self.origins.iter_mut().find(|(at, _)| std::ptr::eq(*at, origin.at)) {
             Some((_, count)) => *count += 1,
             None => self.origins.push((origin.at, 1)),
@@ -46,6 +54,7 @@ impl Owners {
     pub fn remove(&mut self, origin: Origin) {
         self.count -= 1;
         self.holds -= u32::from(origin.purpose == Purpose::Hold);
+        self.awaits -= u32::from(origin.purpose == Purpose::Await);
         self.origins.retain(|(at, count)| {
             *count -= u32::from(std::ptr::eq(*at, origin.at));
             *count > 0

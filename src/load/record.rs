@@ -374,6 +374,12 @@ impl Record {
         !self.asked_for && self.dependents.is_empty()
     }
 
+    /// Whether the game or another asset uses it, as opposed to loads that only build from it.
+    pub(super) fn is_in_use(&self) -> bool {
+        let is_held_by_game = self.asked_for && !self.owners.are_only_waiting();
+        is_held_by_game || self.is_pinned() || !self.dependents.is_empty()
+    }
+
     /// Whether it was asked for, and has its value from a file.
     pub(super) fn is_worth_caching(&self) -> bool {
         self.asked_for && self.value().is_some() && !self.is_loading() && !self.files.is_empty()

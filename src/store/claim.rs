@@ -36,6 +36,8 @@ pub(crate) struct Origin {
 pub(crate) enum Purpose {
     /// It asks for the asset's load, until it is withdrawn.
     Request,
+    /// Like `Request`, but made only to wait for the load.
+    Await,
     /// It only keeps the asset. It never asked for a load, so it cannot withdraw one either.
     Hold,
 }

@@ -2,7 +2,7 @@
 
 use hecs_assets::*;
 
-use crate::support::{Game, notes::Note};
+use crate::support::{Game, models::robot, notes::Note};
 
 fn save(game: &Game, file: &str, text: &'static str) {
     game.files.insert(file, text);
@@ -99,4 +99,58 @@ fn blocking_on_a_reload_gives_the_new_value_though_others_reload_with_it() {
     save(&game, "a.note", "new");
     game.assets.block_on(&a).unwrap();
     assert_eq!([&a, &b].map(|note| &*game.assets[note].text), ["new", "new"]);
+}
+
+#[test]
+fn a_failed_reload_of_a_model_is_reported_whatever_has_become_of_its_bundle() {
+    for bundle in ["released", "not yet released", "cached", "held"] {
+        let (mut game, shelf) = Game::with_models([("a.model", robot())]);
+        game.assets.set_cache_budget((bundle == "cached").then_some(usize::MAX));
+        let model = game.loaded::<Prefab>("a.model");
+        let mut held = None;
+        match bundle {
+            "released" => game.settle(),
+            "cached" => drop(game.loaded::<SceneBundle>("a.model")),
+            "held" => held = Some(game.loaded::<SceneBundle>("a.model")),
+            _ => {}
+        }
+        let mut reader = game.assets.events();
+        game.files.remove("a.model");
+        game.assets.reload("a.model");
+        game.settle();
+        let error = game.assets.error(&model).expect(bundle);
+        assert_eq!(error.to_string(), "a.model: not found", "{bundle}");
+        let events = reader.read().filter(|event| event.id == model.id().untyped());
+        let kinds: Vec<_> = events.map(|event| event.kind).collect();
+        assert_eq!(kinds, [EventKind::Failed(error)], "{bundle}");
+        assert_eq!(game.assets.state(&model), LoadState::Loaded, "{bundle}");
+
+        shelf.save(&game, "a.model", robot());
+        game.settle();
+        assert_eq!(game.assets.error(&model), None, "{bundle}");
+        drop(held);
+    }
+}
+
+#[test]
+fn a_failed_reload_of_an_unreleased_step_fails_the_asset_that_is_built_from_it() {
+    let (mut game, _) = Game::gated(&[("a.note", "take b.note"), ("b.note", "old")]);
+    let a = game.loaded::<Note>("a.note");
+    let mut reader = game.assets.events();
+    save(&game, "b.note", "fail broken");
+    game.settle();
+    assert_eq!(game.news(&mut reader), ["Failed a.note: b.note: broken"]);
+    assert_eq!(game.assets[&a].text, "old");
+}
+
+#[test]
+fn an_asset_in_use_reports_its_own_failed_reload_and_others_build_on_its_old_value() {
+    let (mut game, _) = Game::gated(&[("a.note", "take b.note"), ("b.note", "old")]);
+    let (a, _b) = (game.loaded::<Note>("a.note"), game.loaded::<Note>("b.note"));
+    let mut reader = game.assets.events();
+    save(&game, "a.note", "take b.note; er");
+    save(&game, "b.note", "fail broken");
+    game.settle();
+    assert_eq!(game.news(&mut reader), ["Failed b.note: broken", "Changed a.note"]);
+    assert_eq!(game.assets[&a].text, "older");
 }

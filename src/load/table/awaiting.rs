@@ -4,6 +4,7 @@ use std::task::{Poll, Waker};
 
 use super::{Table, claims::RequestedBy};
 use crate::base::error::{Error, Result};
+use crate::load::record::Record;
 use crate::store::{UntypedId, Value, claim::Urgency};
 
 impl Table {
@@ -21,7 +22,7 @@ impl Table {
         self.apply_pending_changes();
         self.cancel_if_unwanted(id);
         let waiter = waiter.filter(|&waiter| self.active_load(waiter).is_some());
-        if let Some(result) = self.result(id) {
+        if let Some(result) = self.result(id, waiter) {
             if let Some(waiter) = waiter {
                 self.record_use_of_result(id, waiter);
             }
@@ -38,14 +39,25 @@ impl Table {
     }
 
     /// What awaiting the asset gives; `None` while it is loading or reserved.
-    fn result(&self, id: UntypedId) -> Option<Result<Value>> {
+    fn result(&self, id: UntypedId, waiter: Option<UntypedId>) -> Option<Result<Value>> {
         let record = self.get(id).filter(|record| !record.is_loading())?;
         match (record.value(), record.error()) {
-            // After a failed reload, the old value is still the asset.
-            (Some(value), _) => Some(Ok(value.clone())),
-            (None, Some(error)) => Some(Err(error.clone())),
+            (Some(old), Some(_)) if self.may_use_old_value(record, waiter) => Some(Ok(old.clone())),
+            (_, Some(error)) => Some(Err(error.clone())),
+            (Some(value), None) => Some(Ok(value.clone())),
             (None, None) => None,
         }
+    }
+
+    /// Whether `waiter` gets the old value of an asset whose reload has failed, or else the error.
+    ///
+    /// An asset that is in use reports its own failure, and its old value is still the asset. Any
+    /// other merely has not been released yet, so the waiter must fail as it would without it. A
+    /// reload of the same file, such as a prefab's from its bundle, has failed in either case.
+    fn may_use_old_value(&self, record: &Record, waiter: Option<UntypedId>) -> bool {
+        let Some(waiter) = waiter.and_then(|waiter| self.active_load(waiter)) else { return true };
+        let is_same_file = record.path().is_some_and(|path| path.same_file(&waiter.tracker.path));
+        record.is_in_use() && !(waiter.is_reload && is_same_file)
     }
 
     /// Counts the files and the passing error of the asset as those of the load that awaited it.

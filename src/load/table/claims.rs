@@ -91,9 +91,10 @@ impl Table {
             let parent = by.parent().and_then(|parent| self.active_load(parent));
             self.begin_load(id, parent.map_or(0, |parent| parent.depth + 1));
         }
-        if !matches!(by, RequestedBy::Waiter(_)) {
-            self.record(id).mark_asked_for();
+        if let RequestedBy::Waiter(_) = by {
+            return self.add_claim(id, Purpose::Await, Some(urgency));
         }
+        self.record(id).mark_asked_for();
         self.add_claim(id, Purpose::Request, Some(urgency))
     }
 
