@@ -89,7 +89,7 @@ impl Assets {
             if waiting.is_empty() {
                 break;
             }
-            // Dependencies get the highest priority but keep to the cap, as a folder may hold thousands.
+            // Dependencies go first too, but keep to the cap: a folder may hold thousands.
             let mut raise = |each| {
                 table.request_existing(
                     each,

@@ -139,7 +139,7 @@ impl Assets {
                 }
                 let table = &mut *self.requester.0.table.lock();
                 if table.is_cpu_copy_dropped(id) {
-                    // This is a new alias of an asset whose data was dropped. It is sent after the reload.
+                    // A new alias of an asset whose data was dropped. It is sent after the reload.
                     table.reload_cpu_copy(id);
                 } else {
                     spent = total;

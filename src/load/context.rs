@@ -166,12 +166,12 @@ impl LoadContext {
         }
     }
 
-    async fn read_unrecorded(&self, path: &AssetPath, counts: bool) -> Result<Bytes> {
+    async fn read_unrecorded(&self, path: &AssetPath, reports_progress: bool) -> Result<Bytes> {
         self.check_cancelled()?;
         let context = ReadContext {
             limits: *self.limits(),
             observer: self.0.tracker.clone(),
-            reports_progress: counts,
+            reports_progress,
         };
         let _reading = self.0.tracker.begin_read();
         let bytes = self.0.pipeline.mounts.read(path, &context).await;

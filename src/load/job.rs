@@ -25,7 +25,7 @@ pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     if let Some(target) = target {
         let mut request = load.key.at(target).into_request();
         request.requirements = load.requirements.clone();
-        return follow(context, context.request(load.asset_type, request, true)).await;
+        return become_alias_of(context, context.request(load.asset_type, request, true)).await;
     }
     let loaders = load.pipeline.registry.read().loaders_for(load.asset_type.id);
     let takes_labels = |(loader, _): (&Arc<dyn AnyLoader>, _)| loader.takes_labels();
@@ -59,7 +59,7 @@ async fn run(context: &LoadContext, loader: &Arc<dyn AnyLoader>) -> Result<Value
 }
 
 /// Makes this load's asset share the value of `target`, now and when that changes.
-async fn follow(context: &LoadContext, target: UntypedHandle) -> Result<Value> {
+async fn become_alias_of(context: &LoadContext, target: UntypedHandle) -> Result<Value> {
     let value = std::future::poll_fn(|task| target.0.poll(task.waker())).await?;
     let dependencies = &mut context.0.output.lock().dependencies;
     dependencies.alias_of = Some(target.id());
@@ -116,7 +116,7 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
         // The whole has given this asset its value, and this run's result will be discarded.
         return Err(Error::cancelled());
     }
-    follow(context, part).await
+    become_alias_of(context, part).await
 }
 
 /// Picks the loader by the file's content if there are several, and else by its extension.

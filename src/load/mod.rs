@@ -1,4 +1,5 @@
 pub(crate) mod context;
+pub(crate) mod dependencies;
 pub(crate) mod extents;
 mod files;
 pub(crate) mod folder;

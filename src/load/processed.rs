@@ -27,7 +27,8 @@ impl LoadContext {
     pub(super) fn check_processing(&self, bytes: &Bytes) -> Result<()> {
         let Some(processing) = bytes.processing() else { return Ok(()) };
         let is_for_this_type = {
-            let (registry, wanted) = (self.0.pipeline.registry.read(), self.0.asset_type.id);
+            let registry = self.0.pipeline.registry.read();
+            let wanted = self.0.asset_type.id;
             registry.loaders_for(wanted).iter().any(|loader| loader.recognizes(bytes))
                 || registry.type_by_extension(processing).is_some_and(|saved| saved.id == wanted)
         };
@@ -65,7 +66,8 @@ impl LoadContext {
         let mut to_run = Vec::new();
         let mut last_place = None;
         for transformer in transformers {
-            let (name, version) = (transformer.name(), transformer.version());
+            let name = transformer.name();
+            let version = transformer.version();
             let key = transformer_key(&name);
             let Some(found) = packed.iter().position(|(_, (known, _))| *known == key) else {
                 to_run.push(transformer);

@@ -2,11 +2,11 @@
 
 use std::{panic::Location, sync::Arc, task::Waker};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{
-    files::Files, owners::Owners, request::Request, requirements::Requirements,
-    table::active_load::ActiveLoad,
+    dependencies::Dependencies, files::Files, owners::Owners, request::Request,
+    requirements::Requirements, table::active_load::ActiveLoad,
 };
 use crate::base::{
     error::{Error, ErrorKind},
@@ -74,27 +74,6 @@ pub(super) enum Retention {
     /// It was only a step of another load, so its value was not put into the arena. A new handle
     /// brings it there.
     LeftOutOfArena,
-}
-
-/// The assets that one asset keeps loaded.
-#[derive(Default)]
-pub(crate) struct Dependencies {
-    /// What its loader requested. These take on its priority.
-    pub loads: Vec<UntypedHandle>,
-    /// Its sub-assets, or the assets that it was put together from.
-    pub parts: Vec<UntypedHandle>,
-    /// What the user declared. These outlast a reload.
-    pub declared: Vec<UntypedHandle>,
-    /// The sub-asset that each label names.
-    pub labels: FxHashMap<String, UntypedId>,
-    /// The asset whose value this one shares, as an alias does.
-    pub alias_of: Option<UntypedId>,
-}
-
-impl Dependencies {
-    pub fn handles(&self) -> impl Iterator<Item = &UntypedHandle> {
-        self.loads.iter().chain(&self.parts).chain(&self.declared)
-    }
 }
 
 pub(crate) struct Record {

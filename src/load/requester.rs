@@ -1,8 +1,9 @@
 use std::{any::TypeId, fmt, sync::Arc};
 
 use super::{
+    dependencies::Dependencies,
     pipeline::Pipeline,
-    record::{AssetKey, Dependencies},
+    record::AssetKey,
     request::{Priority, Request},
     table::claims::RequestedBy,
 };

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Table, active_load::ActiveLoad, results::ArenaUpdate};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::load::record::{Dependencies, Record};
+use crate::load::{dependencies::Dependencies, record::Record};
 use crate::store::{UntypedHandle, UntypedId};
 
 impl Table {
@@ -144,7 +144,9 @@ fn post_order<E: Iterator<Item = UntypedId>>(
     starts: impl IntoIterator<Item = UntypedId>,
     edges: impl Fn(UntypedId) -> E,
 ) -> Vec<UntypedId> {
-    let (mut order, mut seen, mut stack) = (Vec::new(), FxHashSet::default(), Vec::new());
+    let mut order = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut stack = Vec::new();
     for start in starts {
         if seen.insert(start) {
             stack.push((start, edges(start)));

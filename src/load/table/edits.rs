@@ -1,7 +1,7 @@
 //! Values that the user replaces or edits.
 
 use super::{Table, results::ArenaUpdate};
-use crate::load::record::Dependencies;
+use crate::load::dependencies::Dependencies;
 use crate::store::{UntypedId, Value};
 
 impl Table {

@@ -30,7 +30,8 @@ use self::{
     results::ArenaUpdate,
 };
 use super::{
-    record::{AssetKey, Dependencies, Record},
+    dependencies::Dependencies,
+    record::{AssetKey, Record},
     tracker::LoadTracker,
 };
 use crate::base::{error::Error, path::AssetPath};

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Table;
 use crate::base::{path::AssetPath, stable_id::StableId};
-use crate::load::record::{Dependencies, Record};
+use crate::load::{dependencies::Dependencies, record::Record};
 use crate::store::UntypedId;
 
 impl Table {

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use super::{Table, active_load::ActiveLoad};
 use crate::base::error::{Error, Result};
 use crate::load::{
-    files::Files,
-    record::{Dependencies, Retention},
-    requirements::Requirements,
+    dependencies::Dependencies, files::Files, record::Retention, requirements::Requirements,
     tracker::LoadTracker,
 };
 use crate::store::{UntypedHandle, UntypedId, Value};
