@@ -207,10 +207,10 @@ fn each_of_many_types_of_your_own_has_its_own_arena() {
     struct Numbered<const ROW: usize, const COLUMN: usize>(usize);
     impl<const ROW: usize, const COLUMN: usize> Asset for Numbered<ROW, COLUMN> {}
 
+    type Reader = Box<dyn Fn(&Assets) -> (usize, usize)>;
+
     /// Adds a value, and returns what reads it back.
-    fn add<const ROW: usize, const COLUMN: usize>(
-        assets: &mut Assets,
-    ) -> Box<dyn Fn(&Assets) -> (usize, usize)> {
+    fn add<const ROW: usize, const COLUMN: usize>(assets: &mut Assets) -> Reader {
         let handle = assets.add(Numbered::<ROW, COLUMN>(5 * ROW + COLUMN));
         Box::new(move |assets| (assets[&handle].0, assets.iter::<Numbered<ROW, COLUMN>>().count()))
     }
