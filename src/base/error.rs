@@ -164,7 +164,6 @@ impl Error {
         Self(Arc::new(Parts { kind, path: None, cause, retry: None, is_mistyped: true }))
     }
 
-    #[cfg(any(feature = "godot", feature = "unity", feature = "usd"))]
     pub(crate) fn is_mistyped(&self) -> bool {
         self.0.is_mistyped
     }
