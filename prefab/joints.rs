@@ -7,6 +7,7 @@ use hecs::Entity;
 use rustc_hash::FxHashMap;
 
 use super::{compile::Compiled, components::MeshSkin, instance::PrefabInstance, tree::NO_SLOT};
+use crate::animation::matrices::joint_matrices;
 use crate::scene::Skin;
 use crate::store::AssetId;
 
@@ -50,6 +51,13 @@ impl Palette {
         self.ranges.get(&skin).cloned()
     }
 
+    /// Makes `joints` the matrices for `nodes`, which are by slot and in the placement's space.
+    #[inline]
+    pub fn compute(&self, nodes: &[Affine3A], joints: &mut Vec<Affine3A>) {
+        joints.resize(self.len(), Affine3A::IDENTITY);
+        joint_matrices(nodes, &self.slots, &self.inverse_binds, joints);
+    }
+
     pub fn byte_size(&self) -> usize {
         self.len() * (size_of::<u32>() + 2 * size_of::<Affine3A>())
     }
@@ -76,6 +84,15 @@ impl PrefabInstance {
     pub(crate) fn joints_are_stale(&self) -> bool {
         self.edits.as_ref().is_some_and(|edits| edits.joints_stale)
             && self.prefab().0.palette.len() > 0
+    }
+
+    /// Computes the matrices from the poses of all its slots in its own space.
+    #[inline]
+    pub(crate) fn compute_joints_from_model(&mut self, nodes: &[Affine3A]) {
+        let Some(edits) = &mut self.edits else { return };
+        self.record.prefab.0.palette.compute(nodes, &mut edits.joints);
+        edits.joints_stale = false;
+        edits.joints_wait = false;
     }
 
     /// Computes the matrices from the nodes' world poses, which must be up to date.

@@ -11,6 +11,7 @@ use super::{
     components::{Name, name::Names},
     instance::changes::paths::PathIndex,
 };
+use crate::animation::pose::RestPose;
 use crate::base::{error::Result, near::not_among, pose::LocalPose};
 
 /// In place of a slot: the placing entity as a parent, or a node that is not placed.
@@ -30,6 +31,7 @@ pub(crate) struct Tree {
     pub nodes: Vec<u32>,
     /// By the file's node.
     slots: ByIndex<u32>,
+    rest_pose: OnceLock<RestPose>,
     by_name: OnceLock<FxHashMap<Name, Vec<u32>>>,
     pub(super) path_index: OnceLock<PathIndex>,
 }
@@ -70,6 +72,12 @@ impl Tree {
     #[inline]
     pub fn parent(&self, slot: usize) -> Option<usize> {
         Some(self.parents[slot]).filter(|&parent| parent != NO_SLOT).map(|parent| parent as usize)
+    }
+
+    /// `locals` as animation reads them, made when a clip first plays.
+    #[inline]
+    pub fn rest_pose(&self) -> &RestPose {
+        self.rest_pose.get_or_init(|| RestPose::of(&self.locals))
     }
 
     pub fn name(&self, slot: usize) -> &str {

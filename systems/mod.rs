@@ -30,6 +30,7 @@ pub use self::{
     propagate::{propagate, set_world_pose},
 };
 use crate::assets::Assets;
+pub use crate::platform::frame_threads::{ThreadPool, Threads};
 
 /// Runs all the stages in order. Clips advance by the real time since the last call for this world,
 /// up to a quarter of a second.
@@ -46,6 +47,19 @@ pub fn update_by(world: &mut World, assets: &mut Assets, dt: f32) {
     propagate(world);
     extract(world, assets);
     release(assets);
+}
+
+/// Chooses the threads that share this world's large passes, such as posing a crowd. A pass with
+/// little work stays on the calling thread, and no result depends on the choice. `world.clear()`
+/// resets it to [`Threads::Default`].
+///
+/// ```
+/// # use hecs_assets::*;
+/// # let mut world = hecs::World::new();
+/// systems::set_threads(&mut world, systems::Threads::One);
+/// ```
+pub fn set_threads(world: &mut World, threads: Threads) {
+    *state::WorldState::of(world).threads.lock() = threads;
 }
 
 /// Frees the assets that have lost their last handle, and cancels the loads that nobody wants.

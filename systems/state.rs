@@ -10,6 +10,7 @@ use super::{
     animate::AnimateState, extract::updater::TableUpdater, load::LoadEntities,
     place::models::PlaceState, propagate::PropagateState,
 };
+use crate::platform::frame_threads::Threads;
 use crate::prefab::instance::change_log::ChangeLog;
 
 /// It is a component of the entity that has the world's change log, so `world.clear()` resets it.
@@ -25,6 +26,7 @@ pub(super) struct WorldState {
     pub tables: Mutex<Option<TableUpdater>>,
     /// The point that the tables' transforms are relative to.
     pub origin: Mutex<DVec3>,
+    pub threads: Mutex<Threads>,
 }
 
 impl WorldState {

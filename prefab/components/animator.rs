@@ -1,7 +1,7 @@
 use crate::animation::{
     clip_ref::ClipRef,
     graph_run::GraphRun,
-    playback::{Bound, Playback, fade_out_where},
+    playback::{BindState, Playback, fade_out_where},
 };
 use crate::base::error::Error;
 use crate::scene::AnimationGraph;
@@ -143,8 +143,8 @@ impl Animator {
     /// load, or lacks a parameter that was set. It is also logged. It goes with its cause: when
     /// that clip is stopped, or a reload brings what was missing.
     pub fn error(&self) -> Option<&Error> {
-        let of_clip = self.playbacks.iter().find_map(|playback| match &playback.bound {
-            Bound::Failed(error) => Some(error),
+        let of_clip = self.playbacks.iter().find_map(|playback| match &playback.bind_state {
+            BindState::Failed(error) => Some(error),
             _ => None,
         });
         of_clip.or_else(|| self.graph.as_ref()?.error())
@@ -152,7 +152,7 @@ impl Animator {
 
     pub(crate) fn advance(&mut self, dt: f32) {
         let waits = |playback: &Playback| {
-            matches!(playback.bound, Bound::Waiting) && !playback.is_leaving()
+            matches!(playback.bind_state, BindState::Waiting) && !playback.is_leaving()
         };
         let fade_dt = if self.playbacks.iter().any(waits) { 0.0 } else { dt };
         self.playbacks.retain_mut(|playback| {

@@ -39,6 +39,16 @@ pub(crate) struct Edits {
     pub joints_wait: bool,
 }
 
+impl Edits {
+    /// Records that a slot under its own parent has a new local pose.
+    #[inline]
+    pub fn mark_posed(&mut self, slot: usize) {
+        self.states[slot] = SlotState::Posed;
+        self.stale.push(slot as u32);
+        self.joints_stale = true;
+    }
+}
+
 impl PrefabInstance {
     #[inline]
     pub(crate) fn edits_mut(&mut self) -> &mut Edits {

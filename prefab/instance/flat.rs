@@ -3,13 +3,15 @@
 use std::{
     fmt,
     sync::{
-        Weak,
+        Arc, Weak,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
 use glam::{Affine3A, DAffine3};
+use smallvec::SmallVec;
 
+use crate::animation::binding::Binding;
 use crate::base::{bounds::Aabb, pose::Transform64};
 use crate::prefab::{
     Prefab,
@@ -32,12 +34,16 @@ pub struct FlatInstance {
 pub(crate) struct FlatPose {
     /// By slot, in the placement's space.
     pub nodes: Vec<Affine3A>,
+    /// The same in `f64`, for a model that is sheared or too large for `f32`. Otherwise empty.
+    pub exact_nodes: Vec<DAffine3>,
     /// For all of the prefab's palette.
     pub joints: Vec<Affine3A>,
     /// The slots whose morph weights clips drive, in rising order, each with all its weights.
     pub weights: Vec<(u32, Vec<f32>)>,
     /// Rises whenever any of the above is written.
     pub revision: u32,
+    /// The clips that it was made from, each with its time and weight.
+    pub clips: SmallVec<[(Arc<Binding>, f32, f32); 2]>,
 }
 
 impl FlatInstance {
@@ -80,8 +86,9 @@ impl FlatInstance {
     /// In the placement's space.
     #[inline]
     pub(crate) fn slot_pose(&self, slot: usize) -> DAffine3 {
-        match self.pose.as_ref().and_then(|pose| pose.nodes.get(slot)) {
-            Some(pose) => pose.as_daffine3(),
+        match &self.pose {
+            Some(pose) if pose.exact_nodes.is_empty() => pose.nodes[slot].as_daffine3(),
+            Some(pose) => pose.exact_nodes[slot],
             None => self.prefab.0.tree.rests[slot],
         }
     }

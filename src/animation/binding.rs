@@ -1,15 +1,16 @@
 //! A clip's curves sorted by the slots that they drive in one prefab. All placements share it.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 use arcstr::ArcStr;
 
+use super::tracks::GroupTracks;
 use crate::base::pose::LocalPose;
 use crate::scene::{Clip, Interpolation};
 use crate::store::AssetId;
 
 pub(crate) struct Binding {
-    /// `None` for a made idle clip.
+    /// `None` for a generated idle clip.
     pub clip: Option<AssetId<Clip>>,
     pub name: ArcStr,
     /// Its place among the model's own clips.
@@ -19,12 +20,18 @@ pub(crate) struct Binding {
     pub timelines: Vec<Arc<[f32]>>,
     /// By rising slot.
     pub nodes: Vec<NodeCurves>,
+    /// The same curves, laid out for sampling. By rising group.
+    pub tracks: Vec<GroupTracks>,
+    /// A range of slots that holds `nodes` and all below them.
+    pub moved_slots: Range<usize>,
     /// By rising slot.
     pub morphs: Vec<MorphCurve>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Curve {
     pub values: Arc<[f32]>,
+    /// Its index in the binding's `timelines`.
     pub timeline: u32,
     pub interpolation: Interpolation,
 }
@@ -40,7 +47,9 @@ pub(crate) struct NodeCurves {
 pub(crate) struct MorphCurve {
     pub slot: usize,
     pub curve: Curve,
+    /// How many weights the curve drives.
     pub width: usize,
+    /// The node's weights when no clip plays.
     pub rest: Arc<[f32]>,
 }
 
@@ -50,22 +59,30 @@ impl fmt::Debug for Binding {
     }
 }
 
-/// Returns whether that changed it.
-#[inline]
-pub(crate) fn set<T: PartialEq + Copy>(place: &mut T, value: Option<T>) -> bool {
-    value.is_some_and(|value| std::mem::replace(place, value) != value)
+impl Binding {
+    /// The curve for the morph weights of this slot.
+    pub fn morph_at(&self, slot: usize) -> Option<&MorphCurve> {
+        Some(&self.morphs[self.morphs.binary_search_by_key(&slot, |morph| morph.slot).ok()?])
+    }
 }
 
 impl NodeCurves {
-    /// Returns whether that changed anything.
-    pub fn return_to_rest(&self, local: &mut LocalPose, rest: &LocalPose) -> bool {
-        set(&mut local.translation, self.translation.as_ref().and(Some(rest.translation)))
-            | set(&mut local.rotation, self.rotation.as_ref().and(Some(rest.rotation)))
-            | set(&mut local.scale, self.scale.as_ref().and(Some(rest.scale)))
+    /// Gives the properties that have curves their rest values.
+    pub fn return_to_rest(&self, local: &mut LocalPose, rest: &LocalPose) {
+        if self.translation.is_some() {
+            local.translation = rest.translation;
+        }
+        if self.rotation.is_some() {
+            local.rotation = rest.rotation;
+        }
+        if self.scale.is_some() {
+            local.scale = rest.scale;
+        }
     }
 }
 
 impl MorphCurve {
+    /// Gives the weights that the curve drives their rest values.
     pub fn return_to_rest(&self, weights: &mut [f32]) {
         for (weight, rest) in weights.iter_mut().zip(self.rest.iter()).take(self.width) {
             *weight = *rest;

@@ -1,8 +1,8 @@
-//! One placement's way through an animation graph.
+//! The state and parameters of one animator that follows a graph.
 
 use arcstr::ArcStr;
 
-use super::playback::{Bound, Playback, fade_out_where};
+use super::playback::{BindState, Playback, fade_out_where};
 use crate::base::{
     error::{Error, ErrorKind},
     near::near_names,
@@ -13,12 +13,13 @@ use crate::store::Handle;
 #[derive(Clone, Debug)]
 pub(crate) struct GraphRun {
     pub graph: Handle<AnimationGraph>,
-    /// Of the graph that `values` and `state` index.
+    /// The revision of the graph that `values` and `state` refer to.
     revision: Option<u64>,
     /// The graph's parameters in its order, and then those that were set but that it lacks.
     values: Vec<Value>,
     /// How many of `values` have been compared with the graph's.
     checked: usize,
+    /// The index and name of the current state.
     state: Option<(usize, ArcStr)>,
     error: Option<Error>,
 }
@@ -27,7 +28,7 @@ pub(crate) struct GraphRun {
 struct Value {
     name: ArcStr,
     number: f32,
-    /// If not, it follows the graph's default through a reload.
+    /// Whether the game set it. If not, a reload gives it the graph's new default.
     was_set: bool,
 }
 
@@ -49,7 +50,10 @@ impl GraphRun {
 
     pub fn set(&mut self, name: &str, number: f32) {
         match self.values.iter_mut().find(|value| value.name == name) {
-            Some(value) => (value.number, value.was_set) = (number, true),
+            Some(value) => {
+                value.number = number;
+                value.was_set = true;
+            }
             None => self.values.push(Value { name: name.into(), number, was_set: true }),
         }
     }
@@ -66,8 +70,8 @@ impl GraphRun {
         self.error.as_ref()
     }
 
-    /// The load stage has logged it.
-    pub fn fail(&mut self, error: Error) {
+    /// Stores the graph's load error without logging it again.
+    pub fn set_load_error(&mut self, error: Error) {
         self.error = Some(error);
     }
 
@@ -79,7 +83,7 @@ impl GraphRun {
         playbacks: &mut Vec<Playback>,
     ) {
         if std::mem::replace(&mut self.revision, revision) != revision {
-            self.adopt(graph, playbacks);
+            self.follow_reload(graph, playbacks);
         }
         if self.checked < self.values.len() {
             self.checked = self.values.len();
@@ -88,20 +92,22 @@ impl GraphRun {
                 let cause = format_args!("the animation graph has no parameter {name:?}{near}");
                 Error::new(ErrorKind::NotFound, cause)
             });
-            self.error.iter().for_each(|error| log::error!("{error}"));
+            if let Some(error) = &self.error {
+                log::error!("{error}");
+            }
         }
         if let Some(taken) = graph.transitions.iter().find(|each| self.can_take(each, playbacks)) {
             self.enter(graph, taken.to, taken.fade, playbacks);
         }
         for (value, _) in
-            self.values.iter_mut().zip(&graph.parameters).filter(|(_, is)| is.is_trigger)
+            self.values.iter_mut().zip(&graph.parameters).filter(|(_, it)| it.is_trigger)
         {
             value.number = 0.0;
         }
     }
 
     /// Carries values and the state over to a new version of the graph, by their names.
-    fn adopt(&mut self, graph: &AnimationGraph, playbacks: &mut Vec<Playback>) {
+    fn follow_reload(&mut self, graph: &AnimationGraph, playbacks: &mut Vec<Playback>) {
         let mut given = std::mem::take(&mut self.values);
         given.retain(|value| value.was_set);
         for parameter in &graph.parameters {
@@ -110,7 +116,8 @@ impl GraphRun {
             self.values.push(own.unwrap_or(Value { name, number, was_set: false }));
         }
         self.values.append(&mut given);
-        (self.checked, self.error) = (0, None);
+        self.checked = 0;
+        self.error = None;
 
         let index = graph.states().position(|name| Some(name) == self.state()).unwrap_or(0);
         let state = &graph.states[index];
@@ -127,11 +134,11 @@ impl GraphRun {
         let is_over = |playback: &Playback| {
             playback.has_ended()
                 || playback.just_looped()
-                || matches!(playback.bound, Bound::Failed(_))
+                || matches!(playback.bind_state, BindState::Failed(_))
         };
         let Transition { from, to, when, at_end, .. } = transition;
         (if from.is_empty() { *to != state } else { from.contains(&state) })
-            && when.iter().all(|is| (is.test)(&self.values[is.parameter].number, &is.value))
+            && when.iter().all(|it| (it.test)(&self.values[it.parameter].number, &it.value))
             && (!at_end
                 || playbacks.iter().find(|playback| playback.in_state()).is_none_or(is_over))
     }
@@ -154,7 +161,7 @@ impl GraphRun {
     }
 
     /// Gives the state's clips, once they are bound, their weights, and speeds that keep them in step.
-    pub fn steer(&self, graph: &AnimationGraph, playbacks: &mut [Playback]) {
+    pub fn set_weights_and_speeds(&self, graph: &AnimationGraph, playbacks: &mut [Playback]) {
         let Some(state) = self.state.as_ref().map(|(index, _)| &graph.states[*index]) else {
             return;
         };
@@ -162,7 +169,8 @@ impl GraphRun {
         let mut cycle = 0.0;
         for playback in playbacks.iter_mut().filter(|playback| playback.in_state()) {
             playback.weight = playback.state_clip.map_or(0.0, |clip| state.share(clip, value));
-            (playback.speed, playback.looping) = (state.speed, state.looping);
+            playback.speed = state.speed;
+            playback.looping = state.looping;
             cycle += playback.weight * playback.duration().unwrap_or(0.0);
         }
         if state.clips.len() == 1 || cycle <= 0.0 {

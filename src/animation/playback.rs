@@ -3,7 +3,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use super::{binding::Binding, clip_ref::ClipRef};
+use super::{binding::Binding, blend::ClipSample, clip_ref::ClipRef};
 use crate::base::error::Error;
 use crate::scene::{graph::ClipKey, saved::animator::Progress};
 
@@ -31,19 +31,19 @@ pub struct Playback {
     /// From 0 to 1, changing by `fade_rate` a second.
     pub(crate) fade: f32,
     pub(crate) fade_rate: f32,
-    /// Whether it goes when it has faded out.
+    /// Whether it is removed once it has faded out.
     pub(crate) leaving: bool,
     pub(crate) progress: Progress,
-    /// If a graph started it, its place among its state's clips.
+    /// If a graph started it, its index among its state's clips.
     pub(crate) state_clip: Option<usize>,
-    pub(crate) bound: Bound,
+    pub(crate) bind_state: BindState,
     /// The model, and the revision of the clips' store, for which it was last looked up.
     pub(crate) bound_for: (Option<Weak<dyn Any + Send + Sync>>, u64),
 }
 
-/// What a playback's clip has come to on its placement.
+/// Whether a playback's clip has been found and matched to its placement's nodes.
 #[derive(Clone, Debug)]
-pub(crate) enum Bound {
+pub(crate) enum BindState {
     /// Not looked up yet, or still loading.
     Waiting,
     Ready(Arc<Binding>),
@@ -68,7 +68,7 @@ impl Playback {
             leaving: false,
             progress: Progress::New,
             state_clip: None,
-            bound: Bound::Waiting,
+            bind_state: BindState::Waiting,
             bound_for: Default::default(),
         }
     }
@@ -134,13 +134,13 @@ impl Playback {
     }
 
     pub(crate) fn binding(&self) -> Option<&Arc<Binding>> {
-        match &self.bound {
-            Bound::Ready(binding) => Some(binding),
+        match &self.bind_state {
+            BindState::Ready(binding) => Some(binding),
             _ => None,
         }
     }
 
-    /// Once it is bound, a clip answers to its name, its index and its handle alike.
+    /// Whether it plays this clip. Once it is bound, the name, the index and the handle all match.
     pub(crate) fn is(&self, clip: ClipRef) -> bool {
         self.clip() == clip
             || self.binding().is_some_and(|binding| match clip {
@@ -164,7 +164,7 @@ impl Playback {
         self.leaving
     }
 
-    /// From wherever its fade stands, so that the shares of a cross-fade keep adding up to 1.
+    /// Fades out from its current level, so that the weights of a cross-fade keep adding up to 1.
     fn fade_out(&mut self, seconds: f32) {
         self.leaving = true;
         if seconds > 0.0 {
@@ -210,7 +210,17 @@ impl Playback {
     }
 }
 
-/// Fades the chosen playbacks out; in no time, it removes them.
+/// What each playback that has a share of the pose adds to it.
+#[inline]
+pub(crate) fn samples(playbacks: &[Playback]) -> impl Iterator<Item = ClipSample<'_>> + Clone {
+    playbacks.iter().filter(|playback| playback.faded_weight() > 0.0).filter_map(|playback| {
+        // Bounded, so that sums of weights stay finite.
+        let weight = playback.faded_weight().min(1e30);
+        Some(ClipSample { binding: playback.binding()?, time: playback.time, weight })
+    })
+}
+
+/// Fades the chosen playbacks out. With `seconds` of 0, it removes them at once.
 pub(crate) fn fade_out_where(
     playbacks: &mut Vec<Playback>,
     seconds: f32,

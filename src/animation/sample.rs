@@ -9,9 +9,11 @@ use crate::scene::{Channel, Interpolation, Property};
 /// Where a time lies among keys. Curves with the same key times share one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Span {
-    key: usize,
-    /// 0 on a key, before the first and after the last; else there is a next key.
-    fraction: f32,
+    /// The last key that is not after the time, or else the first.
+    pub key: usize,
+    /// The share of the way to the next key. It is 0 before the first key and after the last.
+    pub fraction: f32,
+    /// The time from the key to the next.
     seconds: f32,
 }
 
@@ -35,6 +37,15 @@ impl Span {
         Self { key, fraction: (time - times[key]) / seconds, seconds }
     }
 
+    /// The weights in a cubic spline of the key's out-tangent, and of the next key's in-tangent and
+    /// value. The key's own value has the weight that the last leaves of 1.
+    #[inline]
+    pub fn spline_weights(self) -> [f32; 3] {
+        let Self { fraction: t, seconds, .. } = self;
+        let left = 1.0 - t;
+        [seconds * t * left * left, -seconds * t * t * left, t * t * (3.0 - 2.0 * t)]
+    }
+
     /// `read` gives the curve's nth value, counting tangents; `mix` goes straight between two.
     #[inline(always)]
     fn value<T: Add<Output = T> + Mul<f32, Output = T>>(
@@ -43,16 +54,16 @@ impl Span {
         read: impl Fn(usize) -> T,
         mix: impl Fn(T, T, f32) -> T,
     ) -> T {
-        let Self { key, fraction: t, seconds } = self;
+        let Self { key, fraction: t, .. } = self;
         match interpolation {
             Interpolation::Linear if t > 0.0 => mix(read(key), read(key + 1), t),
             Interpolation::Linear | Interpolation::Step => read(key),
             Interpolation::CubicSpline if t > 0.0 => {
-                let (left, arrival) = (1.0 - t, t * t * (3.0 - 2.0 * t));
-                read(3 * key + 1) * (1.0 - arrival)
-                    + read(3 * key + 2) * (seconds * t * left * left)
-                    + read(3 * key + 3) * (-seconds * t * t * left)
-                    + read(3 * key + 4) * arrival
+                let [leaving, arriving, next] = self.spline_weights();
+                read(3 * key + 1) * (1.0 - next)
+                    + read(3 * key + 2) * leaving
+                    + read(3 * key + 3) * arriving
+                    + read(3 * key + 4) * next
             }
             Interpolation::CubicSpline => read(3 * key + 1),
         }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::animation::{
     binding::{Binding, Curve, MorphCurve, NodeCurves},
     clip_ref::ClipRef,
+    tracks::GroupTracks,
 };
 use crate::base::{
     error::{Error, ErrorKind, Printable, Result},
@@ -19,7 +20,7 @@ use crate::prefab::{
 use crate::scene::{Channel, Clip, Property};
 use crate::store::{AssetId, Handle};
 
-/// The asset that `clip` stands for in a model with these clips; `None` for a made idle clip.
+/// The asset that `clip` stands for in a model with these clips; `None` for a generated idle clip.
 pub(super) fn find_clip<'a>(
     clip: ClipRef<'a>,
     clips: &'a AnimationClips,
@@ -47,6 +48,7 @@ pub(super) fn find_clip<'a>(
     }
 }
 
+/// Finds the slot of each channel. `id` is `None` for a generated idle clip.
 pub(super) fn bind(prefab: &Prefab, id: Option<AssetId<Clip>>, clip: &Clip) -> Result<Binding> {
     let index = prefab.clips().iter().position(|(_, own)| Some(own.id()) == id);
     let rests: FxHashMap<_, _> = prefab.0.columns.of::<MorphWeights>().collect();
@@ -54,7 +56,7 @@ pub(super) fn bind(prefab: &Prefab, id: Option<AssetId<Clip>>, clip: &Clip) -> R
     let (mut timelines, mut by_times) = (Vec::new(), FxHashMap::<&[u8], u32>::default());
     let mut unmatched = Vec::new();
     for (i, channel) in clip.channels.iter().enumerate() {
-        // One that was made or edited in code has not been checked.
+        // No importer has validated a clip that was made or edited in code.
         channel
             .validate()
             .map_err(|error| error.context(format_args!("clip {:?}: channel {i}", clip.name)))?;
@@ -84,20 +86,25 @@ pub(super) fn bind(prefab: &Prefab, id: Option<AssetId<Clip>>, clip: &Clip) -> R
         }
     }
     report_unmatched(clip, &unmatched)?;
+    let (tree, nodes): (_, Vec<_>) = (&prefab.0.tree, nodes.into_values().collect());
+    let first = nodes.first().map_or(0, |node| node.slot);
+    let end = nodes.iter().map(|node| tree.end(node.slot)).max().unwrap_or(0);
     Ok(Binding {
         clip: id,
         name: clip.name.as_str().into(),
         index,
         duration: if clip.duration.is_finite() { clip.duration.max(0.0) } else { 0.0 },
         timelines,
-        nodes: nodes.into_values().collect(),
+        tracks: GroupTracks::of(&nodes, tree.rest_pose()),
+        moved_slots: first..end,
+        nodes,
         morphs: morphs.into_values().collect(),
     })
 }
 
-/// The node at the channel's index if that has the channel's name, which tells namesakes apart;
-/// else the first of that name. Even a model's `own` clip can have other indices: after a reload,
-/// for a placement that keeps the old version.
+/// Finds the node that a channel drives: the one at its index if that has its name, and otherwise
+/// the first with that name. The index tells nodes with one name apart. It can be wrong even in a
+/// model's `own` clip, for a placement that keeps the old version after a reload.
 fn node_of(prefab: &Prefab, channel: &Channel, own: bool) -> Option<usize> {
     let (indexed, name) = (prefab.nodes().get(channel.node), &*channel.node_name);
     let by_name = || prefab.find(name).filter(|_| !name.is_empty());
@@ -108,7 +115,7 @@ fn node_of(prefab: &Prefab, channel: &Channel, own: bool) -> Option<usize> {
     }
 }
 
-/// `unmatched` has a name for each channel that found no node.
+/// Warns of channels that found no node, and fails if none found one. `unmatched` has their names.
 fn report_unmatched(clip: &Clip, unmatched: &[&str]) -> Result<()> {
     let Some(first) = unmatched.first() else { return Ok(()) };
     let (name, count, all) = (&clip.name, unmatched.len(), clip.channels.len());

@@ -1,44 +1,47 @@
-//! The animate stage: from animators to the poses of their nodes.
+//! The animate stage: from animators to the poses of their placements.
 
 mod bind;
-mod mixer;
+mod binding_cache;
+mod flat;
+mod node_views;
+mod nodes;
 
 use std::{
-    cell::RefCell,
-    sync::{Arc, Weak},
+    cell::Cell,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use hecs::{Entity, PreparedQuery, World};
-use rustc_hash::FxHashMap;
+use hecs::{Entity, Or, PreparedQuery, World};
 
-use self::mixer::{Mixer, Targets};
+use self::{binding_cache::BindingCache, node_views::NodeViews};
 use super::state::WorldState;
-use crate::animation::{
-    binding::Binding,
-    playback::{Bound, Playback},
-};
+use crate::animation::pose::Pose;
 use crate::assets::Assets;
-use crate::base::error::Result;
 use crate::load::state::LoadState;
 use crate::platform::clock::Instant;
 use crate::prefab::{
     Prefab,
-    compile::Compiled,
     components::{Animator, MorphWeights, TransformAttachment},
-    instance::PrefabInstance,
+    instance::{PrefabInstance, flat::FlatInstance},
 };
-use crate::scene::Clip;
-use crate::store::{AssetId, Handle};
 
-/// The most that a frame by the clock counts for, so that a stall does not skip whole clips.
+/// The most seconds that a frame by the clock counts for, so that a stall does not skip whole clips.
 const LONGEST_FRAME: f32 = 0.25;
+/// Waking a thread costs as much as posing some hundred nodes, so it must get far more than that.
+const NODES_PER_THREAD: usize = 4096;
+/// A thread takes about this many nodes at a time: enough that it seldom waits for the next batch,
+/// and few enough that all threads end together.
+const NODES_PER_BATCH: usize = 512;
 
 #[derive(Default)]
 pub(super) struct AnimateState {
     /// When [`tick`] was last called.
     last_tick: Option<Instant>,
-    bindings: Bindings,
-    mixer: Mixer,
+    bindings: BindingCache,
+    /// One for each thread.
+    poses: Vec<Pose>,
+    /// How many nodes the last frame posed, which decides how many threads this one gets.
+    posed_nodes: usize,
 }
 
 /// The seconds since the last call for this world.
@@ -48,14 +51,14 @@ pub(super) fn tick(world: &mut World) -> f32 {
     last.map_or(0.0, |last| (now - last).as_secs_f32().min(LONGEST_FRAME))
 }
 
-type Queries = (
-    PreparedQuery<(Entity, &'static mut Animator, &'static mut PrefabInstance)>,
-    PreparedQuery<&'static mut TransformAttachment>,
-    PreparedQuery<&'static mut MorphWeights>,
-);
+type Animated<'a> = (Entity, &'a mut Animator, Or<&'a mut PrefabInstance, &'a mut FlatInstance>);
+type NodeQueries =
+    (PreparedQuery<&'static mut TransformAttachment>, PreparedQuery<&'static mut MorphWeights>);
 
 thread_local! {
-    static QUERIES: RefCell<Queries> = RefCell::default();
+    /// A plain view allocates each time it is made. These cannot live in the world: they are not
+    /// `Send`. They are taken out while in use, since a lent pool may run another world's stage here.
+    static NODE_QUERIES: Cell<NodeQueries> = Cell::default();
 }
 
 /// Advances each [`Animator`] by `dt` seconds, and poses the nodes that its clips drive. Runs after
@@ -63,36 +66,64 @@ thread_local! {
 /// between this and [`propagate`](super::propagate()).
 ///
 /// - Reads: clips and graphs.
-/// - Writes: [`Animator`], [`PrefabInstance`], [`TransformAttachment`] and [`MorphWeights`].
+/// - Writes: [`Animator`], [`PrefabInstance`], [`FlatInstance`], [`TransformAttachment`] and
+///   [`MorphWeights`].
 ///
-/// A placement with no `Animator` costs nothing. A `dt` that is negative or not finite counts as 0.
+/// A placement with no `Animator` costs nothing, and a large crowd is split over
+/// [threads](super::set_threads). A `dt` that is negative or not finite counts as 0.
 pub fn animate(world: &World, assets: &Assets, dt: f32) {
     let dt = if dt.is_finite() { dt.max(0.0) } else { 0.0 };
     let state = WorldState::of_shared(world);
-    let AnimateState { bindings, mixer, .. } = &mut *state.animate.lock();
-    bindings.forget_outdated(assets);
-    if world.query::<&Animator>().iter().next().is_none() {
+    let AnimateState { bindings, poses, posed_nodes, .. } = &mut *state.animate.lock();
+    bindings.remove_outdated(assets);
+    let mut animated = world.query::<Animated>();
+    let (count, expected) = (animated.iter().len(), std::mem::take(posed_nodes));
+    if count == 0 {
         return;
     }
-    QUERIES.with_borrow_mut(|(placements, attachments, morphs)| {
-        let (mut attachments, mut morphs) = (attachments.query(world), morphs.query(world));
-        let mut targets = Targets { attachments: attachments.view(), morphs: morphs.view() };
-        for (entity, animator, instance) in placements.query(world).iter() {
-            if instance.is_at_home(entity, &state.log) {
-                choose_clips(animator, instance.prefab(), bindings, assets);
-                animator.advance(dt);
-                mixer.pose(&animator.playbacks, instance, &mut targets);
+    let threads = state.threads.lock().clone();
+    let thread_count = threads.available(count.min(expected / NODES_PER_THREAD));
+    let batch_size = (count * NODES_PER_BATCH / expected.max(1)).clamp(1, count);
+    if poses.len() < thread_count {
+        poses.resize_with(thread_count, Pose::default);
+    }
+
+    let (mut queries, total) = (NODE_QUERIES.take(), AtomicUsize::new(0));
+    {
+        let (mut attachments, mut morphs) = (queries.0.query(world), queries.1.query(world));
+        let views = NodeViews::new(attachments.view(), morphs.view(), &state.log);
+        let batches = animated.iter_batched(batch_size as u32);
+        threads.for_each(&mut poses[..thread_count], batches, |pose, batch| {
+            let mut posed = 0;
+            for (entity, animator, instance) in batch {
+                let (with_nodes, flat) = instance.split();
+                if let Some(instance) = flat {
+                    advance(animator, &instance.prefab, bindings, assets, dt);
+                    posed += flat::pose(&animator.playbacks, instance, pose);
+                } else if let Some(mut nodes) = with_nodes.and_then(|it| views.of(entity, it)) {
+                    advance(animator, nodes.instance().prefab(), bindings, assets, dt);
+                    posed += nodes::pose(&animator.playbacks, &mut nodes, pose);
+                }
             }
-        }
-    });
+            total.fetch_add(posed, Relaxed);
+        });
+    }
+    NODE_QUERIES.set(queries);
+    *posed_nodes = total.into_inner();
+
+    // Any thread may get the largest model in the next frame, and must not allocate for it.
+    let largest = poses.iter().map(Pose::capacity).max().unwrap_or(0);
+    poses.iter_mut().for_each(|pose| pose.reset(largest));
 }
 
-/// Lets the animator's graph have its say, and binds the clips that are to play.
-fn choose_clips(
+/// Steps the animator's graph, binds the clips that are to play, and moves them on in time.
+#[inline]
+fn advance(
     animator: &mut Animator,
     prefab: &Prefab,
-    bindings: &mut Bindings,
+    bindings: &BindingCache,
     assets: &Assets,
+    dt: f32,
 ) {
     let Animator { playbacks, graph: run } = animator;
     let mut running = None;
@@ -101,81 +132,12 @@ fn choose_clips(
             run.step(graph, assets.revision(&run.graph), playbacks);
             running = Some((run, graph));
         } else if let LoadState::Failed(error) = assets.state(&run.graph) {
-            run.fail(error);
+            run.set_load_error(error);
         }
     }
     playbacks.iter_mut().for_each(|playback| bindings.bind(playback, prefab, assets));
     if let Some((run, graph)) = running {
-        run.steer(graph, playbacks);
+        run.set_weights_and_speeds(graph, playbacks);
     }
-}
-
-/// Each pair of a prefab and a clip is bound once.
-#[derive(Default)]
-struct Bindings {
-    /// By the prefab's address, which the entry's weak pointer keeps from being used again.
-    known: FxHashMap<(usize, Option<AssetId<Clip>>), Known>,
-    clips_seen: u64,
-    prefabs_seen: u64,
-}
-
-struct Known {
-    prefab: Weak<Compiled>,
-    revision: Option<u64>,
-    binding: Result<Arc<Binding>>,
-}
-
-impl Bindings {
-    fn forget_outdated(&mut self, assets: &Assets) {
-        let now = (assets.store_revision::<Clip>(), assets.store_revision::<Prefab>());
-        if now != (self.clips_seen, self.prefabs_seen) {
-            (self.clips_seen, self.prefabs_seen) = now;
-            self.known.retain(|&(_, clip), known| {
-                known.prefab.strong_count() > 0
-                    && clip.and_then(|clip| assets.revision(clip)) == known.revision
-            });
-        }
-    }
-
-    /// Looks a playback's clip up, if that is new or if the model or any clip has changed.
-    fn bind(&mut self, playback: &mut Playback, prefab: &Prefab, assets: &Assets) {
-        let (model, revision) = &playback.bound_for;
-        let current = model
-            .as_ref()
-            .is_some_and(|model| std::ptr::addr_eq(model.as_ptr(), Arc::as_ptr(&prefab.0)))
-            && *revision == self.clips_seen;
-        if current && !matches!(playback.bound, Bound::Waiting) {
-            return;
-        }
-        let bound = self.look_up(playback, prefab, assets).unwrap_or_else(Bound::Failed);
-        if let Bound::Failed(error) = &bound
-            && !matches!(&playback.bound, Bound::Failed(logged) if logged == error)
-        {
-            log::error!("{error}");
-        }
-        playback.bound = bound;
-        let model: Weak<Compiled> = Arc::downgrade(&prefab.0);
-        playback.bound_for = (Some(model), self.clips_seen);
-    }
-
-    fn look_up(&mut self, playback: &Playback, prefab: &Prefab, assets: &Assets) -> Result<Bound> {
-        let id = bind::find_clip(playback.clip(), prefab.clips())?.map(Handle::id);
-        match id.map(|id| assets.state(id)) {
-            Some(LoadState::Failed(error)) => return Err(error),
-            Some(LoadState::Pending) => return Ok(Bound::Waiting),
-            _ => {}
-        }
-        let known = self.known.entry((Arc::as_ptr(&prefab.0).addr(), id)).or_insert_with(|| {
-            let binding = match id {
-                Some(clip) => bind::bind(prefab, id, &assets[clip]),
-                None => bind::bind(prefab, id, &Clip::idle(prefab.nodes())),
-            };
-            Known {
-                prefab: Arc::downgrade(&prefab.0),
-                revision: id.and_then(|clip| assets.revision(clip)),
-                binding: binding.map(Arc::new),
-            }
-        });
-        known.binding.clone().map(Bound::Ready)
-    }
+    animator.advance(dt);
 }

@@ -1,7 +1,7 @@
 //! The rows of the tables, laid out as shaders read them.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Affine3A, DAffine3, DVec3};
+use glam::{Affine3A, DAffine3, DVec3, Mat4};
 
 /// An affine matrix as its three rows, each with its share of the translation last: 48 bytes.
 /// In WGSL it is a `mat3x4<f32>`, and `vec4(point, 1.0) * row` transforms a point.
@@ -25,8 +25,9 @@ impl MatrixRow {
 
     #[inline]
     pub(super) fn from_affine(affine: &Affine3A) -> Self {
-        let columns = affine.to_cols_array_2d();
-        Self(std::array::from_fn(|row| columns.map(|column| column[row])))
+        // The fourth number of each column is padding, and ends up in the row that is dropped.
+        let [x, y, z, _] = bytemuck::cast::<_, Mat4>(*affine).transpose().to_cols_array_2d();
+        Self([x, y, z])
     }
 
     #[inline]

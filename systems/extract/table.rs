@@ -65,6 +65,31 @@ impl<T: Pod> Table<T> {
         differs
     }
 
+    /// Like [`set`](Self::set) for the rows from `start` on, each made from one of `sources`.
+    #[inline]
+    pub(super) fn set_each<S>(&mut self, start: u32, mut sources: &[S], row: impl Fn(&S) -> T) {
+        let mut start = start as usize;
+        while !sources.is_empty() {
+            // As many as have their marks in one word.
+            let (run, rest) = sources.split_at(sources.len().min(64 - start % 64));
+            let mut changed = 0_u64;
+            for (place, source) in self.rows[start..][..run.len()].iter_mut().zip(run) {
+                let new = row(source);
+                let differs = bytemuck::bytes_of(place) != bytemuck::bytes_of(&new);
+                changed = changed >> 1 | u64::from(differs) << 63;
+                *place = new;
+            }
+            if changed != 0 {
+                let changed = changed >> (64 - run.len());
+                self.marks[start / 64] |= changed << (start % 64);
+                self.mark(start + changed.trailing_zeros() as usize);
+                self.mark(start + changed.ilog2() as usize);
+            }
+            start += run.len();
+            sources = rest;
+        }
+    }
+
     /// New rows are zeroed, and count as changed.
     #[inline]
     pub(super) fn resize(&mut self, len: u32) {
@@ -138,5 +163,17 @@ mod tests {
         table.resize(190);
         assert_eq!(runs(&mut table), [(60, 10), (79, 1)]);
         assert_eq!(runs(&mut table), []);
+    }
+
+    #[test]
+    fn setting_many_rows_marks_only_those_that_differ() {
+        let mut table = Table::new();
+        table.resize(200);
+        runs(&mut table);
+        let rows: Vec<_> =
+            (50..190).map(|row| u32::from([50, 63, 64, 127, 189].contains(&row))).collect();
+        table.set_each(50, &rows, |&row| row);
+        assert_eq!(table[50..190], rows);
+        assert_eq!(runs(&mut table), [(50, 1), (63, 2), (127, 1), (189, 1)]);
     }
 }

@@ -177,15 +177,14 @@ impl TableUpdater {
                 if let Some((pose, skin)) = posed {
                     tables.set_pose(skeleton.transform, pose);
                     let rows = skeleton.joints.clone();
-                    let write =
-                        |(row, matrix)| _ = tables.joints.set(row, MatrixRow::from_affine(&matrix));
                     let ready = instance.and_then(|it| it.joints(skeleton.skin));
-                    match (ready.or_else(|| flat?.joints(skeleton.skin)), instance) {
-                        (Some(ready), _) => rows.zip(ready.iter().copied()).for_each(write),
-                        (None, Some(instance)) => {
-                            rows.zip(instance.joint_matrices(views.world, skin)).for_each(write)
+                    if let Some(ready) = ready.or_else(|| flat?.joints(skeleton.skin)) {
+                        let ready = &ready[..ready.len().min(rows.len())];
+                        tables.joints.set_each(rows.start, ready, MatrixRow::from_affine);
+                    } else if let Some(instance) = instance {
+                        for (row, joint) in rows.zip(instance.joint_matrices(views.world, skin)) {
+                            tables.joints.set(row, MatrixRow::from_affine(&joint));
                         }
-                        (None, None) => {}
                     }
                 }
                 tables.point_users_at(skeleton, posed.is_some());

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use glam::DAffine3;
+use glam::{Affine3A, DAffine3};
 use hecs::{Entity, PreparedView, With};
 
+use crate::animation::matrices::WideAffine;
 use crate::base::pose::Transform64;
+use crate::platform::simd::{Simd, with_simd};
 use crate::prefab::{
     components::TransformAttachment,
     instance::{
@@ -19,7 +21,11 @@ use crate::prefab::{
 /// Buffers that last from frame to frame.
 #[derive(Default)]
 pub(super) struct NodeScratch {
-    poses: Vec<DAffine3>,
+    /// For the slots that are being computed: their poses in the world, and in the placement's space.
+    in_world: Vec<WideAffine>,
+    in_model: Vec<WideAffine>,
+    /// `in_model` in `f32`, for the joints.
+    rounded: Vec<Affine3A>,
     /// Posted together at the end of the stage, under one lock.
     events: Vec<Entry>,
 }
@@ -103,7 +109,19 @@ impl<'a> NodeWriter<'a> {
         }
         let mut stale = std::mem::take(&mut instance.edits_mut().stale);
         let tree = instance.record.tree();
-        if has_moved {
+        let stale_count =
+            || stale.iter().map(|&it| tree.end(it as usize) - it as usize).sum::<usize>();
+        let joint_count = instance.prefab().0.palette.len();
+        // Joints are cheaper to compute along with all the nodes than from world poses, unless they
+        // and the stale nodes are a small part of the model.
+        if instance.joints_are_stale()
+            && instance.edits.as_ref().is_some_and(|edits| edits.reparented.is_empty())
+            && (has_moved || 2 * (stale_count() + joint_count) >= tree.len())
+        {
+            let slots = 0..tree.len();
+            with_simd!(compute_slots(self, instance, slots.clone(), &pose.0, true));
+            instance.compute_joints_from_model(&self.scratch.rounded[slots]);
+        } else if has_moved {
             self.compute(instance, 0..tree.len(), pose.0);
         } else {
             stale.sort_unstable();
@@ -146,32 +164,83 @@ impl<'a> NodeWriter<'a> {
 
     /// Computes a range of whole subtrees whose parent is at `above`, but not the re-parented ones.
     fn compute(&mut self, instance: &PrefabInstance, slots: Range<usize>, above: DAffine3) {
-        let (tree, entities) = (instance.record.tree(), instance.record.entities());
-        if self.scratch.poses.len() < slots.len() {
-            self.scratch.poses.resize(slots.len(), DAffine3::IDENTITY);
-        }
-        let (mut slot, mut run_start) = (slots.start, slots.start);
-        while slot < slots.end {
-            let local = match instance.state(slot) {
-                SlotState::AtRest => &tree.locals[slot],
-                SlotState::Posed => {
-                    let attachment = self.attachments.get(entities[slot]);
-                    attachment.map_or(&tree.locals[slot], TransformAttachment::local)
-                }
-                SlotState::Reparented | SlotState::Despawned => {
-                    self.note_posed(instance.record.root, run_start..slot);
-                    slot = tree.end(slot);
-                    run_start = slot;
-                    continue;
-                }
-            };
-            let parent = tree.parent(slot).and_then(|parent| parent.checked_sub(slots.start));
-            let pose =
-                parent.map_or(above, |parent| self.scratch.poses[parent]) * local.to_affine();
-            self.scratch.poses[slot - slots.start] = pose;
-            self.set_pose(entities[slot], pose);
-            slot += 1;
-        }
-        self.note_posed(instance.record.root, run_start..slots.end);
+        with_simd!(compute_slots(self, instance, slots, &above, false));
     }
+}
+
+/// See [`NodeWriter::compute`]. With `for_joints`, `slots` must be all of them, and the scratch also
+/// gets their poses in the placement's space.
+#[inline(always)]
+fn compute_slots<S: Simd>(
+    simd: S,
+    writer: &mut NodeWriter,
+    instance: &PrefabInstance,
+    slots: Range<usize>,
+    above: &DAffine3,
+    for_joints: bool,
+) {
+    let NodeWriter { poses, attachments, scratch, has_tables } = writer;
+    let NodeScratch { in_world, in_model, rounded, events } = &mut **scratch;
+    let (record, count) = (&*instance.record, slots.len());
+    let tree = record.tree();
+    let (entities, parents) = (&record.entities()[slots.clone()], &tree.parents[slots.clone()]);
+    let states = instance.edits.as_ref().map_or(&[][..], |edits| &edits.states[slots.clone()]);
+    let in_world = at_least(in_world, count, WideAffine::IDENTITY);
+    let model_count = if for_joints { count } else { 0 };
+    let in_model = at_least(in_model, model_count, WideAffine::IDENTITY);
+    let rounded = at_least(rounded, model_count, Affine3A::IDENTITY);
+    let mut note_posed = |run: Range<usize>| {
+        if *has_tables {
+            let run = (slots.start + run.start) as u32..(slots.start + run.end) as u32;
+            events.push((record.root, Event::Posed(run)));
+        }
+    };
+
+    let above = WideAffine::from(above);
+    let (mut at, mut run_start) = (0, 0);
+    while at < count {
+        let slot = slots.start + at;
+        let attachment = match states.get(at).unwrap_or(&SlotState::AtRest) {
+            SlotState::AtRest => None,
+            SlotState::Posed => attachments.get(entities[at]),
+            SlotState::Reparented | SlotState::Despawned => {
+                note_posed(run_start..at);
+                run_start = tree.end(slot) - slots.start;
+                // A despawned joint keeps its rest pose.
+                for (matrix, rest) in rounded.iter_mut().zip(&tree.rests).take(run_start).skip(at) {
+                    *matrix = rest.as_affine3a();
+                }
+                at = run_start;
+                continue;
+            }
+        };
+        let local = match attachment {
+            Some(attachment) => attachment.local(),
+            None => &tree.locals[slot],
+        };
+        let local = local.to_affine();
+        // A parent outside the range wraps around to an index that is out of bounds.
+        let parent = (parents[at] as usize).wrapping_sub(slots.start);
+        let pose = in_world.get(parent).unwrap_or(&above).times(simd, &local);
+        in_world[at] = pose;
+        if let Some(place) = poses.get_mut(entities[at]) {
+            place.0 = pose.to_affine();
+        }
+        if for_joints {
+            let pose = in_model.get(parent).unwrap_or(&WideAffine::IDENTITY).times(simd, &local);
+            in_model[at] = pose;
+            rounded[at] = pose.rounded(simd);
+        }
+        at += 1;
+    }
+    note_posed(run_start..count);
+}
+
+/// The first `count` items of a buffer, which grows if need be.
+#[inline]
+fn at_least<T: Clone>(buffer: &mut Vec<T>, count: usize, filler: T) -> &mut [T] {
+    if buffer.len() < count {
+        buffer.resize(count, filler);
+    }
+    &mut buffer[..count]
 }

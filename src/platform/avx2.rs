@@ -1,0 +1,134 @@
+//! [`Simd`] by AVX2 and FMA.
+//!
+//! SAFETY, for the whole file: these intrinsics touch no memory, and are unsafe only on a CPU that
+//! lacks them. An [`Avx2`] is made only once both are detected, and a vector only from an `Avx2`.
+#![allow(unsafe_code)]
+
+use std::{
+    arch::x86_64::*,
+    ops::{Add, Div, Mul, Sub},
+};
+
+use bytemuck::cast;
+use glam::{DVec4, Vec3A};
+
+use super::simd::{F32x8, F64x4, Lanes, Simd};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Avx2(());
+
+#[derive(Clone, Copy)]
+pub(crate) struct Singles(__m256);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Doubles(__m256d);
+
+impl Avx2 {
+    #[inline]
+    pub fn detect() -> Option<Self> {
+        (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")).then_some(Self(()))
+    }
+
+    /// Runs `work`. What is inlined into it is compiled with these instructions.
+    #[inline(always)]
+    pub fn enable<T>(self, work: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx2,fma")]
+        fn run<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        unsafe { run(work) }
+    }
+}
+
+impl Simd for Avx2 {
+    type F32x8 = Singles;
+    type F64x4 = Doubles;
+
+    #[inline(always)]
+    fn load(self, lanes: &Lanes) -> Singles {
+        Singles(cast(lanes.0))
+    }
+
+    #[inline(always)]
+    fn splat(self, number: f32) -> Singles {
+        Singles(unsafe { _mm256_set1_ps(number) })
+    }
+
+    #[inline(always)]
+    fn load_f64(self, numbers: DVec4) -> Doubles {
+        Doubles(unsafe { _mm256_setr_pd(numbers.x, numbers.y, numbers.z, numbers.w) })
+    }
+
+    #[inline(always)]
+    fn mul_add_column(self, column: Vec3A, factor: f32, sum: Vec3A) -> Vec3A {
+        cast(unsafe { _mm_fmadd_ps(cast(column), _mm_set1_ps(factor), cast(sum)) })
+    }
+}
+
+macro_rules! operators {
+    ($($vector:ident $operator:ident $method:ident $intrinsic:ident,)*) => {$(
+        impl $operator for $vector {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(unsafe { $intrinsic(self.0, other.0) })
+            }
+        }
+    )*};
+}
+operators! {
+    Singles Add add _mm256_add_ps,
+    Singles Sub sub _mm256_sub_ps,
+    Singles Mul mul _mm256_mul_ps,
+    Singles Div div _mm256_div_ps,
+    Doubles Add add _mm256_add_pd,
+    Doubles Mul mul _mm256_mul_pd,
+}
+
+impl F32x8 for Singles {
+    #[inline(always)]
+    fn to_lanes(self) -> Lanes {
+        Lanes(cast(self.0))
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, sum: Self) -> Self {
+        Self(unsafe { _mm256_fmadd_ps(self.0, factor.0, sum.0) })
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        Self(unsafe { _mm256_sqrt_ps(self.0) })
+    }
+
+    #[inline(always)]
+    fn times_sign_of(self, other: Self) -> Self {
+        Self(unsafe { _mm256_xor_ps(self.0, _mm256_and_ps(other.0, _mm256_set1_ps(-0.0))) })
+    }
+
+    #[inline(always)]
+    fn less_than(self, other: Self) -> u8 {
+        unsafe { _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0)) as u8 }
+    }
+
+    #[inline(always)]
+    fn if_positive(self, positive: Self, otherwise: Self) -> Self {
+        unsafe {
+            let is_positive = _mm256_cmp_ps::<_CMP_GT_OQ>(self.0, _mm256_setzero_ps());
+            Self(_mm256_blendv_ps(otherwise.0, positive.0, is_positive))
+        }
+    }
+}
+
+impl F64x4 for Doubles {
+    #[inline(always)]
+    fn to_dvec4(self) -> DVec4 {
+        cast(self.0)
+    }
+
+    #[inline(always)]
+    fn to_vec3a(self) -> Vec3A {
+        cast(unsafe { _mm256_cvtpd_ps(self.0) })
+    }
+}

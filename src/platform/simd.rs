@@ -1,0 +1,176 @@
+//! Vector instructions, chosen at run time.
+//!
+//! A function that is generic over [`Simd`] is compiled once for each set of instructions, and
+//! [`with_simd`] calls the best copy that the CPU can run. Mark that function, and all that it calls
+//! with vectors, `#[inline(always)]`, and keep vectors out of closures: code that is not inlined is
+//! compiled without the wider instructions.
+
+use std::ops::{Add, Div, Mul, Sub};
+
+use glam::{DVec4, Vec3A, Vec4};
+
+/// How many numbers an [`F32x8`] holds.
+pub(crate) const LANES: usize = 8;
+
+/// The numbers of an [`F32x8`], in memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C, align(32))]
+pub(crate) struct Lanes(pub [f32; LANES]);
+
+/// A set of vector instructions. Having a value of it proves that the CPU can run them.
+pub(crate) trait Simd: Copy {
+    type F32x8: F32x8;
+    type F64x4: F64x4;
+
+    fn load(self, lanes: &Lanes) -> Self::F32x8;
+    fn load_f64(self, numbers: DVec4) -> Self::F64x4;
+    /// `column * factor + sum`.
+    fn mul_add_column(self, column: Vec3A, factor: f32, sum: Vec3A) -> Vec3A;
+
+    #[inline(always)]
+    fn splat(self, number: f32) -> Self::F32x8 {
+        self.load(&Lanes([number; LANES]))
+    }
+}
+
+pub(crate) trait F32x8:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+    fn to_lanes(self) -> Lanes;
+    /// `self * factor + sum`, rounded once or twice.
+    fn mul_add(self, factor: Self, sum: Self) -> Self;
+    fn sqrt(self) -> Self;
+    /// Negated in the lanes where `other` has its sign bit set.
+    fn times_sign_of(self, other: Self) -> Self;
+    /// A bit for each lane in which it is less than `other`.
+    fn less_than(self, other: Self) -> u8;
+    /// `positive` in the lanes where it is above 0, and `otherwise` in the others.
+    fn if_positive(self, positive: Self, otherwise: Self) -> Self;
+}
+
+pub(crate) trait F64x4: Copy + Add<Output = Self> + Mul<Output = Self> {
+    fn to_dvec4(self) -> DVec4;
+    /// The first three numbers, rounded.
+    fn to_vec3a(self) -> Vec3A;
+}
+
+/// Calls `function(simd, arguments...)` with the best [`Simd`] that the CPU has.
+macro_rules! with_simd {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        match $crate::platform::simd::Widest::detect() {
+            Some(simd) => simd.enable(
+                #[inline(always)]
+                || $function(simd, $($argument),*),
+            ),
+            None => $function($crate::platform::simd::Portable, $($argument),*),
+        }
+    };
+}
+pub(crate) use with_simd;
+
+/// What every CPU of the target has, through glam: NEON, SSE2, or plain arithmetic.
+#[derive(Clone, Copy)]
+pub(crate) struct Portable;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Halves(Vec4, Vec4);
+
+impl Simd for Portable {
+    type F32x8 = Halves;
+    type F64x4 = DVec4;
+
+    #[inline(always)]
+    fn load(self, lanes: &Lanes) -> Halves {
+        let [low, high]: [Vec4; 2] = bytemuck::cast(lanes.0);
+        Halves(low, high)
+    }
+
+    #[inline(always)]
+    fn load_f64(self, numbers: DVec4) -> DVec4 {
+        numbers
+    }
+
+    #[inline(always)]
+    fn mul_add_column(self, column: Vec3A, factor: f32, sum: Vec3A) -> Vec3A {
+        column * factor + sum
+    }
+}
+
+macro_rules! operators_by_halves {
+    ($($operator:ident $method:ident),*) => {$(
+        impl $operator for Halves {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0), self.1.$method(other.1))
+            }
+        }
+    )*};
+}
+operators_by_halves!(Add add, Sub sub, Mul mul, Div div);
+
+impl F32x8 for Halves {
+    #[inline(always)]
+    fn to_lanes(self) -> Lanes {
+        Lanes(bytemuck::cast([self.0, self.1]))
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, sum: Self) -> Self {
+        self * factor + sum
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        Self(self.0.map(f32::sqrt), self.1.map(f32::sqrt))
+    }
+
+    #[inline(always)]
+    fn times_sign_of(self, other: Self) -> Self {
+        self * Self(Vec4::ONE.copysign(other.0), Vec4::ONE.copysign(other.1))
+    }
+
+    #[inline(always)]
+    fn less_than(self, other: Self) -> u8 {
+        (self.0.cmplt(other.0).bitmask() | self.1.cmplt(other.1).bitmask() << 4) as u8
+    }
+
+    #[inline(always)]
+    fn if_positive(self, positive: Self, otherwise: Self) -> Self {
+        Self(
+            Vec4::select(self.0.cmpgt(Vec4::ZERO), positive.0, otherwise.0),
+            Vec4::select(self.1.cmpgt(Vec4::ZERO), positive.1, otherwise.1),
+        )
+    }
+}
+
+impl F64x4 for DVec4 {
+    #[inline(always)]
+    fn to_dvec4(self) -> DVec4 {
+        self
+    }
+
+    #[inline(always)]
+    fn to_vec3a(self) -> Vec3A {
+        Vec3A::from_vec4(self.as_vec4())
+    }
+}
+
+/// The instructions that some CPUs of the target have beyond [`Portable`].
+#[cfg(target_arch = "x86_64")]
+pub(crate) type Widest = super::avx2::Avx2;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) type Widest = Portable;
+
+#[cfg(not(target_arch = "x86_64"))]
+impl Portable {
+    pub fn detect() -> Option<Self> {
+        Some(Self)
+    }
+
+    #[inline(always)]
+    pub fn enable<T>(self, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+}

@@ -1,0 +1,99 @@
+//! Binding each pair of a prefab and a clip once, for all the placements that play it.
+
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::bind;
+use crate::animation::{
+    binding::Binding,
+    playback::{BindState, Playback},
+};
+use crate::assets::Assets;
+use crate::base::error::Result;
+use crate::load::state::LoadState;
+use crate::prefab::{Prefab, compile::Compiled};
+use crate::scene::Clip;
+use crate::store::{AssetId, Handle};
+
+/// The prefab's address, and the clip. The entry's weak pointer keeps the address from being reused.
+type Key = (usize, Option<AssetId<Clip>>);
+
+#[derive(Default)]
+pub(super) struct BindingCache {
+    /// Locked only for a playback that is new, or whose model or clip has changed.
+    entries: Mutex<FxHashMap<Key, Entry>>,
+    /// The revisions of the two stores when outdated entries were last removed.
+    clips_revision: u64,
+    prefabs_revision: u64,
+}
+
+struct Entry {
+    prefab: Weak<Compiled>,
+    clip_revision: Option<u64>,
+    binding: Result<Arc<Binding>>,
+}
+
+impl BindingCache {
+    /// Removes the entries whose prefab is gone, or whose clip has changed.
+    pub fn remove_outdated(&mut self, assets: &Assets) {
+        let (clips, prefabs) = (assets.store_revision::<Clip>(), assets.store_revision::<Prefab>());
+        if (clips, prefabs) != (self.clips_revision, self.prefabs_revision) {
+            self.clips_revision = clips;
+            self.prefabs_revision = prefabs;
+            self.entries.get_mut().retain(|&(_, clip), entry| {
+                entry.prefab.strong_count() > 0
+                    && clip.and_then(|clip| assets.revision(clip)) == entry.clip_revision
+            });
+        }
+    }
+
+    /// Binds a playback if it is new or waits for its clip, or if the model or any clip has changed.
+    #[inline]
+    pub fn bind(&self, playback: &mut Playback, prefab: &Prefab, assets: &Assets) {
+        let (model, revision) = &playback.bound_for;
+        let is_current = model
+            .as_ref()
+            .is_some_and(|model| std::ptr::addr_eq(model.as_ptr(), Arc::as_ptr(&prefab.0)))
+            && *revision == self.clips_revision;
+        if !is_current || matches!(playback.bind_state, BindState::Waiting) {
+            self.bind_anew(playback, prefab, assets);
+        }
+    }
+
+    #[cold]
+    fn bind_anew(&self, playback: &mut Playback, prefab: &Prefab, assets: &Assets) {
+        let state = self.look_up(playback, prefab, assets).unwrap_or_else(BindState::Failed);
+        if let BindState::Failed(error) = &state
+            && !matches!(&playback.bind_state, BindState::Failed(logged) if logged == error)
+        {
+            log::error!("{error}");
+        }
+        playback.bind_state = state;
+        let model: Weak<Compiled> = Arc::downgrade(&prefab.0);
+        playback.bound_for = (Some(model), self.clips_revision);
+    }
+
+    fn look_up(&self, playback: &Playback, prefab: &Prefab, assets: &Assets) -> Result<BindState> {
+        let id = bind::find_clip(playback.clip(), prefab.clips())?.map(Handle::id);
+        match id.map(|id| assets.state(id)) {
+            Some(LoadState::Failed(error)) => return Err(error),
+            Some(LoadState::Pending) => return Ok(BindState::Waiting),
+            _ => {}
+        }
+        let mut entries = self.entries.lock();
+        let entry = entries.entry((Arc::as_ptr(&prefab.0).addr(), id)).or_insert_with(|| {
+            let binding = match id {
+                Some(clip) => bind::bind(prefab, id, &assets[clip]),
+                None => bind::bind(prefab, id, &Clip::idle(prefab.nodes())),
+            };
+            Entry {
+                prefab: Arc::downgrade(&prefab.0),
+                clip_revision: id.and_then(|clip| assets.revision(clip)),
+                binding: binding.map(Arc::new),
+            }
+        });
+        entry.binding.clone().map(BindState::Ready)
+    }
+}
