@@ -217,3 +217,47 @@ fn a_steady_animated_frame_allocates_nothing() {
         assert!(pair[0].1.iter().zip(&pair[1].1).all(|(before, after)| before != after));
     }
 }
+
+#[test]
+fn a_crowd_that_is_split_over_threads_allocates_nothing() {
+    /// Runs each call on the test's thread, where allocations are counted.
+    struct InTurn;
+    impl systems::ThreadPool for InTurn {
+        fn thread_count(&self) -> usize {
+            3
+        }
+
+        fn run(&self, copies: usize, job: &(dyn Fn() + Sync)) {
+            (0..copies).for_each(|_| job());
+        }
+    }
+
+    let mut bundle = model(64);
+    let point = Geometry::new(Topology::Points, vec![[0.0; 3]]);
+    let point = point.with_influences(0, vec![[0, 1, 2, 3]], vec![[0.25; 4]]);
+    bundle.nodes[63].mesh = Some(bundle.add_mesh(point, None));
+    bundle.nodes[63].skin = Some(0);
+    bundle.skins.push(Skin::new((0..63).map(|node| (node, glam::Affine3A::IDENTITY))).into());
+    let step = |node| {
+        let values = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0];
+        Channel::new(node, "", Property::Translation, Interpolation::Linear, [0.0, 1.0], values)
+    };
+    bundle.clips.push(Clip::new("Walk", (0..63).map(step).collect()).into());
+    for threads in [systems::Threads::Default, systems::Threads::Pool(std::sync::Arc::new(InTurn))]
+    {
+        let (mut world, mut assets) = threadless();
+        systems::set_threads(&mut world, threads);
+        let mesh = SGMesh::from(assets.compile(&bundle).unwrap());
+        for _ in 0..150 {
+            world.spawn((mesh.clone(), Animator::playing("Walk")));
+            world.spawn((mesh.clone(), Animator::playing("Walk"), Flat));
+        }
+        let frames = [(); 6].map(|()| {
+            allocations_in(|| {
+                systems::update_by(&mut world, &mut assets, 0.1);
+                assert!(render::tables(&mut world, &assets).joints.take_changes().count() > 0);
+            })
+        });
+        assert_eq!(frames[3..], [0; 3]);
+    }
+}

@@ -178,3 +178,100 @@ pub(crate) fn blend_morphs<'a>(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use glam::{Affine3A, DQuat, DVec3, Quat, Vec3};
+
+    use super::*;
+    use crate::animation::{
+        binding::{Curve, NodeCurves},
+        matrices::{joint_matrices_with, local_to_model_with},
+        tracks::GroupTracks,
+    };
+    use crate::base::pose::LocalPose;
+    use crate::platform::simd::Portable;
+    use crate::scene::Interpolation;
+
+    const SLOTS: usize = 19;
+
+    /// Two keys for two slots in three. The rotations of the later slots are further apart.
+    fn clip(interpolation: Interpolation, skipped: usize, rest: &RestPose) -> Arc<Binding> {
+        let rows = if interpolation == Interpolation::CubicSpline { 6 } else { 2 };
+        let curves = |slot: usize| {
+            let at = |row: usize| Vec3::new(0.1, -0.05, 0.07) * (slot * row + skipped) as f32;
+            let curve = |value: &dyn Fn(Vec3) -> Vec<f32>| {
+                let values = (0..rows).flat_map(|row| value(at(row))).collect();
+                Some(Curve { values, timeline: 0, interpolation })
+            };
+            NodeCurves {
+                slot,
+                translation: curve(&|at| at.map(f32::sin).to_array().into()),
+                rotation: curve(&|at| Quat::from_scaled_axis(at).to_array().into()),
+                scale: curve(&|at| (at.map(f32::sin) * 0.1 + 1.0).to_array().into()),
+            }
+        };
+        let nodes: Vec<_> = (0..SLOTS).filter(|slot| slot % 3 != skipped).map(curves).collect();
+        Arc::new(Binding {
+            clip: None,
+            name: "".into(),
+            index: None,
+            duration: 1.0,
+            timelines: vec![[0.0, 1.0].into()],
+            tracks: GroupTracks::of(&nodes, rest),
+            moved_slots: 0..SLOTS,
+            nodes,
+            morphs: Vec::new(),
+        })
+    }
+
+    fn joints<S: Simd>(simd: S, clips: &[ClipSample], rest: &RestPose) -> [Affine3A; SLOTS] {
+        let mut pose = Pose::default();
+        pose.reset(rest.groups.len());
+        clips.iter().for_each(|&clip| add_clip(simd, clip, rest, &mut pose));
+        fill_with_rest(simd, rest, &mut pose);
+        let slots: [u32; SLOTS] = std::array::from_fn(|slot| slot as u32);
+        let parents = slots.map(|slot| slot.checked_sub(1).map_or(u32::MAX, |before| before / 2));
+        let [mut model, mut joints] = [[Affine3A::IDENTITY; SLOTS]; 2];
+        local_to_model_with(simd, &pose, rest, &parents, 0..SLOTS, &mut model);
+        let binds = slots.map(|slot| Affine3A::from_rotation_y(slot as f32));
+        joint_matrices_with(simd, &model, &slots, &binds, &mut joints);
+        joints
+    }
+
+    #[test]
+    fn the_widest_instructions_and_the_portable_ones_give_the_same_joints() {
+        let rest = RestPose::of(&[LocalPose::from_xyz(0.0, 1.0, 0.0); SLOTS]);
+        let ways = [Interpolation::Linear, Interpolation::CubicSpline, Interpolation::Step];
+        let bindings = [0, 1, 2].map(|index| clip(ways[index], index, &rest));
+        for (time, weight) in [(0.0, 1.0), (0.3, 1.0), (0.6, 0.2), (1.0, 0.4)] {
+            let clips = bindings.each_ref().map(|binding| ClipSample { binding, time, weight });
+            for clips in [&clips[..1], &clips[1..], &clips[..]] {
+                let widest = with_simd!(joints(clips, &rest));
+                for (widest, portable) in widest.iter().zip(joints(Portable, clips, &rest)) {
+                    assert!(widest.abs_diff_eq(portable, 1e-5), "{widest} is not {portable}");
+                }
+            }
+        }
+    }
+
+    fn slerp<S: Simd>(simd: S, from: Quat, to: Quat, t: f32) -> Quat {
+        let [from, to] = [from, to].map(|it| it.to_array().map(|number| simd.splat(number)));
+        Quat::from_array(store(interpolate(simd, from, to, simd.splat(t))).map(|lanes| lanes.0[7]))
+    }
+
+    #[test]
+    fn rotations_turn_at_constant_speed_along_the_shorter_arc_with_any_instructions() {
+        let (start, axis) = (DQuat::from_rotation_x(0.7), DVec3::new(1.0, 2.0, 3.0).normalize());
+        let turned = |degrees: f64| start * DQuat::from_axis_angle(axis, degrees.to_radians());
+        for degrees in (0..180).map(f64::from) {
+            for (t, sign) in [(0.1, 1.0), (0.3, -1.0), (0.5, 1.0), (0.85, -1.0)] {
+                let (from, to) = (start.as_quat(), turned(degrees).as_quat() * sign);
+                let expected = turned(degrees * f64::from(t)).as_quat();
+                for found in [with_simd!(slerp(from, to, t)), slerp(Portable, from, to, t)] {
+                    assert!(found.abs_diff_eq(expected, 1e-6), "{degrees} {t}");
+                }
+            }
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Clips, skins and graphs, through the systems.
 
+mod crowds;
 mod graphs;
 mod playing;
 mod retargeting;
