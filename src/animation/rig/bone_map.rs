@@ -2,7 +2,7 @@ use glam::{DQuat, DVec3};
 use rustc_hash::FxHashMap;
 
 use super::{
-    humanoid::{Chain, Humanoid, Role, Side, bare},
+    humanoid::{Chain, Humanoid, Role, Side, without_namespace},
     skeleton::Skeleton,
 };
 use crate::base::{
@@ -32,8 +32,8 @@ pub struct BoneMap {
     pub(super) pairs: Vec<Pair>,
     /// Turns the source to face as the target does.
     pub(super) facing: DQuat,
-    /// The target's size over the source's.
-    pub(super) growth: f64,
+    /// The target's size divided by the source's.
+    pub(super) size_ratio: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -42,13 +42,17 @@ pub(super) struct Pair {
     pub target: usize,
     /// In the model's space, the turn that takes the target's bone into the source's rest pose.
     pub alignment: DQuat,
-    /// Whether the body as a whole moves with it, as with the hips.
-    pub carries: bool,
+    /// Whether its translation moves the whole body, as that of the hips does.
+    pub moves_body: bool,
 }
 
 impl BoneMap {
     /// A map from pairs of a source's node name and a target's. Where a target is named twice, the
-    /// later pair counts. Fails if a name is unknown, or there are no pairs.
+    /// later pair counts.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](ErrorKind::NotFound) if a name is unknown, or if there are no pairs.
     pub fn new<'a>(
         source: &[Node],
         target: &[Node],
@@ -59,11 +63,15 @@ impl BoneMap {
         for (from, to) in pairs {
             sources[find(&target, "target", to)?] = Some(find(&source, "source", from)?);
         }
-        Self::fit(source, target, &sources)
+        Self::from_sources(source, target, &sources)
     }
 
     /// A map that pairs a humanoid's bones by their usual names, such as `LeftUpLeg`, `thigh_l` or
-    /// `Bip01 L Thigh`, and the other nodes by equal names. Fails if that pairs nothing.
+    /// `Bip01 L Thigh`, and the other nodes by equal names.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](ErrorKind::NotFound) if that pairs nothing.
     pub fn guess(source: &[Node], target: &[Node]) -> Result<Self> {
         let (source, target) = (Skeleton::new(source), Skeleton::new(target));
         let (from, to) = (Humanoid::of(&source), Humanoid::of(&target));
@@ -86,12 +94,12 @@ impl BoneMap {
         sources.iter().flatten().for_each(|&bone| taken[bone] = true);
         let free = source.bones.iter().enumerate().rev().filter(|(index, _)| !taken[*index]);
         let mut free: FxHashMap<_, _> =
-            free.map(|(index, bone)| (bare(&bone.name), index)).collect();
+            free.map(|(index, bone)| (without_namespace(&bone.name), index)).collect();
         free.remove("");
         for (paired, bone) in sources.iter_mut().zip(&target.bones) {
-            *paired = paired.or_else(|| free.remove(bare(&bone.name)));
+            *paired = paired.or_else(|| free.remove(without_namespace(&bone.name)));
         }
-        Self::fit(source, target, &sources)
+        Self::from_sources(source, target, &sources)
     }
 
     /// The names of each pair, the source's first. To correct a [guess](Self::guess), pass these to
@@ -102,10 +110,10 @@ impl BoneMap {
         })
     }
 
-    /// `sources` has, for each of the target's bones, the source's.
-    fn fit(source: Skeleton, target: Skeleton, sources: &[Option<usize>]) -> Result<Self> {
+    /// Measures how the two skeletons differ. `sources` has the source bone of each target bone.
+    fn from_sources(source: Skeleton, target: Skeleton, sources: &[Option<usize>]) -> Result<Self> {
         let pairs = sources.iter().enumerate().filter_map(|(target, &source)| {
-            Some(Pair { source: source?, target, alignment: DQuat::IDENTITY, carries: false })
+            Some(Pair { source: source?, target, alignment: DQuat::IDENTITY, moves_body: false })
         });
         let pairs: Vec<_> = pairs.collect();
         if pairs.is_empty() {
@@ -113,27 +121,29 @@ impl BoneMap {
                 "no bone of one skeleton is paired with one of the other; list them in a bone map";
             return Err(Error::new(ErrorKind::NotFound, cause));
         }
-        let mut map = Self { source, target, pairs, facing: DQuat::IDENTITY, growth: 1.0 };
+        let mut map = Self { source, target, pairs, facing: DQuat::IDENTITY, size_ratio: 1.0 };
         let (parents, roles) = (map.parents(), map.roles());
         map.facing = map.facing(&roles).unwrap_or(DQuat::IDENTITY);
-        // Legs decide how far a step goes.
+        // Travel is scaled by the length of the legs, so that the feet do not slide.
         let in_leg = |pair: usize| matches!(roles[pair], Some((Chain::Leg(_), 1 | 2)));
-        map.growth =
-            map.growth(&parents, in_leg).or_else(|| map.growth(&parents, |_| true)).unwrap_or(1.0);
+        map.size_ratio = map
+            .size_ratio(&parents, in_leg)
+            .or_else(|| map.size_ratio(&parents, |_| true))
+            .unwrap_or(1.0);
         map.align(&parents, &roles);
         Ok(map)
     }
 
     /// For each pair, the nearest one above it in the target, if it is above it in the source too.
     fn parents(&self) -> Vec<Option<usize>> {
-        let mut open = Vec::<usize>::new();
+        let mut ancestors = Vec::<usize>::new();
         let parent = |(index, pair): (usize, &Pair)| {
-            let closed =
-                |above: &mut usize| !self.target.holds(self.pairs[*above].target, pair.target);
-            while open.pop_if(closed).is_some() {}
-            let parent = open.last().copied();
-            open.push(index);
-            parent.filter(|&parent| self.source.holds(self.pairs[parent].source, pair.source))
+            let is_elsewhere =
+                |above: &mut usize| !self.target.contains(self.pairs[*above].target, pair.target);
+            while ancestors.pop_if(is_elsewhere).is_some() {}
+            let parent = ancestors.last().copied();
+            ancestors.push(index);
+            parent.filter(|&parent| self.source.contains(self.pairs[parent].source, pair.source))
         };
         self.pairs.iter().enumerate().map(parent).collect()
     }
@@ -152,54 +162,55 @@ impl BoneMap {
             .collect()
     }
 
-    /// From one pair's bones to another's, in the source and in the target.
-    fn reaches(&self, from: usize, to: usize) -> [DVec3; 2] {
+    /// The offset from one pair's bone to another's at rest, in the source and in the target.
+    fn offsets(&self, from: usize, to: usize) -> [DVec3; 2] {
         let (from, to) = (&self.pairs[from], &self.pairs[to]);
-        [self.source.reach(from.source, to.source), self.target.reach(from.target, to.target)]
+        [self.source.offset(from.source, to.source), self.target.offset(from.target, to.target)]
     }
 
+    /// The turn that lines the source's left and right up with the target's, by legs or else arms.
     fn facing(&self, roles: &[Option<Role>]) -> Option<DQuat> {
         [Chain::Leg, Chain::Arm].into_iter().find_map(|limb| {
             let top = |side| roles.iter().position(|role| *role == Some((limb(side), 0)));
             let [from, to] =
-                self.reaches(top(Side::Right)?, top(Side::Left)?).map(facing_with_left);
+                self.offsets(top(Side::Right)?, top(Side::Left)?).map(facing_with_left);
             Some(to? * from?.inverse())
         })
     }
 
     /// The ratio of the lengths of the chosen pairs' bones.
-    fn growth(&self, parents: &[Option<usize>], chosen: impl Fn(usize) -> bool) -> Option<f64> {
+    fn size_ratio(&self, parents: &[Option<usize>], chosen: impl Fn(usize) -> bool) -> Option<f64> {
         let bones = (0..parents.len()).filter(|&pair| chosen(pair));
-        let bones = bones.filter_map(|pair| Some(self.reaches(parents[pair]?, pair)));
+        let bones = bones.filter_map(|pair| Some(self.offsets(parents[pair]?, pair)));
         let (from, to) =
             bones.fold((0.0, 0.0), |sum, [from, to]| (sum.0 + from.length(), sum.1 + to.length()));
-        Some(to / from).filter(|growth| growth.is_normal())
+        Some(to / from).filter(|size_ratio| size_ratio.is_normal())
     }
 
     /// Points each limb of the target as the source's points at rest, so that an A pose can take a
     /// T pose's clips. The trunk and the feet keep the target's own posture.
     fn align(&mut self, parents: &[Option<usize>], roles: &[Option<Role>]) {
         let count = self.pairs.len();
-        let (mut children, mut forks) = (vec![Vec::new(); count], vec![false; count]);
+        let (mut children, mut branches) = (vec![Vec::new(); count], vec![false; count]);
         for pair in (0..count).rev() {
-            forks[pair] |= children[pair].len() > 1;
-            // A skinned mesh is no limb, wherever it hangs.
+            branches[pair] |= children[pair].len() > 1;
+            // The node of a skinned mesh is not a bone, even if its parent is one.
             let is_bone = !self.target.bones[self.pairs[pair].target].has_skin;
             if let Some(parent) = parents[pair].filter(|_| is_bone) {
                 children[parent].push(pair);
-                forks[parent] |= forks[pair];
+                branches[parent] |= branches[pair];
             }
         }
         let hips = roles.iter().position(|role| *role == Some((Chain::Hips, 0)));
         for pair in 0..count {
             let parent = parents[pair];
-            let holds_hips = hips.is_some_and(|hips| {
-                self.target.holds(self.pairs[pair].target, self.pairs[hips].target)
+            let contains_hips = hips.is_some_and(|hips| {
+                self.target.contains(self.pairs[pair].target, self.pairs[hips].target)
             });
-            let leads = parent
-                .is_none_or(|parent| self.pairs[parent].carries && children[parent].len() == 1);
-            let is_trunk = holds_hips || leads && forks[pair];
-            self.pairs[pair].carries = is_trunk || parent.is_none();
+            let is_only_child_of_trunk = parent
+                .is_none_or(|parent| self.pairs[parent].moves_body && children[parent].len() == 1);
+            let is_trunk = contains_hips || is_only_child_of_trunk && branches[pair];
+            self.pairs[pair].moves_body = is_trunk || parent.is_none();
             let next = match roles[pair] {
                 _ if is_trunk => continue,
                 Some((Chain::Arm(side), 2)) => Some((Chain::Finger(side, 2), 0)),
@@ -215,7 +226,7 @@ impl BoneMap {
             };
             let inherited = parent.map_or(DQuat::IDENTITY, |parent| self.pairs[parent].alignment);
             let turn = aim.and_then(|aim| {
-                let [wanted, own] = self.reaches(pair, aim).map(DVec3::try_normalize);
+                let [wanted, own] = self.offsets(pair, aim).map(DVec3::try_normalize);
                 Some(DQuat::from_rotation_arc(inherited * own?, self.facing * wanted?))
             });
             self.pairs[pair].alignment = turn.map_or(inherited, |turn| turn * inherited);

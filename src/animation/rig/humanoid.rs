@@ -1,4 +1,4 @@
-//! Telling a humanoid's bones by the names that rigging tools usually give them.
+//! Recognizing a humanoid's bones by the names that rigging tools usually give them.
 
 use std::collections::BTreeMap;
 
@@ -26,8 +26,10 @@ pub(super) enum Chain {
     Finger(Side, u8),
 }
 
+/// A chain, and a bone's index in it.
 pub(super) type Role = (Chain, usize);
 
+/// The bone that has each role.
 #[derive(Debug, Default)]
 pub(super) struct Humanoid(BTreeMap<Role, usize>);
 
@@ -41,7 +43,7 @@ const HELPERS: &[&str] = &[
 const FILLERS: &[&str] =
     &["joint", "jnt", "j", "bone", "bind", "def", "m", "c", "proximal", "intermediate", "distal"];
 
-/// What a name says: the chain, and the place in it, unless that goes by depth.
+/// The role that a name suggests. With no `place`, the bone's depth in the chain decides.
 struct Guess {
     chain: Chain,
     place: Option<usize>,
@@ -69,7 +71,7 @@ impl Humanoid {
                 };
                 let place = (0..places).find(|&place| found.bone((chain, place)).is_none())?;
                 let before = place.checked_sub(1).and_then(|before| found.bone((chain, before)));
-                before.is_none_or(|before| skeleton.holds(before, bone)).then_some(place)
+                before.is_none_or(|before| skeleton.contains(before, bone)).then_some(place)
             };
             if let Some(place) = place.or_else(vacant) {
                 found.0.entry((chain, place)).or_insert(bone);
@@ -79,15 +81,16 @@ impl Humanoid {
         found
     }
 
-    /// Finds by their place the bones that some rigs have no name of their own for.
+    /// Finds the hips, the head and the upper arms by their position, in rigs that do not name them.
     fn fill_gaps(&mut self, skeleton: &Skeleton) {
         let [left, right] = [Side::Left, Side::Right].map(|side| self.bone((Chain::Leg(side), 0)));
         if let (None, Some(left), Some(right)) = (self.bone((Chain::Hips, 0)), left, right)
-            && let Some(hips) = skeleton.upwards(left).find(|&bone| skeleton.holds(bone, right))
+            && let Some(hips) =
+                skeleton.self_and_ancestors(left).find(|&bone| skeleton.contains(bone, right))
         {
             let spine = self.chain(Chain::Spine);
             self.0.retain(|role, bone| role.0 != Chain::Spine && *bone != hips);
-            let spine = spine.into_iter().filter(|&bone| !skeleton.holds(bone, hips));
+            let spine = spine.into_iter().filter(|&bone| !skeleton.contains(bone, hips));
             self.0.extend(spine.enumerate().map(|(place, bone)| ((Chain::Spine, place), bone)));
             self.0.insert((Chain::Hips, 0), hips);
         }
@@ -119,7 +122,7 @@ impl Humanoid {
 }
 
 /// A name without its namespace, as in `mixamorig:Hips` or `Armature|Hips`.
-pub(super) fn bare(name: &str) -> &str {
+pub(super) fn without_namespace(name: &str) -> &str {
     name.rsplit([':', '|']).next().unwrap_or(name)
 }
 
@@ -142,7 +145,7 @@ fn words(name: &str) -> Vec<String> {
 
 fn guess(name: &str) -> Option<Guess> {
     let (mut side, mut number, mut kept) = (None, None, Vec::new());
-    for word in words(bare(name)) {
+    for word in words(without_namespace(name)) {
         match &*word {
             "l" | "left" => side = Some(Side::Left),
             "r" | "right" => side = Some(Side::Right),
@@ -155,7 +158,7 @@ fn guess(name: &str) -> Option<Guess> {
             }
         }
     }
-    // Prefixes vary without end, so the last two words decide, or else the last.
+    // Any prefix may come first, so try the last two words, and then the last alone.
     let last = |count: usize| kept[kept.len().saturating_sub(count)..].concat();
     look_up(&last(2), side, number).or_else(|| look_up(&last(1), side, number))
 }

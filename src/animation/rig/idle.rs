@@ -27,40 +27,41 @@ impl Clip {
     pub fn idle(nodes: &[Node]) -> Self {
         let skeleton = Skeleton::new(nodes);
         let times = (0..=STEPS).map(|step| SECONDS * f32::from(step) / f32::from(STEPS)).collect();
-        let mut idler = Idler { skeleton: &skeleton, times, channels: Vec::new() };
-        idler.stand(&Humanoid::of(&skeleton));
-        if idler.channels.is_empty() {
+        let mut builder = IdleBuilder { skeleton: &skeleton, times, channels: Vec::new() };
+        builder.add_humanoid(&Humanoid::of(&skeleton));
+        if builder.channels.is_empty() {
             for top in
                 (0..skeleton.bones.len()).filter(|&bone| skeleton.bones[bone].parent.is_none())
             {
-                idler.add(top, |rest, phase| LocalPose {
+                builder.add(top, |rest, phase| LocalPose {
                     scale: rest.scale * (1.0 + 0.01 * phase.sin()),
                     ..rest
                 });
             }
         }
-        Self { duration: SECONDS, ..Self::new("Idle", idler.channels) }
+        Self { duration: SECONDS, ..Self::new("Idle", builder.channels) }
     }
 }
 
-struct Idler<'a> {
+struct IdleBuilder<'a> {
     skeleton: &'a Skeleton,
     times: Arc<[f32]>,
     channels: Vec<Channel>,
 }
 
-impl Idler<'_> {
-    fn stand(&mut self, body: &Humanoid) {
+impl IdleBuilder<'_> {
+    /// Adds the channels of a standing humanoid, for those of its bones that were found.
+    fn add_humanoid(&mut self, body: &Humanoid) {
         let skeleton = self.skeleton;
         let facing = [Chain::Leg, Chain::Arm].into_iter().find_map(|limb| {
             let [right, left] = [Side::Right, Side::Left].map(|side| body.bone((limb(side), 0)));
-            facing_with_left(skeleton.reach(right?, left?))
+            facing_with_left(skeleton.offset(right?, left?))
         });
         let [left, up, ahead] = DVec3::AXES.map(|axis| facing.unwrap_or(DQuat::IDENTITY) * axis);
         // Some rigs hang the legs from the first bone of the spine, which must then keep still.
         let thigh = body.bone((Chain::Leg(Side::Left), 0));
         let mut spine = body.chain(Chain::Spine);
-        spine.retain(|&bone| thigh.is_none_or(|thigh| !skeleton.holds(bone, thigh)));
+        spine.retain(|&bone| thigh.is_none_or(|thigh| !skeleton.contains(bone, thigh)));
         let share = 1.0 / spine.len() as f64;
         for bone in spine {
             self.turn(bone, |phase| {
@@ -80,7 +81,7 @@ impl Idler<'_> {
                 continue;
             };
             // The forelegs of an animal, and arms that hang already, stay as they are.
-            let pointing = skeleton.reach(arm, elbow).normalize_or_zero();
+            let pointing = skeleton.offset(arm, elbow).normalize_or_zero();
             if pointing.dot(out) > (2.0 * ARM_SPREAD).sin() {
                 self.turn(arm, |phase| {
                     let (sin, cos) = (ARM_SPREAD + 0.02 * phase.sin()).sin_cos();
@@ -93,14 +94,14 @@ impl Idler<'_> {
 
     /// Turns a bone about axes of the model at rest.
     fn turn(&mut self, bone: usize, by: impl Fn(f64) -> DQuat) {
-        let above = self.skeleton.above(bone).matrix3;
+        let above = self.skeleton.parent_rest(bone).matrix3;
         self.add(bone, |rest, phase| {
             let turn = rotation_of(above.inverse() * DMat3::from_quat(by(phase)) * above);
             LocalPose { rotation: turn * rest.rotation, ..rest }
         });
     }
 
-    /// `pose` gets the rest pose and a phase that goes once round in the clip.
+    /// Adds a bone's channels. `pose` gets the rest pose, and a phase from 0 to 2π over the clip.
     fn add(&mut self, bone: usize, pose: impl Fn(LocalPose, f64) -> LocalPose) {
         let bone = &self.skeleton.bones[bone];
         let phases = (0..=STEPS).map(|step| TAU * f64::from(step % STEPS) / f64::from(STEPS));

@@ -10,8 +10,8 @@ use crate::animation::sample::Span;
 use crate::base::pose::LocalPose;
 use crate::scene::{Channel, Clip, Interpolation, Property};
 
-/// Keys a second, at least, where the source's are further apart.
-const RATE: f32 = 30.0;
+/// Wide gaps between the source's keys are filled with about this many keys a second.
+const KEYS_PER_SECOND: f32 = 30.0;
 
 impl BoneMap {
     /// A clip of the source's, as a clip for the target.
@@ -30,8 +30,8 @@ impl BoneMap {
         });
         let (morphs, mut moves): (Vec<_>, Vec<_>) =
             channels.partition(|(_, channel)| channel.property == Property::Weights);
-        let mut source = Posture::new(&self.source, self.pairs.iter().map(|pair| pair.source));
-        let mut target = Posture::new(&self.target, self.pairs.iter().map(|pair| pair.target));
+        let mut source = SkeletonPose::new(&self.source, self.pairs.iter().map(|pair| pair.source));
+        let mut target = SkeletonPose::new(&self.target, self.pairs.iter().map(|pair| pair.target));
         moves.retain(|(bone, _)| source.needed.binary_search(bone).is_ok());
 
         let times = key_times(moves.iter().map(|(_, channel)| *channel));
@@ -44,7 +44,7 @@ impl BoneMap {
             let mut pairs = self.pairs.iter().zip(&mut keys).peekable();
             target.compute(&self.target, |bone, above| {
                 let (pair, keys) = pairs.next_if(|(pair, _)| pair.target == bone)?;
-                keys.push(self.follow(pair, &source, above));
+                keys.push(self.target_local(pair, &source, above));
                 keys.last().copied()
             });
         }
@@ -68,49 +68,52 @@ impl BoneMap {
     }
 
     /// The local pose of a pair's target, whose parent is at `above`.
-    fn follow(&self, pair: &Pair, source: &Posture, above: &DAffine3) -> LocalPose {
+    fn target_local(&self, pair: &Pair, source: &SkeletonPose, above: &DAffine3) -> LocalPose {
         let (from, to) = (&self.source.bones[pair.source], &self.target.bones[pair.target]);
         let (local, pose) = (&source.locals[pair.source], &source.poses[pair.source]);
         let turned = rotation_of(pose.matrix3 * from.rest.matrix3.inverse());
         let turn = self.facing * turned * self.facing.inverse() * pair.alignment;
-        // Through matrices, since a parent may mirror.
+        // Use matrices, since a quaternion cannot hold a parent's mirroring.
         let to_parent = above.matrix3.inverse();
-        let rest_above = self.target.above(pair.target).matrix3;
+        let rest_above = self.target.parent_rest(pair.target).matrix3;
         let rotation =
             rotation_of(to_parent * DMat3::from_quat(turn) * rest_above) * to.local.rotation;
 
-        let carry = |shift: DVec3| self.facing * shift * self.growth;
-        let translation = if pair.carries {
-            let position = to.rest.translation + carry(pose.translation - from.rest.translation);
+        let to_target = |shift: DVec3| self.facing * shift * self.size_ratio;
+        let translation = if pair.moves_body {
+            let position =
+                to.rest.translation + to_target(pose.translation - from.rest.translation);
             to_parent * (position - above.translation)
         } else {
             let space = from.parent.map_or(DMat3::IDENTITY, |parent| source.poses[parent].matrix3);
             let shift = space * (local.translation - from.local.translation);
-            to.local.translation + to_parent * carry(shift)
+            to.local.translation + to_parent * to_target(shift)
         };
-        let swell = (local.scale / from.local.scale).element_product().abs().cbrt();
+        let scale_ratio = (local.scale / from.local.scale).element_product().abs().cbrt();
         LocalPose {
             translation: if translation.is_finite() { translation } else { to.local.translation },
             rotation: rotation.normalize(),
-            scale: to.local.scale * if swell.is_finite() { swell } else { 1.0 },
+            scale: to.local.scale * if scale_ratio.is_finite() { scale_ratio } else { 1.0 },
             ..to.local
         }
     }
 }
 
 /// A skeleton at one time.
-struct Posture {
+struct SkeletonPose {
     /// The paired bones and those above them, in rising order.
     needed: Vec<usize>,
     locals: Vec<LocalPose>,
     poses: Vec<DAffine3>,
 }
 
-impl Posture {
+impl SkeletonPose {
     fn new(skeleton: &Skeleton, paired: impl Iterator<Item = usize>) -> Self {
         let mut needed = vec![false; skeleton.bones.len()];
         for bone in paired {
-            skeleton.upwards(bone).find(|&bone| std::mem::replace(&mut needed[bone], true));
+            skeleton
+                .self_and_ancestors(bone)
+                .find(|&bone| std::mem::replace(&mut needed[bone], true));
         }
         let (locals, poses) = skeleton.bones.iter().map(|bone| (bone.local, bone.rest)).unzip();
         Self { needed: (0..needed.len()).filter(|&bone| needed[bone]).collect(), locals, poses }
@@ -131,6 +134,7 @@ impl Posture {
     }
 }
 
+/// Writes the channel's value at `time` to its property of `local`.
 fn apply(channel: &Channel, time: f32, local: &mut LocalPose) {
     let (span, how, values) =
         (Span::at(&channel.times, time), channel.interpolation, &*channel.values);
@@ -155,13 +159,14 @@ fn key_times<'a>(channels: impl Iterator<Item = &'a Channel>) -> Vec<f32> {
     times.dedup();
     let filled = times.windows(2).flat_map(|pair| {
         let (start, gap) = (pair[0], pair[1] - pair[0]);
-        let parts = (gap * RATE).round().clamp(1.0, 32.0);
+        let parts = (gap * KEYS_PER_SECOND).round().clamp(1.0, 32.0);
         (0..parts as u8).map(move |part| start + gap * (f32::from(part) / parts))
     });
     filled.chain(times.last().copied()).collect()
 }
 
-/// Linear channels for the properties that `keys` take from rest; one key for those that stand still.
+/// Makes a linear channel for each property in which `keys` differ from `rest`. A constant one gets
+/// a single key.
 pub(super) fn curves(
     node: usize,
     name: &str,
@@ -182,10 +187,10 @@ pub(super) fn curves(
         (!still || !near(&keys[0], rest))
             .then(|| Channel::new(node, name, property, Interpolation::Linear, times, values))
     };
-    let beside_rest = |turn: DQuat| if turn.dot(rest.rotation) < 0.0 { -turn } else { turn };
+    let nearest_sign = |turn: DQuat| if turn.dot(rest.rotation) < 0.0 { -turn } else { turn };
     let curves = [
         curve(Property::Translation, 3, &|key| key.translation.extend(0.0).into()),
-        curve(Property::Rotation, 4, &|key| beside_rest(key.rotation).into()),
+        curve(Property::Rotation, 4, &|key| nearest_sign(key.rotation).into()),
         curve(Property::Scale, 3, &|key| key.scale.extend(0.0).into()),
     ];
     curves.into_iter().flatten().collect()

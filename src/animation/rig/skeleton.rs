@@ -10,7 +10,7 @@ use crate::scene::Node;
 pub(super) struct Skeleton {
     /// Depth first, so a subtree is a range.
     pub bones: Vec<Bone>,
-    /// By the file's node; `None` for one in a ring of parents.
+    /// By the file's node; `None` for one in a parent cycle.
     by_node: Vec<Option<usize>>,
     by_name: FxHashMap<String, usize>,
 }
@@ -74,27 +74,27 @@ impl Skeleton {
     }
 
     /// Whether `bone` is `top` or lies below it.
-    pub fn holds(&self, top: usize, bone: usize) -> bool {
+    pub fn contains(&self, top: usize, bone: usize) -> bool {
         (top..self.bones[top].end).contains(&bone)
     }
 
     /// `bone`, its parent, and so on.
-    pub fn upwards(&self, bone: usize) -> impl Iterator<Item = usize> {
+    pub fn self_and_ancestors(&self, bone: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(bone), |&bone| self.bones[bone].parent)
     }
 
-    /// From one bone's origin to another's, at rest.
-    pub fn reach(&self, from: usize, to: usize) -> DVec3 {
+    /// The offset from one bone's origin to another's, at rest.
+    pub fn offset(&self, from: usize, to: usize) -> DVec3 {
         self.bones[to].rest.translation - self.bones[from].rest.translation
     }
 
     /// The rest pose of a bone's parent, or of the model.
-    pub fn above(&self, bone: usize) -> DAffine3 {
+    pub fn parent_rest(&self, bone: usize) -> DAffine3 {
         self.bones[bone].parent.map_or(DAffine3::IDENTITY, |parent| self.bones[parent].rest)
     }
 }
 
-/// The rotation in a matrix that may also scale; none if it is not finite.
+/// The rotation in a matrix that may also scale. The identity if the matrix is not finite.
 pub(super) fn rotation_of(matrix: DMat3) -> DQuat {
     let rotation = || LocalPose::from_affine(DAffine3::from_mat3(matrix)).rotation;
     matrix.is_finite().then(rotation).filter(|found| found.is_finite()).unwrap_or(DQuat::IDENTITY)

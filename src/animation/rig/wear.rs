@@ -16,8 +16,11 @@ impl BoneMap {
     /// A skin of the source's, as a skin over the target's nodes for the same geometry.
     ///
     /// The mesh takes the target's size and rest pose, each part of it moving to its bone. A joint
-    /// with no pair goes with the nearest paired one above it, or else with the topmost. Fails if a
-    /// joint is not a node of the source.
+    /// with no pair goes with the nearest paired one above it, or else with the topmost.
+    ///
+    /// # Errors
+    ///
+    /// [`Malformed`](crate::ErrorKind::Malformed) if a joint is not a node of the source.
     pub fn remap_skin(&self, skin: &Skin) -> Result<Skin> {
         let mut nearest: Vec<Option<&Pair>> = vec![None; self.source.bones.len()];
         self.pairs.iter().rev().for_each(|pair| nearest[pair.source] = Some(pair));
@@ -32,7 +35,7 @@ impl BoneMap {
             })?;
             let pair = nearest[joint].unwrap_or(&self.pairs[0]);
             let (from, to) = (&self.source.bones[pair.source], &self.target.bones[pair.target]);
-            let turn = DMat3::from_quat(pair.alignment.inverse() * self.facing) * self.growth;
+            let turn = DMat3::from_quat(pair.alignment.inverse() * self.facing) * self.size_ratio;
             let fit = DAffine3::from_mat3(to.rest.matrix3.inverse() * turn)
                 * DAffine3::from_translation(-from.rest.translation)
                 * self.source.bones[joint].rest;
@@ -49,6 +52,11 @@ impl SceneBundle {
     /// Adds the skinned meshes of `garment`, with its materials and textures, so that this model's
     /// own skeleton poses them. `map` goes from the garment's nodes to this bundle's. Each mesh
     /// gets a new top node with its old name; the garment's material variants are left out.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`validate`](Self::validate) for `garment`, and of [`BoneMap::remap_skin`] for its
+    /// skins. The bundle is then unchanged.
     pub fn wear(&mut self, garment: &SceneBundle, map: &BoneMap) -> Result<()> {
         garment.validate()?;
         let skins = garment.skins.iter().map(|skin| map.remap_skin(skin).map(Arc::new));
@@ -80,10 +88,9 @@ impl SceneBundle {
                 skin,
                 ..node.clone()
             });
-            self.scenes
-                .get_mut(self.default_scene)
-                .into_iter()
-                .for_each(|scene| scene.roots.push(added));
+            if let Some(scene) = self.scenes.get_mut(self.default_scene) {
+                scene.roots.push(added);
+            }
         }
         Ok(())
     }
