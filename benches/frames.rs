@@ -1,9 +1,13 @@
 //! What a game's frames cost with the draw tables on, beside the least that plain hecs needs.
 //!
-//! `cargo bench --bench frames -- [--json] [--models DIR] [WORD]`. `DIR` holds `kaykit/Knight.glb`
-//! and `khronos/Fox/glTF/Fox.gltf`; without it the crowds are left out. A word chooses scenarios.
+//! `cargo bench --bench frames -- [--json] [--models DIR] [WORD]`. `DIR` holds `Knight.glb` and
+//! `Fox.gltf`, at any depth; without it the crowds are left out. A word chooses scenarios.
 
-use std::{hint::black_box, time::Instant};
+use std::{
+    hint::black_box,
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 use cpu_time::ProcessTime;
 use hecs_assets::{
@@ -164,7 +168,7 @@ impl Bench {
         }
     }
 
-    fn crowd(&mut self, (path, clips): (&str, &[&str]), flat: bool, threads: bool) -> Best {
+    fn crowd(&mut self, path: &str, clips: &[&str], flat: bool, threads: bool) -> Best {
         let (figure, mut world) = (self.assets.load::<Prefab>(path), World::new());
         self.assets.block_on(&figure).unwrap();
         let _ = threads; // THREADS
@@ -217,6 +221,15 @@ fn live_as_plain(
     despawning.measure(1, || all.drain(..).for_each(|entity| world.despawn(entity).unwrap()));
 }
 
+fn find(folder: &Path, name: &str) -> Option<PathBuf> {
+    let mut entries: Vec<_> =
+        std::fs::read_dir(folder).ok()?.flatten().map(|it| it.path()).collect();
+    entries.sort();
+    entries
+        .into_iter()
+        .find_map(|path| if path.ends_with(name) { Some(path) } else { find(&path, name) })
+}
+
 fn main() {
     let (mut json, mut models, mut word, mut scale) = (false, None, String::new(), 1);
     let mut arguments = std::env::args().skip(1);
@@ -239,9 +252,9 @@ fn main() {
     if wanted("attached_idle") {
         bench.attached();
     }
-    let foxes = ("khronos/Fox/glTF/Fox.gltf", &["Run"][..]);
-    let knights = ("kaykit/Knight.glb", &["Walking_A", "Running_A"][..]);
-    for (scenario, subject, crowd, flat, threads) in [
+    let foxes = ("Fox.gltf", &["Run"][..]);
+    let knights = ("Knight.glb", &["Walking_A", "Running_A"][..]);
+    for (scenario, subject, (name, clips), flat, threads) in [
         ("foxes", "ours", foxes, false, false),
         ("knights", "ours", knights, false, false),
         ("flat_foxes", "ours", foxes, true, false),
@@ -249,8 +262,10 @@ fn main() {
         ("flat_foxes_threads", "ours", foxes, true, true),
         ("flat_foxes_threads", "one_thread", foxes, true, false),
     ] {
-        if models.is_some() && wanted(scenario) {
-            let best = bench.crowd(crowd, flat, threads);
+        if let Some(models) = models.as_deref().map(Path::new).filter(|_| wanted(scenario)) {
+            let file = find(models, name).unwrap_or_else(|| panic!("{models:?} has no {name}"));
+            let path = file.strip_prefix(models).unwrap().to_string_lossy();
+            let best = bench.crowd(&path, clips, flat, threads);
             bench.report(scenario, subject, best, FIGURES * scale);
         }
     }
