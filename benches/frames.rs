@@ -14,6 +14,7 @@ use hecs_assets::{
     glam::{DAffine3, DVec3},
     hecs::{Entity, With, World},
     scene::*,
+    systems::Threads,
     *,
 };
 
@@ -168,10 +169,10 @@ impl Bench {
         }
     }
 
-    fn crowd(&mut self, path: &str, clips: &[&str], flat: bool, threads: bool) -> Best {
+    fn crowd(&mut self, path: &str, clips: &[&str], flat: bool, threads: Threads) -> Best {
         let (figure, mut world) = (self.assets.load::<Prefab>(path), World::new());
         self.assets.block_on(&figure).unwrap();
-        let _ = threads; // THREADS
+        systems::set_threads(&mut world, threads);
         for index in 0..FIGURES * self.scale {
             let mut animator = Animator::new();
             for &clip in clips {
@@ -255,12 +256,12 @@ fn main() {
     let foxes = ("Fox.gltf", &["Run"][..]);
     let knights = ("Knight.glb", &["Walking_A", "Running_A"][..]);
     for (scenario, subject, (name, clips), flat, threads) in [
-        ("foxes", "ours", foxes, false, false),
-        ("knights", "ours", knights, false, false),
-        ("flat_foxes", "ours", foxes, true, false),
-        ("flat_knights", "ours", knights, true, false),
-        ("flat_foxes_threads", "ours", foxes, true, true),
-        ("flat_foxes_threads", "one_thread", foxes, true, false),
+        ("foxes", "ours", foxes, false, Threads::One),
+        ("knights", "ours", knights, false, Threads::One),
+        ("flat_foxes", "ours", foxes, true, Threads::One),
+        ("flat_knights", "ours", knights, true, Threads::One),
+        ("flat_foxes_threads", "ours", foxes, true, Threads::Default),
+        ("flat_foxes_threads", "one_thread", foxes, true, Threads::One),
     ] {
         if let Some(models) = models.as_deref().map(Path::new).filter(|_| wanted(scenario)) {
             let file = find(models, name).unwrap_or_else(|| panic!("{models:?} has no {name}"));

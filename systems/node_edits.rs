@@ -59,7 +59,7 @@ fn examine_touched(
         touched.retain(|&(root, slot)| {
             let Some(instance) = instances.get_mut(root) else { return false };
             let slot = slot as usize;
-            if !instance.is_at_home(root, log) || slot >= instance.record.tree().len() {
+            if !instance.belongs_to(root, log) || slot >= instance.record.tree().len() {
                 return false;
             }
             let Some(entity) = instance.at(slot) else { return false };

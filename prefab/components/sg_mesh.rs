@@ -33,6 +33,18 @@ impl SGMesh {
         Self(ModelRef::Key(Arc::new(key)))
     }
 
+    /// Whether one is a clone of the other. It follows no pointer, so equal ones can fail it.
+    #[inline]
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (ModelRef::Key(a), ModelRef::Key(b)) => Arc::ptr_eq(a, b),
+            (ModelRef::Handle(a), ModelRef::Handle(b)) => {
+                Arc::ptr_eq(&a.untyped().0, &b.untyped().0)
+            }
+            _ => false,
+        }
+    }
+
     /// With options for the importer. They have no effect on one that was made from a handle.
     #[must_use]
     pub fn with_settings(mut self, settings: &impl Settings) -> Self {

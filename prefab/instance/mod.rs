@@ -34,13 +34,13 @@ pub struct PrefabInstance {
     /// `None` until a node is edited or despawned.
     pub(crate) edits: Option<Box<Edits>>,
     /// Copies of the record's entity and of its log's address, so that a scan follows no pointer.
-    home: (Entity, usize),
+    owner: (Entity, usize),
 }
 
 impl PrefabInstance {
     pub(crate) fn new(record: Arc<InstanceRecord>, pose_fingerprint: u64) -> Self {
-        let home = (record.root, Arc::as_ptr(&record.log).addr());
-        Self { pose_fingerprint, record, edits: None, home }
+        let owner = (record.root, Arc::as_ptr(&record.log).addr());
+        Self { pose_fingerprint, record, edits: None, owner }
     }
 
     /// The version of the model that is placed.
@@ -124,8 +124,8 @@ impl PrefabInstance {
 
     /// Whether it is still on the entity, and in the world, that its nodes were made for.
     #[inline]
-    pub(crate) fn is_at_home(&self, entity: Entity, log: &Arc<ChangeLog>) -> bool {
-        self.home == (entity, Arc::as_ptr(log).addr())
+    pub(crate) fn belongs_to(&self, entity: Entity, log: &Arc<ChangeLog>) -> bool {
+        self.owner == (entity, Arc::as_ptr(log).addr())
     }
 }
 

@@ -195,9 +195,9 @@ impl<'a> Capture<'a> {
         let root = placement.entity();
         let instance = placement.get::<&PrefabInstance>();
         // One that was moved to another entity or world is about to get fresh nodes.
-        let is_at_home =
-            |it: &PrefabInstance| self.log.as_ref().is_some_and(|log| it.is_at_home(root, log));
-        if let Some(instance) = instance.filter(|instance| is_at_home(instance)) {
+        let is_own =
+            |it: &PrefabInstance| self.log.as_ref().is_some_and(|log| it.belongs_to(root, log));
+        if let Some(instance) = instance.filter(|instance| is_own(instance)) {
             let (overrides, scene) =
                 (placement.get::<&AppliedOverrides>(), placement.get::<&SceneChanges>());
             let baseline = Baseline::new(&instance.record, overrides.as_deref(), scene.as_deref());

@@ -88,8 +88,9 @@ impl<T: Asset> fmt::Debug for Handle<T> {
 }
 
 impl PartialEq for UntypedHandle {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
+        Arc::ptr_eq(&self.0, &other.0) || self.id() == other.id()
     }
 }
 

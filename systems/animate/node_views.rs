@@ -46,7 +46,7 @@ impl<'w> NodeViews<'w> {
         entity: Entity,
         instance: &'a mut PrefabInstance,
     ) -> Option<Placement<'a>> {
-        instance.is_at_home(entity, self.log).then_some(Placement { views: self, instance })
+        instance.belongs_to(entity, self.log).then_some(Placement { views: self, instance })
     }
 }
 

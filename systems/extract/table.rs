@@ -56,8 +56,7 @@ impl<T: Pod> Table<T> {
     #[inline]
     pub(super) fn set(&mut self, index: u32, row: T) -> bool {
         let place = &mut self.rows[index as usize];
-        // By bits, so that a NaN does not count as changing for ever.
-        let differs = bytemuck::bytes_of(place) != bytemuck::bytes_of(&row);
+        let differs = bits_differ(place, &row);
         if differs {
             *place = row;
             self.mark(index as usize);
@@ -75,7 +74,7 @@ impl<T: Pod> Table<T> {
             let mut changed = 0_u64;
             for (place, source) in self.rows[start..][..run.len()].iter_mut().zip(run) {
                 let new = row(source);
-                let differs = bytemuck::bytes_of(place) != bytemuck::bytes_of(&new);
+                let differs = bits_differ(place, &new);
                 changed = changed >> 1 | u64::from(differs) << 63;
                 *place = new;
             }
@@ -107,6 +106,14 @@ impl<T: Pod> Table<T> {
             false => self.marked.start.min(index)..self.marked.end.max(index + 1),
         };
     }
+}
+
+/// By bits, so that a NaN does not count as changing for ever; and by words, since comparing bytes
+/// is a call of `memcmp` for each row.
+#[inline]
+fn bits_differ<T: Pod>(a: &T, b: &T) -> bool {
+    let words = |row| bytemuck::cast_slice::<T, u32>(std::slice::from_ref(row));
+    words(a).iter().zip(words(b)).fold(0, |bits, (a, b)| bits | (a ^ b)) != 0
 }
 
 /// Clears the first mark within `rows` and those that follow it in its word, and returns their

@@ -97,9 +97,19 @@ impl Pass {
         type Settled<'a> = Or<Without<&'a PrefabInstance, &'a Flat>, (&'a FlatInstance, &'a Flat)>;
         type Idle<'a> =
             Without<With<(Entity, &'a SGMesh, &'a Placed), Settled<'a>>, Or<Waits<'a>, &'a Queued>>;
-        let idle = world.query_mut::<Idle>().into_iter();
-        let mut changed: Vec<_> =
-            idle.filter(|(_, mesh, placed)| **mesh != placed.mesh).map(|it| it.0).collect();
+        let mut changed = Vec::new();
+        let mut meshes = world.query_mut::<With<(&SGMesh, &Placed), Idle>>().into_iter();
+        if !meshes.all(|(mesh, placed)| mesh.is_clone_of(&placed.mesh)) {
+            for (entity, mesh, placed) in
+                world.query_mut::<With<(Entity, &SGMesh, &mut Placed), Idle>>()
+            {
+                if *mesh != placed.mesh {
+                    changed.push(entity);
+                } else if !mesh.is_clone_of(&placed.mesh) {
+                    placed.mesh = mesh.clone();
+                }
+            }
+        }
 
         let mut swapped_back = Vec::new();
         type Others<'a> = (

@@ -51,9 +51,12 @@ impl Backlog {
 
 /// Gives fresh nodes to the instances that were moved to another entity or world, as by `world.take`.
 pub(super) fn rebuild_moved_instances(world: &mut World, log: &Arc<ChangeLog>) {
-    let instances = world.query_mut::<(Entity, &PrefabInstance)>().into_iter();
-    let moved = instances.filter(|(entity, instance)| !instance.is_at_home(*entity, log));
-    let moved: Vec<_> = moved.map(|(entity, it)| (entity, it.prefab().clone())).collect();
+    let mut moved = Vec::new();
+    for (entity, instance) in world.query_mut::<(Entity, &PrefabInstance)>() {
+        if !instance.belongs_to(entity, log) {
+            moved.push((entity, instance.prefab().clone()));
+        }
+    }
     for (entity, prefab) in moved {
         let pose = world.get::<&Transform64>(entity).map_or(Transform64::IDENTITY, |pose| *pose);
         let fresh = instantiate(world, &prefab, &[(entity, pose)]).remove(0);

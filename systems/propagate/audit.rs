@@ -85,7 +85,7 @@ impl Audit {
         }
         for (root, instance) in world.query::<(Entity, &PrefabInstance)>().iter() {
             for (slot, node) in (0..).zip(instance.record.entities()) {
-                if self.suspects.contains(&node.id()) && instance.is_at_home(root, log) {
+                if self.suspects.contains(&node.id()) && instance.belongs_to(root, log) {
                     instance.record.touch(slot);
                 }
             }
@@ -159,7 +159,7 @@ impl Audit {
             };
             // Parents come first, and the children of a written node look misplaced too.
             let Some(slot) = (0..instance.record.tree().len()).find(is_written) else { continue };
-            if !instance.is_at_home(root, log) {
+            if !instance.belongs_to(root, log) {
                 continue;
             }
             let name = instance.record.tree().name(slot);

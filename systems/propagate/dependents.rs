@@ -128,7 +128,7 @@ impl Dependents {
         {
             count += 1;
             if let Some(instance) =
-                instance.filter(|it| it.edits.is_some() && it.is_at_home(entity, log))
+                instance.filter(|it| it.edits.is_some() && it.belongs_to(entity, log))
             {
                 Reparented::list(instance, reparented);
             }
@@ -219,7 +219,7 @@ impl Dependents {
             if let Some(pose) = access.pose_mut(entity).copied() {
                 dependent.fingerprint = pose.fingerprint();
                 let instance = access.instances.get_mut(entity);
-                if let Some(instance) = instance.filter(|it| it.is_at_home(entity, access.log)) {
+                if let Some(instance) = instance.filter(|it| it.belongs_to(entity, access.log)) {
                     access.nodes.refresh(instance, &pose, dependent.fingerprint);
                 }
             }

@@ -90,7 +90,7 @@ impl PropagateState {
         for (entity, pose, instance) in world.query::<Free>().iter() {
             let fingerprint = pose.fingerprint();
             if (fingerprint != instance.pose_fingerprint || instance.edits.is_some())
-                && instance.is_at_home(entity, log)
+                && instance.belongs_to(entity, log)
             {
                 Reparented::list(instance, &mut self.reparented);
                 nodes.refresh(instance, pose, fingerprint);
@@ -98,7 +98,7 @@ impl PropagateState {
         }
         for (entity, instance) in world.query::<With<(Entity, &PrefabInstance), &NodeMark>>().iter()
         {
-            if instance.edits.is_some() && instance.is_at_home(entity, log) {
+            if instance.edits.is_some() && instance.belongs_to(entity, log) {
                 Reparented::list(instance, &mut self.reparented);
             }
         }
@@ -123,7 +123,7 @@ impl PropagateState {
         type Nested<'a> = With<(Entity, &'a Transform64, &'a PrefabInstance), &'a NodeMark>;
         loop {
             for (entity, pose, instance) in world.query::<Nested>().iter() {
-                if instance.is_outdated(pose.fingerprint()) && instance.is_at_home(entity, log) {
+                if instance.is_outdated(pose.fingerprint()) && instance.belongs_to(entity, log) {
                     self.nested.push(entity);
                 }
             }
