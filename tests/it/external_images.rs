@@ -154,6 +154,27 @@ fn a_second_model_neither_reads_nor_uploads_a_dropped_texture() {
 }
 
 #[test]
+fn a_dropped_normal_map_is_not_taken_for_a_height_map() {
+    let gate = Gate::default();
+    gate.files.insert("bump.png", png(&[[128, 128, 255, 255]]));
+    gate.files.insert("all.mtl", "newmtl wall\nmap_bump bump.png\n".to_owned());
+    let model = "mtllib all.mtl\nusemtl wall\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n";
+    for file in ["a.obj", "b.obj"] {
+        gate.files.insert(file, model.to_owned());
+    }
+    let mut game = game_over(gate);
+    let first = game.loaded::<Prefab>("a.obj");
+    assert_eq!(upload_and_drop(&mut game), 1);
+
+    let second = game.loaded::<Prefab>("b.obj");
+    assert_eq!(game.assets[&second].warnings(), [""; 0]);
+    assert_eq!(upload_and_drop(&mut game), 0);
+    let [first, second] =
+        [first, second].map(|it| game.assets[&it].textures().next().unwrap().1.id());
+    assert_eq!(first, second);
+}
+
+#[test]
 fn what_needs_the_pixels_of_a_dropped_texture_reads_them_for_itself() {
     let files = MemorySource::new();
     let [a, b] = ["a", "b"].map(|stem| write_model(&files, stem, "gltf", 1));

@@ -149,6 +149,13 @@ fn a_package_holds_its_layers_and_textures() {
 }
 
 #[test]
+fn an_artists_path_is_found_in_a_textures_folder() {
+    let text = layer("", &(material("A", TEXTURED, &texture("T", "C:/art/t.png", "")) + BOUND));
+    let bundle = import(&[("a.usda", &text), ("textures/t.png", &png(&[[7; 4]]))]).unwrap();
+    assert_eq!(bundle.pixels("M", TextureSlot::BaseColor), [7; 4]);
+}
+
+#[test]
 fn an_artists_path_is_found_by_name_or_named() {
     let text = layer("", &(material("A", TEXTURED, &texture("T", "C:/art/t.png", "")) + BOUND));
     let bundle = import(&[("a.usda", &text), ("t.png", &png(&[[7; 4]]))]).unwrap();
