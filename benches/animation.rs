@@ -4,6 +4,7 @@
 //!
 //! With no path, the model is a rig of a fox's size made in code: 24 joints, 21 channels a clip.
 //! `by_hand` does the work of `one_clip` a channel and a joint at a time, and must agree with it.
+//! `flat` does it with no node entities. All run on one thread.
 
 use std::{error::Error, hint::black_box, path::Path, time::Instant};
 
@@ -24,14 +25,16 @@ enum Subject {
     ByHand,
     OneClip,
     TwoClips,
+    Flat,
     Paused,
     Unposed,
 }
 
-const SUBJECTS: [(&str, Subject); 5] = [
+const SUBJECTS: [(&str, Subject); 6] = [
     ("by_hand", Subject::ByHand),
     ("one_clip", Subject::OneClip),
     ("two_clips", Subject::TwoClips),
+    ("flat", Subject::Flat),
     ("paused", Subject::Paused),
     ("unposed", Subject::Unposed),
 ];
@@ -81,6 +84,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn crowd(subject: Subject, model: &Handle<Prefab>, assets: &mut Assets) -> World {
     let (mut world, last) = (World::new(), assets[model].clips().len() - 1);
+    systems::set_threads(&mut world, systems::Threads::One);
     for i in 0..PLACEMENTS {
         let placement =
             world.spawn((SGMesh::from(model.clone()), Transform64::from_xyz(i as f64, 0.0, 0.0)));
@@ -93,6 +97,7 @@ fn crowd(subject: Subject, model: &Handle<Prefab>, assets: &mut Assets) -> World
         }
         let _ = match subject {
             Subject::ByHand => world.insert_one(placement, Time(start)),
+            Subject::Flat => world.insert(placement, (animator, Flat)),
             Subject::Unposed => Ok(()),
             _ => world.insert_one(placement, animator),
         };

@@ -196,7 +196,10 @@ impl TransformAttachment {
     /// The local pose, for a caller that tells the placement itself.
     #[inline]
     pub(crate) fn local_unposted(&mut self) -> &mut LocalPose {
-        &mut self.own().local
+        match self.0 {
+            Repr::Own(_, ref mut own) => &mut own.local,
+            Repr::Rest(..) => &mut self.own().local,
+        }
     }
 
     #[inline]

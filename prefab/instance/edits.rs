@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use glam::Affine3A;
 use hecs::Entity;
+use smallvec::SmallVec;
 
 use super::PrefabInstance;
 use crate::animation::binding::Binding;
@@ -24,7 +25,7 @@ pub(crate) enum SlotState {
 pub(crate) struct Edits {
     pub states: Box<[SlotState]>,
     /// The slots whose subtrees must be computed again.
-    pub stale: Vec<u32>,
+    pub stale: SmallVec<[u32; 4]>,
     pub reparented: BTreeSet<u32>,
     /// For each slot, the nearest reparented one above it. Empty if it must be worked out again.
     reparented_above: Vec<u32>,

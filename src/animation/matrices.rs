@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use glam::{Affine3A, DAffine3, DVec3, DVec4, Vec3A};
+use glam::{Affine3A, Vec3A};
 
 use super::{
     pose::{Pose, PoseGroup, RestPose},
     tracks::{load, store},
 };
-use crate::platform::simd::{F32x8, F64x4, LANES, Lanes, Simd, with_simd};
+use crate::platform::simd::{F32x8, LANES, Lanes, Simd, with_simd};
 
 /// Computes `slots` of `model`, which has a matrix for each slot, from `pose`. Parents come before
 /// their children, and one that is out of range stands for the model's origin. The parents before
@@ -94,13 +94,11 @@ pub(super) fn joint_matrices_with<S: Simd>(
 ) {
     for ((joint, &slot), bind) in joints.iter_mut().zip(slots).zip(inverse_binds) {
         let node = model.get(slot as usize).unwrap_or(&Affine3A::IDENTITY);
-        // As plain numbers, each is loaded straight into all lanes, with no shuffle.
-        let entries: &[[f32; 4]; 4] = bytemuck::cast_ref(bind);
-        let column = |at: usize| [entries[at][0], entries[at][1], entries[at][2]];
-        *joint = multiply(simd, node, [column(0), column(1), column(2), column(3)]);
+        *joint = simd.multiply(node, bind);
     }
 }
 
+/// `left` times the matrix with these columns.
 #[inline(always)]
 fn multiply<S: Simd>(simd: S, left: &Affine3A, [x, y, z, w]: [[f32; 3]; 4]) -> Affine3A {
     let first = left.matrix3.x_axis;
@@ -117,57 +115,4 @@ fn multiply<S: Simd>(simd: S, left: &Affine3A, [x, y, z, w]: [[f32; 3]; 4]) -> A
 fn finish_column<S: Simd>(simd: S, left: &Affine3A, column: [f32; 3], first: Vec3A) -> Vec3A {
     let sum = simd.mul_add_column(left.matrix3.y_axis, column[1], first);
     simd.mul_add_column(left.matrix3.z_axis, column[2], sum)
-}
-
-/// An `f64` affine matrix whose columns are padded to whole vectors.
-#[derive(Clone, Copy)]
-#[repr(align(32))]
-pub(crate) struct WideAffine([DVec4; 4]);
-
-impl WideAffine {
-    pub const IDENTITY: Self = Self([DVec4::X, DVec4::Y, DVec4::Z, DVec4::ZERO]);
-
-    /// The product, with the same bits as that of two `DAffine3`s.
-    #[inline(always)]
-    pub fn times<S: Simd>(&self, simd: S, right: &DAffine3) -> Self {
-        let moved = self.times_vector(simd, right.translation) + simd.load_f64(self.0[3]);
-        Self([
-            self.times_vector(simd, right.matrix3.x_axis).to_dvec4(),
-            self.times_vector(simd, right.matrix3.y_axis).to_dvec4(),
-            self.times_vector(simd, right.matrix3.z_axis).to_dvec4(),
-            moved.to_dvec4(),
-        ])
-    }
-
-    #[inline(always)]
-    fn times_vector<S: Simd>(&self, simd: S, vector: DVec3) -> S::F64x4 {
-        simd.load_f64(self.0[0]) * simd.load_f64(DVec4::splat(vector.x))
-            + simd.load_f64(self.0[1]) * simd.load_f64(DVec4::splat(vector.y))
-            + simd.load_f64(self.0[2]) * simd.load_f64(DVec4::splat(vector.z))
-    }
-
-    #[inline(always)]
-    pub fn to_affine(self) -> DAffine3 {
-        let [x, y, z, w] = self.0;
-        DAffine3::from_cols(x.truncate(), y.truncate(), z.truncate(), w.truncate())
-    }
-
-    #[inline(always)]
-    pub fn rounded<S: Simd>(self, simd: S) -> Affine3A {
-        let [x, y, z, w] = self.0;
-        Affine3A::from_cols(
-            simd.load_f64(x).to_vec3a(),
-            simd.load_f64(y).to_vec3a(),
-            simd.load_f64(z).to_vec3a(),
-            simd.load_f64(w).to_vec3a(),
-        )
-    }
-}
-
-impl From<&DAffine3> for WideAffine {
-    #[inline(always)]
-    fn from(affine: &DAffine3) -> Self {
-        let (axes, moved) = (affine.matrix3, affine.translation);
-        Self([axes.x_axis, axes.y_axis, axes.z_axis, moved].map(|column| column.extend(0.0)))
-    }
 }

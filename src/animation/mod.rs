@@ -9,6 +9,7 @@ pub(crate) mod blend;
 pub(crate) mod clip_ref;
 pub(crate) mod graph_run;
 pub(crate) mod matrices;
+pub(crate) mod matrices_f64;
 pub(crate) mod playback;
 pub(crate) mod pose;
 pub(crate) mod rig;

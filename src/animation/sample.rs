@@ -28,8 +28,9 @@ impl Span {
         if time.is_nan() || time < times[0] {
             return Self { key: 0, fraction: 0.0, seconds: 0.0 };
         }
-        let share = (time - times[0]) / (times[last] - times[0]);
-        let mut key = ((share * last as f32) as usize).min(last - 1);
+        // Through 32 bits, whose conversions are single instructions.
+        let keys_per_second = last as u32 as f32 / (times[last] - times[0]);
+        let mut key = (((time - times[0]) * keys_per_second) as u32 as usize).min(last - 1);
         if time < times[key] || time >= times[key + 1] {
             key = times.partition_point(|&key_time| key_time <= time).clamp(1, last) - 1;
         }

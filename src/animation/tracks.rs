@@ -74,8 +74,9 @@ impl<const N: usize> Track<N> {
         let keys_of = |curve: &Curve| (curve.timeline, curve.interpolation);
         let sharing = |keys| separate.iter().filter(|(_, curve)| keys_of(curve) == keys).count();
         let commonest = separate.iter().map(|(_, it)| keys_of(it)).max_by_key(|&it| sharing(it));
-        // One curve alone would take eight times its memory, and be no faster.
-        let shared = commonest.filter(|&keys| sharing(keys) > 1);
+        // One curve alone takes eight times its memory, which is too much for a long one.
+        let are_short = separate.iter().all(|(_, curve)| curve.values.len() <= 256 * N);
+        let shared = commonest.filter(|&keys| are_short || sharing(keys) > 1);
         let interpolation = shared.map_or(Interpolation::Step, |(_, interpolation)| interpolation);
         let packed: Vec<_> =
             separate.extract_if(.., |(_, curve)| Some(keys_of(curve)) == shared).collect();
@@ -125,6 +126,7 @@ impl<const N: usize> Track<N> {
         }
     }
 
+    #[inline(never)]
     fn sample_separate(&self, cursor: &mut Cursor, lanes: &mut [Lanes; N]) {
         for (lane, Curve { values, timeline, interpolation }) in &self.separate {
             let span = cursor.span(*timeline);

@@ -10,7 +10,7 @@ use std::{
 };
 
 use bytemuck::cast;
-use glam::{DVec4, Vec3A};
+use glam::{Affine3A, DVec4, Vec3A};
 
 use super::simd::{F32x8, F64x4, Lanes, Simd};
 
@@ -62,6 +62,34 @@ impl Simd for Avx2 {
     #[inline(always)]
     fn mul_add_column(self, column: Vec3A, factor: f32, sum: Vec3A) -> Vec3A {
         cast(unsafe { _mm_fmadd_ps(cast(column), _mm_set1_ps(factor), cast(sum)) })
+    }
+
+    /// Two columns of the product at a time.
+    #[inline(always)]
+    fn multiply(self, left: &Affine3A, right: &Affine3A) -> Affine3A {
+        let [x, y, z, w]: [__m128; 4] = cast(*left);
+        let [first, last]: [__m256; 2] = cast(*right);
+        unsafe {
+            let (x, y, z) = (_mm256_set_m128(x, x), _mm256_set_m128(y, y), _mm256_set_m128(z, z));
+            let w = _mm256_set_m128(w, _mm_setzero_ps());
+            let mut sums = [
+                _mm256_mul_ps(x, _mm256_permute_ps::<0x00>(first)),
+                _mm256_fmadd_ps(x, _mm256_permute_ps::<0x00>(last), w),
+            ];
+            for (sum, columns) in sums.iter_mut().zip([first, last]) {
+                *sum = _mm256_fmadd_ps(y, _mm256_permute_ps::<0x55>(columns), *sum);
+                *sum = _mm256_fmadd_ps(z, _mm256_permute_ps::<0xaa>(columns), *sum);
+            }
+            cast(sums)
+        }
+    }
+}
+
+/// SAFETY: every x86-64 CPU has this instruction, and it faults on no address.
+#[inline(always)]
+pub(super) fn prefetch_bytes(start: *const u8, length: usize) {
+    for line in 0..length.div_ceil(64) {
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(64 * line).cast()) }
     }
 }
 
@@ -122,6 +150,11 @@ impl F32x8 for Singles {
 }
 
 impl F64x4 for Doubles {
+    #[inline(always)]
+    fn mul_add(self, factor: Self, sum: Self) -> Self {
+        Self(unsafe { _mm256_fmadd_pd(self.0, factor.0, sum.0) })
+    }
+
     #[inline(always)]
     fn to_dvec4(self) -> DVec4 {
         cast(self.0)

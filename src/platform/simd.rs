@@ -7,7 +7,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use glam::{DVec4, Vec3A, Vec4};
+use glam::{Affine3A, DVec4, Vec3A, Vec4};
 
 /// How many numbers an [`F32x8`] holds.
 pub(crate) const LANES: usize = 8;
@@ -26,6 +26,8 @@ pub(crate) trait Simd: Copy {
     fn load_f64(self, numbers: DVec4) -> Self::F64x4;
     /// `column * factor + sum`.
     fn mul_add_column(self, column: Vec3A, factor: f32, sum: Vec3A) -> Vec3A;
+    /// `left * right`.
+    fn multiply(self, left: &Affine3A, right: &Affine3A) -> Affine3A;
 
     #[inline(always)]
     fn splat(self, number: f32) -> Self::F32x8 {
@@ -49,6 +51,8 @@ pub(crate) trait F32x8:
 }
 
 pub(crate) trait F64x4: Copy + Add<Output = Self> + Mul<Output = Self> {
+    /// `self * factor + sum`, rounded once or twice.
+    fn mul_add(self, factor: Self, sum: Self) -> Self;
     fn to_dvec4(self) -> DVec4;
     /// The first three numbers, rounded.
     fn to_vec3a(self) -> Vec3A;
@@ -56,13 +60,13 @@ pub(crate) trait F64x4: Copy + Add<Output = Self> + Mul<Output = Self> {
 
 /// Calls `function(simd, arguments...)` with the best [`Simd`] that the CPU has.
 macro_rules! with_simd {
-    ($function:ident($($argument:expr),* $(,)?)) => {
+    ($function:ident$(::<$constant:literal>)?($($argument:expr),* $(,)?)) => {
         match $crate::platform::simd::Widest::detect() {
             Some(simd) => simd.enable(
                 #[inline(always)]
-                || $function(simd, $($argument),*),
+                || $function$(::<$constant>)?(simd, $($argument),*),
             ),
-            None => $function($crate::platform::simd::Portable, $($argument),*),
+            None => $function$(::<$constant>)?($crate::platform::simd::Portable, $($argument),*),
         }
     };
 }
@@ -93,6 +97,11 @@ impl Simd for Portable {
     #[inline(always)]
     fn mul_add_column(self, column: Vec3A, factor: f32, sum: Vec3A) -> Vec3A {
         column * factor + sum
+    }
+
+    #[inline(always)]
+    fn multiply(self, left: &Affine3A, right: &Affine3A) -> Affine3A {
+        *left * *right
     }
 }
 
@@ -147,6 +156,11 @@ impl F32x8 for Halves {
 
 impl F64x4 for DVec4 {
     #[inline(always)]
+    fn mul_add(self, factor: Self, sum: Self) -> Self {
+        self * factor + sum
+    }
+
+    #[inline(always)]
     fn to_dvec4(self) -> DVec4 {
         self
     }
@@ -156,6 +170,25 @@ impl F64x4 for DVec4 {
         Vec3A::from_vec4(self.as_vec4())
     }
 }
+
+/// Starts loading `values` into the cache, where the target can.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T]) {
+    prefetch_bytes(values.as_ptr().cast(), size_of_val(values));
+}
+
+/// Starts loading the memory a page after `value`. It pays in a pass over things that were allocated
+/// one after another, which stops too often for the CPU to see where it is going.
+#[inline(always)]
+pub(crate) fn prefetch_ahead<T>(value: &T) {
+    prefetch_bytes(std::ptr::from_ref(value).cast::<u8>().wrapping_add(4096), size_of::<T>());
+}
+
+#[cfg(target_arch = "x86_64")]
+use super::avx2::prefetch_bytes;
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch_bytes(_: *const u8, _: usize) {}
 
 /// The instructions that some CPUs of the target have beyond [`Portable`].
 #[cfg(target_arch = "x86_64")]

@@ -8,6 +8,7 @@ mod nodes;
 
 use std::{
     cell::Cell,
+    slice,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
@@ -18,7 +19,7 @@ use super::state::WorldState;
 use crate::animation::pose::Pose;
 use crate::assets::Assets;
 use crate::load::state::LoadState;
-use crate::platform::clock::Instant;
+use crate::platform::{clock::Instant, simd::prefetch};
 use crate::prefab::{
     Prefab,
     components::{Animator, MorphWeights, TransformAttachment},
@@ -94,8 +95,11 @@ pub fn animate(world: &World, assets: &Assets, dt: f32) {
         let views = NodeViews::new(attachments.view(), morphs.view(), &state.log);
         let batches = animated.iter_batched(batch_size as u32);
         threads.for_each(&mut poses[..thread_count], batches, |pose, batch| {
-            let mut posed = 0;
-            for (entity, animator, instance) in batch {
+            let (mut batch, mut posed) = (batch.peekable(), 0);
+            while let Some((entity, animator, instance)) = batch.next() {
+                if let Some(next) = batch.peek() {
+                    prefetch_state(next);
+                }
                 let (with_nodes, flat) = instance.split();
                 if let Some(instance) = flat {
                     advance(animator, &instance.prefab, bindings, assets, dt);
@@ -114,6 +118,18 @@ pub fn animate(world: &World, assets: &Assets, dt: f32) {
     // Any thread may get the largest model in the next frame, and must not allocate for it.
     let largest = poses.iter().map(Pose::capacity).max().unwrap_or(0);
     poses.iter_mut().for_each(|pose| pose.reset(largest));
+}
+
+/// Starts loading what a placement keeps on the heap, while the one before it is posed.
+#[inline]
+fn prefetch_state((_, animator, instance): &Animated) {
+    prefetch(&animator.playbacks);
+    match instance {
+        Or::Left(instance) => prefetch(instance.edits.as_deref().map_or(&[], slice::from_ref)),
+        Or::Right(flat) | Or::Both(_, flat) => {
+            prefetch(flat.pose.as_deref().map_or(&[], slice::from_ref));
+        }
+    }
 }
 
 /// Steps the animator's graph, binds the clips that are to play, and moves them on in time.

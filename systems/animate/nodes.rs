@@ -10,6 +10,7 @@ use crate::animation::{
     pose::Pose,
 };
 use crate::base::pose::LocalPose;
+use crate::platform::simd::prefetch_ahead;
 use crate::prefab::{
     instance::edits::{Edits, SlotState},
     tree::Tree,
@@ -68,6 +69,7 @@ impl LocalWriter<'_> {
         let attachment = self.nodes.attachment(slot).filter(|it| !it.is_from_socket());
         let Some(attachment) = attachment else { return };
         let local = attachment.local_unposted();
+        prefetch_ahead(&*local);
         let is_stale = match self.edits.states[slot] {
             SlotState::AtRest => true,
             SlotState::Posed if slot >= self.stale_until => {

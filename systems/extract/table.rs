@@ -22,7 +22,8 @@ pub struct Table<T> {
 
 impl<T: Pod> Table<T> {
     /// The runs of rows that are new or have changed since they were last taken, in rising order,
-    /// each with the index of its first row. A run may span a few unchanged rows. Changes add up
+    /// each with the index of its first row. A run may span a few unchanged rows, or those between
+    /// the changed joints of one skin. Changes add up
     /// until they are taken, so a renderer may skip frames.
     pub fn take_changes(&mut self) -> impl Iterator<Item = (usize, &[T])> {
         let Self { rows, marks, marked } = self;
@@ -64,28 +65,29 @@ impl<T: Pod> Table<T> {
         differs
     }
 
-    /// Like [`set`](Self::set) for the rows from `start` on, each made from one of `sources`.
+    /// Writes the rows from `start` on, each made from one of `sources`. All from the first that
+    /// differs to the last count as changed, which spares comparing those between.
     #[inline]
-    pub(super) fn set_each<S>(&mut self, start: u32, mut sources: &[S], row: impl Fn(&S) -> T) {
-        let mut start = start as usize;
-        while !sources.is_empty() {
-            // As many as have their marks in one word.
-            let (run, rest) = sources.split_at(sources.len().min(64 - start % 64));
-            let mut changed = 0_u64;
-            for (place, source) in self.rows[start..][..run.len()].iter_mut().zip(run) {
-                let new = row(source);
-                let differs = bits_differ(place, &new);
-                changed = changed >> 1 | u64::from(differs) << 63;
-                *place = new;
-            }
-            if changed != 0 {
-                let changed = changed >> (64 - run.len());
-                self.marks[start / 64] |= changed << (start % 64);
-                self.mark(start + changed.trailing_zeros() as usize);
-                self.mark(start + changed.ilog2() as usize);
-            }
-            start += run.len();
-            sources = rest;
+    pub(super) fn set_each<S>(&mut self, start: u32, sources: &[S], row: impl Fn(&S) -> T) {
+        let rows = &mut self.rows[start as usize..][..sources.len()];
+        let differs = |(old, source): (&T, &S)| bits_differ(old, &row(source));
+        let Some(first) = rows.iter().zip(sources).position(differs) else { return };
+        let last = rows.iter().zip(sources).rposition(differs).unwrap_or(first);
+        for (place, source) in rows[first..=last].iter_mut().zip(&sources[first..=last]) {
+            *place = row(source);
+        }
+        self.mark_all(start as usize + first..start as usize + last + 1);
+    }
+
+    /// `rows` must not be empty.
+    #[inline]
+    fn mark_all(&mut self, mut rows: Range<usize>) {
+        self.mark(rows.start);
+        self.mark(rows.end - 1);
+        while !rows.is_empty() {
+            let count = rows.len().min(64 - rows.start % 64);
+            self.marks[rows.start / 64] |= u64::MAX >> (64 - count) << (rows.start % 64);
+            rows.start += count;
         }
     }
 
@@ -173,14 +175,16 @@ mod tests {
     }
 
     #[test]
-    fn setting_many_rows_marks_only_those_that_differ() {
+    fn setting_many_rows_marks_from_the_first_that_differs_to_the_last() {
         let mut table = Table::new();
         table.resize(200);
         runs(&mut table);
         let rows: Vec<_> =
-            (50..190).map(|row| u32::from([50, 63, 64, 127, 189].contains(&row))).collect();
+            (50..190).map(|row| u32::from([53, 64, 127, 180].contains(&row))).collect();
         table.set_each(50, &rows, |&row| row);
         assert_eq!(table[50..190], rows);
-        assert_eq!(runs(&mut table), [(50, 1), (63, 2), (127, 1), (189, 1)]);
+        assert_eq!(runs(&mut table), [(53, 128)]);
+        table.set_each(50, &rows, |&row| row);
+        assert_eq!(runs(&mut table), []);
     }
 }

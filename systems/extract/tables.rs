@@ -74,6 +74,9 @@ pub(super) struct Skeleton {
     users: SmallVec<[u32; 4]>,
     /// Whether its placement is listed in `unposed`.
     stale: bool,
+    /// What the meshes of all its users were last given: whether it was posed, its rows of joints,
+    /// and whether it mirrored.
+    given: Option<(bool, Range<u32>, bool)>,
 }
 
 impl Tables {
@@ -245,10 +248,14 @@ impl Tables {
         let known =
             self.skeletons.get_mut(&placement).into_iter().flatten().find(|it| it.skin == skin);
         match known {
-            Some(skeleton) => skeleton.users.push(row),
+            Some(skeleton) => {
+                skeleton.users.push(row);
+                skeleton.given = None;
+            }
             None => {
                 let (transform, users) = (self.add_transform(), SmallVec::from_slice(&[row]));
-                let skeleton = Skeleton { skin, transform, joints: 0..0, users, stale: false };
+                let skeleton =
+                    Skeleton { skin, transform, joints: 0..0, users, stale: false, given: None };
                 self.skeletons.entry(placement).or_default().push(skeleton);
             }
         }
@@ -303,6 +310,14 @@ impl Tables {
     /// its placement is gone, each is drawn at its own pose.
     pub(super) fn point_users_at(&mut self, skeleton: &mut Skeleton, is_posed: bool) {
         skeleton.stale = false;
+        let joints = &self.joints[skeleton.joints.start as usize..skeleton.joints.end as usize];
+        let mirrors = self.mirrors[skeleton.transform as usize]
+            != joints.first().is_some_and(MatrixRow::mirrors);
+        let given = Some((is_posed, skeleton.joints.clone(), mirrors));
+        if skeleton.given == given {
+            return;
+        }
+        skeleton.given = given;
         for &user in &skeleton.users {
             self.edit_mesh(user, |mesh| {
                 mesh.transform = if is_posed { skeleton.transform } else { user };

@@ -166,7 +166,8 @@ impl TableUpdater {
         }
         let tables = &mut self.entities.tables;
         let mut skeletons = std::mem::take(&mut tables.skeletons);
-        while let Some(root) = tables.unposed.pop() {
+        let mut unposed = std::mem::take(&mut tables.unposed);
+        for root in unposed.drain(..) {
             let instance =
                 views.instances.get(root).filter(|instance| instance.record.root == root);
             let (flat, pose) = (views.flats.get(root), views.poses.get(root));
@@ -191,5 +192,6 @@ impl TableUpdater {
             }
         }
         tables.skeletons = skeletons;
+        tables.unposed = unposed;
     }
 }

@@ -6,6 +6,7 @@
 mod audit;
 mod dependents;
 mod nodes;
+mod subtrees;
 mod world_pose;
 
 use std::{cell::RefCell, sync::Arc};

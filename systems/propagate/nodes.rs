@@ -2,30 +2,21 @@
 
 use std::ops::Range;
 
-use glam::{Affine3A, DAffine3};
-use hecs::{Entity, PreparedView, With};
+use glam::DAffine3;
+use hecs::Entity;
 
-use crate::animation::matrices::WideAffine;
+use super::subtrees::{Attachments, NodePoses, Subtrees};
 use crate::base::pose::Transform64;
-use crate::platform::simd::{Simd, with_simd};
-use crate::prefab::{
-    components::TransformAttachment,
-    instance::{
-        PrefabInstance,
-        change_log::{ChangeLog, Entry, Event},
-        edits::SlotState,
-        record::NodeMark,
-    },
+use crate::prefab::instance::{
+    PrefabInstance,
+    change_log::{ChangeLog, Entry, Event},
+    edits::SlotState,
 };
 
 /// Buffers that last from frame to frame.
 #[derive(Default)]
 pub(super) struct NodeScratch {
-    /// For the slots that are being computed: their poses in the world, and in the placement's space.
-    in_world: Vec<WideAffine>,
-    in_model: Vec<WideAffine>,
-    /// `in_model` in `f32`, for the joints.
-    rounded: Vec<Affine3A>,
+    subtrees: Subtrees,
     /// Posted together at the end of the stage, under one lock.
     events: Vec<Entry>,
 }
@@ -39,16 +30,16 @@ impl NodeScratch {
 }
 
 pub(super) struct NodeWriter<'a> {
-    poses: PreparedView<'a, With<&'static mut Transform64, &'static NodeMark>>,
-    pub attachments: PreparedView<'a, &'static TransformAttachment>,
+    poses: NodePoses<'a>,
+    pub attachments: Attachments<'a>,
     scratch: &'a mut NodeScratch,
     has_tables: bool,
 }
 
 impl<'a> NodeWriter<'a> {
     pub fn new(
-        poses: PreparedView<'a, With<&'static mut Transform64, &'static NodeMark>>,
-        attachments: PreparedView<'a, &'static TransformAttachment>,
+        poses: NodePoses<'a>,
+        attachments: Attachments<'a>,
         scratch: &'a mut NodeScratch,
         log: &ChangeLog,
     ) -> Self {
@@ -118,9 +109,10 @@ impl<'a> NodeWriter<'a> {
             && instance.edits.as_ref().is_some_and(|edits| edits.reparented.is_empty())
             && (has_moved || 2 * (stale_count() + joint_count) >= tree.len())
         {
-            let slots = 0..tree.len();
-            with_simd!(compute_slots(self, instance, slots.clone(), &pose.0, true));
-            instance.compute_joints_from_model(&self.scratch.rounded[slots]);
+            let first = stale.iter().min().map_or(0, |&slot| slot as usize);
+            let end = stale.iter().map(|&slot| tree.end(slot as usize)).max().unwrap_or(0);
+            let changed = if has_moved { 0..tree.len() } else { first..end };
+            self.compute_with_joints(instance, changed, &pose.0);
         } else if has_moved {
             self.compute(instance, 0..tree.len(), pose.0);
         } else {
@@ -164,83 +156,45 @@ impl<'a> NodeWriter<'a> {
 
     /// Computes a range of whole subtrees whose parent is at `above`, but not the re-parented ones.
     fn compute(&mut self, instance: &PrefabInstance, slots: Range<usize>, above: DAffine3) {
-        with_simd!(compute_slots(self, instance, slots, &above, false));
+        self.scratch.subtrees.start(slots.clone(), &above, false);
+        self.compute_started(instance, slots.clone(), slots);
     }
-}
 
-/// See [`NodeWriter::compute`]. With `for_joints`, `slots` must be all of them, and the scratch also
-/// gets their poses in the placement's space.
-#[inline(always)]
-fn compute_slots<S: Simd>(
-    simd: S,
-    writer: &mut NodeWriter,
-    instance: &PrefabInstance,
-    slots: Range<usize>,
-    above: &DAffine3,
-    for_joints: bool,
-) {
-    let NodeWriter { poses, attachments, scratch, has_tables } = writer;
-    let NodeScratch { in_world, in_model, rounded, events } = &mut **scratch;
-    let (record, count) = (&*instance.record, slots.len());
-    let tree = record.tree();
-    let (entities, parents) = (&record.entities()[slots.clone()], &tree.parents[slots.clone()]);
-    let states = instance.edits.as_ref().map_or(&[][..], |edits| &edits.states[slots.clone()]);
-    let in_world = at_least(in_world, count, WideAffine::IDENTITY);
-    let model_count = if for_joints { count } else { 0 };
-    let in_model = at_least(in_model, model_count, WideAffine::IDENTITY);
-    let rounded = at_least(rounded, model_count, Affine3A::IDENTITY);
-    let mut note_posed = |run: Range<usize>| {
-        if *has_tables {
-            let run = (slots.start + run.start) as u32..(slots.start + run.end) as u32;
-            events.push((record.root, Event::Posed(run)));
-        }
-    };
-
-    let above = WideAffine::from(above);
-    let (mut at, mut run_start) = (0, 0);
-    while at < count {
-        let slot = slots.start + at;
-        let attachment = match states.get(at).unwrap_or(&SlotState::AtRest) {
-            SlotState::AtRest => None,
-            SlotState::Posed => attachments.get(entities[at]),
-            SlotState::Reparented | SlotState::Despawned => {
-                note_posed(run_start..at);
-                run_start = tree.end(slot) - slots.start;
-                // A despawned joint keeps its rest pose.
-                for (matrix, rest) in rounded.iter_mut().zip(&tree.rests).take(run_start).skip(at) {
-                    *matrix = rest.as_affine3a();
-                }
-                at = run_start;
-                continue;
-            }
-        };
-        let local = match attachment {
-            Some(attachment) => attachment.local(),
-            None => &tree.locals[slot],
-        };
-        let local = local.to_affine();
-        // A parent outside the range wraps around to an index that is out of bounds.
-        let parent = (parents[at] as usize).wrapping_sub(slots.start);
-        let pose = in_world.get(parent).unwrap_or(&above).times(simd, &local);
-        in_world[at] = pose;
-        if let Some(place) = poses.get_mut(entities[at]) {
-            place.0 = pose.to_affine();
-        }
-        if for_joints {
-            let pose = in_model.get(parent).unwrap_or(&WideAffine::IDENTITY).times(simd, &local);
-            in_model[at] = pose;
-            rounded[at] = pose.rounded(simd);
-        }
-        at += 1;
+    /// Computes the joints, and the nodes in `changed`, in one pass over all slots. No node may be
+    /// re-parented.
+    fn compute_with_joints(
+        &mut self,
+        instance: &mut PrefabInstance,
+        changed: Range<usize>,
+        placement: &DAffine3,
+    ) {
+        let slots = 0..instance.record.tree().len();
+        self.scratch.subtrees.start(slots.clone(), placement, true);
+        self.compute_started(instance, slots, changed);
+        instance.compute_joints_from_model(self.scratch.subtrees.in_model());
     }
-    note_posed(run_start..count);
-}
 
-/// The first `count` items of a buffer, which grows if need be.
-#[inline]
-fn at_least<T: Clone>(buffer: &mut Vec<T>, count: usize, filler: T) -> &mut [T] {
-    if buffer.len() < count {
-        buffer.resize(count, filler);
+    /// Computes `slots` in runs between the subtrees that have left, and writes those in `changed`.
+    fn compute_started(
+        &mut self,
+        instance: &PrefabInstance,
+        slots: Range<usize>,
+        changed: Range<usize>,
+    ) {
+        let tree = instance.record.tree();
+        let states = instance.edits.as_ref().map_or(&[][..], |edits| &edits.states[..slots.end]);
+        let has_left = |state: &_| matches!(state, SlotState::Reparented | SlotState::Despawned);
+        let mut start = slots.start;
+        while start < slots.end {
+            let length = states.iter().skip(start).position(has_left);
+            let end = length.map_or(slots.end, |length| start + length);
+            let subtrees = &mut self.scratch.subtrees;
+            let written = changed.start.clamp(start, end)..changed.end.clamp(start, end);
+            let views = (&self.attachments, &mut self.poses);
+            subtrees.compute(instance, views, start..end, written.clone());
+            start = if end < slots.end { tree.end(end) } else { end };
+            subtrees.leave_at_rest(tree, end..start);
+            self.note_posed(instance.record.root, written);
+        }
     }
-    &mut buffer[..count]
 }
