@@ -14,6 +14,7 @@ use super::{
 };
 use crate::assets::Assets;
 use crate::base::pose::Transform64;
+use crate::platform::simd::prefetch;
 use crate::prefab::{
     components::{MorphWeights, TransformAttachment},
     instance::{
@@ -167,7 +168,10 @@ impl TableUpdater {
         let tables = &mut self.entities.tables;
         let mut skeletons = std::mem::take(&mut tables.skeletons);
         let mut unposed = std::mem::take(&mut tables.unposed);
-        for root in unposed.drain(..) {
+        for (index, &root) in unposed.iter().enumerate() {
+            if let Some(&later) = unposed.get(index + 2) {
+                prefetch_joints(views, later);
+            }
             let instance =
                 views.instances.get(root).filter(|instance| instance.record.root == root);
             let (flat, pose) = (views.flats.get(root), views.poses.get(root));
@@ -192,6 +196,17 @@ impl TableUpdater {
             }
         }
         tables.skeletons = skeletons;
+        unposed.clear();
         tables.unposed = unposed;
+    }
+}
+
+/// Starts loading a placement's joint matrices, which have left the cache if the crowd is large.
+#[inline]
+fn prefetch_joints(views: &Views, placement: Entity) {
+    if let Some(pose) = views.flats.get(placement).and_then(|flat| flat.pose.as_ref()) {
+        prefetch(&pose.joints);
+    } else if let Some(instance) = views.instances.get(placement) {
+        prefetch(instance.all_joints());
     }
 }
