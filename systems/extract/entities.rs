@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, ops::Range};
 
-use hecs::{Entity, PreparedView, Satisfies, With, Without, World};
+use hecs::{Entity, PreparedView, Query, Satisfies, With, World};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -164,14 +164,15 @@ impl DrawnEntities {
         }
     }
 
-    /// Nothing tells of the poses of the user's own entities, so each is compared with its row.
-    pub fn follow_own(&mut self, views: &Views) {
-        type Own<'a> = Without<With<(Entity, &'a Transform64), &'a ShadedGeometry>, &'a NodeMark>;
-        for (entity, pose) in views.world.query::<Own>().iter() {
-            match *self.known_mut(entity) {
-                known if known.entity != entity => self.read(views, entity),
-                known if known.row < RETIRED => self.tables.set_pose(known.row, pose),
-                _ => {}
+    /// Compares the pose of each drawn entity that satisfies `Q` with its row.
+    pub fn follow_column<Q: Query>(&mut self, views: &Views) {
+        let mut drawn = views.world.query::<With<(Entity, &Transform64), (&ShadedGeometry, Q)>>();
+        for (entity, pose) in drawn.iter() {
+            let known = *self.known_mut(entity);
+            if known.entity != entity {
+                self.read(views, entity);
+            } else if known.row < RETIRED && known.frame != self.frame {
+                self.tables.set_pose(known.row, pose);
             }
         }
     }

@@ -141,13 +141,18 @@ impl Tables {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_pose(&mut self, row: u32, pose: &DAffine3) {
         self.transforms.set(row, MatrixRow::new(pose, self.origin));
         let mirrors = pose.matrix3.determinant() < 0.0;
         if std::mem::replace(&mut self.mirrors[row as usize], mirrors) != mirrors {
-            self.edit_mesh(row, |_| {});
+            self.update_mirroring(row);
         }
+    }
+
+    #[cold]
+    fn update_mirroring(&mut self, row: u32) {
+        self.edit_mesh(row, |_| {});
     }
 
     /// Changes the mesh of a transform row, if it has one, and sees whether that is mirrored now.

@@ -3,7 +3,7 @@
 use std::{cell::RefCell, ops::Range};
 
 use glam::DVec3;
-use hecs::{Entity, PreparedQuery, With, World};
+use hecs::{Entity, PreparedQuery, With, Without, World};
 
 use super::{
     columns::ColumnCopies,
@@ -25,6 +25,8 @@ use crate::prefab::{
     },
 };
 use crate::scene::Skin;
+
+const ALL_SLOTS: Range<u32> = 0..u32::MAX;
 
 #[derive(Default)]
 struct Queries {
@@ -100,10 +102,7 @@ impl TableUpdater {
                 has_weights: world.query::<&MorphWeights>().iter().next().is_some(),
             };
             self.follow_columns(&views);
-            for (placement, slots) in self.posed.drain(..) {
-                self.entities.follow_poses(&views, placement, slots);
-            }
-            self.entities.follow_own(&views);
+            self.follow_poses(&views);
             self.flats.update(world, &mut self.entities.tables, &mut self.entities.assets, assets);
             self.follow_weights(&views);
             self.pose_skeletons(&views);
@@ -130,7 +129,7 @@ impl TableUpdater {
         log.read(Reader::Tables, |(placement, event)| {
             self.entities.tables.pose_skeletons_of(*placement);
             match event {
-                Event::Placed => self.posed.push((*placement, 0..u32::MAX)),
+                Event::Placed => self.posed.push((*placement, ALL_SLOTS)),
                 Event::Posed(slots) => self.posed.push((*placement, slots.clone())),
                 Event::Retired(record) | Event::RemovalDelayed(record) => {
                     self.entities.retire(record)
@@ -149,6 +148,21 @@ impl TableUpdater {
         for entity in self.changed.drain(..) {
             self.entities.read(views, entity);
         }
+    }
+
+    fn follow_poses(&mut self, views: &Views) {
+        let count = |slots: &Range<u32>| if *slots == ALL_SLOTS { 1 } else { slots.len() };
+        let posed: usize = self.posed.iter().map(|(_, slots)| count(slots)).sum();
+        // Looking a node up costs over twice as much as passing it in its column.
+        if 2 * posed > self.entities.tables.draws.len() {
+            self.posed.clear();
+            return self.entities.follow_column::<()>(views);
+        }
+        for (placement, slots) in self.posed.drain(..) {
+            self.entities.follow_poses(views, placement, slots);
+        }
+        // Nothing tells of the poses of the user's own entities.
+        self.entities.follow_column::<Without<(), &NodeMark>>(views);
     }
 
     fn follow_weights(&mut self, views: &Views) {
