@@ -25,6 +25,19 @@ pub(crate) fn is_integer(word: &[u8]) -> bool {
     !word.is_empty() && digits(word) == word.len()
 }
 
+/// What follows the number that `text` starts with, if that has the usual form: `-12`, or with
+/// `fractions` also `-12.5`. Nearly all of a mesh's text is such numbers, and needs no other check.
+#[inline]
+pub(crate) fn after_plain_number(text: &[u8], fractions: bool) -> Option<&[u8]> {
+    let text = unsigned(text);
+    let whole = digits(text);
+    match &text[whole..] {
+        _ if whole == 0 => None,
+        [b'.', rest @ ..] if fractions => Some(&rest[digits(rest)..]),
+        rest => Some(rest),
+    }
+}
+
 /// Whether `word` starts as only a number would.
 pub(crate) fn starts_like_number(word: &[u8]) -> bool {
     matches!(word, [b'0'..=b'9' | b'-' | b'+' | b'.', ..])
@@ -34,8 +47,18 @@ fn unsigned(word: &[u8]) -> &[u8] {
     if let [b'-' | b'+', rest @ ..] = word { rest } else { word }
 }
 
+#[inline]
 fn digits(text: &[u8]) -> usize {
     let mut count = 0;
+    // Eight bytes at a time: a digit becomes 0 to 9, and adding 0x76 sets the top bit of any other.
+    while let Some(bytes) = text[count..].first_chunk() {
+        let values = u64::from_le_bytes(*bytes) ^ 0x3030_3030_3030_3030;
+        let others = (values.wrapping_add(0x7676_7676_7676_7676) | values) & 0x8080_8080_8080_8080;
+        if others != 0 {
+            return count + others.trailing_zeros() as usize / 8;
+        }
+        count += 8;
+    }
     while count < text.len() && text[count].is_ascii_digit() {
         count += 1;
     }
@@ -84,6 +107,15 @@ pub(crate) fn unit_rotation(xyzw: [f64; 4]) -> DQuat {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn digits_end_at_any_other_byte_in_any_place() {
+        for (place, byte) in (0..20).flat_map(|place| (0..=255).map(move |byte| (place, byte))) {
+            let mut text = *b"01234567899876543210";
+            text[place] = byte;
+            assert_eq!(digits(&text), if byte.is_ascii_digit() { 20 } else { place });
+        }
+    }
 
     #[test]
     fn what_tools_write_is_a_number_and_slips_are_not() {

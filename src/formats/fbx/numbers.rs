@@ -3,7 +3,8 @@
 
 use crate::base::error::{Error, Result};
 use crate::import::numbers::{
-    expected, is_integer, is_number, line_at, miscounted, on_line, starts_like_number,
+    after_plain_number, expected, is_integer, is_number, line_at, miscounted, on_line,
+    starts_like_number,
 };
 
 /// Arrays of whole numbers.
@@ -91,6 +92,20 @@ impl<'a> Record<'a> {
         Ok(())
     }
 
+    /// Counts the plain numbers at the start of an array's `text` that have a comma after them, and
+    /// returns their length.
+    fn skip_plain_numbers(&mut self, text: &[u8]) -> usize {
+        let mut rest = text;
+        if self.only_numbers && !self.after_value {
+            while let Some([b',', next @ ..]) = after_plain_number(rest, !self.only_integers) {
+                self.numbers += 1;
+                self.after_comma = true;
+                rest = next;
+            }
+        }
+        text.len() - rest.len()
+    }
+
     fn finish(&self) -> Result<()> {
         let found = self.numbers;
         if let Some(wanted) = self.property_length() {
@@ -147,6 +162,10 @@ pub(super) fn check(text: &[u8]) -> Result<()> {
                 record = Record::default();
             }
             _ => {
+                if let length @ 1.. = record.skip_plain_numbers(rest) {
+                    at = start + length;
+                    continue;
+                }
                 let ends = |&byte: &u8| {
                     byte <= b' ' || matches!(byte, b',' | b':' | b';' | b'"' | b'{' | b'}')
                 };

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::outline::split;
 use crate::base::error::Result;
 use crate::import::numbers::{
-    expected, is_integer, is_number, miscounted, on_line, starts_like_number,
+    after_plain_number, expected, is_integer, is_number, miscounted, on_line, starts_like_number,
 };
 
 const COLORS: [&str; 6] = ["Ka", "Kd", "Ks", "Ke", "Kt", "Tf"];
@@ -80,6 +80,23 @@ fn check_statement(keyword: &str, rest: &str) -> Result<bool> {
     }
 }
 
+/// Whether `line` is a vertex or a face in the usual form, which has nothing to report or to mend.
+fn is_plain(line: &[u8]) -> bool {
+    match line.trim_ascii_end() {
+        [b'v', b' ', numbers @ ..] | [b'v', b'n' | b't', b' ', numbers @ ..] => {
+            let mut rest = after_plain_number(numbers, true);
+            while let Some([b' ', next @ ..]) = rest {
+                rest = after_plain_number(next, true);
+            }
+            rest.is_some_and(<[u8]>::is_empty)
+        }
+        [b'f', b' ', corners @ ..] => {
+            corners.iter().fold(true, |all, byte| all & matches!(byte, b' ' | b'/'..=b'9'))
+        }
+        _ => false,
+    }
+}
+
 /// Checks the numbers of an OBJ file, and returns its text with points for decimal commas.
 pub(super) fn checked_model(text: &str) -> Result<Cow<'_, str>> {
     let mut fixed = String::new();
@@ -92,6 +109,11 @@ pub(super) fn checked_model(text: &str) -> Result<Cow<'_, str>> {
     let mut last = (0, String::new());
     for (index, line) in text.split_inclusive('\n').enumerate() {
         end += line.len();
+        if first_line == index + 1 && is_plain(line.as_bytes()) {
+            start = end;
+            first_line += 1;
+            continue;
+        }
         let is_continued =
             matches!(line.as_bytes(), [.., b'\\', b'\n'] | [.., b'\\', b'\r', b'\n']);
         if is_continued && end < text.len() {
