@@ -89,6 +89,10 @@ type Fetch<'a> = &'a dyn Fn(&str, &str) -> Result<Handle<Clip>>;
 impl AnimationGraph {
     /// A graph from the text of an `.animgraph` file. Only one that is loaded from a source can
     /// take clips from other files.
+    ///
+    /// # Errors
+    ///
+    /// `Malformed` if the text is not a valid graph, and `Unsupported` if it names a clip of another file.
     pub fn from_ron(text: &str) -> Result<Self> {
         let graph = GraphText::from_ron(text)?.build(text, &|file, _| {
             Err(Error::unsupported(format_args!("only a loaded graph can take clips from {file}")))
