@@ -81,7 +81,9 @@ impl AssetsBuilder {
         let threads = self.workers.unwrap_or_else(crate::platform::threads::core_count);
         let salt = Salt::unique();
         let rules = SharedRules::default();
-        crate::prefab::instance::changes::baseline::add_scene_rules(&mut rules.write());
+        if crate::scene::saved::HAS_SCENES {
+            crate::prefab::instance::changes::baseline::add_scene_rules(&mut rules.write());
+        }
         let pipeline = Pipeline::new(salt, self.config, self.mounts, (2 * threads).max(16));
         {
             let registry = &mut *pipeline.registry.write();

@@ -63,9 +63,13 @@ pub(crate) fn from_json_with_version<T: DeserializeOwned>(
     }
     let version = tag.version.ok_or_else(|| damaged(name, "it has no \"version\""))?;
     check_version(name, version)?;
+    Ok((from_body(name, text)?, version))
+}
+
+/// Parses a part of a file in the format `name`, or a whole one whose version has been checked.
+pub(crate) fn from_body<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     let mut json = serde_json::Deserializer::from_str(text);
-    let value = known_keys::deserialize(&mut json, &["format", "version"]);
-    Ok((value.map_err(|error| damaged(name, error))?, version))
+    known_keys::deserialize(&mut json, &["format", "version"]).map_err(|error| damaged(name, error))
 }
 
 /// `body`, which must be an object, with `format` and `version` before its fields.

@@ -70,7 +70,22 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Checked<'_, D> {
         visitor: V,
     ) -> Result<V::Value, D::Error> {
         let visitor = Checked { inner: visitor, fields: Some(fields), skipped: self.skipped };
-        self.inner.deserialize_struct(name, fields, visitor)
+        self.inner.deserialize_struct(name, fields, ByKeys(visitor))
+    }
+}
+
+/// Refuses a struct that is written as a list of its fields. That also halves the struct's code.
+struct ByKeys<V>(V);
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for ByKeys<V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.expecting(f)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
+        self.0.visit_map(map)
     }
 }
 
@@ -206,6 +221,6 @@ impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Checked<'_, A> {
         visitor: V,
     ) -> Result<V::Value, A::Error> {
         let visitor = Checked { fields: Some(fields), ..checked(visitor) };
-        self.inner.struct_variant(fields, visitor)
+        self.inner.struct_variant(fields, ByKeys(visitor))
     }
 }

@@ -150,18 +150,6 @@ impl AssetPath {
     }
 }
 
-/// The form that is the same for all names that differ only in letter case or Unicode composition.
-pub(crate) fn folded(name: &str) -> std::borrow::Cow<'_, str> {
-    use unicode_normalization::UnicodeNormalization;
-    if !name.is_ascii() {
-        // By way of upper case, so that letters with two lower forms meet.
-        let upper = name.nfd().flat_map(char::to_uppercase);
-        return upper.flat_map(char::to_lowercase).nfd().collect::<String>().into();
-    }
-    let has_upper = name.bytes().any(|byte| byte.is_ascii_uppercase());
-    if has_upper { name.to_ascii_lowercase().into() } else { name.into() }
-}
-
 /// Whether `text` is surely a normalised file path, with no source or label. This shortcut matters
 /// because a path is parsed for each placement.
 fn is_plain(text: &str) -> bool {

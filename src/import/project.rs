@@ -16,9 +16,10 @@ use super::TextureSet;
 use crate::base::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
-    path::{AssetPath, folded},
+    path::AssetPath,
 };
 use crate::load::context::LoadContext;
+use crate::platform::text::folded;
 use crate::scene::TextureRole;
 use crate::source::bytes::Bytes;
 

@@ -5,10 +5,11 @@ use std::any::TypeId;
 use super::search;
 use crate::base::{
     error::{Error, ErrorKind, Result},
-    path::{AssetPath, folded},
+    path::AssetPath,
     settings::SettingsSet,
 };
 use crate::load::{context::LoadContext, request::Request};
+use crate::platform::text::folded;
 use crate::scene::{SceneBundle, SceneTexture, Texture, TextureRole, TextureSettings};
 
 /// The settings of the `Assets` stay out of an image's request, so that it equals a direct one.

@@ -25,7 +25,7 @@ use crate::base::{
     path::AssetPath,
     settings::SettingsSet,
 };
-use crate::platform::tasks::{Task, TaskQueue};
+use crate::platform::task_queue::{Task, TaskQueue};
 use crate::source::mounts::Mounts;
 use crate::store::{
     UntypedId, Value,

@@ -1,10 +1,11 @@
 //! Recognising files that are only a placeholder for an asset, to give a better error than its parser.
 
 use crate::base::error::{Error, Result};
+use crate::platform::text;
 
 /// An error that says what the file is, if it is empty, a Git LFS pointer or a web page.
 pub(crate) fn reject_placeholder_file(bytes: &[u8]) -> Result<()> {
-    let (head, _, _) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(512)]);
+    let head = text::start_of(bytes, 512);
     let head = head.trim_start().to_ascii_lowercase();
     let cause = if bytes.is_empty() {
         "the file is empty"

@@ -17,8 +17,8 @@ use super::windows_paths::{canonical, has_reserved_name, is_allowed, literal};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
-    path::folded,
 };
+use crate::platform::text::folded;
 
 /// More than the step in which file systems that tell letter cases apart count time.
 const FILE_CLOCK_STEP: Duration = Duration::from_millis(50);

@@ -44,8 +44,10 @@ pub(crate) mod paths;
 pub(crate) mod recipient;
 pub(crate) mod simd;
 pub(crate) mod steps;
+pub(crate) mod task_queue;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod tasks;
+pub(crate) mod text;
 pub(crate) mod threads;
 #[cfg(target_family = "wasm")]
 mod web;

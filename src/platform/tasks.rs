@@ -10,29 +10,13 @@ use smol::{
 
 use super::{
     clock::{self, Instant},
+    task_queue::TaskQueue,
     threads::block_on,
 };
 use crate::base::error::Result;
 
 /// Parsers recurse, and the default of 2 MiB is little for them.
 const STACK_BYTES: usize = 16 << 20;
-
-/// A future for the result of spawned work. Dropping it cancels the work at its next await.
-pub(crate) type Task<T> = smol::Task<T>;
-
-/// The tasks that wait for a thread of a [`TaskRunner`].
-#[derive(Default)]
-pub(crate) struct TaskQueue(Arc<Executor<'static>>);
-
-impl TaskQueue {
-    /// Queues `work` at once. It need not be awaited to run.
-    pub fn spawn<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = T> + Send + 'static,
-    ) -> Task<T> {
-        self.0.spawn(work)
-    }
-}
 
 /// Runs the tasks of one queue on threads of its own, or on the caller's if it has none.
 pub(crate) struct TaskRunner {

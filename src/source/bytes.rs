@@ -7,6 +7,7 @@ use std::{
 
 use super::processing::Processing;
 use crate::base::error::{Error, Result};
+use crate::platform::text;
 use crate::store::Asset;
 
 /// Shared, immutable bytes: what a source delivers, and the asset for a file as it is.
@@ -48,11 +49,9 @@ impl Bytes {
     /// # Errors
     /// `Malformed` if they are not valid in that encoding.
     pub fn text(&self) -> Result<Cow<'_, str>> {
-        match encoding_rs::UTF_8.decode(self) {
-            (text, _, false) => Ok(text),
-            (_, encoding, true) => {
-                Err(Error::malformed(format_args!("not valid {} text", encoding.name())))
-            }
+        match text::decode(self) {
+            (text, None) => Ok(text),
+            (_, Some(encoding)) => Err(Error::malformed(format_args!("not valid {encoding} text"))),
         }
     }
 }

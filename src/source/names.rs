@@ -3,10 +3,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::base::{
-    error::{Error, ErrorKind, Result},
-    path::folded,
-};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::platform::text::folded;
 
 /// The names of some files and of their folders, by their [`folded`] forms. A folder's name ends in
 /// a slash.

@@ -23,11 +23,15 @@ use crate::prefab::{
     tree::Tree,
 };
 use crate::save::from_file::FromFile;
+use crate::scene::saved::HAS_SCENES;
 use crate::systems::node_edits::take_in_edits;
 
 /// Reads the new nodes of placed scenes, and the placements that inherit changes from a scene;
 /// writes what the scenes say of them. Runs after placing, and before a save's changes are made.
 pub(super) fn apply_scenes(world: &mut World, writer: &mut StateWriter) {
+    if !HAS_SCENES {
+        return;
+    }
     // Each round reaches one level further into nested models.
     loop {
         let due = outdated(world);
@@ -110,7 +114,7 @@ pub(super) fn scene_changes_for(
     let inherited = world.get::<&InheritedChanges>(record.root).ok().map(|it| (*it).clone());
     let (prefab, tree) = (&record.prefab, record.tree());
     let mut entities = prefab.0.columns.of::<SceneEntity>().peekable();
-    if inherited.is_none() && entities.peek().is_none() {
+    if !HAS_SCENES || (inherited.is_none() && entities.peek().is_none()) {
         return None;
     }
     let mut by_slot = FxHashMap::<_, Vec<_>>::default();

@@ -5,13 +5,14 @@ use std::sync::{Arc, Weak};
 
 use hecs::{Component, Entity, Or, World};
 use rustc_hash::FxHashMap;
+use serde_json::value::RawValue;
 
 use super::{
     Changes, EntityState, NodeChanges, Parent, Playing,
     paths::Target,
     read::{PendingNodes, StateReader},
 };
-use crate::base::{error::Result, pose::LocalPose};
+use crate::base::{error::Result, format::from_body, pose::LocalPose};
 use crate::load::record::AssetKey;
 use crate::prefab::{
     components::{
@@ -37,7 +38,8 @@ pub(crate) fn add_scene_rules(rules: &mut Rules) {
     fn saved(node: &Node) -> Result<Option<SavedEntity>> {
         match node.extras.extensions_json() {
             Some(json) if json.contains(SavedEntity::EXTENSION) => {
-                node.extras.extension(SavedEntity::EXTENSION)
+                let json = node.extras.extension::<Box<RawValue>>(SavedEntity::EXTENSION)?;
+                json.map(|json| from_body("scene", json.get())).transpose()
             }
             _ => Ok(None),
         }

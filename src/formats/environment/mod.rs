@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::stored::{Stored, container};
+use super::stored::{self, Stored};
 use crate::base::error::Result;
 use crate::import::{environment::from_texture, image};
 use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
@@ -33,10 +33,7 @@ impl Loader for FilteringLoader {
     async fn load(&self, context: &LoadContext) -> Result<Filtered> {
         let bytes = context.bytes_as_shipped().await?;
         if self.recognizes(&bytes) || context.path().has_extension("environment") {
-            let bytes = context.bytes().await?;
-            let (json, mut blob) = container::open(Filtered::KIND, &bytes, context.limits())?;
-            blob.budget = context.budget().clone();
-            return Filtered::read(json, blob, context).await;
+            return stored::read_file(&context.bytes().await?, context)?.await;
         }
         let settings: EnvironmentSettings = context.settings()?;
         // Decoding it here keeps the large source image out of the renderer's uploads.

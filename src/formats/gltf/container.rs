@@ -1,6 +1,7 @@
 //! The two wrappings of a document: plain JSON, and the binary GLB container.
 
 use crate::base::error::{Error, Result};
+use crate::platform::text;
 use crate::source::bytes::Bytes;
 
 const MAGIC: &[u8] = b"glTF";
@@ -13,7 +14,7 @@ pub(super) struct Container {
 }
 
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
-    let (head, _, _) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(512)]);
+    let head = text::start_of(bytes, 512);
     let json = head.trim_start().starts_with('{');
     bytes.starts_with(MAGIC) || json && ["\"asset\"", "\"2.0\""].iter().all(|s| head.contains(s))
 }

@@ -36,10 +36,11 @@ pub(super) const IMAGE_SOURCES: [&str; 3] =
     ["KHR_texture_basisu", "EXT_texture_avif", "EXT_texture_webp"];
 
 /// Each with the cargo feature that it needs, and whether this build has that.
-const OPTIONAL: [(&str, &str, bool); 3] = [
+const OPTIONAL: [(&str, &str, bool); 4] = [
     (DRACO, "draco", cfg!(feature = "draco")),
     (IMAGE_SOURCES[0], "basisu", cfg!(feature = "basisu")),
     (IMAGE_SOURCES[1], "avif", cfg!(feature = "avif")),
+    (IMAGE_SOURCES[2], "webp", cfg!(feature = "webp")),
 ];
 
 /// Why this build does not read the extension `name`.
@@ -51,7 +52,7 @@ pub(super) fn why_unsupported(name: &str) -> Option<String> {
         [IMAGE_LIGHTS, INSTANCING, LIGHTS, LOD, POINTER, TEXTURE_TRANSFORM, VARIANTS, VISIBILITY];
     // These two ask for no work of their own.
     let passive = ["KHR_mesh_quantization", "KHR_xmp_json_ld"];
-    let lists: [&[&str]; 6] = [&plain, &passive, &PHYSICS, &MESHOPT, &IMAGE_SOURCES, &[OWN]];
+    let lists: [&[&str]; 5] = [&plain, &passive, &PHYSICS, &MESHOPT, &[OWN]];
     let known = lists.iter().any(|list| list.contains(&name)) || super::material::reads(name);
     (!known).then(|| "is not supported".to_owned())
 }

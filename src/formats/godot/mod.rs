@@ -64,7 +64,7 @@ impl Loader for GodotLoader {
     }
 
     fn recognizes(&self, bytes: &[u8]) -> bool {
-        let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(64)]).0;
+        let start = crate::platform::text::start_of(bytes, 64);
         binary::recognizes(bytes)
             || ["[gd_scene", "[gd_resource"].iter().any(|tag| start.trim_start().starts_with(tag))
     }

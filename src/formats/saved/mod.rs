@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::base::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     exact_json::Writer,
     format::{from_json, from_json_with_version, to_json},
     limits::Limits,
@@ -18,7 +18,7 @@ use crate::load::{context::LoadContext, loader::Loader, registry::Registry, requ
 use crate::platform::atomic_file;
 use crate::scene::{
     Extras, Material, Node, SavedScene, SceneBundle, TextureSettings,
-    saved::{assets::AssetRef, entity::SavedEntity},
+    saved::{HAS_SCENES, assets::AssetRef, entity::SavedEntity},
 };
 use crate::source::bytes::Bytes;
 
@@ -99,10 +99,22 @@ impl Loader for SceneLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<SavedScene> {
-        let mut scene = SavedScene::read(&context.bytes().await?, context.limits())?;
-        scene.map_paths(|path| path.or_in_source_of(context.path()));
-        Ok(scene)
+        let bytes = context.bytes().await?;
+        if !HAS_SCENES {
+            return Err(lacks_feature());
+        }
+        read_scene(&bytes, context)
     }
+}
+
+fn read_scene(bytes: &Bytes, context: &LoadContext) -> Result<SavedScene> {
+    let mut scene = SavedScene::read(bytes, context.limits())?;
+    scene.map_paths(|path| path.or_in_source_of(context.path()));
+    Ok(scene)
+}
+
+fn lacks_feature() -> Error {
+    Error::new(ErrorKind::NoLoader, "scene and material files need the cargo feature `scenes`")
 }
 
 struct SceneAsModelLoader;
@@ -115,7 +127,11 @@ impl Loader for SceneAsModelLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<SceneBundle> {
-        let SavedScene { entities, assets } = SceneLoader.load(context).await?;
+        let bytes = context.bytes().await?;
+        if !HAS_SCENES {
+            return Err(lacks_feature());
+        }
+        let SavedScene { entities, assets } = read_scene(&bytes, context)?;
         let nodes = entities.iter().map(node_of).collect::<Result<_>>()?;
         let mut bundle = SceneBundle { nodes, ..SceneBundle::default() };
         if !assets.is_empty() {
@@ -164,7 +180,11 @@ impl Loader for MaterialLoader {
     }
 
     async fn load(&self, context: &LoadContext) -> Result<Material> {
-        let material = parse_material(&context.bytes().await?)?;
+        let bytes = context.bytes().await?;
+        if !HAS_SCENES {
+            return Err(lacks_feature());
+        }
+        let material = parse_material(&bytes)?;
         let mut roles = material.textures.iter().map(|binding| binding.slot.role());
         Ok(material.map_textures(|path| {
             // A model's texture has its role from the model.

@@ -111,9 +111,11 @@ pub(crate) fn open<T: DeserializeOwned>(
     }
     let json = &bytes[size_of::<Header>()..blob_start as usize];
     let json = match json.strip_prefix(&DEFLATED_JSON) {
-        Some(deflated) => serde_json::from_slice(&inflate_json(deflated, limits)?),
-        None => serde_json::from_slice(json),
+        Some(deflated) => &inflate_json(deflated, limits)?,
+        None => json,
     };
+    let json = str::from_utf8(json).map_err(|error| damaged(kind.name, error))?;
+    let json = serde_json::from_str(json);
     let blob = bytes.slice(blob_start as usize..bytes.len()).unwrap_or_default();
     Ok((json.map_err(|error| damaged(kind.name, error))?, Blob::new(blob, limits)))
 }

@@ -18,10 +18,13 @@ pub(crate) mod write;
 
 use std::marker::PhantomData;
 
+use futures::future::BoxFuture;
+
 use self::container::{Blob, Kind};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
 use crate::scene::{Clip, Geometry, SceneBundle, Skin, Texture};
+use crate::source::bytes::Bytes;
 use crate::store::Asset;
 
 pub(crate) trait Stored: Asset + Sized {
@@ -65,10 +68,22 @@ impl<T: Stored> Loader for StoredLoader<T> {
             let cause = "this build has no importer for the format; turn on its cargo feature";
             return Err(Error::new(ErrorKind::NoLoader, cause));
         }
-        let (json, mut blob) = container::open(T::KIND, &bytes, context.limits())?;
-        blob.budget = context.budget().clone();
-        T::read(json, blob, context).await
+        read_file(&bytes, context)?.await
     }
+}
+
+/// Reads a whole stored file. It is no `async fn`, whose body would be linked without `pack` too.
+pub(super) fn read_file<'a, T: Stored>(
+    bytes: &Bytes,
+    context: &'a LoadContext,
+) -> Result<BoxFuture<'a, Result<T>>> {
+    if !cfg!(feature = "pack") {
+        let cause = format_args!("a {} needs the cargo feature `pack`", T::KIND.name);
+        return Err(Error::new(ErrorKind::NoLoader, cause));
+    }
+    let (json, mut blob) = container::open(T::KIND, bytes, context.limits())?;
+    blob.budget = context.budget().clone();
+    Ok(Box::pin(T::read(json, blob, context)))
 }
 
 fn item_at<'a, T>(what: &str, items: &'a [T], index: usize) -> Result<&'a T> {

@@ -13,6 +13,7 @@ mod dds;
 mod edit;
 #[cfg(feature = "exr")]
 mod exr;
+#[cfg(feature = "jpeg")]
 mod jpeg;
 mod ktx;
 mod ktx_formats;
@@ -82,10 +83,6 @@ pub(crate) fn settings_for(bytes: &[u8], context: &LoadContext) -> Result<Textur
 /// Decodes an image in any format of this build. A codec's panic is an error.
 pub(crate) fn decode(bytes: &[u8], settings: &TextureSettings, budget: &Budget) -> Result<Texture> {
     let role = settings.role;
-    let lacks = |format: &str| {
-        let feature = format.to_lowercase();
-        Err(Error::unsupported(format_args!("{format} images need the cargo feature `{feature}`")))
-    };
     catch_panic(|| {
         #[allow(unreachable_patterns, reason = "the last arms are for features that are off")]
         let mut texture = match codec_of(bytes) {
@@ -122,6 +119,11 @@ pub(crate) async fn decode_in_steps(
     }
     pause().await;
     decode(bytes, settings, budget)
+}
+
+fn lacks<T>(format: &str) -> Result<T> {
+    let feature = format.to_lowercase();
+    Err(Error::unsupported(format_args!("{format} images need the cargo feature `{feature}`")))
 }
 
 fn check_size(width: u32, height: u32, budget: &Budget) -> Result<()> {

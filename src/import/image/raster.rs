@@ -3,11 +3,9 @@
 use std::io::Cursor;
 
 use bytemuck::Pod;
-use image::{
-    ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult,
-};
+use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult};
 
-use super::{check_size, cut_short, jpeg};
+use super::{check_size, cut_short, lacks};
 use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
@@ -22,8 +20,12 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
 
 pub(super) fn decode(bytes: &[u8], role: TextureRole, budget: &Budget) -> Result<Texture> {
     let codec = codec(bytes)?;
-    let bytes = if codec == ImageFormat::Jpeg { jpeg::whole(bytes, budget)? } else { bytes.into() };
-    let mut reader = ImageReader::with_format(Cursor::new(&*bytes), codec);
+    #[cfg(feature = "jpeg")]
+    let bytes = &*match codec {
+        ImageFormat::Jpeg => super::jpeg::whole(bytes, budget)?,
+        _ => bytes.into(),
+    };
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), codec);
     let mut allowed = image::Limits::no_limits();
     allowed.max_alloc = Some(budget.limits.decoded_bytes);
     reader.limits(allowed);
@@ -40,15 +42,21 @@ pub(super) fn decode(bytes: &[u8], role: TextureRole, budget: &Budget) -> Result
     budget.spend(format.image_bytes(width, height).max(decoder.total_bytes()), 1)?;
 
     let pixels = match color_type {
-        _ if format == TextureFormat::Rgba32Float => DynamicImage::from_decoder(decoder)
-            .map(|image| bytemuck::cast_slice(&image.into_rgba32f()).to_vec()),
+        ColorType::Rgba8 | ColorType::Rgba32F => {
+            let mut pixels = vec![0; decoder.total_bytes() as usize];
+            decoder.read_image(&mut pixels).map(|()| pixels)
+        }
+        ColorType::La8 => widened(decoder, |[grey, alpha]: [u8; 2]| [grey, grey, grey, alpha]),
         ColorType::Rgb8 => widened(decoder, |[r, g, b]: [u8; 3]| [r, g, b, 255]),
         ColorType::L8 => widened(decoder, |[grey]: [u8; 1]| [grey, grey, grey, 255]),
         ColorType::L16 => widened_16(decoder, |[grey]| [grey, grey, grey, u16::MAX]),
         ColorType::La16 => widened_16(decoder, |[grey, alpha]| [grey, grey, grey, alpha]),
         ColorType::Rgb16 => widened_16(decoder, |[r, g, b]| [r, g, b, u16::MAX]),
         ColorType::Rgba16 => widened_16(decoder, |rgba| rgba),
-        _ => DynamicImage::from_decoder(decoder).map(|image| image.into_rgba8().into_raw()),
+        ColorType::Rgb32F => {
+            widened(decoder, |[r, g, b]: [[u8; 4]; 3]| [r, g, b, 1.0_f32.to_ne_bytes()])
+        }
+        other => return Err(Error::unsupported(format_args!("it has {other:?} pixels"))),
     };
     Ok(Texture::new(width, height, format, role, pixels.map_err(convert_error)?))
 }
@@ -92,6 +100,8 @@ fn codec(bytes: &[u8]) -> Result<ImageFormat> {
     let tga = matches!(bytes, [_, 0 | 1, 1..=3 | 9..=11, ..])
         && matches!(bytes.get(16), Some(8 | 15 | 16 | 24 | 32));
     match image::guess_format(bytes) {
+        Ok(ImageFormat::Jpeg) if !cfg!(feature = "jpeg") => lacks("JPEG"),
+        Ok(ImageFormat::WebP) if !cfg!(feature = "webp") => lacks("WebP"),
         Ok(format) if format.reading_enabled() => Ok(format),
         _ if tga => Ok(ImageFormat::Tga),
         _ if bytes.starts_with(b"#?RGBE") => Ok(ImageFormat::Hdr),

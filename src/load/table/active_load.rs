@@ -9,7 +9,7 @@ use crate::base::{error::Error, path::AssetPath};
 use crate::load::{
     files::Files, record::AssetKey, requirements::Requirements, tracker::LoadTracker,
 };
-use crate::platform::tasks::Task;
+use crate::platform::task_queue::Task;
 use crate::store::{UntypedHandle, UntypedId, claim::Urgency};
 
 /// Where an active load stands with the queue.

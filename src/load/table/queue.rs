@@ -10,7 +10,7 @@ use crate::base::error::Error;
 use crate::load::{
     record::AssetKey, requirements::Requirements, state::LoadState, tracker::LoadTracker,
 };
-use crate::platform::tasks::Task;
+use crate::platform::task_queue::Task;
 use crate::store::{UntypedId, claim::Urgency, id::AssetType};
 
 /// What a worker needs to run one load.

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::Table;
-use crate::base::path::{AssetPath, folded};
+use crate::base::path::AssetPath;
 use crate::load::{files::MatchCache, record::Record};
+use crate::platform::text::folded;
 use crate::store::UntypedId;
 
 /// Changes are gathered, so that any number of them cost one pass over the assets. Paths are

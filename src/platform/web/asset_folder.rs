@@ -67,7 +67,7 @@ impl AssetFolder {
             )));
         };
         // Windows's tools write a byte order mark, and backslashes.
-        let listing = encoding_rs::UTF_8.decode(&listing).0.replace('\\', "/");
+        let listing = super::text::decode(&listing).0.replace('\\', "/");
         let is_below = |file: &str| {
             folder.is_empty() || file.strip_prefix(folder).is_some_and(|it| it.starts_with('/'))
         };

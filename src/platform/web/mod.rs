@@ -10,5 +10,6 @@ pub(crate) mod mesh_optimizer;
 mod no_files;
 pub(super) mod simd128;
 pub(crate) mod tasks;
+pub(super) mod text;
 
 pub(crate) use no_files::*;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::event_loop::{next_turn, spawn, timer};
 use crate::base::error::{Error, Result};
-use crate::platform::clock::Instant;
+use crate::platform::{clock::Instant, task_queue::TaskQueue};
 
 /// Half a frame at 60 Hz.
 const DEFAULT_BUDGET: Duration = Duration::from_millis(8);
@@ -35,23 +35,6 @@ pub(in crate::platform) async fn yield_if_out_of_time() {
         Poll::Pending
     })
     .await;
-}
-
-/// A future for the result of spawned work. Dropping it cancels the work at its next await.
-pub(crate) type Task<T> = async_executor::Task<T>;
-
-/// The tasks that wait for a [`TaskRunner`].
-#[derive(Default)]
-pub(crate) struct TaskQueue(Arc<Executor<'static>>);
-
-impl TaskQueue {
-    /// Queues `work` at once. It need not be awaited to run.
-    pub fn spawn<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = T> + Send + 'static,
-    ) -> Task<T> {
-        self.0.spawn(work)
-    }
 }
 
 /// Runs the tasks of one queue: in each frame, or from the event loop while there are no frames.

@@ -19,6 +19,10 @@ use crate::base::{
 };
 use crate::store::Asset;
 
+/// Whether scenes load as assets. Where this is false, only a program that reads one itself links
+/// the code for them.
+pub(crate) const HAS_SCENES: bool = cfg!(feature = "scenes");
+
 /// A world's placements and other entities: which model each has, where, and what the game changed
 /// about it. It names files and nodes by their paths, so it outlives a new export of a model. Only
 /// assets that were made in code are held in it.

@@ -7,7 +7,6 @@ pub mod models;
 pub mod notes;
 pub mod one_file;
 pub mod physical;
-#[cfg(any(feature = "godot", feature = "usd"))]
 pub mod scenes;
 pub mod seeds;
 #[cfg(feature = "http")]

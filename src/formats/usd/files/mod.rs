@@ -44,7 +44,7 @@ pub(super) fn recognizes(bytes: &[u8]) -> bool {
         let length = u16::from_le_bytes(*bytes.get(26..)?.first_chunk()?);
         str::from_utf8(bytes.get(30..30 + usize::from(length))?).ok()
     };
-    let start = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(16)]).0;
+    let start = crate::platform::text::start_of(bytes, 16);
     start.starts_with("#usda ")
         || bytes.starts_with(usdc::MAGIC)
         || bytes.starts_with(ZIP) && first_entry().is_some_and(is_layer_name)
