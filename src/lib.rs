@@ -35,7 +35,7 @@ pub mod systems;
 /// A call costs in proportion to its answer. The first one in a world starts an index of the attached
 /// entities; a world that makes none pays nothing. The index reads all attached entities again, but no
 /// nodes or placements, after an update that attached or detached any, and after you have overwritten an
-/// attachment or called [`TransformAttachment::set_parent`]. [`hierarchy::set_parent`] avoids that.
+/// attachment or called [`TransformAttachment::set_parent`]. [`hierarchy::attach`] avoids that.
 ///
 /// The functions borrow `TransformAttachment`, `Socket` and [`PrefabInstance`] for reading, and no
 /// longer than the call.
@@ -52,8 +52,8 @@ pub mod systems;
 /// ```
 pub mod hierarchy {
     pub use crate::systems::hierarchy::{
-        ancestors, children, descendants, despawn, detach, parent, placement, root, set_parent,
-        set_socket, top_placement,
+        ancestors, attach, attach_to_socket, children, descendants, despawn, detach, parent,
+        placement, root, top_placement,
     };
 }
 
@@ -78,7 +78,7 @@ pub mod render {
 /// and the first borrows all that the [extract](systems::extract()) stage does.
 pub mod spatial {
     pub use crate::systems::spatial::{
-        Found, bounds,
+        MeshRef, bounds,
         cull::{Batch, VisibleRows, cull},
         overlap::{Region, overlapping, overlapping_bounds},
         ray::{Hit, Ray, cast_ray, cast_ray_where},
@@ -86,14 +86,16 @@ pub mod spatial {
     };
 }
 
+pub use bytemuck;
 pub use glam;
 pub use hecs;
+pub use serde;
 
 pub use animation::{
     clip_ref::ClipRef,
     events::{AnimationEvent, AnimationEventKind},
     ik::Ik,
-    layer::{Layer, ReferencePose},
+    layer::{AnimationLayer, ReferencePose},
     playback::Playback,
     player::ClipPlayer,
     ragdoll::Ragdoll,
@@ -126,7 +128,7 @@ pub use load::{
     request::{AssetRequest, Priority, Request, SkipQueue},
     requester::Requester,
     scope::Scope,
-    state::{Load, LoadStage, LoadState},
+    state::{Load, LoadPhase, LoadState},
 };
 pub use prefab::{
     Prefab,
@@ -138,7 +140,7 @@ pub use prefab::{
     instance::PrefabInstance,
     instance::flat::FlatInstance,
 };
-pub use scene::character::{IkTarget, Mask, Pole, RootMotion};
+pub use scene::character::{IkTarget, JointMask, Pole, RootMotion};
 pub use scene::{SceneBundle, instance_data::InstanceData, visibility::Visibility};
 pub use source::bytes::Bytes;
 pub use store::{

@@ -24,7 +24,7 @@ mod state;
 use hecs::World;
 
 pub use self::{
-    animate::{animate, joint_pose},
+    animate::{animate, node_pose},
     extract::extract,
     load::load,
     place::{
@@ -57,7 +57,7 @@ pub fn update_by(world: &mut World, assets: &mut Assets, dt: f32) {
 
 /// Chooses the threads that share this world's large passes, such as posing a crowd. A pass with
 /// little work stays on the calling thread, and no result depends on the choice. `world.clear()`
-/// resets it to [`Threads::Default`].
+/// resets it to [`Threads::Default`], and [`clear`] keeps it.
 ///
 /// ```
 /// # use hecs_assets::*;
@@ -66,6 +66,17 @@ pub fn update_by(world: &mut World, assets: &mut Assets, dt: f32) {
 /// ```
 pub fn set_threads(world: &mut World, threads: Threads) {
     *state::WorldState::of(world).threads.lock() = threads;
+}
+
+/// Despawns all entities, as `world.clear()` does, but keeps what you have set for this world: its
+/// placement budget, its render origin and its threads.
+pub fn clear(world: &mut World) {
+    let old = state::WorldState::of(world);
+    world.clear();
+    let new = state::WorldState::of(world);
+    new.place.lock().budget = old.place.lock().budget;
+    *new.origin.lock() = *old.origin.lock();
+    *new.threads.lock() = std::mem::take(&mut *old.threads.lock());
 }
 
 /// Frees the assets that have lost their last handle, and cancels the loads that nobody wants.

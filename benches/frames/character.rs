@@ -10,11 +10,14 @@ pub const PLAIN: SetUp = |_, _| {};
 pub const SUBJECTS: [(&str, SetUp); 8] = [
     ("plain", PLAIN),
     ("layer", |animator, _| {
-        let layer = Layer::new().with_mask(Mask::of("chest").with_joint("spine", 0.5));
+        let layer =
+            AnimationLayer::new().with_mask(JointMask::of("chest").with_joint("spine", 0.5));
         animator.add_layer("upper body", layer).play("1H_Melee_Attack_Chop");
     }),
     ("additive", |animator, _| {
-        let layer = Layer::new().additive(ReferencePose::FirstFrame).with_mask(Mask::of("spine"));
+        let layer = AnimationLayer::new()
+            .additive(ReferencePose::FirstFrame)
+            .with_mask(JointMask::of("spine"));
         animator.add_layer("flinch", layer).play("Hit_A");
     }),
     ("third_clip", |animator, _| animator.blend("Running_Strafe_Left")),
@@ -25,7 +28,7 @@ pub const SUBJECTS: [(&str, SetUp); 8] = [
         animator.blend(Playback::new("Dodge_Left").with_weight(0.5));
     }),
     ("aim", |animator, place| {
-        let look = Ik::aim([("chest", 0.3), ("head", 1.0)]).with_limit(1.2);
+        let look = Ik::aim([("chest", 0.3), ("head", 1.0)]).with_max_angle(1.2);
         animator.add_ik("look", look).set_target(place + DVec3::new(2.0, 2.0, 3.0));
     }),
     ("two_bone", |animator, place| {

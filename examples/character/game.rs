@@ -1,7 +1,7 @@
 //! The game's side: a hero who circles a lamp on a hillside. The viewer runs it too.
 
 use hecs_assets::{
-    glam::{DAffine3, DVec3, Vec3, dvec3},
+    glam::{DAffine3, DVec3, dvec3},
     hecs::{Entity, World},
     scene::*,
     *,
@@ -28,7 +28,6 @@ pub struct Game {
 impl Game {
     /// `model` must have loaded.
     pub fn start(world: &mut World, assets: &mut Assets, model: &Handle<Prefab>) -> Outcome<Self> {
-        add_travel(assets, model);
         let graph = assets.add(AnimationGraph::from_ron(include_str!("hero.animgraph"))?);
         let animator = Animator::following(graph);
         let hero = world.spawn((SGMesh::from(model.clone()), Transform64::IDENTITY, animator));
@@ -46,7 +45,7 @@ impl Game {
     ) -> Outcome<Option<DVec3>> {
         let (last, hero) = (self.seconds, self.hero);
         self.seconds += dt;
-        let foot = |name| systems::joint_pose(world, hero, name).map(|it| (name, it.translation));
+        let foot = |name| systems::node_pose(world, hero, name).map(|it| (name, it.translation));
         let feet = [foot("foot.l")?, foot("foot.r")?];
         let (animator, place) = world.query_one_mut::<(&mut Animator, &mut Transform64)>(hero)?;
 
@@ -74,35 +73,7 @@ impl Game {
         if let Some(error) = animator.error() {
             return Err(error.clone().into());
         }
-        let hand = animator.fired("hit").then(|| systems::joint_pose(world, hero, "hand.r"));
+        let hand = animator.fired("hit").then(|| systems::node_pose(world, hero, "hand.r"));
         Ok(hand.transpose()?.map(|hand| hand.translation))
-    }
-}
-
-/// KayKit's clips walk on the spot, so this gives their root the travel that the graph expects.
-fn add_travel(assets: &mut Assets, model: &Handle<Prefab>) {
-    let model = assets[model].clone();
-    for (name, velocity) in [
-        ("Walking_A", Vec3::Z * 0.8),
-        ("Walking_Backwards", Vec3::Z * -0.6),
-        ("Running_Strafe_Left", Vec3::X * 1.6),
-        ("Running_Strafe_Right", Vec3::X * -1.6),
-    ] {
-        let Some((clip, root)) = model.clips().named(name).zip(model.find("root")) else {
-            continue;
-        };
-        assets.edit(clip, |clip: &mut Clip| {
-            let (property, times) = (Property::Translation, [0.0, clip.duration]);
-            let path = [Vec3::ZERO, velocity * clip.duration].map(|it| it.to_array()).concat();
-            clip.channels.retain(|channel| (channel.node, channel.property) != (root, property));
-            clip.channels.push(Channel::new(
-                root,
-                "root",
-                property,
-                Interpolation::Linear,
-                times,
-                path,
-            ));
-        });
     }
 }

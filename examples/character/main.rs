@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             println!("{:.2} s: a hit at {hand:.2}", game.seconds);
         }
         if frame % 30 == 0 {
-            let joint = |name| systems::joint_pose(&world, game.hero, name);
+            let joint = |name| systems::node_pose(&world, game.hero, name);
             let (root, head) = (joint("root")?.translation, joint("head")?);
             let miss = head.z_axis.angle_between(LAMP - head.translation).to_degrees();
             let feet = [joint("foot.l")?.translation, joint("foot.r")?.translation];

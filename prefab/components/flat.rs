@@ -4,11 +4,12 @@
 ///
 /// It is drawn through the [tables](crate::render::tables) only. It takes an
 /// [`Animator`](crate::Animator) and [`Overrides`](crate::Overrides), carries
-/// [`Socket`](crate::Socket)s, has its model's colliders, reloads and is saved. Lights, cameras and components from rules need
-/// entities, so it has none. A model that nests other models is placed with its nodes all the same.
+/// [`Socket`](crate::Socket)s, has its model's colliders, reloads and is saved. Its lights, cameras
+/// and components from rules are read with [`FlatInstance::components`](crate::FlatInstance::components).
 ///
 /// Remove the component, and the next place stage gives the entity its nodes, in the same pose. Add
-/// it to an ordinary placement, and the nodes go, with all that you changed about them.
+/// it to an ordinary placement, and the nodes go. A placement keeps its nodes if it needs them:
+/// because you have changed one, or because its model nests other models.
 ///
 /// ```
 /// # use hecs_assets::*;

@@ -115,7 +115,7 @@ impl TransformAttachment {
 
     /// Follows `parent` from now on, at the same local pose. A node still goes with its own
     /// placement when that is despawned. To keep the pose in the world, call
-    /// [`hierarchy::set_parent`](crate::hierarchy::set_parent).
+    /// [`hierarchy::attach`](crate::hierarchy::attach).
     pub fn set_parent(&mut self, parent: Entity) {
         new_parents::add_one();
         // The index of children may have read an earlier edit of this frame already.

@@ -10,21 +10,22 @@ use std::{
 };
 
 use glam::{Affine3A, DAffine3};
+use hecs::Component;
 use smallvec::SmallVec;
 
-use super::driven::DrivenValues;
+use super::{changes::baseline::SceneEntity, driven::DrivenValues};
 use crate::animation::binding::Binding;
 use crate::base::{bounds::Aabb, pose::Transform64};
 use crate::prefab::{
     Prefab,
     compile::Compiled,
-    components::{Colliders, MeshSkin, MorphWeights, Overrides, SGMesh, ShadedGeometry},
+    components::{MeshSkin, MorphWeights, Overrides, SGMesh, ShadedGeometry},
 };
 use crate::scene::{DrawFlags, Skin};
 use crate::store::AssetId;
 
 /// The component of a [`Flat`](crate::Flat) placement once its model is there. What it says of poses
-/// is as of the last animate stage. With no [`Animator`](crate::Animator), it is at rest.
+/// is as of the last animate stage. Without its [`Animator`](crate::Animator), it keeps the last pose.
 pub struct FlatInstance {
     pub(crate) prefab: Prefab,
     /// `None` until a clip has posed it.
@@ -80,10 +81,11 @@ impl FlatInstance {
         all.get(palette.range(skin)?)
     }
 
-    /// The nodes that have colliders, each as its index in the file, its [`pose`](Self::pose) and those.
-    pub fn colliders(&self) -> impl Iterator<Item = (usize, DAffine3, &Colliders)> {
+    /// The nodes that the model gives a `C`, each as its index in the file, its [`pose`](Self::pose)
+    /// and that component: a light, a camera, colliders, extras, or one of yours from a node rule.
+    pub fn components<C: Component>(&self) -> impl Iterator<Item = (usize, DAffine3, &C)> {
         let Compiled { tree, columns, .. } = &*self.prefab.0;
-        columns.of().map(|(slot, all)| (tree.nodes[slot] as usize, self.slot_pose(slot), all))
+        columns.of().map(|(slot, it)| (tree.nodes[slot] as usize, self.slot_pose(slot), it))
     }
 
     /// A box in the world around what its file shows, given the placement's pose.
@@ -221,9 +223,10 @@ pub(crate) struct FlatOverrides {
 }
 
 impl Compiled {
-    /// A nested model needs an entity to be placed at.
+    /// A nested model needs an entity to be placed at, and so does what a scene says of its nodes.
     pub fn can_be_flat(&self) -> bool {
         self.columns.of::<SGMesh>().next().is_none()
+            && self.columns.of::<SceneEntity>().next().is_none()
     }
 
     /// What a flat placement with no overrides draws.

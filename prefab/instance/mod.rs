@@ -7,6 +7,7 @@ pub(crate) mod driven;
 pub(crate) mod edits;
 pub(crate) mod flat;
 pub(crate) mod follower;
+mod held_pose;
 pub(crate) mod hidden;
 pub(crate) mod record;
 pub(crate) mod spawn;

@@ -10,7 +10,7 @@ use super::{
     ik::Ik,
     ik_solvers::solve_all,
     joints::{Joints, Skeleton},
-    layer::{Layer, ReferencePose},
+    layer::{AnimationLayer, ReferencePose},
     part::{Part, Resolved},
     playback::Playback,
     player::ClipPlayer,
@@ -26,7 +26,7 @@ use crate::scene::{
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Character {
     /// From the bottom up.
-    pub layers: Vec<Layer>,
+    pub layers: Vec<AnimationLayer>,
     pub ik: Vec<Ik>,
     pub ragdoll: Ragdoll,
     pub root_motion: Setting<RootMotion>,
@@ -89,7 +89,9 @@ impl Character {
 
     /// Whether its pose is more than one blend of the clips of `base`.
     pub fn is_layered(&self, base: &ClipPlayer) -> bool {
-        base.has_one_shots() || self.layers.iter().any(Layer::is_active) || self.has_world_targets()
+        base.has_one_shots()
+            || self.layers.iter().any(AnimationLayer::is_active)
+            || self.has_world_targets()
     }
 
     /// Whether the placement is to be moved by this frame's motion.
@@ -98,10 +100,11 @@ impl Character {
     }
 
     /// The layer with this name. If there is none, one is added for `graph` to define.
-    pub fn layer_mut(&mut self, name: &str, graph: Option<&GraphRun>) -> &mut Layer {
+    pub fn layer_mut(&mut self, name: &str, graph: Option<&GraphRun>) -> &mut AnimationLayer {
         let index = self.layers.iter().position(|layer| layer.part.name == name);
         let index = index.unwrap_or_else(|| {
-            let mut layer = Layer { part: Part::undefined(name), ..Layer::default() };
+            let mut layer =
+                AnimationLayer { part: Part::undefined(name), ..AnimationLayer::default() };
             layer.player.graph = graph.map(|run| Box::new(run.for_layer(name.into())));
             self.layers.push(layer);
             self.layers.len() - 1
@@ -122,7 +125,7 @@ impl Character {
     /// that it had before keep their clips, states, targets and what the game has set.
     pub fn adopt(&mut self, graph: &AnimationGraph, run: &GraphRun) {
         let layer_place =
-            |layer: &Layer| graph.layers.iter().position(|it| it.name == layer.part.name);
+            |layer: &AnimationLayer| graph.layers.iter().position(|it| it.name == layer.part.name);
         self.layers
             .retain(|layer| layer.part.origin != Origin::Graph || layer_place(layer).is_some());
         for defined in &graph.layers {

@@ -52,7 +52,7 @@ impl AnimationEvent {
         &self.source
     }
 
-    /// The name of its [`Layer`](crate::Layer); `None` for the animator's own clips and states.
+    /// The name of its [`AnimationLayer`](crate::AnimationLayer); `None` for the animator's own clips and states.
     pub fn layer(&self) -> Option<&str> {
         self.layer.as_deref()
     }

@@ -11,7 +11,7 @@ use crate::scene::character::{IkChain, IkTarget, Pole, unit_weight};
 /// ```
 /// # use hecs_assets::{glam::*, *};
 /// let mut animator = Animator::playing("Walk");
-/// animator.add_ik("look", Ik::aim([("chest", 0.3), ("head", 1.0)]).with_limit(1.2));
+/// animator.add_ik("look", Ik::aim([("chest", 0.3), ("head", 1.0)]).with_max_angle(1.2));
 /// animator.add_ik("left foot", Ik::two_bone(["thigh.l", "shin.l", "foot.l"]).with_pelvis("hips"));
 /// // In each frame:
 /// animator.ik_mut("look").set_target(dvec3(4.0, 1.7, 9.0));
@@ -89,7 +89,7 @@ impl Ik {
 
     /// For an aim: turning at most this many radians from where the clips have it look.
     #[must_use]
-    pub fn with_limit(mut self, radians: f32) -> Self {
+    pub fn with_max_angle(mut self, radians: f32) -> Self {
         if let Some(IkChain::Aim { limit, .. }) = &mut self.chain {
             *limit = if radians > 0.0 { radians.min(PI) } else { 0.0 };
         }

@@ -6,7 +6,7 @@ use super::{
     player::ClipPlayer,
 };
 use crate::platform::simd::{LANES, Lanes};
-use crate::scene::character::Mask;
+use crate::scene::character::JointMask;
 
 /// Clips that play over those of an [`Animator`](crate::Animator), and over its earlier layers.
 ///
@@ -16,23 +16,23 @@ use crate::scene::character::Mask;
 /// ```
 /// # use hecs_assets::*;
 /// let mut animator = Animator::playing("Run");
-/// animator.add_layer("upper body", Layer::new().with_mask(Mask::of("chest")));
-/// animator.add_layer("breath", Layer::new().additive(ReferencePose::FirstFrame)).play("Pant");
+/// animator.add_layer("upper body", AnimationLayer::new().with_mask(JointMask::of("chest")));
+/// animator.add_layer("breath", AnimationLayer::new().additive(ReferencePose::FirstFrame)).play("Pant");
 /// // Later:
 /// animator.layer_mut("upper body").one_shot("Attack", 0.1, 0.2);
 /// animator.layer_mut("breath").set_weight(0.5);
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct Layer {
+pub struct AnimationLayer {
     pub(crate) part: Part,
     pub(crate) player: ClipPlayer,
-    pub(crate) mask: Option<Mask>,
+    pub(crate) mask: Option<JointMask>,
     pub(crate) additive: Option<ReferencePose>,
     /// The mask by group; empty if there is none.
     pub(crate) resolved: Resolved<Vec<Lanes>>,
 }
 
-/// What an [additive](Layer::additive) layer takes the difference of its clips from.
+/// What an [additive](AnimationLayer::additive) layer takes the difference of its clips from.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum ReferencePose {
@@ -44,7 +44,7 @@ pub enum ReferencePose {
     Of(Playback),
 }
 
-impl Layer {
+impl AnimationLayer {
     /// One that overrides the whole model at weight 1, and plays nothing yet.
     pub fn new() -> Self {
         Self::default()
@@ -52,7 +52,7 @@ impl Layer {
 
     /// Reaching only these joints, and the morph weights of these nodes.
     #[must_use]
-    pub fn with_mask(mut self, mask: Mask) -> Self {
+    pub fn with_mask(mut self, mask: JointMask) -> Self {
         self.set_mask(mask);
         self
     }
@@ -88,7 +88,7 @@ impl Layer {
 
     /// Changes its mask; with `None` it reaches the whole model. A layer that a graph defines
     /// returns to the graph's mask when that is loaded again.
-    pub fn set_mask(&mut self, mask: impl Into<Option<Mask>>) {
+    pub fn set_mask(&mut self, mask: impl Into<Option<JointMask>>) {
         self.mask = mask.into();
         self.resolved = None;
     }
@@ -120,7 +120,7 @@ impl Layer {
     }
 }
 
-impl Deref for Layer {
+impl Deref for AnimationLayer {
     type Target = ClipPlayer;
 
     fn deref(&self) -> &ClipPlayer {
@@ -128,7 +128,7 @@ impl Deref for Layer {
     }
 }
 
-impl DerefMut for Layer {
+impl DerefMut for AnimationLayer {
     fn deref_mut(&mut self) -> &mut ClipPlayer {
         &mut self.player
     }

@@ -12,7 +12,7 @@ use crate::base::error::Error;
 use crate::scene::{AnimationGraph, graph::State};
 use crate::store::Handle;
 
-/// Plays the clips of a [`Layer`](crate::Layer), or follows its graph. Each method does for that
+/// Plays the clips of an [`AnimationLayer`](crate::AnimationLayer), or follows its graph. Each method does for that
 /// layer what the [`Animator`](crate::Animator)'s method of the same name does for its own clips.
 #[derive(Clone, Debug, Default)]
 pub struct ClipPlayer {

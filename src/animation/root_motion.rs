@@ -68,7 +68,7 @@ impl Motion {
 }
 
 /// The motion of the next `seconds`. Each clip has the share of it that it has of the joint's pose.
-pub(crate) fn motion_over(stack: Stack, root: RootJoint, seconds: f32) -> Motion {
+pub(crate) fn motion_over(stack: Stack, root: &RootJoint, seconds: f32) -> Motion {
     let (axis, longest) = (root.axis(), SLICE.max(seconds / MOST_SLICES));
     let layers = stack.active_layers().filter(|layer| layer.reach(Some(root.slot)) > 0.0);
     let playbacks = stack.base.playbacks.iter().chain(layers.clone().flat_map(|it| &it.playbacks));

@@ -2,7 +2,11 @@
 //!
 //! The clip is left to play on the spot, so it is sampled and blended like any other.
 
-use std::f64::consts::{PI, TAU};
+use std::{
+    collections::BTreeMap,
+    f64::consts::{PI, TAU},
+    sync::Arc,
+};
 
 use glam::{BVec3, DAffine3, DQuat, DVec3, Vec3};
 
@@ -14,31 +18,45 @@ use super::{
     tracks::GroupTracks,
 };
 use crate::base::pose::LocalPose;
-use crate::scene::Interpolation;
+use crate::scene::{Interpolation, character::RootMotion};
 
 /// A path that is not straight between its keys gets this many points a second.
 const POINTS_PER_SECOND: f32 = 60.0;
 const MOST_POINTS_PER_KEY: f32 = 64.0;
+/// A clip plays on the spot if it ends within this share of the travel that it is given.
+const ON_THE_SPOT: f64 = 0.05;
 
 /// What is taken out of clips, in one model.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct RootJoint {
     pub slot: usize,
     travel: BVec3,
     /// The bits of a unit vector.
     turn: Option<[u32; 3]>,
+    /// For clips that play on the spot, by name.
+    velocities: Option<Arc<BTreeMap<String, [u32; 3]>>>,
+}
+
+fn to_bits(vector: Vec3) -> [u32; 3] {
+    vector.to_array().map(f32::to_bits)
+}
+
+fn from_bits(bits: [u32; 3]) -> DVec3 {
+    Vec3::from(bits.map(f32::from_bits)).as_dvec3()
 }
 
 impl RootJoint {
-    pub fn new(slot: usize, travel: BVec3, turn: Option<Vec3>) -> Self {
-        let turn = turn.and_then(Vec3::try_normalize).map(|axis| axis.to_array().map(f32::to_bits));
-        Self { slot, travel, turn }
+    /// `slot` is that of the joint that `motion` names.
+    pub fn new(slot: usize, motion: &RootMotion) -> Self {
+        let turn = motion.turn.and_then(Vec3::try_normalize).map(to_bits);
+        let velocities = motion.velocities.iter().map(|(clip, &it)| (clip.clone(), to_bits(it)));
+        let velocities = (velocities.len() > 0).then(|| Arc::new(velocities.collect()));
+        Self { slot, travel: motion.travel, turn, velocities }
     }
 
     /// What it turns about. Any axis will do for one that does not turn.
     pub fn axis(&self) -> DVec3 {
-        self.turn
-            .map_or(DVec3::Y, |bits| Vec3::from(bits.map(f32::from_bits)).as_dvec3().normalize())
+        self.turn.map_or(DVec3::Y, |bits| from_bits(bits).normalize())
     }
 
     /// The point that the placement turns about: the joint at rest, on the axes that it travels along.
@@ -68,11 +86,23 @@ impl RootPath {
     }
 }
 
-/// Makes `binding` play on the spot, and gives it the path that it took.
-pub(crate) fn take_root_path(binding: &mut Binding, root: RootJoint, skeleton: Skeleton) {
-    binding.root = Some(root);
+/// Makes `binding`, which is of the clip with this name, play on the spot, and gives it the path
+/// that it took.
+pub(crate) fn take_root_path(
+    binding: &mut Binding,
+    clip: &str,
+    root: &RootJoint,
+    skeleton: Skeleton,
+) {
+    binding.root = Some(root.clone());
     let chain: Vec<_> = skeleton.ancestry(root.slot).collect();
-    let times = key_times(binding, &chain);
+    let velocity = root.velocities.as_ref().and_then(|all| all.get(clip)).copied().map(from_bits);
+    let mut times = key_times(binding, &chain);
+    if velocity.is_some() {
+        times.extend([0.0, binding.duration]);
+        times.sort_by(f32::total_cmp);
+        times.dedup();
+    }
     if times.is_empty() {
         return;
     }
@@ -102,6 +132,14 @@ pub(crate) fn take_root_path(binding: &mut Binding, root: RootJoint, skeleton: S
         }
         translations.extend(local.translation.as_vec3().to_array());
         rotations.extend(local.rotation.as_quat().to_array());
+    }
+    let travel = points[points.len() - 1].offset - points[0].offset;
+    if let Some(velocity) = velocity.map(|it| root.on_axes(it))
+        && travel.length() <= ON_THE_SPOT * velocity.length() * f64::from(binding.duration)
+    {
+        for (point, &time) in points.iter_mut().zip(&times) {
+            point.offset += velocity * f64::from(time);
+        }
     }
 
     let known = binding.timelines.iter().position(|timeline| **timeline == *times);

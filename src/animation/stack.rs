@@ -4,7 +4,7 @@ use std::iter;
 
 use super::{
     blend::{CHUNK, ClipSample, average_clips, blend_clips, fill_with_rest},
-    layer::{Layer, ReferencePose},
+    layer::{AnimationLayer, ReferencePose},
     overlay::{Overlay, Reach, overlay},
     playback::{Playback, samples},
     player::ClipPlayer,
@@ -43,7 +43,7 @@ impl PoseBuffers {
 #[derive(Clone, Copy)]
 pub(crate) struct Stack<'a> {
     pub base: &'a ClipPlayer,
-    pub layers: &'a [Layer],
+    pub layers: &'a [AnimationLayer],
 }
 
 /// The time at which clips are sampled.
@@ -55,7 +55,7 @@ enum Moment {
 
 impl<'a> Stack<'a> {
     /// The layers that have a share of the pose.
-    pub fn active_layers(self) -> impl Iterator<Item = &'a Layer> + Clone {
+    pub fn active_layers(self) -> impl Iterator<Item = &'a AnimationLayer> + Clone {
         self.layers.iter().filter(|layer| layer.is_active())
     }
 

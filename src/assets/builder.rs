@@ -103,6 +103,7 @@ impl AssetsBuilder {
             cache_budget: None,
             added_events: Default::default(),
             uploads: Default::default(),
+            restored_edits: Default::default(),
             staged: Default::default(),
             #[cfg(feature = "watch")]
             watcher: Default::default(),

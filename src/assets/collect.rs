@@ -25,16 +25,24 @@ impl Assets {
         self.commit_staged();
         let pipeline = self.requester.0.clone();
         let mut table = pipeline.table.lock();
-        if table.has_arena_updates() {
-            table.apply_claim_changes();
-            let collected = self.apply_updates(&mut table);
-            self.send_changed(&table, &collected.changed);
-            self.send_ready(&table, collected);
+        self.follow_table(&mut table);
+        let restored = self.make_restored_edits(&mut table);
+        if !restored.is_empty() {
+            self.follow_table(&mut table);
         }
         table.end_waiting_loads();
         let discarded = table.take_discarded();
         drop(table);
-        drop(discarded);
+        drop((discarded, restored));
+    }
+
+    fn follow_table(&mut self, table: &mut Table) {
+        if table.has_arena_updates() {
+            table.apply_claim_changes();
+            let collected = self.apply_updates(table);
+            self.send_changed(table, &collected.changed);
+            self.send_ready(table, collected);
+        }
     }
 
     fn apply_updates(&mut self, table: &mut Table) -> Collected {

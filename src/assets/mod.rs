@@ -12,6 +12,7 @@ mod dump;
 mod extend;
 mod models;
 pub(crate) mod preload;
+pub(crate) mod restored_edits;
 mod sources;
 pub(crate) mod staged;
 mod states;
@@ -55,6 +56,7 @@ pub struct Assets {
     uploads: uploads::Uploads,
     added_events: clip_events::AddedEvents,
     staged: staged::StagedMaterials,
+    pub(crate) restored_edits: parking_lot::Mutex<Vec<restored_edits::RestoredEdit>>,
     pub(crate) rules: SharedRules,
     pub(crate) saved_types: parking_lot::RwLock<Arc<SavedTypes>>,
     /// Tells this `Assets` from others, for what a world remembers of it.

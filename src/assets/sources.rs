@@ -33,7 +33,7 @@ impl Assets {
     }
 
     /// The id and import settings of a file; empty if it has no sidecar. It is read at the call,
-    /// which also waits out the retries after a passing error.
+    /// which also waits out the retries after a transient error.
     ///
     /// # Errors
     /// [`Malformed`](crate::ErrorKind::Malformed) if it is damaged, or the source's own error. In a

@@ -47,13 +47,13 @@ struct Parts {
     kind: ErrorKind,
     path: Option<AssetPath>,
     cause: String,
-    /// `None` unless the error is [passing](Error::passing).
+    /// `None` unless the error is [transient](Error::transient).
     retry: Option<Retry>,
     /// See [`Error::mistyped`].
     is_mistyped: bool,
 }
 
-/// How a source's call is tried again after a passing error.
+/// How a source's call is tried again after a transient error.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Retry {
     /// 0 once the tries are used up.
@@ -83,11 +83,11 @@ impl Error {
     /// An [`ErrorKind::Io`] error that may be gone at the next try, such as a busy server's. A
     /// [`Source`](crate::source::Source) that returns one is asked again up to 3 times, after
     /// 100, 200 and 400 ms. A [`std::io::Error`] of such a kind converts to one by itself.
-    pub fn passing(cause: impl fmt::Display) -> Self {
+    pub fn transient(cause: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Io, cause).with_retry(Some(Retry::DEFAULT))
     }
 
-    /// Sets how often a source is asked again after this [passing](Self::passing) error, and the
+    /// Sets how often a source is asked again after this [transient](Self::transient) error, and the
     /// first pause, which then doubles up to 30 s. A lasting error stays as it is.
     #[must_use]
     pub fn with_retries(self, retries: u32, first_delay: Duration) -> Self {
@@ -96,7 +96,7 @@ impl Error {
     }
 
     /// Whether the cause may go away by itself, so that asking for the asset again is worth it.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         self.0.retry.is_some()
     }
 
@@ -121,7 +121,7 @@ impl Error {
         self.with_cause(format_args!("{self} ({tries} tries)")).with_retries(0, Duration::ZERO)
     }
 
-    /// The same kind of error, passing if this one is, with another message and no path.
+    /// The same kind of error, transient if this one is, with another message and no path.
     pub(crate) fn with_cause(&self, cause: impl fmt::Display) -> Self {
         Self(Arc::new(Parts { path: None, cause: cause.to_string(), ..*self.0 }))
     }

@@ -96,7 +96,7 @@ impl<K: Eq + Hash> SceneBuilder<K> {
     ///
     /// # Errors
     /// [`TooLarge`](crate::ErrorKind::TooLarge) if the load would pass that limit.
-    pub fn reserve(&self, count: usize, size: usize) -> Result<()> {
+    pub fn count_bytes(&self, count: usize, size: usize) -> Result<()> {
         self.budget.spend(count, size)
     }
 
@@ -106,7 +106,7 @@ impl<K: Eq + Hash> SceneBuilder<K> {
     /// [`TooLarge`](crate::ErrorKind::TooLarge) past the limit on nodes or on decoded bytes.
     pub fn add_node(&mut self, node: Node) -> Result<usize> {
         self.budget.limits.check_nodes(self.bundle.nodes.len() + 1)?;
-        self.reserve(1, node.byte_size())?;
+        self.count_bytes(1, node.byte_size())?;
         Ok(self.bundle.add_node(node))
     }
 
@@ -114,7 +114,7 @@ impl<K: Eq + Hash> SceneBuilder<K> {
     /// and extras are not counted, since they are no larger than in the file.
     pub(crate) fn add_nodes(&mut self, mut nodes: Vec<Node>) -> Result<()> {
         self.budget.limits.check_nodes(self.bundle.nodes.len() + nodes.len())?;
-        self.reserve(nodes.len(), size_of::<Node>())?;
+        self.count_bytes(nodes.len(), size_of::<Node>())?;
         if self.bundle.nodes.is_empty() {
             self.bundle.nodes = nodes;
         } else {
@@ -170,7 +170,7 @@ impl<K: Eq + Hash> SceneBuilder<K> {
                 return Ok(index);
             }
         }
-        self.reserve(1, name.len() + size_of_val(weights) + size_of_val(&*primitives))?;
+        self.count_bytes(1, name.len() + size_of_val(weights) + size_of_val(&*primitives))?;
         let index = self.bundle.meshes.len();
         // Meshes with no primitives differ only in their names, so they are not shared.
         if !key.is_empty() {
@@ -212,7 +212,7 @@ impl<K: Eq + Hash> SceneBuilder<K> {
         if let Some(index) = self.find_material(&key) {
             return Ok(index);
         }
-        self.reserve(1, size_of_val(&material) + material.name.len())?;
+        self.count_bytes(1, size_of_val(&material) + material.name.len())?;
         let index = self.push_material(material);
         self.materials.insert(key, index);
         Ok(index)
@@ -223,7 +223,7 @@ impl<K: Eq + Hash> SceneBuilder<K> {
         if let Some(index) = self.find_material(&key) {
             return Ok(index);
         }
-        self.reserve(1, surface.maps.byte_size())?;
+        self.count_bytes(1, surface.maps.byte_size())?;
         let index = self.add_material(key, surface.material)?;
         self.textures.maps.push((index, surface.maps));
         self.set_geometry_use(index, surface.geometry_use);
@@ -291,14 +291,14 @@ impl<K: Eq + Hash> SceneBuilder<K> {
     /// # Errors
     /// [`TooLarge`](crate::ErrorKind::TooLarge) past the limit on decoded bytes.
     pub fn add_skin(&mut self, skin: Skin) -> Result<usize> {
-        self.reserve(1, skin.byte_size())?;
+        self.count_bytes(1, skin.byte_size())?;
         if self.bundle.skins.last().is_none_or(|last| **last != skin) {
             self.bundle.skins.push(Arc::new(skin));
         }
         Ok(self.bundle.skins.len() - 1)
     }
 
-    /// Appends a clip. Its channels may share their keys, so [`reserve`](Self::reserve) those.
+    /// Appends a clip. Its channels may share their keys, so [`count_bytes`](Self::count_bytes) those.
     pub fn add_clip(&mut self, clip: Clip) {
         self.bundle.clips.push(Arc::new(clip));
     }

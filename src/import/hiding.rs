@@ -1,10 +1,9 @@
 //! Hiding a node's mesh alone, where [`Node::hidden`] would hide its children too.
 
-use std::{mem::take, sync::Arc};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::base::pose::LocalPose;
 use crate::scene::{Node, Property, SceneBundle};
 
 impl SceneBundle {
@@ -25,15 +24,7 @@ impl SceneBundle {
                 node.hidden = true;
                 continue;
             }
-            let child = Node {
-                mesh: node.mesh.take(),
-                skin: node.skin.take(),
-                weights: take(&mut node.weights),
-                draw: take(&mut node.draw),
-                detail: node.detail.take(),
-                hidden: true,
-                ..Node::new(&*node.name, Some(index), LocalPose::IDENTITY)
-            };
+            let child = Node { hidden: true, ..node.take_mesh_for_child(index) };
             self.nodes.push(child);
         }
         self.follow_hidden_meshes();

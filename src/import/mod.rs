@@ -6,7 +6,7 @@
 //! | [`SceneBuilder`] | collects nodes, meshes, materials, skins and clips, within the limits |
 //! | [`TextureSet`] | finds images, decodes them in parallel, and packs their channels |
 //! | [`Warnings`] | says what was left out or repaired |
-//! | [`Project`] | finds a project's files by their ids |
+//! | [`ProjectFiles`] | finds a project's files by their ids |
 //!
 //! `docs/importers.md` is a guide, with a whole importer.
 #![cfg_attr(not(feature = "full"), allow(dead_code, reason = "each importer uses a part"))]
@@ -44,6 +44,6 @@ pub(crate) mod warnings;
 
 pub use builder::SceneBuilder;
 pub use packing::ChannelSource;
-pub use project::{Project, ProjectIndex};
+pub use project::{ProjectFiles, ProjectIndex};
 pub use textures::TextureSet;
 pub use warnings::Warnings;

@@ -5,7 +5,7 @@
 use super::surface::{Channel, Formula, Mapping, channels_read};
 use crate::scene::TextureSlot;
 
-/// One channel of an image, as an input to [`TextureSet::pack`](super::TextureSet::pack).
+/// One channel of an image, as an input to [`TextureSet::combine_channels`](super::TextureSet::combine_channels).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct ChannelSource {

@@ -31,7 +31,7 @@ type Declaration = (u128, AssetPath);
 
 /// Which file has which id, for a format that refers to files by ids, as Unity's GUIDs do.
 ///
-/// Keep one in the loader, so that all its loads share it, and search it through a [`Project`].
+/// Keep one in the loader, so that all its loads share it, and search it through a [`ProjectFiles`].
 /// A folder is indexed when a load first needs it, and again when files may have come or gone.
 pub struct ProjectIndex {
     declares_id: fn(&str) -> bool,
@@ -112,7 +112,7 @@ pub(crate) trait Archive: Send + Sync {
 /// One load's view of the project that its file belongs to.
 ///
 /// Where several files match, as in two copies of a project, it finds the one nearest to that file.
-pub struct Project {
+pub struct ProjectFiles {
     pub(crate) context: LoadContext,
     archive: Option<Box<dyn Archive>>,
     index: Arc<ProjectIndex>,
@@ -130,7 +130,7 @@ pub struct Project {
     pub(crate) listing_error: Option<Error>,
 }
 
-impl Project {
+impl ProjectFiles {
     /// The project in the folder `root`, for the file that `context` loads. Nothing is read yet.
     pub fn new(context: &LoadContext, index: &Arc<ProjectIndex>, root: AssetPath) -> Self {
         let start = context.path().with_label("");
@@ -184,7 +184,7 @@ impl Project {
     ///
     /// # Errors
     /// Those of [`LoadContext::read`] for that file. While indexing, [`ErrorKind::Cancelled`], and
-    /// an error of the source that [may pass](Error::is_passing).
+    /// an error of the source that [may pass](Error::is_transient).
     pub async fn open(&mut self, id: u128) -> Result<Option<(AssetPath, Bytes)>> {
         match self.find_and_read(id, AssetPath::clone).await? {
             Some((path, content)) => Ok(Some((path, content?))),
@@ -371,7 +371,7 @@ impl Project {
         };
         match listed {
             // The index outlives this load, and must not remember an outage as an empty folder.
-            Err(error) if !error.is_passing() => {
+            Err(error) if !error.is_transient() => {
                 self.listing_error = (*folder == self.root).then_some(error);
                 Ok(Vec::new())
             }
@@ -390,7 +390,9 @@ impl Project {
         match content {
             Ok(bytes) if bytes.processing().is_some() => Ok(None),
             Ok(bytes) => Ok((self.index.read_id)(path, &bytes, self.context.limits())),
-            Err(error) if error.is_passing() || error.kind() == ErrorKind::Cancelled => Err(error),
+            Err(error) if error.is_transient() || error.kind() == ErrorKind::Cancelled => {
+                Err(error)
+            }
             Err(_) => Ok(None),
         }
     }
@@ -411,8 +413,8 @@ impl fmt::Debug for ProjectIndex {
     }
 }
 
-impl fmt::Debug for Project {
+impl fmt::Debug for ProjectFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Project").field("root", &self.root).finish_non_exhaustive()
+        f.debug_struct("ProjectFiles").field("root", &self.root).finish_non_exhaustive()
     }
 }

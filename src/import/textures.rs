@@ -175,7 +175,8 @@ impl TextureSet {
         let decoding = self.context.spawn_steps(async move {
             let settings = TextureSettings { role, ..settings? };
             let texture = image::decode_in_steps(&bytes, &settings, &budget).await?;
-            let encoded = is_for_packing.then(|| ((*bytes).into(), texture.fingerprint()));
+            let encoded =
+                is_for_packing.then(|| (bytes::Bytes::from_owner(bytes), texture.fingerprint()));
             Ok(SceneTexture { encoded, ..SceneTexture::new(own_name, texture) })
         });
         self.push(name, decoding)
@@ -229,7 +230,7 @@ impl TextureSet {
     ///
     /// An image that has the right layout already is used as it is. Returns `None` if there is no
     /// source at all.
-    pub fn pack(
+    pub fn combine_channels(
         &mut self,
         slot: TextureSlot,
         channels: [Option<ChannelSource>; 4],
@@ -307,7 +308,7 @@ impl TextureSet {
         for (bytes, index) in self.embedded.values() {
             // For export, which compares the pixels themselves, and so needs no fingerprint.
             if let Some(texture) = &mut textures[*index] {
-                texture.encoded.get_or_insert_with(|| ((**bytes).into(), 0));
+                texture.encoded.get_or_insert_with(|| (bytes::Bytes::from_owner(bytes.clone()), 0));
             }
         }
         let is_missing: Vec<_> = textures.iter().map(Option::is_none).collect();

@@ -50,7 +50,7 @@ pub(super) struct ContextData {
     /// The first [`ErrorKind::Processed`] that an awaited load gave. It fails this load too, so
     /// that a packed asset never lacks a part that the loose one has.
     pub processed_error: OnceLock<Error>,
-    /// A file whose sidecar gave a passing error, after which the loader is run again.
+    /// A file whose sidecar gave a transient error, after which the loader is run again.
     pub sidecar_error: OnceLock<(AssetPath, Error)>,
     /// The file's own sidecar, where that must be fetched ahead.
     pub fetched_sidecar: OnceLock<Box<Result<Sidecar>>>,
@@ -182,7 +182,7 @@ impl LoadContext {
         }
         let found = self.0.pipeline.mounts.respelled(path, is_folder).await;
         let found =
-            found.map_err(|it| it.in_file(path)).inspect_err(|it| self.note_passing_error(it));
+            found.map_err(|it| it.in_file(path)).inspect_err(|it| self.note_transient_error(it));
         found?.ok_or(error)
     }
 
@@ -264,7 +264,7 @@ impl LoadContext {
         }
         bytes
             .map_err(|error| error.in_file(path))
-            .inspect_err(|error| self.note_passing_error(error))
+            .inspect_err(|error| self.note_transient_error(error))
     }
 
     /// All files at any depth below `folder`, sorted.
@@ -283,7 +283,7 @@ impl LoadContext {
         let files = self.0.pipeline.mounts.list(folder).await;
         files
             .map_err(|error| error.in_file(folder))
-            .inspect_err(|error| self.note_passing_error(error))
+            .inspect_err(|error| self.note_transient_error(error))
     }
 
     /// Requests a dependency, to be kept in the asset by its handle. It loads at this load's

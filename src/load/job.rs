@@ -69,7 +69,7 @@ async fn produce_from_file(context: &LoadContext) -> Result<Value> {
 }
 
 /// Runs a loader. A built-in importer carries on without a file that is missing, so it is failed
-/// here if a file only gave a passing error. A user's loader decides for itself.
+/// here if a file only gave a transient error. A user's loader decides for itself.
 async fn run(context: &LoadContext, loader: &Arc<dyn AnyLoader>) -> Result<Value> {
     let is_built_in = || context.0.pipeline.registry.read().is_built_in(loader);
     // The other loaders read their file before their settings, and the sidecar comes with the file.
@@ -77,7 +77,7 @@ async fn run(context: &LoadContext, loader: &Arc<dyn AnyLoader>) -> Result<Value
         context.fetch_sidecar().await;
     }
     let result = loader.load(context).await;
-    match context.passing_error(&result) {
+    match context.transient_error(&result) {
         Some(error) if is_built_in() => Err(error),
         _ => result,
     }
@@ -104,7 +104,7 @@ async fn find_part(context: &LoadContext, label: &str) -> Result<Value> {
             let bytes = context
                 .bytes_as_shipped()
                 .await
-                .map_err(|unread| if unread.is_passing() { unread } else { error.clone() })?;
+                .map_err(|unread| if unread.is_transient() { unread } else { error.clone() })?;
             load.pipeline.registry.read().recognize(&bytes).ok_or(error)?
         }
     };

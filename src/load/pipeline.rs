@@ -15,9 +15,9 @@ use parking_lot::{Mutex, RwLock};
 use super::{
     context::LoadContext,
     extents::Extents,
-    passing_errors,
     registry::Registry,
     table::{Table, queue::Job},
+    transient_errors,
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
@@ -104,7 +104,7 @@ impl Pipeline {
     pub fn dispatch(self: &Arc<Self>, table: &mut Table) {
         table.apply_pending_changes();
         table.start_queued(|job| {
-            self.spawn(job, |context| async move { passing_errors::produce(&context).await })
+            self.spawn(job, |context| async move { transient_errors::produce(&context).await })
         });
     }
 

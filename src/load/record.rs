@@ -347,6 +347,12 @@ impl Record {
         self.asked_for = true;
     }
 
+    /// Has it freed with its last handle, whatever the cache's budget.
+    #[cfg(feature = "ship")]
+    pub(super) fn keep_out_of_cache(&mut self) {
+        self.asked_for = false;
+    }
+
     /// Whether it is only a step of other loads, such as a model's buffer. Those loads report its
     /// failure.
     pub fn is_intermediate(&self) -> bool {

@@ -4,7 +4,8 @@
 use std::{any::TypeId, sync::Arc};
 
 use super::{
-    context::LoadContext, passing_errors, request::Request, table::queue::Job, tracker::LoadTracker,
+    context::LoadContext, request::Request, table::queue::Job, tracker::LoadTracker,
+    transient_errors,
 };
 use crate::base::{budget::Budget, error::Result};
 use crate::store::{Asset, downcast, id::AssetType};
@@ -99,7 +100,7 @@ impl LoadContext {
             requirements: Requirements::default(),
         };
         let context = Self::new(self.0.pipeline.clone(), job);
-        let copy = passing_errors::produce(&context).await.map_err(|error| error.in_file(&path));
-        copy.map(downcast).inspect_err(|error| self.note_passing_error(error))
+        let copy = transient_errors::produce(&context).await.map_err(|error| error.in_file(&path));
+        copy.map(downcast).inspect_err(|error| self.note_transient_error(error))
     }
 }

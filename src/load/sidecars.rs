@@ -8,11 +8,8 @@ use crate::base::{
     path::AssetPath,
     stable_id::StableId,
 };
-use crate::platform::{
-    asset_folder::UNKNOWN_ID_ADVICE,
-    blocking::{MAY_BLOCK, with_downloads},
-    interrupt,
-};
+use crate::platform::{asset_folder::UNKNOWN_ID_ADVICE, blocking::MAY_BLOCK, interrupt};
+use crate::scene::{SceneBundle, Texture};
 use crate::source::{ReadObserver, Sidecar, bytes::Bytes, retry::retrying};
 
 impl Pipeline {
@@ -32,19 +29,26 @@ impl Pipeline {
 }
 
 impl LoadContext {
-    /// Where nothing may block, fetches this load's own sidecar for the calls that cannot await it.
+    /// Fetches this load's own sidecar, for the calls that cannot await it.
     pub(super) async fn fetch_sidecar(&self) {
-        if !MAY_BLOCK && self.0.fetched_sidecar.get().is_none() {
-            let read = || with_downloads(|| self.pipeline().sidecar(self.path()));
+        if !self.pipeline().config.ignore_sidecars && self.0.fetched_sidecar.get().is_none() {
+            let read = || self.pipeline().mounts.fetch_sidecar(self.path());
             let sidecar = Box::pin(retrying(|| self.0.tracker.is_cancelled(), read)).await;
-            self.0.fetched_sidecar.get_or_init(|| Box::new(sidecar));
+            self.0.fetched_sidecar.get_or_init(|| Box::new(sidecar.map(Option::unwrap_or_default)));
         }
     }
 
-    /// Whether to fetch the sidecar side by side with the file. Plain bytes and text have no settings.
+    /// Whether to fetch the sidecar side by side with the file.
     pub(super) fn fetches_sidecar_with_file(&self) -> bool {
-        !MAY_BLOCK
-            && ![TypeId::of::<Bytes>(), TypeId::of::<String>()].contains(&self.0.asset_type.id)
+        let is_any = |types: [TypeId; 2]| types.contains(&self.0.asset_type.id);
+        if MAY_BLOCK {
+            // These always read their settings. Another type blocks its worker if it does.
+            is_any([TypeId::of::<SceneBundle>(), TypeId::of::<Texture>()])
+                && self.pipeline().mounts.has_server_for(self.path())
+        } else {
+            // These never do.
+            !is_any([TypeId::of::<Bytes>(), TypeId::of::<String>()])
+        }
     }
 
     pub(crate) fn sidecar_of(&self, file: &AssetPath) -> Result<Sidecar> {
@@ -63,7 +67,7 @@ impl LoadContext {
             self.pipeline().reads.note(&path, super::read_log::settings_hash(&sidecar.settings));
         }
         sidecar.inspect_err(|error| {
-            if error.is_passing() {
+            if error.is_transient() {
                 self.0.sidecar_error.get_or_init(|| (file.clone(), error.clone()));
             }
         })

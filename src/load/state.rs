@@ -24,7 +24,7 @@ pub enum LoadState {
 /// stages between two updates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum LoadStage {
+pub enum LoadPhase {
     /// It waits for its turn.
     Queued,
     /// It has started, and waits for a source to give it a file or a listing.
@@ -41,7 +41,7 @@ pub enum LoadStage {
 /// however many requests want it. The load ends when it has failed, or when its value is in the
 /// arena and no dependency is still loading.
 ///
-/// The entity also has a [`LoadStage`]. Put a [`Priority`] on it to replace that of the load's
+/// The entity also has a [`LoadPhase`]. Put a [`Priority`] on it to replace that of the load's
 /// requests, or a [`SkipQueue`](crate::SkipQueue) to start it at once.
 ///
 /// The requests own the load, not this entity. If you despawn it while the load goes on, the next
@@ -51,9 +51,9 @@ pub enum LoadStage {
 /// # use hecs_assets::{hecs::Entity, *};
 /// # let mut world = hecs::World::new();
 /// let mut music = None;
-/// for (entity, load, stage) in world.query_mut::<(Entity, &Load, &LoadStage)>() {
+/// for (entity, load, stage) in world.query_mut::<(Entity, &Load, &LoadPhase)>() {
 ///     println!("{} {stage:?} {:.0}%", load.path(), load.progress() * 100.0);
-///     if *stage == LoadStage::Queued && load.path().as_str() == "theme.ogg" {
+///     if *stage == LoadPhase::Queued && load.path().as_str() == "theme.ogg" {
 ///         music = Some(entity);
 ///     }
 /// }
@@ -91,7 +91,7 @@ impl Load {
 
     /// Whether it still waits for its turn.
     pub fn is_queued(&self) -> bool {
-        self.tracker.stage() == LoadStage::Queued
+        self.tracker.stage() == LoadPhase::Queued
     }
 
     /// The highest [`Priority`] on its entities in all worlds, or else the highest of its requests.

@@ -7,7 +7,7 @@ use std::sync::{
 
 use parking_lot::Mutex;
 
-use super::state::{LoadStage, LoadState};
+use super::state::{LoadPhase, LoadState};
 use crate::base::path::AssetPath;
 use crate::source::ReadObserver;
 use crate::store::UntypedId;
@@ -20,7 +20,7 @@ pub(crate) struct LoadTracker {
     /// Rises with each load, so it also keeps equal priorities in order.
     pub serial: u64,
     priority: AtomicI32,
-    /// A [`LoadStage`], which `reads`, `inner_load` and `end` can override.
+    /// A [`LoadPhase`], which `reads`, `inner_load` and `end` can override.
     stage: AtomicU8,
     /// How many reads and listings are in progress.
     reads: AtomicU32,
@@ -44,7 +44,7 @@ impl LoadTracker {
             path,
             serial,
             priority: AtomicI32::new(0),
-            stage: AtomicU8::new(LoadStage::Queued as u8),
+            stage: AtomicU8::new(LoadPhase::Queued as u8),
             reads: AtomicU32::new(0),
             cancelled: AtomicBool::new(false),
             end: OnceLock::new(),
@@ -64,45 +64,45 @@ impl LoadTracker {
         self.priority.store(priority, Relaxed);
     }
 
-    pub fn stage(&self) -> LoadStage {
+    pub fn stage(&self) -> LoadPhase {
         if self.end().is_some() {
-            LoadStage::Ended
-        } else if self.is_at(LoadStage::Queued) {
-            LoadStage::Queued
-        } else if self.is_at(LoadStage::Reading) || self.reads.load(Relaxed) > 0 {
-            LoadStage::Reading
-        } else if self.is_at(LoadStage::Decoding) {
-            LoadStage::Decoding
+            LoadPhase::Ended
+        } else if self.is_at(LoadPhase::Queued) {
+            LoadPhase::Queued
+        } else if self.is_at(LoadPhase::Reading) || self.reads.load(Relaxed) > 0 {
+            LoadPhase::Reading
+        } else if self.is_at(LoadPhase::Decoding) {
+            LoadPhase::Decoding
         } else {
             // Waiting for a load of the same file counts as doing what that load does.
             match self.inner_load.get().map(|inner| inner.stage()) {
-                Some(stage @ (LoadStage::Reading | LoadStage::Decoding)) => stage,
-                _ => LoadStage::WaitingForDependencies,
+                Some(stage @ (LoadPhase::Reading | LoadPhase::Decoding)) => stage,
+                _ => LoadPhase::WaitingForDependencies,
             }
         }
     }
 
-    fn is_at(&self, stage: LoadStage) -> bool {
+    fn is_at(&self, stage: LoadPhase) -> bool {
         self.stage.load(Relaxed) == stage as u8
     }
 
-    fn set_stage(&self, stage: LoadStage) {
+    fn set_stage(&self, stage: LoadPhase) {
         self.stage.store(stage as u8, Relaxed);
     }
 
     /// A load counts as reading from its start until its first read has ended.
     pub fn mark_started(&self) {
-        self.set_stage(LoadStage::Reading);
+        self.set_stage(LoadPhase::Reading);
     }
 
     pub fn mark_waiting(&self) {
-        self.set_stage(LoadStage::WaitingForDependencies);
+        self.set_stage(LoadPhase::WaitingForDependencies);
     }
 
     /// Called before each poll of the loader. If that still has to wait, it is marked so again.
     pub fn mark_resumed(&self) {
-        if self.is_at(LoadStage::WaitingForDependencies) {
-            self.set_stage(LoadStage::Decoding);
+        if self.is_at(LoadPhase::WaitingForDependencies) {
+            self.set_stage(LoadPhase::Decoding);
         }
     }
 
@@ -163,8 +163,8 @@ pub(crate) struct ReadGuard<'a>(&'a LoadTracker);
 
 impl Drop for ReadGuard<'_> {
     fn drop(&mut self) {
-        if self.0.is_at(LoadStage::Reading) {
-            self.0.set_stage(LoadStage::Decoding);
+        if self.0.is_at(LoadPhase::Reading) {
+            self.0.set_stage(LoadPhase::Decoding);
         }
         self.0.reads.fetch_sub(1, Relaxed);
     }

@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::base::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// How to treat one server.
 #[derive(Clone, Copy)]
@@ -45,9 +45,17 @@ pub(super) fn status_error(
     match code {
         404 | 410 => Error::new(ErrorKind::NotFound, cause),
         408 | 429 | 500 | 502 | 503 | 504 => {
-            Error::passing(cause).with_least_pause(asked_pause.unwrap_or_default())
+            Error::transient(cause).with_least_pause(asked_pause.unwrap_or_default())
         }
         _ => Error::new(ErrorKind::Io, cause),
+    }
+}
+
+/// `None` in place of the error for a missing file.
+pub(super) fn if_present(body: Result<Vec<u8>>) -> Result<Option<Vec<u8>>> {
+    match body {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        body => body.map(Some),
     }
 }
 
@@ -63,11 +71,11 @@ pub(super) fn encoded_range(coding: &str) -> Error {
 }
 
 pub(super) fn timed_out() -> Error {
-    Error::passing("timed out waiting for the server")
+    Error::transient("timed out waiting for the server")
 }
 
 pub(super) fn cut_short() -> Error {
-    Error::passing("the connection was closed before the file's end")
+    Error::transient("the connection was closed before the file's end")
 }
 
 /// The URL itself stays out of the message: it may hold a secret.

@@ -11,10 +11,10 @@ impl From<io::Error> for Error {
             io::ErrorKind::NotFound => Self::new(ErrorKind::NotFound, "not found"),
             // About three seconds in all, which is long enough for a virus scanner.
             _ if is_held(&error) => {
-                Self::passing("another program has it open and does not allow reading it")
+                Self::transient("another program has it open and does not allow reading it")
                     .with_retries(6, Duration::from_millis(50))
             }
-            _ if may_pass(&error) => Self::passing(error),
+            _ if may_pass(&error) => Self::transient(error),
             _ => Self::new(ErrorKind::Io, error),
         }
     }

@@ -5,7 +5,7 @@ use crate::animation::{
     graph_run::GraphRun,
     ik::Ik,
     in_step::spread_writes,
-    layer::{Layer, ReferencePose},
+    layer::{AnimationLayer, ReferencePose},
     part::Part,
     playback::Playback,
     player::ClipPlayer,
@@ -209,7 +209,7 @@ fn restore_part(name: &str, origin: Origin, given_weight: Option<f32>) -> Part {
     Part { name: name.into(), origin, given_weight, factor, ..Part::default() }
 }
 
-fn save_layer(layer: &Layer, name_asset: NameAsset) -> Result<SavedLayer> {
+fn save_layer(layer: &AnimationLayer, name_asset: NameAsset) -> Result<SavedLayer> {
     let (playbacks, graph) = save_player(&layer.player, name_asset)?;
     let additive = match &layer.additive {
         None => None,
@@ -230,8 +230,8 @@ fn save_layer(layer: &Layer, name_asset: NameAsset) -> Result<SavedLayer> {
     })
 }
 
-fn restore_layer(saved: &SavedLayer, loaders: Loaders) -> Layer {
-    Layer {
+fn restore_layer(saved: &SavedLayer, loaders: Loaders) -> AnimationLayer {
+    AnimationLayer {
         part: restore_part(&saved.name, saved.origin, saved.weight),
         player: restore_player(&saved.playbacks, &saved.graph, loaders),
         mask: saved.mask.clone(),

@@ -14,18 +14,19 @@ use crate::base::{
 };
 use crate::prefab::{
     components::{
-        Colliders, SGMesh, ShadedGeometry, TransformAttachment, overrides::AppliedOverrides,
-        sg_mesh::Placed,
+        Animator, Colliders, SGMesh, ShadedGeometry, TransformAttachment,
+        overrides::AppliedOverrides, sg_mesh::Placed,
     },
     instance::{
         PrefabInstance,
         change_log::ChangeLog,
         changes::{
-            Change, Changes, EntityState,
+            Change, Changes, EntityState, NodeChanges,
             baseline::{Baseline, SceneChanges},
             read::{PendingChanges, PendingNodes, StateReader, Unclaimed},
         },
         edits::SlotState,
+        flat::FlatInstance,
         hidden::Hidden,
         record::{InstanceRecord, NodeMark},
     },
@@ -37,7 +38,8 @@ impl SavedScene {
     /// a [saved component](Assets::add_saved_component), and all that those are attached to or name
     /// in their saved components. Of a model's nodes, only what the game changed is saved.
     ///
-    /// Assets are named by their paths. Those that have none are copied into the scene.
+    /// Assets are named by their paths. Those that have none, and those that the game has
+    /// [edited](Assets::edit), are copied into the scene.
     ///
     /// # Errors
     ///
@@ -206,7 +208,8 @@ impl<'a> Capture<'a> {
                 let changes = match self.world.entity(entity) {
                     Ok(node) => {
                         self.slots.insert(entity, (instance.record.clone(), slot));
-                        if node.satisfies::<Or<&PrefabInstance, &PendingNodes>>() {
+                        if node.satisfies::<Or<Or<&PrefabInstance, &FlatInstance>, &PendingNodes>>()
+                        {
                             nested(node);
                         }
                         let now = self.reader.state(node);
@@ -230,8 +233,10 @@ impl<'a> Capture<'a> {
                 }
             }
         }
-        for pending in placement.get::<&PendingNodes>().iter().flat_map(|pending| &pending.0) {
-            let (path, changes) = (pending.path.clone(), pending.changes.clone());
+        let flat = placement.get::<&FlatInstance>().filter(|_| !placement.has::<Animator>());
+        let pending = placement.get::<&PendingNodes>().map(|pending| pending.0.clone());
+        let unplaced = pending.or_else(|| flat.map(|flat| flat.held_pose()));
+        for NodeChanges { path, changes } in unplaced.into_iter().flatten() {
             nodes.push(CapturedNode { placement: root, path, entity: Entity::DANGLING, changes });
         }
     }

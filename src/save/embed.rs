@@ -17,10 +17,10 @@ use crate::scene::{
     AnimationGraph, ColliderShape, Material,
     saved::assets::{AssetRef, EmbeddedAsset, EmbeddedMesh, EmbeddedModel, EmbeddedPrimitive},
 };
-use crate::store::{Asset, UntypedId};
+use crate::store::{Asset, UntypedId, Value, downcast};
 
 pub(super) struct AssetNames<'a> {
-    assets: &'a Assets,
+    pub assets: &'a Assets,
     pub embedded: Vec<EmbeddedAsset>,
     by_id: FxHashMap<UntypedId, AssetRef>,
     /// A prefab that is placed may have no id any more.
@@ -100,41 +100,49 @@ impl<'a> AssetNames<'a> {
         AssetRef::Embedded(self.embedded.len() - 1)
     }
 
-    /// The newest value, which the arena may not have yet, if the asset is a `T`.
-    fn value<T: Asset>(&self, id: UntypedId) -> Option<Arc<T>> {
-        id.typed::<T>()?;
-        self.assets.0.table.lock().value(id).cloned().map(crate::store::downcast)
+    /// Adds the edited value of the asset with this key.
+    pub fn add_edit(&mut self, id: UntypedId, key: AssetKey, value: Value) -> Result<()> {
+        self.embed_value(id, value)?;
+        self.add(EmbeddedAsset::Edit { of: key.into(), value: self.embedded.len() - 1 });
+        Ok(())
     }
 
     fn embed(&mut self, id: UntypedId) -> Result<AssetRef> {
-        let cannot = |cause: &str| {
-            let cause = format_args!("an asset that was made in code cannot be saved: {cause}");
-            Error::new(ErrorKind::NotFound, cause)
-        };
-        if self.assets.0.table.lock().is_cpu_copy_dropped(id) {
+        let table = self.assets.0.table.lock();
+        if table.is_cpu_copy_dropped(id) {
             return Err(cannot("its CPU copy was dropped, and it has no file to be read from"));
+        }
+        // The newest value, which the arena may not have yet.
+        let value = table.value(id).cloned();
+        drop(table);
+        let unset =
+            || cannot("it is reserved and has no value yet, or belongs to another `Assets`");
+        self.embed_value(id, value.ok_or_else(unset)?)
+    }
+
+    fn embed_value(&mut self, id: UntypedId, value: Value) -> Result<AssetRef> {
+        fn typed<T: Asset>(id: UntypedId, value: &Value) -> Option<Arc<T>> {
+            id.typed::<T>().map(|_| downcast(value.clone()))
         }
         // Not compressed, so that a build with no features reads it.
         let blob = BlobWriter::uncompressed();
-        let asset = if let Some(prefab) = self.value::<Prefab>(id) {
+        let asset = if let Some(prefab) = typed::<Prefab>(id, &value) {
             return self.prefab(&prefab);
-        } else if let Some(material) = self.value::<Material>(id) {
+        } else if let Some(material) = typed::<Material>(id, &value) {
             EmbeddedAsset::Material(Box::new(self.material(&material)?))
-        } else if let Some(texture) = self.value(id) {
+        } else if let Some(texture) = typed(id, &value) {
             EmbeddedAsset::Texture(to_text(&write::texture_file(&texture, blob)?))
-        } else if let Some(geometry) = self.value(id) {
+        } else if let Some(geometry) = typed(id, &value) {
             EmbeddedAsset::Geometry(to_text(&write::geometry_file(&geometry, blob)?))
-        } else if let Some(skin) = self.value(id) {
+        } else if let Some(skin) = typed(id, &value) {
             EmbeddedAsset::Skin(to_text(&write::skin_file(&skin, blob)?))
-        } else if let Some(clip) = self.value(id) {
+        } else if let Some(clip) = typed(id, &value) {
             EmbeddedAsset::Clip(to_text(&write::clip_file(&clip, blob)?))
-        } else if let Some(graph) = self.value::<AnimationGraph>(id) {
+        } else if let Some(graph) = typed::<AnimationGraph>(id, &value) {
             let copy = || cannot("it is a copy of a loaded animation graph; follow the loaded one");
             EmbeddedAsset::Graph(graph.text.as_deref().ok_or_else(copy)?.to_owned())
         } else {
-            return Err(cannot(
-                "it is reserved and has no value yet, or belongs to another `Assets`",
-            ));
+            return Err(cannot("a scene cannot hold its type"));
         };
         Ok(self.add(asset))
     }
@@ -190,4 +198,9 @@ impl<'a> AssetNames<'a> {
         }
         Ok(saved)
     }
+}
+
+fn cannot(cause: &str) -> Error {
+    let cause = format_args!("an asset that was made in code cannot be saved: {cause}");
+    Error::new(ErrorKind::NotFound, cause)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hecs::Entity;
 use rustc_hash::FxHashMap;
 
-use crate::assets::Assets;
+use crate::assets::{Assets, restored_edits::RestoredEdit};
 use crate::base::{
     error::Result,
     exact_json::Reader,
@@ -23,13 +23,14 @@ use crate::prefab::{
     model::{Home, Model},
 };
 use crate::scene::{
-    ColliderShape, SavedScene, SceneBundle,
+    Clip, ColliderShape, Geometry, Material, SavedScene, SceneBundle, Skin, Texture,
     saved::{
         assets::{AssetRef, EmbeddedAsset, EmbeddedModel},
         entity::{Anchor, Part, SavedEntity, SavedOverrides},
         patch::Patched,
     },
 };
+use crate::source::bytes::Bytes;
 use crate::store::{Asset, Handle, UntypedHandle};
 
 /// One spawning or placing of a scene.
@@ -41,24 +42,36 @@ pub(crate) struct FromFile<'a> {
     embedded: Vec<Option<UntypedHandle>>,
     /// Those of them that are colliders' shapes, and so have no handle, by their indices.
     shapes: FxHashMap<usize, ColliderShape>,
+    /// Keeps the files' assets loaded that the scene edits, so that the edits last.
+    edited: Option<UntypedHandle>,
 }
 
 impl<'a> FromFile<'a> {
-    /// Adds the embedded assets to `assets`.
+    /// Adds the embedded assets to `assets`. The scene's edits of files' assets replace the game's.
     pub fn new(
         assets: &'a Assets,
         embedded: &[EmbeddedAsset],
         entity_at: &'a dyn Fn(usize) -> Entity,
     ) -> Self {
-        let mut file =
-            Self { assets, entity_at, embedded: Vec::new(), shapes: FxHashMap::default() };
+        Self::with_assets(assets, embedded, entity_at, true)
+    }
+
+    fn with_assets(
+        assets: &'a Assets,
+        list: &[EmbeddedAsset],
+        entity_at: &'a dyn Fn(usize) -> Entity,
+        replaces_edits: bool,
+    ) -> Self {
+        let (embedded, shapes, edited) = Default::default();
+        let mut file = Self { assets, entity_at, embedded, shapes, edited };
         // Reading the scene has checked them, so only lower limits than it had can refuse them.
-        if let Err(error) = file.add_embedded(embedded) {
+        if let Err(error) = file.add_embedded(list, replaces_edits) {
             log::error!("the assets in a saved scene: {error}");
         }
         file
     }
 
+    /// It is read for each placement, so its edits leave those of the game alone.
     pub fn of_placed_scene(
         assets: &'a Assets,
         scene: &Prefab,
@@ -67,11 +80,11 @@ impl<'a> FromFile<'a> {
         let json = scene.extras().extension(SavedScene::ASSETS_EXTENSION).ok().flatten();
         let read = |json| serde::Deserialize::deserialize(Reader::new(&json, &[])).ok();
         let embedded: Vec<_> = json.and_then(read).unwrap_or_default();
-        Self::new(assets, &embedded, entity_at)
+        Self::with_assets(assets, &embedded, entity_at, false)
     }
 
-    fn add_embedded(&mut self, embedded: &[EmbeddedAsset]) -> Result<()> {
-        let assets = self.assets;
+    fn add_embedded(&mut self, embedded: &[EmbeddedAsset], replaces_edits: bool) -> Result<()> {
+        let (assets, mut edited) = (self.assets, Vec::new());
         // The parts of models, by the addresses of their values.
         let mut parts = FxHashMap::default();
         fn add<T: Asset>(
@@ -103,10 +116,34 @@ impl<'a> FromFile<'a> {
                     assets.add_shared(Arc::new(material), textures).into()
                 }
                 Decoded::Model(model, bundle) => self.add_model(model, &bundle, &parts)?.into(),
+                Decoded::Edit(of, value) => {
+                    edited.extend(self.add_edit(of, value, replaces_edits));
+                    self.embedded.push(None);
+                    continue;
+                }
             };
             self.embedded.push(Some(handle));
         }
+        if !edited.is_empty() {
+            self.edited = Some(assets.add_shared(Arc::<Bytes>::default(), edited).into());
+        }
         Ok(())
+    }
+
+    /// Requests the asset `of` a file, which is to get the embedded `value`, and returns it.
+    fn add_edit(&self, of: &AssetRef, value: usize, replaces_edits: bool) -> Option<UntypedHandle> {
+        let id = self.embedded.get(value)?.as_ref()?.id();
+        let asset = match () {
+            () if id.typed::<Material>().is_some() => self.load::<Material>(of).into(),
+            () if id.typed::<Texture>().is_some() => self.load::<Texture>(of).into(),
+            () if id.typed::<Geometry>().is_some() => self.load::<Geometry>(of).into(),
+            () if id.typed::<Skin>().is_some() => self.load::<Skin>(of).into(),
+            () => UntypedHandle::from(self.load::<Clip>(of)),
+        };
+        let value = self.assets.0.table.lock().value(id)?.clone();
+        let edit = RestoredEdit { asset: asset.clone(), value, replaces_edits };
+        self.assets.restored_edits.lock().push(edit);
+        Some(asset)
     }
 
     fn add_model(
@@ -152,6 +189,7 @@ impl<'a> FromFile<'a> {
     /// All that an entity has, and the changes to its nodes.
     pub fn entity(&self, saved: &SavedEntity) -> (Changes, Vec<NodeChanges>) {
         let mut own = self.changes(saved);
+        own.held.extend(self.edited.clone());
         let whole = saved.whole_pose().unwrap_or_default();
         let local = LocalPose::from_patch(&saved.local, Some(&whole));
         if saved.parent.is_some() {

@@ -2,6 +2,7 @@
 
 mod animator;
 mod capture;
+mod edits;
 mod embed;
 pub(crate) mod from_file;
 mod to_file;

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     capture::{CapturedEntity, CapturedNode, NodeSlots},
+    edits::add_edits,
     embed::AssetNames,
 };
 use crate::assets::Assets;
@@ -51,7 +52,9 @@ impl<'a> ToFile<'a> {
         let entities = captured.iter().map(|each| {
             self.entity(each).map_err(|error| error.context(format_args!("{:?}", each.entity)))
         });
-        Ok(SavedScene { entities: entities.collect::<Result<_>>()?, assets: self.assets.embedded })
+        let mut scene =
+            SavedScene { entities: entities.collect::<Result<_>>()?, assets: Vec::new() };
+        add_edits(&mut scene, self.assets).map(|()| scene)
     }
 
     fn entity(&mut self, captured: &CapturedEntity) -> Result<SavedEntity> {

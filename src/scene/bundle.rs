@@ -192,6 +192,18 @@ impl Node {
         let shapes = shapes.filter(|shape| counted.insert(shape.shared_address()));
         shapes.map(|shape| shape.shared_bytes()).chain(nodes.iter().map(Self::byte_size)).sum()
     }
+
+    /// Moves its mesh, and all that goes with that, to a new child of the same name. `index` is its own.
+    pub(crate) fn take_mesh_for_child(&mut self, index: usize) -> Self {
+        Self {
+            mesh: self.mesh.take(),
+            skin: self.skin.take(),
+            weights: std::mem::take(&mut self.weights),
+            draw: std::mem::take(&mut self.draw),
+            detail: self.detail.take(),
+            ..Self::new(&*self.name, Some(index), LocalPose::IDENTITY)
+        }
+    }
 }
 
 /// A choice of nodes to place.
@@ -260,7 +272,7 @@ pub struct SceneTexture {
     /// The image inside the model's file that it was decoded from, and the
     /// [fingerprint](Texture::fingerprint) that it had then, or 0 outside a processor's loads.
     #[cfg_attr(not(feature = "ship"), allow(dead_code, reason = "only packing reads it"))]
-    pub(crate) encoded: Option<(Arc<[u8]>, u128)>,
+    pub(crate) encoded: Option<(bytes::Bytes, u128)>,
 }
 
 impl std::fmt::Debug for SceneTexture {

@@ -10,12 +10,42 @@ pub struct Camera {
     pub near: f32,
     /// Distance to the far plane; `None` for no far plane.
     pub far: Option<f32>,
+    /// For an orthographic camera, the side that stays as it is while the other follows the
+    /// viewport's proportions. With `None`, both stay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_side: Option<ViewSide>,
+}
+
+/// One of the two sides of a [`Camera`]'s view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ViewSide {
+    /// From left to right.
+    Width,
+    /// From bottom to top.
+    Height,
 }
 
 impl Camera {
     /// A camera that sees from `near` to `far`.
     pub fn new(projection: Projection, near: f32, far: Option<f32>) -> Self {
-        Self { projection, near, far }
+        Self { projection, near, far, fixed_side: None }
+    }
+
+    /// Its projection onto a viewport whose width over its height is `aspect`. A perspective one
+    /// then has an `aspect` of its own.
+    pub fn projection_for(&self, aspect: f32) -> Projection {
+        match (self.projection, self.fixed_side) {
+            (Projection::Perspective { fov_y, aspect: own }, _) => {
+                Projection::Perspective { fov_y, aspect: own.or(Some(aspect)) }
+            }
+            (Projection::Orthographic { half_width, .. }, Some(ViewSide::Width)) => {
+                Projection::Orthographic { half_width, half_height: half_width / aspect }
+            }
+            (Projection::Orthographic { half_height, .. }, Some(ViewSide::Height)) => {
+                Projection::Orthographic { half_width: half_height * aspect, half_height }
+            }
+            (fixed, None) => fixed,
+        }
     }
 }
 

@@ -7,23 +7,23 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::format::is_default;
 
-/// How much of a [`Layer`](crate::Layer) reaches each joint: from 0 to 1, and 0 for a joint that
+/// How much of an [`AnimationLayer`](crate::AnimationLayer) reaches each joint: from 0 to 1, and 0 for a joint that
 /// it does not name. Where subtrees overlap, the innermost counts.
 ///
 /// ```
-/// # use hecs_assets::Mask;
-/// let upper_body = Mask::of("chest").with_joint("spine", 0.5).with_subtree("head", 0.0);
+/// # use hecs_assets::JointMask;
+/// let upper_body = JointMask::of("chest").with_joint("spine", 0.5).with_subtree("head", 0.0);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Mask {
+pub struct JointMask {
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) subtrees: BTreeMap<String, f32>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) joints: BTreeMap<String, f32>,
 }
 
-impl Mask {
+impl JointMask {
     /// All of the joint with this name or [path](crate::Prefab::find), and of what is below it.
     pub fn of(joint: &str) -> Self {
         Self::default().with_subtree(joint, 1.0)
@@ -64,13 +64,16 @@ pub struct RootMotion {
     pub(crate) travel: BVec3,
     pub(crate) turn: Option<Vec3>,
     pub(crate) applied: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) velocities: BTreeMap<String, Vec3>,
 }
 
 impl RootMotion {
     /// The travel of this joint along X and Z, and its turning about Y, applied to the placement.
     pub fn of(joint: &str) -> Self {
         let travel = BVec3::new(true, false, true);
-        Self { joint: joint.into(), travel, turn: Some(Vec3::Y), applied: true }
+        let velocities = BTreeMap::new();
+        Self { joint: joint.into(), travel, turn: Some(Vec3::Y), applied: true, velocities }
     }
 
     /// Taking the travel along these axes. Along the others it stays in the pose.
@@ -85,8 +88,17 @@ impl RootMotion {
         Self { turn: axis.into().and_then(Vec3::try_normalize), ..self }
     }
 
+    /// Giving the clip with this name a steady travel, in units for each second of the clip, if it
+    /// plays on the spot. A clip that travels keeps its own path.
+    #[must_use]
+    pub fn with_velocity(mut self, clip: &str, velocity: Vec3) -> Self {
+        self.velocities
+            .insert(clip.into(), if velocity.is_finite() { velocity } else { Vec3::ZERO });
+        self
+    }
+
     /// Leaving the placement where it is, for your physics to move by
-    /// [`Animator::motion`](crate::Animator::motion).
+    /// [`Animator::root_motion_delta`](crate::Animator::root_motion_delta).
     #[must_use]
     pub fn unapplied(self) -> Self {
         Self { applied: false, ..self }

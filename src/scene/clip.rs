@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{ClipEvent, Extras, ValueChannel};
@@ -53,11 +53,19 @@ impl Clip {
 
 impl Asset for Clip {
     fn byte_size(&self) -> usize {
-        let mut seen = FxHashSet::with_capacity_and_hasher(2 * self.channels.len(), FxBuildHasher);
-        let arrays = self.channels.iter().flat_map(|channel| [&channel.times, &channel.values]);
-        let arrays =
-            arrays.chain(self.value_channels.iter().flat_map(|it| [&it.times, &it.values]));
-        let keys = arrays.filter(|array| seen.insert(array.as_ptr())).map(|array| array.len() * 4);
+        /// An array up to this length is counted for each channel, though they may share it.
+        const SHORT: usize = 16;
+        let (mut seen, mut last_times) = (FxHashSet::default(), std::ptr::null());
+        let arrays = self.channels.iter().map(|it| (&it.times, &it.values));
+        let arrays = arrays.chain(self.value_channels.iter().map(|it| (&it.times, &it.values)));
+        let keys = arrays.map(|(times, values)| {
+            let mut size = |array: &[f32]| {
+                usize::from(array.len() <= SHORT || seen.insert(array.as_ptr()))
+                    * size_of_val(array)
+            };
+            let is_known = std::mem::replace(&mut last_times, times.as_ptr()) == times.as_ptr();
+            size(values) + if is_known { 0 } else { size(times) }
+        });
         let lists = size_of_val(&*self.channels)
             + size_of_val(&*self.value_channels)
             + size_of_val(&*self.events);

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 /// ```
 /// # use hecs_assets::{*, scene::*};
 /// let settings = ModelSettings::default()
-///     .with_colliders(ColliderRule::new("*_proxy", ColliderFit::ConvexHull).without_mesh())
-///     .with_colliders(ColliderRule::new("*", ColliderFit::TriangleMesh));
+///     .with_collider_rule(ColliderRule::new("*_proxy", ColliderFit::ConvexHull).without_mesh())
+///     .with_collider_rule(ColliderRule::new("*", ColliderFit::TriangleMesh));
 /// let level = SGMesh::new("level.glb").with_settings(&settings);
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

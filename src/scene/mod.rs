@@ -40,7 +40,7 @@ pub use crate::animation::rig::bone_map::BoneMap;
 #[cfg(any(feature = "godot", feature = "unity", feature = "unreal"))]
 pub(crate) use bundle::depth_first;
 pub use bundle::{Mesh, Node, Primitive, Scene, SceneBundle, SceneTexture};
-pub use camera::{Camera, Projection};
+pub use camera::{Camera, Projection, ViewSide};
 pub use clip::{Channel, ChannelWeight, Clip, Interpolation, Property};
 pub(crate) use clip_event::AuthoredEvent;
 pub use clip_event::ClipEvent;

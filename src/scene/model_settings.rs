@@ -54,7 +54,7 @@ impl ModelSettings {
 
     /// These settings, with one more rule for colliders, after the others.
     #[must_use]
-    pub fn with_colliders(mut self, rule: ColliderRule) -> Self {
+    pub fn with_collider_rule(mut self, rule: ColliderRule) -> Self {
         self.colliders.push(rule);
         self
     }

@@ -57,11 +57,11 @@ impl IdIndex {
 }
 
 /// The id in the sidecar of `file`. A damaged sidecar is skipped, so that it does not hide the ids
-/// of all other files. A passing error is returned, because that sidecar may hold the id.
+/// of all other files. A transient error is returned, because that sidecar may hold the id.
 async fn id_of(source: &impl Source, file: &str) -> Result<Option<StableId>> {
     match retrying(|| false, || with_downloads(|| source.sidecar(file))).await {
         Ok(sidecar) => Ok(sidecar.and_then(|sidecar| sidecar.id)),
-        Err(error) if error.is_passing() => Err(error),
+        Err(error) if error.is_transient() => Err(error),
         Err(error) => {
             log::warn!("{error}");
             Ok(None)

@@ -47,7 +47,7 @@ use crate::platform::recipient::Recipient;
 ///
 /// Paths are normalised and relative, with `/` between segments, and never hold `..`. The methods
 /// run on the load workers: short blocking reads are fine there, long waits should be awaited.
-/// A call that fails with a [passing](Error::passing) error is made again, so a source needs no
+/// A call that fails with a [transient](Error::transient) error is made again, so a source needs no
 /// retries of its own.
 pub trait Source: Send + Sync + 'static {
     /// The whole of one file.

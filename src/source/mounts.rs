@@ -24,6 +24,7 @@ use crate::base::{
     path::AssetPath,
     stable_id::StableId,
 };
+use crate::platform::blocking::with_downloads;
 
 /// A mounted [`Source`] of any type, with retries and a limit on its open reads.
 trait AnyMount: Send + Sync {
@@ -33,6 +34,9 @@ trait AnyMount: Send + Sync {
     fn local_folder(&self) -> Option<&Path>;
     fn refresh(&self);
     fn sidecar(&self, file: &str) -> Result<Option<Sidecar>>;
+    /// The same, without blocking on a server.
+    fn fetch_sidecar<'a>(&'a self, file: &'a str) -> BoxFuture<'a, Result<Option<Sidecar>>>;
+    fn is_server(&self) -> bool;
     /// With `scan`, a source that has no index of ids gets its sidecars searched.
     fn locate(&self, id: StableId, scan: bool) -> BoxFuture<'_, Result<Option<String>>>;
     #[cfg(feature = "pack")]
@@ -77,7 +81,7 @@ impl<S: Source> AnyMount for Mount<S> {
             }
             let list = || async {
                 match self.list("").await {
-                    Err(error) if error.is_passing() || error.kind() == ErrorKind::Cancelled => {
+                    Err(error) if error.is_transient() || error.kind() == ErrorKind::Cancelled => {
                         Err(error)
                     }
                     files => Ok(Spellings::of(files.iter().flatten().map(String::as_str))),
@@ -102,6 +106,21 @@ impl<S: Source> AnyMount for Mount<S> {
 
     fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
         self.source.sidecar(file)
+    }
+
+    fn fetch_sidecar<'a>(&'a self, file: &'a str) -> BoxFuture<'a, Result<Option<Sidecar>>> {
+        #[cfg(feature = "http")]
+        if let Some(server) = <dyn std::any::Any>::downcast_ref::<super::HttpSource>(&self.source) {
+            return Box::pin(server.fetch_sidecar(file));
+        }
+        Box::pin(with_downloads(|| self.source.sidecar(file)))
+    }
+
+    fn is_server(&self) -> bool {
+        #[cfg(feature = "http")]
+        return <dyn std::any::Any>::is::<super::HttpSource>(&self.source);
+        #[cfg(not(feature = "http"))]
+        false
     }
 
     fn locate(&self, id: StableId, scan: bool) -> BoxFuture<'_, Result<Option<String>>> {
@@ -238,6 +257,23 @@ impl Mounts {
     pub fn sidecar(&self, file: &AssetPath) -> Result<Option<Sidecar>> {
         let Ok(stack) = self.stack_for(file) else { return Ok(None) };
         stack.iter().find_map(|layer| layer.sidecar(file.file()).transpose()).transpose()
+    }
+
+    /// Like [`sidecar`](Self::sidecar), without blocking on a server.
+    pub async fn fetch_sidecar(&self, file: &AssetPath) -> Result<Option<Sidecar>> {
+        let Ok(stack) = self.stack_for(file) else { return Ok(None) };
+        for layer in stack.iter() {
+            if let Some(sidecar) = layer.fetch_sidecar(file.file()).await? {
+                return Ok(Some(sidecar));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether any layer that may have this file is an `HttpSource`.
+    pub fn has_server_for(&self, file: &AssetPath) -> bool {
+        cfg!(feature = "http")
+            && self.stack_for(file).is_ok_and(|stack| stack.iter().any(|layer| layer.is_server()))
     }
 
     /// The file with this id. Within one source name the newest layer wins; under two names it is

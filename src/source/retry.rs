@@ -1,4 +1,4 @@
-//! Asking a source again after a passing error. No source does this by itself.
+//! Asking a source again after a transient error. No source does this by itself.
 
 use std::time::Duration;
 
@@ -82,12 +82,12 @@ mod tests {
 
     #[test]
     fn the_pause_doubles_up_to_its_bound_and_the_last_error_is_final() {
-        let error = Error::passing("busy").with_retries(4, Duration::from_secs(5));
+        let error = Error::transient("busy").with_retries(4, Duration::from_secs(5));
         let mut tries = Tries::default();
         let pauses = [(); 4].map(|()| tries.pause_after(error.clone()).unwrap().as_secs());
         assert_eq!(pauses, [5, 10, 20, 30]);
         let last = tries.pause_after(error).unwrap_err();
-        assert_eq!((last.to_string().as_str(), last.is_passing()), ("busy (5 tries)", true));
+        assert_eq!((last.to_string().as_str(), last.is_transient()), ("busy (5 tries)", true));
         assert_eq!(Tries::default().pause_after(last.clone()), Err(last));
     }
 }

@@ -8,7 +8,7 @@ use crate::animation::{
     events::{EventLog, sort_by_time},
     graph_run::{GraphRun, Stop},
     in_step::set_weights_and_rates,
-    layer::{Layer, ReferencePose},
+    layer::{AnimationLayer, ReferencePose},
     player::{ClipPlayer, Step},
     root_motion::{Motion, motion_over},
     root_path::RootJoint,
@@ -67,7 +67,8 @@ impl<'a> Frame<'a> {
         }
         self.check_parameters(base, character);
         let is_new_model = resolve::resolve_names(character, prefab, graph_is_settled);
-        let root = character.root.as_ref().and_then(|root| *root.as_ref().ok()?);
+        let root = character.root.as_ref().and_then(|root| root.as_ref().ok()?.clone());
+        let root = root.as_ref();
         for layer in &mut character.layers {
             if let Some(ReferencePose::Of(clip)) = &mut layer.additive {
                 self.bindings.bind(clip, prefab, root, self.assets);
@@ -159,7 +160,7 @@ impl<'a> Frame<'a> {
         base: &mut ClipPlayer,
         character: &mut Character,
         prefab: &Prefab,
-        root: Option<RootJoint>,
+        root: Option<&RootJoint>,
     ) -> Motion {
         // `elapsed` is summed as the events' offsets are, so that no rounding changes their order.
         let (mut motion, mut elapsed, mut left) = (Motion::default(), 0.0, self.dt);
@@ -201,7 +202,7 @@ impl<'a> Frame<'a> {
         &self,
         player: &mut ClipPlayer,
         prefab: &Prefab,
-        root: Option<RootJoint>,
+        root: Option<&RootJoint>,
         log: &mut EventLog,
     ) {
         for playback in &mut player.playbacks {
@@ -255,7 +256,7 @@ fn unknown_parameter<'a>(
 
 fn players<'a>(
     base: &'a ClipPlayer,
-    layers: &'a [Layer],
+    layers: &'a [AnimationLayer],
 ) -> impl Iterator<Item = &'a ClipPlayer> + Clone {
     iter::once(base).chain(layers.iter().map(|layer| &layer.player))
 }
@@ -269,7 +270,7 @@ fn for_each_player(
     mut visit: impl FnMut(&mut ClipPlayer, &mut EventLog),
 ) {
     visit(base, &mut EventLog { events, layer: None, elapsed });
-    for Layer { part, player, .. } in layers {
+    for AnimationLayer { part, player, .. } in layers {
         visit(player, &mut EventLog { events, layer: Some((&part.name, part.weight())), elapsed });
     }
 }

@@ -58,7 +58,7 @@ impl BindingCache {
         &self,
         playback: &mut Playback,
         prefab: &Prefab,
-        root: Option<RootJoint>,
+        root: Option<&RootJoint>,
         assets: &Assets,
     ) {
         let (model, revision) = &playback.bound_for;
@@ -68,7 +68,7 @@ impl BindingCache {
             && *revision == self.clips_revision;
         if !is_current
             || playback.is_waiting()
-            || playback.binding().is_some_and(|it| it.root != root)
+            || playback.binding().is_some_and(|it| it.root.as_ref() != root)
         {
             self.bind_anew(playback, prefab, root, assets);
         }
@@ -79,7 +79,7 @@ impl BindingCache {
         &self,
         playback: &mut Playback,
         prefab: &Prefab,
-        root: Option<RootJoint>,
+        root: Option<&RootJoint>,
         assets: &Assets,
     ) {
         let state = self.look_up(playback, prefab, root, assets).unwrap_or_else(BindState::Failed);
@@ -97,7 +97,7 @@ impl BindingCache {
         &self,
         playback: &Playback,
         prefab: &Prefab,
-        root: Option<RootJoint>,
+        root: Option<&RootJoint>,
         assets: &Assets,
     ) -> Result<BindState> {
         let id = bind::find_clip(playback.clip(), prefab.clips())?.map(Handle::id);
@@ -107,20 +107,23 @@ impl BindingCache {
             _ => {}
         }
         let mut entries = self.entries.lock();
-        let entry = entries.entry((Arc::as_ptr(&prefab.0).addr(), id, root)).or_insert_with(|| {
-            let mut binding = match id {
-                Some(clip) => bind::bind(prefab, id, &assets[clip], assets),
-                None => bind::bind(prefab, id, &Clip::idle(prefab.nodes()), assets),
-            };
-            if let (Ok(binding), Some(root)) = (&mut binding, root) {
-                take_root_path(binding, root, prefab.0.tree.skeleton());
-            }
-            Entry {
-                prefab: Arc::downgrade(&prefab.0),
-                clip_revision: id.and_then(|clip| assets.revision(clip)),
-                binding: binding.map(Arc::new),
-            }
-        });
+        let entry = entries
+            .entry((Arc::as_ptr(&prefab.0).addr(), id, root.cloned()))
+            .or_insert_with(|| {
+                let mut binding = match id {
+                    Some(clip) => bind::bind(prefab, id, &assets[clip], assets),
+                    None => bind::bind(prefab, id, &Clip::idle(prefab.nodes()), assets),
+                };
+                if let (Ok(binding), Some(root)) = (&mut binding, root) {
+                    let name = id.map_or("", |clip| &assets[clip].name);
+                    take_root_path(binding, name, root, prefab.0.tree.skeleton());
+                }
+                Entry {
+                    prefab: Arc::downgrade(&prefab.0),
+                    clip_revision: id.and_then(|clip| assets.revision(clip)),
+                    binding: binding.map(Arc::new),
+                }
+            });
         entry.binding.clone().map(BindState::Ready)
     }
 }

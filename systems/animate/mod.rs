@@ -20,7 +20,7 @@ use std::{
 use hecs::{Entity, Or, PreparedQuery, World};
 use rustc_hash::FxHashMap;
 
-pub use self::placement::joint_pose;
+pub use self::placement::node_pose;
 use self::{
     advance::Frame, binding_cache::BindingCache, node_views::NodeViews, values::ValueState,
 };

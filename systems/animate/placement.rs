@@ -60,7 +60,7 @@ pub(super) fn locate(world: &World) {
 /// # let (mut world, assets) = (hecs::World::new(), Assets::new("assets"));
 /// # let knight = world.spawn((SGMesh::new("knight.glb"), Animator::playing("Attack")));
 /// systems::animate(&world, &assets, 0.016);
-/// let blade = systems::joint_pose(&world, knight, "sword")?.translation;
+/// let blade = systems::node_pose(&world, knight, "sword")?.translation;
 /// systems::propagate(&world);
 /// # Ok::<(), Error>(())
 /// ```
@@ -69,7 +69,7 @@ pub(super) fn locate(world: &World) {
 ///
 /// [`NotFound`](ErrorKind::NotFound) if the entity has no placed model, if the model has no node
 /// with this name or [path](crate::Prefab::find), or if that node has been despawned.
-pub fn joint_pose(world: &World, placement: Entity, joint: &str) -> Result<Transform64> {
+pub fn node_pose(world: &World, placement: Entity, joint: &str) -> Result<Transform64> {
     let missing = |cause: String| Error::new(ErrorKind::NotFound, cause);
     let pose = if let Ok(instance) = world.get::<&PrefabInstance>(placement) {
         let node = instance.at(instance.record.tree().require(joint)?);

@@ -17,7 +17,7 @@ use crate::base::{
 use crate::platform::simd::{LANES, Lanes};
 use crate::prefab::{Prefab, compile::Compiled, tree::Tree};
 use crate::scene::{
-    character::{IkChain, Mask, RootMotion, unit_weight},
+    character::{IkChain, JointMask, RootMotion, unit_weight},
     saved::animator::Origin,
 };
 
@@ -94,10 +94,10 @@ fn undefined<'a, T>(kind: &str, part: &Part, all: impl Iterator<Item = &'a Part>
 
 fn find_root(motion: Option<&RootMotion>, tree: &Tree) -> Result<Option<RootJoint>> {
     let Some(motion) = motion.filter(|motion| !motion.is_off()) else { return Ok(None) };
-    Ok(Some(RootJoint::new(tree.require(&motion.joint)?, motion.travel, motion.turn)))
+    Ok(Some(RootJoint::new(tree.require(&motion.joint)?, motion)))
 }
 
-fn mask_lanes(mask: &Mask, tree: &Tree) -> Result<Vec<Lanes>> {
+fn mask_lanes(mask: &JointMask, tree: &Tree) -> Result<Vec<Lanes>> {
     let mut ranges = Vec::new();
     for (name, &weight) in &mask.subtrees {
         let slot = tree.require(name)?;

@@ -253,19 +253,23 @@ fn follow_each<'a>(
     views: &Views,
     mut drawn: impl Iterator<Item = (Entity, &'a Transform64)>,
 ) {
-    while let Some(unknown) = follow_known(simd, entities, &mut drawn) {
+    while let Some(unknown) = match entities.tables.has_index() {
+        true => follow_known::<true>(simd, entities, &mut drawn),
+        false => follow_known::<false>(simd, entities, &mut drawn),
+    } {
         entities.read(views, unknown);
     }
 }
 
 /// Writes poses up to the next entity that has not been read, which it returns.
 #[inline(always)]
-fn follow_known<'a>(
+fn follow_known<'a, const HAS_INDEX: bool>(
     simd: impl Simd,
     DrawnEntities { tables, known, frame, .. }: &mut DrawnEntities,
     drawn: &mut impl Iterator<Item = (Entity, &'a Transform64)>,
 ) -> Option<Entity> {
-    let (mut poses, known, frame) = (PoseWriter::new(simd, tables), &known[..], *frame);
+    let (mut poses, known, frame) =
+        (PoseWriter::<_, HAS_INDEX>::new(simd, tables), &known[..], *frame);
     for (entity, pose) in drawn {
         match known.get(entity.id() as usize).filter(|it| it.entity == entity) {
             None => return Some(entity),

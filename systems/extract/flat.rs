@@ -93,13 +93,13 @@ impl<'a> Flat<'a> {
 
 /// Writes the poses of props that have their row, up to the next other placement, which it returns.
 #[inline(always)]
-fn write_props<'a>(
+fn write_props<'a, const HAS_INDEX: bool>(
     simd: impl Simd,
     flats: &FlatRows,
     tables: &mut Tables,
     placements: &mut impl Iterator<Item = Placement<'a>>,
 ) -> Option<Flat<'a>> {
-    let mut poses = PoseWriter::new(simd, tables);
+    let mut poses = PoseWriter::<_, HAS_INDEX>::new(simd, tables);
     for flat in placements.map(Flat::new) {
         match flats.known_as(flat) {
             Some(known) if known.only_row != NO_ROW && flat.instance.pose.is_none() => {
@@ -118,7 +118,10 @@ fn update_each<'a>(
     context: &mut Context,
     mut placements: impl Iterator<Item = Placement<'a>>,
 ) {
-    while let Some(flat) = write_props(simd, flats, context.tables, &mut placements) {
+    while let Some(flat) = match context.tables.has_index() {
+        true => write_props::<true>(simd, flats, context.tables, &mut placements),
+        false => write_props::<false>(simd, flats, context.tables, &mut placements),
+    } {
         flats.update_parts(context, flat);
     }
 }

@@ -94,7 +94,7 @@ impl Tables {
         prefetch(self.translations().get(row).unwrap_or(&[]));
     }
 
-    /// Keeps a translation in `f64`, if the index has started. A move that is too small to change
+    /// Keeps a translation in `f64`. A move that is too small to change
     /// the row, as far from the origin, counts as a change too.
     #[inline(always)]
     pub(super) fn keep_translation(&mut self, transform: u32, translation: &DVec3) {
@@ -104,7 +104,7 @@ impl Tables {
         }
     }
 
-    /// This and the next stay out of the loop that writes poses, which a world with no index runs too.
+    /// This and the next stay out of the loop that writes poses, in which most rows rest.
     #[inline(never)]
     fn note_translation(&mut self, transform: u32, &new: &DVec3) {
         let Some(translations) = &mut self.translations else { return };

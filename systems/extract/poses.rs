@@ -6,8 +6,9 @@ use super::{rows::MatrixRow, steps::Step, table::bits_differ, tables::Tables};
 use crate::base::pose::Transform64;
 use crate::platform::simd::{Portable, Simd};
 
-/// Marks neighbouring rows together, when it moves on from them or is dropped.
-pub(super) struct PoseWriter<'a, S: Simd> {
+/// Marks neighbouring rows together, when it moves on from them or is dropped. `HAS_INDEX` says
+/// whether the spatial index has started, so that a world without one runs none of its code.
+pub(super) struct PoseWriter<'a, S: Simd, const HAS_INDEX: bool> {
     tables: &'a mut Tables,
     simd: S,
     /// Added to the last four numbers of a pose, it subtracts the origin.
@@ -17,7 +18,7 @@ pub(super) struct PoseWriter<'a, S: Simd> {
     word: u32,
 }
 
-impl<'a, S: Simd> PoseWriter<'a, S> {
+impl<'a, S: Simd, const HAS_INDEX: bool> PoseWriter<'a, S, HAS_INDEX> {
     #[inline(always)]
     pub fn new(simd: S, tables: &'a mut Tables) -> Self {
         let origin = tables.origin;
@@ -28,7 +29,7 @@ impl<'a, S: Simd> PoseWriter<'a, S> {
     #[inline(always)]
     pub fn set(&mut self, row: u32, pose: &Transform64) {
         const AXES: u32 = 0b0111;
-        if self.tables.translations.is_some() {
+        if HAS_INDEX {
             self.tables.keep_translation(row, &pose.translation);
         }
         let place = &mut self.tables.transforms.unmarked_mut()[row as usize];
@@ -50,7 +51,7 @@ impl<'a, S: Simd> PoseWriter<'a, S> {
         }
         self.marks |= 1 << (row % 64);
         if columns & AXES != 0 {
-            if self.tables.translations.is_some() {
+            if HAS_INDEX {
                 self.tables.note_step(Step::of_axes(row, old, new));
             }
             self.tables.set_mirroring(row, pose.matrix3.determinant() < 0.0);
@@ -66,7 +67,7 @@ impl<'a, S: Simd> PoseWriter<'a, S> {
     }
 }
 
-impl<S: Simd> Drop for PoseWriter<'_, S> {
+impl<S: Simd, const HAS_INDEX: bool> Drop for PoseWriter<'_, S, HAS_INDEX> {
     #[inline(always)]
     fn drop(&mut self) {
         self.flush();
@@ -76,6 +77,14 @@ impl<S: Simd> Drop for PoseWriter<'_, S> {
 impl Tables {
     #[inline(always)]
     pub(super) fn set_pose(&mut self, row: u32, pose: &Transform64) {
-        PoseWriter::new(Portable, self).set(row, pose);
+        match self.has_index() {
+            true => PoseWriter::<_, true>::new(Portable, self).set(row, pose),
+            false => PoseWriter::<_, false>::new(Portable, self).set(row, pose),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn has_index(&self) -> bool {
+        self.translations.is_some()
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 pub use self::{
     despawn::despawn,
-    reparent::{detach, set_parent, set_socket},
+    reparent::{attach, attach_to_socket, detach},
 };
 use self::{
     index::ChildIndex,

@@ -26,7 +26,7 @@ use crate::systems::{propagate::world_pose::current_pose, state::WorldState};
 /// # let mut world = hecs::World::new();
 /// let ship = world.spawn((Transform64::from_xyz(10.0, 0.0, 0.0),));
 /// let cargo = world.spawn((Transform64::from_xyz(12.0, 0.0, 0.0),));
-/// hierarchy::set_parent(&mut world, cargo, ship)?;
+/// hierarchy::attach(&mut world, cargo, ship)?;
 /// assert_eq!(world.get::<&TransformAttachment>(cargo)?.local().translation.x, 2.0);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -38,7 +38,7 @@ use crate::systems::{propagate::world_pose::current_pose, state::WorldState};
 /// - [`NotFound`](ErrorKind::NotFound) if either entity is gone.
 /// - [`Cycle`](ErrorKind::Cycle) if `parent` is the entity, or hangs from it.
 /// - [`Unsupported`](ErrorKind::Unsupported) if `parent` has a scale of 0, so that no local pose will do.
-pub fn set_parent(world: &mut World, entity: Entity, parent: Entity) -> Result<()> {
+pub fn attach(world: &mut World, entity: Entity, parent: Entity) -> Result<()> {
     let local = keep_pose_under(world, entity, parent, DAffine3::IDENTITY)?;
     with_index(world, |_| ());
     let _ = world.query_one_mut::<&mut TransformAttachment>(entity).map(|attachment| {
@@ -53,14 +53,19 @@ pub fn set_parent(world: &mut World, entity: Entity, parent: Entity) -> Result<(
 }
 
 /// Puts `entity` in a [`Socket`] at a node of `placement`, flat or not, and keeps its pose in the
-/// world: an arrow that sticks, or a cup that is picked up. Unlike [`set_parent`], it finds the node
+/// world: an arrow that sticks, or a cup that is picked up. Unlike [`attach`], it finds the node
 /// again in any model that the placement gets.
 ///
 /// # Errors
 ///
-/// Those of [`set_parent`], and [`NotFound`](ErrorKind::NotFound) if the placement's model is not
+/// Those of [`attach`], and [`NotFound`](ErrorKind::NotFound) if the placement's model is not
 /// placed yet, or has no such node.
-pub fn set_socket(world: &mut World, entity: Entity, placement: Entity, node: &str) -> Result<()> {
+pub fn attach_to_socket(
+    world: &mut World,
+    entity: Entity,
+    placement: Entity,
+    node: &str,
+) -> Result<()> {
     let carrier =
         world.query_one_mut::<(Option<&PrefabInstance>, Option<&FlatInstance>)>(placement);
     let (parent, below_parent) = match carrier.unwrap_or_default() {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::assets::Assets;
 use crate::load::{
     request::{Priority, SkipQueue},
-    state::{Load, LoadStage},
+    state::{Load, LoadPhase},
     steering::{Steering, SteeringGuard},
 };
 
@@ -47,7 +47,7 @@ impl LoadEntities {
         count
     }
 
-    /// Reads the table's loads, and spawns a `Load` and a `LoadStage` for each that has no entity:
+    /// Reads the table's loads, and spawns a `Load` and a `LoadPhase` for each that has no entity:
     /// a new one, or one whose entity was despawned. `count` is the number of load entities.
     pub(super) fn spawn_loads(&mut self, world: &mut World, assets: &Assets, count: usize) {
         let mut present = FxHashSet::default();
@@ -73,7 +73,7 @@ impl LoadEntities {
         world.spawn_batch(entities).for_each(drop);
     }
 
-    /// Reads each load's progress and writes its `LoadStage`. Despawns the entities that have shown
+    /// Reads each load's progress and writes its `LoadPhase`. Despawns the entities that have shown
     /// their load's end for one update. Runs after results are collected.
     pub(super) fn advance_loads(&mut self, world: &mut World) {
         if self.count == 0 {
@@ -81,7 +81,7 @@ impl LoadEntities {
         }
         let mut finished = Vec::new();
         let mut without_stage = Vec::new();
-        type Advanced<'a> = (Entity, &'a mut Load, Option<&'a mut LoadStage>);
+        type Advanced<'a> = (Entity, &'a mut Load, Option<&'a mut LoadPhase>);
         for (entity, load, component) in world.query_mut::<Advanced>() {
             if load.end_was_shown {
                 finished.push(entity);
@@ -92,7 +92,7 @@ impl LoadEntities {
                 Some(component) => *component = stage,
                 None => without_stage.push((entity, stage)),
             }
-            if stage == LoadStage::Ended {
+            if stage == LoadPhase::Ended {
                 load.end_was_shown = true;
                 // The asset's next load has an entity of its own.
                 load.steering = None;

@@ -15,7 +15,7 @@ use crate::assets::Assets;
 /// Reads the [`Priority`](crate::Priority) and [`SkipQueue`](crate::SkipQueue) of requests and
 /// loads, and the [`Scope`](crate::Scope) of requests. Writes each
 /// [`AssetRequest`](crate::AssetRequest), [`Load`](crate::Load) and
-/// [`LoadStage`](crate::LoadStage), and spawns and despawns the entities of loads.
+/// [`LoadPhase`](crate::LoadPhase), and spawns and despawns the entities of loads.
 pub fn load(world: &mut World, assets: &mut Assets) {
     let state = WorldState::of(world);
     let entities = &mut *state.load.lock();

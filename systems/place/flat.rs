@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hecs::{Entity, With, Without, World};
+use hecs::{Entity, Satisfies, With, Without, World};
 
 use super::overrides::{
     choose_hidden, choose_materials, choose_shown, count_loaded, report_errors,
@@ -13,18 +13,25 @@ use crate::prefab::{
     instance::{
         PrefabInstance,
         change_log::{ChangeLog, Event},
+        changes::read::PendingNodes,
         flat::{FlatDraws, FlatInstance, FlatOverrides},
     },
 };
 
 /// Moves each flat placement on to its model's newest version.
 pub(super) fn follow_reloads(world: &mut World, assets: &Assets, log: &ChangeLog) {
-    let mut need_nodes = Vec::new();
-    type Placement<'a> = (Entity, &'a Placed, &'a mut FlatInstance, Option<&'a mut AnimationClips>);
-    for (entity, placed, instance, clips) in world.query_mut::<Placement>() {
+    let (mut need_nodes, mut held_poses) = (Vec::new(), Vec::new());
+    type Parts<'a> = (&'a Placed, &'a mut FlatInstance, Option<&'a mut AnimationClips>);
+    for (entity, (placed, instance, clips), is_animated) in
+        world.query_mut::<(Entity, Parts, Satisfies<&Animator>)>()
+    {
         let Some(new) = assets.get(placed.prefab()).filter(|new| !new.is(&instance.prefab)) else {
             continue;
         };
+        if !is_animated {
+            held_poses
+                .extend(Some(instance.held_pose()).filter(|it| !it.is_empty()).zip(Some(entity)));
+        }
         *instance = FlatInstance::new(new.clone());
         log.post(entity, Event::Placed);
         if let Some(clips) = clips {
@@ -36,6 +43,9 @@ pub(super) fn follow_reloads(world: &mut World, assets: &Assets, log: &ChangeLog
     }
     for entity in need_nodes {
         let _ = world.remove_one::<FlatInstance>(entity);
+    }
+    for (pose, entity) in held_poses {
+        let _ = world.insert_one(entity, PendingNodes(pose));
     }
 }
 
@@ -79,14 +89,5 @@ pub(super) fn apply_overrides(world: &mut World, assets: &Assets) {
     for (entity, applied, errors) in due {
         let _ = world.insert_one(entity, applied);
         report_errors(world, entity, errors);
-    }
-}
-
-/// A flat placement has no nodes to keep a pose in, so it is at rest when nothing animates it.
-pub(super) fn rest_unanimated(world: &mut World) {
-    for instance in world.query_mut::<Without<&mut FlatInstance, &Animator>>() {
-        if instance.pose.is_some() {
-            instance.pose = None;
-        }
     }
 }

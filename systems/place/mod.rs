@@ -2,6 +2,7 @@
 
 mod build;
 mod flat;
+mod kept_nodes;
 pub(super) mod models;
 mod overrides;
 mod pass;
@@ -51,7 +52,6 @@ pub fn place(world: &mut World, assets: &mut Assets) {
     overrides::apply_overrides(world, assets);
     flat::apply_overrides(world, assets);
     show_and_hide(world, assets);
-    flat::rest_unanimated(world);
     add_missing_poses(world);
     if preloads::advance_preloaders(world, assets) {
         start_loads(world, assets);

@@ -6,6 +6,7 @@ use hecs::{Bundle, Entity, With, Without, World};
 
 use super::{
     flat,
+    kept_nodes::{KeepsNodes, keep_changed_nodes},
     pass::Pass,
     removal::{Backlog, rebuild_moved_instances},
     replace::{SlotMatches, replace},
@@ -24,7 +25,7 @@ use crate::systems::{node_edits::take_in_edits, state::WorldState};
 
 #[derive(Default)]
 pub(in crate::systems) struct PlaceState {
-    budget: Option<usize>,
+    pub budget: Option<usize>,
     /// The revision of the prefab store when placements were last compared with it.
     prefabs_seen: u64,
     pass: Pass,
@@ -34,7 +35,7 @@ pub(in crate::systems) struct PlaceState {
 /// Limits the nodes that one [`place`](crate::systems::place) spawns and despawns in this world together.
 /// Placements wait their turn, the highest [`Priority`](crate::Priority) first, and come and go whole; so one that is
 /// larger than the budget has a frame to itself. With `None`, the default, nothing waits.
-/// `world.clear()` resets it.
+/// `world.clear()` resets it, and [`clear`](crate::systems::clear) keeps it.
 pub fn set_placement_budget(world: &mut World, nodes: Option<usize>) {
     WorldState::of(world).place.lock().budget = nodes;
 }
@@ -82,6 +83,7 @@ pub(super) fn place_models(world: &mut World, writer: &mut StateWriter, spent: &
         flat::follow_reloads(world, assets, log);
     }
     forget_removed(world);
+    keep_changed_nodes(world, writer);
     let (pass, budget) = (&mut state.pass, state.budget.unwrap_or(usize::MAX));
     pass.begin(world);
     pass.find_swaps(world, assets, log, &unchecked);
@@ -128,6 +130,7 @@ fn forget_removed(world: &mut World) {
             let _ = world.remove_one::<PrefabInstance>(entity);
             let _ = world.remove_one::<FlatInstance>(entity);
             let _ = world.remove_one::<AnimationClips>(entity);
+            let _ = world.remove_one::<KeepsNodes>(entity);
         }
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     build::{Build, Candidate},
+    kept_nodes::WantsFlat,
     queue::{Queue, Queued},
     replace::SlotMatches,
     waiting::{Requested, clear_request, wait_for_model},
@@ -56,7 +57,7 @@ type PlacementQuery<'a> = (
     &'a SGMesh,
     Option<&'a Priority>,
     Satisfies<&'a Transform64>,
-    (Satisfies<&'a NodeMark>, Satisfies<Or<Waits<'a>, Instance<'a>>>, Satisfies<&'a Flat>),
+    (Satisfies<&'a NodeMark>, Satisfies<Or<Waits<'a>, Instance<'a>>>, Satisfies<WantsFlat<'a>>),
 );
 
 impl Pass {
@@ -89,7 +90,7 @@ impl Pass {
         unchecked: &[Entity],
     ) {
         type IsFlat<'a> = (&'a FlatInstance, &'a Flat);
-        type Settled<'a> = Or<Without<&'a PrefabInstance, &'a Flat>, IsFlat<'a>>;
+        type Settled<'a> = Or<Without<&'a PrefabInstance, WantsFlat<'a>>, IsFlat<'a>>;
         type Idle<'a> =
             Without<With<(Entity, &'a SGMesh, &'a Placed), Settled<'a>>, Or<Waits<'a>, &'a Queued>>;
         let mut changed = Vec::new();
@@ -273,7 +274,7 @@ impl Pass {
             };
             let old = world.get::<&PrefabInstance>(entity).map(|old| old.prefab().entity_count());
             let is_flat =
-                |model: &Prefab| world.satisfies::<&Flat>(entity) && model.0.can_be_flat();
+                |model: &Prefab| world.satisfies::<WantsFlat>(entity) && model.0.can_be_flat();
             let model = model.map(|model| &assets[&model]);
             let cost = old.unwrap_or(0)
                 + model.map_or(0, |it| if is_flat(it) { 1 } else { it.entity_count() });

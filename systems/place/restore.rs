@@ -3,6 +3,7 @@
 use hecs::{Entity, With, World};
 
 use super::{
+    kept_nodes::WantsFlat,
     overrides::{apply_overrides, has_all_materials},
     write_state::{StateWriter, report, resolve},
 };
@@ -17,6 +18,7 @@ use crate::prefab::{
             baseline::has_wanted_model,
             read::{PendingChanges, PendingNodes},
         },
+        flat::FlatInstance,
     },
 };
 use crate::save::from_file::FromFile;
@@ -75,6 +77,10 @@ pub(super) fn restore(world: &mut World, writer: &mut StateWriter) {
 fn restore_nodes(world: &mut World, writer: &mut StateWriter) -> bool {
     let waiting = world.query_mut::<With<Entity, &PendingNodes>>().into_iter().collect::<Vec<_>>();
     let mut due: Vec<_> = waiting.into_iter().filter(|&it| has_wanted_model(world, it)).collect();
+    // A flat placement must get its nodes first.
+    for flat in due.extract_if(.., |it| world.satisfies::<&FlatInstance>(*it)) {
+        writer.changed_a_model |= world.satisfies::<WantsFlat>(flat);
+    }
     if due.is_empty() {
         return false;
     }

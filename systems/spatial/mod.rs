@@ -28,7 +28,7 @@ use crate::base::bounds::Aabb;
 /// A row of [`Tables::meshes`](crate::render::Tables::meshes), and what it belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Found {
+pub struct MeshRef {
     /// Its index in the table, which holds until the next extract stage.
     pub row: usize,
     /// The entity that draws it. For a flat placement, that is the placement.
@@ -39,7 +39,7 @@ pub struct Found {
     pub node: Option<usize>,
 }
 
-impl Found {
+impl MeshRef {
     fn new(world: &World, tables: &Tables, row: u32) -> Self {
         let entity = tables.entity(row as usize).unwrap_or(Entity::DANGLING);
         let (placement, node) =

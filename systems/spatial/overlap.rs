@@ -4,7 +4,7 @@ use glam::{DAffine3, DVec3};
 use hecs::World;
 
 use super::{
-    Found,
+    MeshRef,
     index::{SpatialIndex, remeasure},
     surface::{Surface, dropped_copy},
     with_index,
@@ -121,7 +121,7 @@ impl Form {
 /// # Errors
 /// [`Unsupported`](crate::ErrorKind::Unsupported) if the region holds only a part of the bounds of a
 /// mesh whose [CPU copy was dropped](Assets::drop_cpu_copy).
-pub fn overlapping(world: &World, assets: &Assets, region: &Region) -> Result<Vec<Found>> {
+pub fn overlapping(world: &World, assets: &Assets, region: &Region) -> Result<Vec<MeshRef>> {
     with_index(world, assets, |index, tables| {
         let mut found = Vec::new();
         for (row, is_inside) in region.rows_in(index, tables) {
@@ -131,7 +131,7 @@ pub fn overlapping(world: &World, assets: &Assets, region: &Region) -> Result<Ve
                 let surface = index.posed.surface(&mut index.shapes, tables, assets, row);
                 region.touches(&surface.ok_or_else(|| dropped_copy(tables, assets, row))?)
             };
-            found.extend(touches.then(|| Found::new(world, tables, row)));
+            found.extend(touches.then(|| MeshRef::new(world, tables, row)));
         }
         Ok(found)
     })
@@ -139,12 +139,12 @@ pub fn overlapping(world: &World, assets: &Assets, region: &Region) -> Result<Ve
 
 /// Like [`overlapping`], for the rows whose [`bounds`](crate::spatial::bounds) reach into `region`.
 /// It reads no triangles.
-pub fn overlapping_bounds(world: &World, assets: &Assets, region: &Region) -> Vec<Found> {
+pub fn overlapping_bounds(world: &World, assets: &Assets, region: &Region) -> Vec<MeshRef> {
     with_index(world, assets, |index, tables| {
         region
             .rows_in(index, tables)
             .into_iter()
-            .map(|(row, _)| Found::new(world, tables, row))
+            .map(|(row, _)| MeshRef::new(world, tables, row))
             .collect()
     })
 }

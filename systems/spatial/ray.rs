@@ -4,7 +4,7 @@ use glam::{Affine3A, DAffine3, DMat3, DVec3, Vec2, Vec3};
 use hecs::{Entity, World};
 
 use super::{
-    Found,
+    MeshRef,
     box_tree::RayProbe,
     index::{SpatialIndex, remeasure},
     surface::{Surface, dropped_copy},
@@ -68,13 +68,13 @@ impl Ray {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
-    /// As [`Found::row`].
+    /// As [`MeshRef::row`].
     pub row: usize,
-    /// As [`Found::entity`].
+    /// As [`MeshRef::entity`].
     pub entity: Entity,
-    /// As [`Found::placement`].
+    /// As [`MeshRef::placement`].
     pub placement: Option<Entity>,
-    /// As [`Found::node`].
+    /// As [`MeshRef::node`].
     pub node: Option<usize>,
     /// Its index among the geometry's [`triangles`](crate::scene::Geometry::triangles).
     pub triangle: usize,
@@ -131,10 +131,10 @@ pub fn cast_ray_where(
     world: &World,
     assets: &Assets,
     ray: &Ray,
-    mut accept: impl FnMut(&Found) -> bool,
+    mut accept: impl FnMut(&MeshRef) -> bool,
 ) -> Result<Option<Hit>> {
     with_index(world, assets, |index, tables| {
-        cast(index, tables, world, assets, ray, |row| accept(&Found::new(world, tables, row)))
+        cast(index, tables, world, assets, ray, |row| accept(&MeshRef::new(world, tables, row)))
     })
 }
 
@@ -196,7 +196,7 @@ fn cast(
     if let Some((_, row)) = untested.filter(|&(distance, _)| distance <= search.limit) {
         return Err(dropped_copy(tables, assets, row));
     }
-    let found = |nearest: Nearest| (nearest, Found::new(world, tables, nearest.row));
+    let found = |nearest: Nearest| (nearest, MeshRef::new(world, tables, nearest.row));
     Ok(search.nearest.map(found).map(|(it, found)| search.describe(&it, found, tables, assets)))
 }
 
@@ -231,7 +231,7 @@ impl Search {
         });
     }
 
-    fn describe(&self, nearest: &Nearest, found: Found, tables: &Tables, assets: &Assets) -> Hit {
+    fn describe(&self, nearest: &Nearest, found: MeshRef, tables: &Tables, assets: &Assets) -> Hit {
         let Nearest { row, triangle, crossing, corners: [a, b, c] } = *nearest;
         let (mesh, geometry) = (&tables.meshes[row as usize], &assets[tables.shaded(row).geometry]);
         let to_world = self.to_ray.transpose();
@@ -251,7 +251,7 @@ impl Search {
             Some((to_world_normal * normal.as_dvec3()).normalize_or_zero() * share)
         });
         let normal: Option<DVec3> = normals.sum();
-        let Found { row, entity, placement, node } = found;
+        let MeshRef { row, entity, placement, node } = found;
         Hit {
             row,
             entity,

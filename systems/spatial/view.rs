@@ -67,9 +67,10 @@ impl View {
     /// The view of a [`Camera`] at `pose`, onto a target of `size` pixels.
     pub fn from_camera(camera: &Camera, pose: &Transform64, size: [u32; 2]) -> Self {
         let (near, far) = (f64::from(camera.near), camera.far.map_or(f64::INFINITY, f64::from));
-        let rows = match camera.projection {
+        let viewport = f64::from(size[0]) / f64::from(size[1]);
+        let rows = match camera.projection_for(viewport as f32) {
             Projection::Perspective { fov_y, aspect } => {
-                let aspect = aspect.map_or(f64::from(size[0]) / f64::from(size[1]), f64::from);
+                let aspect = aspect.map_or(viewport, f64::from);
                 let spread = (0.5 * f64::from(fov_y)).tan();
                 // A near plane through the eye would give all points one depth.
                 let near = near.max(1e-9);

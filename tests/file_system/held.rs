@@ -40,7 +40,7 @@ fn a_file_that_stays_held_gives_a_clear_error_and_is_left_whole() {
     assert!(error.contains("a.txt: another program has it open"), "{error}");
     let error = fetch::<String>(&mut disk.assets(""), "a.txt").unwrap_err();
     assert!(error.to_string().starts_with("a.txt: another program has it open"), "{error}");
-    assert!(error.is_passing());
+    assert!(error.is_transient());
     drop(held);
     assert_eq!(disk.read("a.txt"), b"old");
     assert_eq!(disk.names_in(""), ["a.txt"]);

@@ -181,8 +181,8 @@ fn a_new_parent_keeps_the_world_pose_under_uneven_scale() {
     let crane = game.world.spawn((turned,));
     // A move that no update has seen yet.
     game.move_to(cart, 5.0);
-    hierarchy::set_parent(&mut game.world, sword, crane).unwrap();
-    hierarchy::set_parent(&mut game.world, arm, blade).unwrap();
+    hierarchy::attach(&mut game.world, sword, crane).unwrap();
+    hierarchy::attach(&mut game.world, arm, blade).unwrap();
     game.move_to(cart, -8.0);
     game.update();
     let at = |x| DAffine3::from_translation(dvec3(x, 5.0, 0.0));
@@ -206,10 +206,10 @@ fn a_socket_is_entered_and_left_in_place_on_a_flat_placement_too() {
             game.world.insert_one(robot, Flat).unwrap();
         }
         let cup = game.world.spawn((Transform64::from_xyz(112.0, 0.0, 1.0),));
-        let early = hierarchy::set_socket(&mut game.world, cup, robot, "hand");
+        let early = hierarchy::attach_to_socket(&mut game.world, cup, robot, "hand");
         assert_eq!(early.unwrap_err().kind(), ErrorKind::NotFound);
         game.settle();
-        hierarchy::set_socket(&mut game.world, cup, robot, "hand").unwrap();
+        hierarchy::attach_to_socket(&mut game.world, cup, robot, "hand").unwrap();
         assert_eq!(
             game.world.get::<&Socket>(cup).unwrap().local,
             LocalPose::from_xyz(1.0, 0.0, 1.0)
@@ -228,12 +228,12 @@ fn an_impossible_parent_is_refused_and_changes_nothing() {
     let point = game.world.spawn((Transform64::from_trs([0.0; 3], DQuat::IDENTITY, [0.0; 3]),));
     let blade = game.node(sword, "blade");
     let mut refusal =
-        |entity, parent| hierarchy::set_parent(&mut game.world, entity, parent).unwrap_err().kind();
+        |entity, parent| hierarchy::attach(&mut game.world, entity, parent).unwrap_err().kind();
     assert_eq!(refusal(cart, blade), ErrorKind::Cycle);
     assert_eq!(refusal(sword, sword), ErrorKind::Cycle);
     assert_eq!(refusal(sword, point), ErrorKind::Unsupported);
     assert_eq!(refusal(sword, Entity::DANGLING), ErrorKind::NotFound);
-    let error = hierarchy::set_socket(&mut game.world, sword, seat, "hands").unwrap_err();
+    let error = hierarchy::attach_to_socket(&mut game.world, sword, seat, "hands").unwrap_err();
     assert!(error.to_string().contains("\"hand\""), "{error}");
     assert_eq!(*game.world.get::<&Socket>(sword).unwrap(), Socket::new(seat, "hand"));
 }

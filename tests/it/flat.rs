@@ -159,3 +159,81 @@ fn a_preloader_sees_a_flat_placement_arrive() {
     picture(&mut game, 0.0);
     assert!(game.world.get::<&Preloader>(screen).unwrap().report().unwrap().succeeded());
 }
+
+/// A new game that has loaded a save of this one.
+fn saved_and_loaded(game: &Game) -> Game {
+    let bytes = SavedScene::capture(&game.world, &game.assets).unwrap().to_bytes().unwrap();
+    let (mut next, _) = start();
+    SavedScene::from_bytes(bytes).unwrap().spawn(&mut next.world, &next.assets);
+    next
+}
+
+#[test]
+fn a_placement_whose_nodes_were_changed_keeps_them() {
+    let changes: [fn(&mut Game, Entity); 3] = [
+        |game, node| game.world.despawn(node).unwrap(),
+        |game, node| game.world.insert_one(node, Visibility::Hidden).unwrap(),
+        |game, node| {
+            let mut attachment = game.world.get::<&mut TransformAttachment>(node).unwrap();
+            attachment.local_mut().translation.z = 3.0;
+        },
+    ];
+    for change in changes {
+        let (mut game, _) = start();
+        let figure = game.spawn_model("figure.model", 8.0);
+        let untouched = picture(&mut game, 0.0);
+        let face = game.node(figure, "face");
+        change(&mut game, face);
+        game.world.insert_one(figure, Flat).unwrap();
+        let changed = picture(&mut game, 0.0);
+        assert_eq!(game.count::<FlatInstance>(), 0);
+        let mut next = saved_and_loaded(&game);
+        assert_eq!((picture(&mut next, 0.0), next.count::<FlatInstance>()), (changed, 0));
+
+        // Placing the model anew drops the changes.
+        let mesh = game.world.remove_one::<SGMesh>(figure).unwrap();
+        game.update();
+        game.world.insert_one(figure, mesh).unwrap();
+        assert_eq!((picture(&mut game, 0.0), game.count::<FlatInstance>()), (untouched, 1));
+    }
+}
+
+#[test]
+fn without_its_animator_it_keeps_its_pose_through_a_save_a_reload_and_getting_its_nodes() {
+    type Step = fn(Game, &Shelf, Entity) -> Game;
+    let steps: [Step; 4] = [
+        |game, _, _| game,
+        |game, _, _| saved_and_loaded(&game),
+        |game, shelf, _| {
+            shelf.save(&game, "figure.model", figure(2.0));
+            game
+        },
+        |mut game, _, figure| game.world.remove_one::<Flat>(figure).map(|_| game).unwrap(),
+    ];
+    for (index, step) in steps.into_iter().enumerate() {
+        let (mut game, shelf) = start();
+        let figure = cast(&mut game, true);
+        let posed = picture(&mut game, 0.5);
+        game.world.remove_one::<Animator>(figure).unwrap();
+        game.update();
+        assert_eq!(game.count::<Name>(), 0);
+        assert_eq!(picture(&mut step(game, &shelf, figure), 0.25), posed, "step {index}");
+    }
+}
+
+#[test]
+fn its_lights_and_the_components_from_rules_are_listed_with_their_poses() {
+    #[derive(Clone)]
+    struct Eyes(u32);
+
+    let mut model = figure(2.0);
+    model.nodes.last_mut().unwrap().light = Some(Light::new(LightKind::Point));
+    let (mut game, _) = Game::with_models([("figure.model", model), ("sword.model", figure(1.0))]);
+    game.assets.add_node_rule(|node| (node.name == "face").then_some(Eyes(2)));
+    let figure = cast(&mut game, true);
+    picture(&mut game, 0.5);
+    let flat = game.world.get::<&FlatInstance>(figure).unwrap();
+    let lights = flat.components::<Light>().map(|(_, pose, _)| pose.translation.to_array());
+    assert_eq!(Vec::from_iter(lights), [[0.5, 2.0, 0.0]]);
+    assert_eq!(Vec::from_iter(flat.components::<Eyes>().map(|it| it.2.0)), [2]);
+}

@@ -218,7 +218,7 @@ impl Mirror {
             }
             (12, Some(entity), Some(parent)) if self.bodies[&entity].node.is_none() => {
                 self.check();
-                let result = hierarchy::set_parent(&mut self.game.world, entity, parent);
+                let result = hierarchy::attach(&mut self.game.world, entity, parent);
                 assert_eq!(result.is_err(), self.is_above(entity, parent));
                 if result.is_ok() {
                     let local = self.world_pose(parent).inverse() * self.world_pose(entity);

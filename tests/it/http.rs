@@ -77,7 +77,7 @@ fn progress_counts_the_bytes_that_have_arrived() {
 }
 
 #[test]
-fn only_passing_faults_are_tried_again_and_only_so_often() {
+fn only_transient_faults_are_tried_again_and_only_so_often() {
     let server = Server::start(|call| match (call.target, call.earlier) {
         ("/busy", 0) => call.answer("429 Too Many Requests\r\nRetry-After: 0", ""),
         ("/busy", 1) | ("/down", _) => call.answer("503 Service Unavailable", ""),
@@ -342,4 +342,40 @@ fn a_connection_is_used_again_until_the_server_closes_it() {
         ["a", "b", "c"].map(|path| fetch(&mut game, path).unwrap()),
         ["open", "kept", "open"]
     );
+}
+
+/// Serves a model whose sidecar adds an event, or else is answered with `other`.
+fn events_with_sidecar(other: Option<(&'static str, &'static str)>) -> Result<usize> {
+    let server = Server::start(move |call| match (call.target, other) {
+        ("/a.gltf", _) => call.answer("200 OK", files::gltf("a.bin", "a.png")),
+        ("/a.bin", _) => call.answer("200 OK", files::buffer(1.0)),
+        ("/a.png", _) => call.answer("200 OK", files::png([9; 4])),
+        ("/a.gltf.hecs", None) => {
+            let settings = scene::ModelSettings::default()
+                .with_event("rest", scene::ClipEvent::new("hit", 0.0));
+            let sidecar = serde_json::json!({
+                "format": "hecs-assets/sidecar", "version": 1, "settings": { "model": settings },
+            });
+            call.answer("200 OK", sidecar.to_string())
+        }
+        (_, Some((status, body))) => call.answer(status, body),
+        _ => call.answer("404 Not Found", ""),
+    });
+    let mut game = game(source(&server.url));
+    let model = game.assets.load::<SceneBundle>("a.gltf");
+    game.assets.block_on(&model)?;
+    assert_eq!(server.targets().iter().filter(|it| *it == "/a.gltf.hecs").count(), 1);
+    Ok(game.assets[&model].clips[0].events.len())
+}
+
+#[test]
+fn a_loose_file_has_its_sidecar_as_on_disk() {
+    assert_eq!(events_with_sidecar(None), Ok(1));
+    for missing in [("404 Not Found", ""), ("403 Forbidden", ""), ("200 OK", "<html>")] {
+        assert_eq!(events_with_sidecar(Some(missing)), Ok(0), "{missing:?}");
+    }
+    for broken in [("503 Busy", ""), ("200 OK", r#"{"format": "hecs-assets/sidecar", "ver"#)] {
+        let error = events_with_sidecar(Some(broken)).unwrap_err().to_string();
+        assert!(error.contains(".hecs"), "{error}");
+    }
 }

@@ -33,7 +33,7 @@ fn number(word: &str) -> Result<usize> {
 }
 
 fn fan(triangles: usize, scene: &SceneBuilder) -> Result<Arc<Geometry>> {
-    scene.reserve(triangles, size_of::<[[f32; 3]; 3]>())?;
+    scene.count_bytes(triangles, size_of::<[[f32; 3]; 3]>())?;
     let triangle = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
     Ok(Arc::new(Geometry::new(Topology::Triangles, triangle.repeat(triangles))))
 }
@@ -49,7 +49,7 @@ fn add_metal(scene: &mut SceneBuilder, name: &str, maps: [&str; 2]) -> Result<()
         maps.map(|file| ChannelSource::new(scene.textures.find(file, TextureRole::Data), 0));
     gloss.inverted = true;
     let slot = TextureSlot::MetallicRoughness;
-    let packed = scene.textures.pack(slot, [None, Some(gloss), Some(metal), None]);
+    let packed = scene.textures.combine_channels(slot, [None, Some(gloss), Some(metal), None]);
     let mut material = named(name);
     material.textures.extend(packed.map(|texture| TextureBinding::new(slot, texture)));
     let index = scene.add_material(name.into(), material)?;
@@ -70,7 +70,7 @@ impl Loader for YardLoader {
         let bytes = context.bytes().await?;
         let text = bytes.text()?;
         let mut scene = SceneBuilder::new(context);
-        let mut project = Project::new(context, &self.0, context.path().join(""));
+        let mut project = ProjectFiles::new(context, &self.0, context.path().join(""));
         let mut shapes = HashMap::new();
         for (line_index, line) in text.lines().enumerate() {
             match line.split_whitespace().collect::<Vec<_>>()[..] {

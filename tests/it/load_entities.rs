@@ -3,7 +3,7 @@
 use std::future::pending;
 
 use hecs_assets::{
-    LoadStage::*,
+    LoadPhase::*,
     hecs::{Entity, World},
     *,
 };
@@ -53,8 +53,8 @@ fn priority_of(world: &World, path: &str) -> i32 {
 }
 
 #[track_caller]
-fn assert_stages(world: &World, expected: &[(&str, LoadStage)]) {
-    let mut loads = world.query::<(&Load, &LoadStage)>();
+fn assert_stages(world: &World, expected: &[(&str, LoadPhase)]) {
+    let mut loads = world.query::<(&Load, &LoadPhase)>();
     let mut stages: Vec<_> = loads.iter().map(|(load, at)| (load.path().as_str(), *at)).collect();
     stages.sort_by_key(|(path, _)| *path);
     assert_eq!(stages, expected);
@@ -129,7 +129,7 @@ fn a_load_whose_entity_is_despawned_gets_another_without_its_steering() {
     assert_stages(&game.world, &all);
 
     game.world.remove_one::<Load>(entity_of(&game.world, "a")).unwrap();
-    game.world.remove_one::<LoadStage>(entity_of(&game.world, "busy")).unwrap();
+    game.world.remove_one::<LoadPhase>(entity_of(&game.world, "busy")).unwrap();
     game.update();
     assert_stages(&game.world, &all);
 
@@ -185,7 +185,7 @@ fn a_load_goes_through_its_stages_and_ends_after_its_dependencies() {
     game.update();
     let entity = entity_of(&game.world, "a.note");
     let look =
-        |game: &Game| (*game.world.get::<&LoadStage>(entity).unwrap(), game.assets.state(&a));
+        |game: &Game| (*game.world.get::<&LoadPhase>(entity).unwrap(), game.assets.state(&a));
     let mut seen = vec![look(&game)];
     for file in ["busy", "a.note", "b.note", "c", "d.note"] {
         gate.release(file);

@@ -1,4 +1,4 @@
-//! Passing errors: they are retried, never taken for a missing file, and can be asked for again.
+//! Transient errors: they are retried, never taken for a missing file, and can be asked for again.
 
 use std::{
     collections::HashMap,
@@ -28,7 +28,7 @@ impl Flaky {
     }
 
     fn fail(&self, call: &str, times: u32) {
-        self.fail_with(call, times, Error::passing("busy").with_retries(2, Duration::ZERO));
+        self.fail_with(call, times, Error::transient("busy").with_retries(2, Duration::ZERO));
     }
 
     fn count(&self, call: &str) -> usize {
@@ -91,14 +91,14 @@ fn textures_of(game: &Game, model: &str) -> Option<usize> {
 }
 
 #[test]
-fn a_read_is_retried_only_after_a_passing_error_and_only_so_often() {
+fn a_read_is_retried_only_after_a_transient_error_and_only_so_often() {
     let (mut game, source) = game();
     source.fail("texts/a.txt", 3);
     let error = game.failure_of::<String>("texts/a.txt");
     assert_eq!(format!("{error:?}"), "Io: texts/a.txt: busy (3 tries)");
-    assert!(error.is_passing());
+    assert!(error.is_transient());
     source.fail_with("texts/a.txt", 1, io::Error::from(io::ErrorKind::PermissionDenied).into());
-    assert!(!game.failure_of::<String>("texts/a.txt").is_passing());
+    assert!(!game.failure_of::<String>("texts/a.txt").is_transient());
     assert_eq!(source.count("texts/a.txt"), 4);
     source.fail_with("texts/a.txt", 1, io::Error::from(io::ErrorKind::ResourceBusy).into());
     let text = game.loaded::<String>("texts/a.txt");
@@ -125,7 +125,7 @@ fn listings_sidecars_and_the_search_for_an_id_are_retried() {
         format!(r#"{{"format": "hecs-assets/sidecar", "version": 1, "id": "{id}"}}"#),
     );
     source.fail("sidecar texts/a.txt", ALWAYS);
-    assert!(game.failure_of::<String>(format!("id://{id}")).is_passing());
+    assert!(game.failure_of::<String>(format!("id://{id}")).is_transient());
     source.fail("sidecar texts/a.txt", 2);
     source.fail("list ", 2);
     let text = game.loaded::<String>(format!("id://{id}"));
@@ -140,7 +140,7 @@ fn a_pause_holds_neither_the_worker_nor_the_source() {
     let assets = Assets::builder().source("", source.clone()).workers(1).build();
     let mut game = Game { assets, ..Game::new() };
     for call in ["a.bin", "sidecar a.png"] {
-        source.fail_with(call, 1, Error::passing("busy").with_retries(1, DEADLINE));
+        source.fail_with(call, 1, Error::transient("busy").with_retries(1, DEADLINE));
     }
     let paused = (game.assets.load::<Bytes>("a.bin"), game.assets.load::<Texture>("a.png"));
     game.update_until(|_| source.count("a.bin") + source.count("sidecar a.png") == 2);
@@ -157,7 +157,7 @@ fn an_overlay_that_is_out_of_reach_does_not_show_the_file_below() {
     let overlay = Flaky::default();
     overlay.fail("texts/a.txt", ALWAYS);
     game.assets.mount("", overlay);
-    assert!(game.failure_of::<String>("texts/a.txt").is_passing());
+    assert!(game.failure_of::<String>("texts/a.txt").is_transient());
 }
 
 #[test]
@@ -233,7 +233,10 @@ fn a_users_loader_may_go_without_a_file_and_asking_twice_adds_no_tries() {
         async fn load(&self, context: &LoadContext) -> Result<Note> {
             let first = context.load_value::<String>("texts/a.txt").await;
             let second = context.load_value::<String>("texts/a.txt").await;
-            Ok(Note::new(&format!("{:?}", [first, second].map(|it| it.unwrap_err().is_passing()))))
+            Ok(Note::new(&format!(
+                "{:?}",
+                [first, second].map(|it| it.unwrap_err().is_transient())
+            )))
         }
     }
     let (mut game, source) = game();
@@ -274,7 +277,7 @@ fn a_usd_layer_that_is_out_of_reach_is_not_left_out() {
     game.files.insert("b.usda", "#usda 1.0\ndef Xform \"B\" {}\n");
     source.fail("b.usda", ALWAYS);
     let error = game.failure_of::<SceneBundle>("a.usda");
-    assert!(error.is_passing() && error.to_string().contains("b.usda: busy"), "{error}");
+    assert!(error.is_transient() && error.to_string().contains("b.usda: busy"), "{error}");
     source.fail("b.usda", 2);
     let bundle = game.loaded::<SceneBundle>("a.usda");
     assert_eq!(game.assets[&bundle].warnings, [""; 0]);
@@ -297,7 +300,7 @@ fn unitys_index_does_not_remember_an_outage() {
     game.files.insert("Assets/a.unity", format!("{head}{instance}"));
     for call in ["list Assets", "Assets/Post.prefab.meta"] {
         source.fail(call, ALWAYS);
-        assert!(game.failure_of::<SceneBundle>("Assets/a.unity").is_passing());
+        assert!(game.failure_of::<SceneBundle>("Assets/a.unity").is_transient());
         source.fail(call, 0);
     }
     let bundle = game.loaded::<SceneBundle>("Assets/a.unity");
@@ -311,6 +314,6 @@ fn a_source_over_another_does_not_multiply_the_tries() {
     source.fail("a.png", ALWAYS);
     let processed = ship::Processor::new(inner.assets).into_source();
     let mut game = Game { assets: Assets::builder().source("", processed).build(), ..Game::new() };
-    assert!(game.failure_of::<Texture>("a.png").is_passing());
+    assert!(game.failure_of::<Texture>("a.png").is_transient());
     assert_eq!(source.count("a.png"), 3);
 }

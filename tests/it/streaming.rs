@@ -78,3 +78,19 @@ fn swapping_twice_leaves_only_the_last_whichever_loads_first() {
     game.settle();
     assert_eq!((game.names(), game.assets.iter::<Prefab>().count()), (vec!["c".into()], 2));
 }
+
+#[test]
+fn clear_keeps_the_budget_and_the_origin() {
+    let mut game = Game::new();
+    let mesh = SGMesh::from(game.assets.compile(&robot()).unwrap());
+    systems::set_placement_budget(&mut game.world, Some(1));
+    render::set_origin(&mut game.world, [0.0, 5.0, 0.0]);
+    for _ in 0..2 {
+        game.world.spawn_batch([(mesh.clone(),), (mesh.clone(),)]).for_each(drop);
+        game.update();
+        assert_eq!(game.count::<Name>(), 4);
+        assert_eq!(render::tables(&mut game.world, &game.assets).origin().y, 5.0);
+        systems::clear(&mut game.world);
+        assert_eq!(game.count::<SGMesh>() + game.count::<Name>(), 0);
+    }
+}

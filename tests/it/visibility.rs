@@ -318,7 +318,7 @@ proptest! {
                 2 => drop(world.remove_one::<Visibility>(a)),
                 3 => drop(world.insert_one(a, InstanceData::tinted([(second % 9) as f32; 4]))),
                 4 => drop(world.remove_one::<InstanceData>(a)),
-                5 | 6 => drop(hierarchy::set_parent(world, a, b)),
+                5 | 6 => drop(hierarchy::attach(world, a, b)),
                 7 => hierarchy::detach(world, a),
                 8 => drop(world.despawn(a)),
                 9 => drop(world.spawn((SGMesh::new("robot.model"), Transform64::IDENTITY, RED))),

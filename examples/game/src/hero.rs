@@ -51,7 +51,7 @@ pub fn steer(world: &mut World, input: Input, is_armed: bool, seconds: f32) {
 pub fn advance(world: &mut World, physics: &Physics, seconds: f32) {
     for (hero, animator, pose) in world.query_mut::<(&mut Hero, &Animator, &mut Transform64)>() {
         hero.fall_speed += GRAVITY * seconds;
-        let stride = pose.transform_vector3(animator.motion().translation);
+        let stride = pose.transform_vector3(animator.root_motion_delta().translation);
         let wanted = stride - DVec3::Y * f64::from(hero.fall_speed * seconds);
         let (moved, is_grounded) = physics.move_hero(pose.translation, wanted, seconds);
         pose.translation = level::clamp(pose.translation + moved);

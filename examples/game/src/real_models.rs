@@ -1,19 +1,11 @@
 //! `--models`: a folder of real models, in place of those that the game makes.
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
-use hecs_assets::{
-    glam::Vec3,
-    scene::{Channel, Interpolation, Property},
-    source::FolderSource,
-    *,
-};
+use hecs_assets::{source::FolderSource, *};
 use viewer::Outcome;
 
-use crate::{
-    content,
-    hero::{RUN_SPEED, WALK_SPEED},
-};
+use crate::content;
 
 const SOURCE: &str = "real";
 const EXTENSIONS: [&str; 10] =
@@ -43,7 +35,7 @@ pub fn mount(assets: &Assets, folder: &Path) -> Outcome {
     }
 }
 
-/// Characters are often sold holding every weapon, and with gaits that play on the spot.
+/// Characters are often sold holding every weapon.
 struct FitCharacter;
 
 impl Transformer for FitCharacter {
@@ -56,8 +48,6 @@ impl Transformer for FitCharacter {
     ) -> Result<SceneBundle> {
         if context.path().source() == Some(SOURCE) {
             empty_hands(&mut model);
-            add_travel(&mut model, "Walking_A", WALK_SPEED);
-            add_travel(&mut model, "Running_A", RUN_SPEED);
         }
         Ok(model)
     }
@@ -70,31 +60,4 @@ fn empty_hands(model: &mut SceneBundle) {
             model.nodes[index].hidden = true;
         }
     }
-}
-
-/// Leaves a clip alone that travels already.
-fn add_travel(model: &mut SceneBundle, clip: &str, speed: f32) {
-    let root = model.nodes.iter().position(|node| node.name == "root");
-    let Some((root, clip)) = root.zip(model.clips.iter_mut().find(|it| it.name == clip)) else {
-        return;
-    };
-    let is_travel = |it: &Channel| (it.node, it.property) == (root, Property::Translation);
-    let mut paths = clip.channels.iter().filter(|it| is_travel(it));
-    if paths
-        .any(|it| it.sample(0.0).zip(it.sample(clip.duration)).any(|(a, b)| (a - b).abs() > 1e-3))
-    {
-        return;
-    }
-    let clip = Arc::make_mut(clip);
-    clip.channels.retain(|channel| !is_travel(channel));
-    let (times, start) = ([0.0, clip.duration], model.nodes[root].local.translation.as_vec3());
-    let path = times.map(|time| (start + Vec3::Z * speed * time).to_array()).concat();
-    clip.channels.push(Channel::new(
-        root,
-        "root",
-        Property::Translation,
-        Interpolation::Linear,
-        times,
-        path,
-    ));
 }

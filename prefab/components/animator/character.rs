@@ -5,7 +5,7 @@ use crate::animation::{
     character::Character,
     events::{AnimationEvent, AnimationEventKind},
     ik::Ik,
-    layer::Layer,
+    layer::AnimationLayer,
     ragdoll::Ragdoll,
 };
 use crate::base::pose::LocalPose;
@@ -17,7 +17,7 @@ impl Animator {
     }
 
     /// Adds a layer above the others, or in place of the one with this name.
-    pub fn add_layer(&mut self, name: &str, mut layer: Layer) -> &mut Layer {
+    pub fn add_layer(&mut self, name: &str, mut layer: AnimationLayer) -> &mut AnimationLayer {
         layer.part.name = name.into();
         layer.part.make_the_games_own();
         layer.resolved = None;
@@ -27,18 +27,18 @@ impl Animator {
     }
 
     /// The layer with this name.
-    pub fn layer(&self, name: &str) -> Option<&Layer> {
+    pub fn layer(&self, name: &str) -> Option<&AnimationLayer> {
         self.layers().iter().find(|layer| layer.name() == name)
     }
 
     /// The layer with this name, which may be one of a graph that is still loading. A name that
     /// turns out to be unknown is the animator's [`error`](Self::error).
-    pub fn layer_mut(&mut self, name: &str) -> &mut Layer {
+    pub fn layer_mut(&mut self, name: &str) -> &mut AnimationLayer {
         self.character.get_or_insert_default().layer_mut(name, self.player.graph.as_deref())
     }
 
     /// Its layers from the bottom up: those of its graph, and then yours.
-    pub fn layers(&self) -> &[Layer] {
+    pub fn layers(&self) -> &[AnimationLayer] {
         self.character.as_ref().map_or(&[], |character| &character.layers)
     }
 
@@ -83,8 +83,8 @@ impl Animator {
     }
 
     /// The root motion of the last frame, in the placement's space as that frame began. Applying it
-    /// is `*transform = *transform * &animator.motion()`.
-    pub fn motion(&self) -> LocalPose {
+    /// is `*transform = *transform * &animator.root_motion_delta()`.
+    pub fn root_motion_delta(&self) -> LocalPose {
         self.character.as_ref().map_or(LocalPose::IDENTITY, |character| character.motion)
     }
 

@@ -232,9 +232,10 @@ impl Level {
         }
     }
 
-    /// Opens the level again if it has ended with a passing error, and tells whether it did so.
+    /// Opens the level again if it has ended with a transient error, and tells whether it did so.
     pub fn retry(&mut self, assets: &Assets) -> bool {
-        if !self.report.as_ref().is_some_and(|report| report.errors.iter().any(Error::is_passing)) {
+        if !self.report.as_ref().is_some_and(|report| report.errors.iter().any(Error::is_transient))
+        {
             return false;
         }
         let table = &mut *assets.0.table.lock();
@@ -243,8 +244,8 @@ impl Level {
                 table.retry(handle.id(), None);
                 self.counter.reopen(table, handle.id());
             }
-            if matches!(&item.end, Some(Err(error)) if error.is_passing()) {
-                // Only a placement can have a passing error here.
+            if matches!(&item.end, Some(Err(error)) if error.is_transient()) {
+                // Only a placement can have a transient error here.
                 item.end = None;
                 self.unplaced.push(index);
             }

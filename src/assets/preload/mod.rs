@@ -154,7 +154,7 @@ impl Preloader {
         self.combine_reports();
     }
 
-    /// Asks again for the entries that failed with a [passing](Error::is_passing) error, such as a
+    /// Asks again for the entries that failed with a [transient](Error::is_transient) error, such as a
     /// server's 503. The levels that have ended with one lose their reports until they end again,
     /// and the progress starts over. What has loaded stays.
     pub fn retry(&mut self, assets: &Assets) {

@@ -137,7 +137,7 @@ fn copy_channels(
         for channel in channels.filter(|channel| channel.property != Property::Weights) {
             for &node in copies.get(&channel.node).into_iter().flatten() {
                 let name = &*builder.bundle.nodes[node].name;
-                builder.reserve(1, size_of::<Channel>() + name.len())?;
+                builder.count_bytes(1, size_of::<Channel>() + name.len())?;
                 added.push(Channel { node, node_name: name.into(), ..channel.clone() });
             }
         }

@@ -6,7 +6,7 @@ use glam::Vec4;
 
 use super::{document::Fields, tree::Item};
 use crate::import::lights::{UNIT_STRENGTH, color_of_temperature};
-use crate::scene::{Camera, Light, LightKind, Projection};
+use crate::scene::{Camera, Light, LightKind, Projection, ViewSide};
 
 /// `aspect` is the width of the project's window over its height.
 pub(super) fn camera(item: &Item, aspect: f32) -> Camera {
@@ -18,7 +18,13 @@ pub(super) fn camera(item: &Item, aspect: f32) -> Camera {
         let fov_y = fov_y(item.float("fov", 75.0), keeps_width(item).then_some(aspect));
         Projection::Perspective { fov_y, aspect: None }
     };
-    Camera::new(projection, item.float("near", 0.05), Some(item.float("far", 4000.0)))
+    let mut camera =
+        Camera::new(projection, item.float("near", 0.05), Some(item.float("far", 4000.0)));
+    if let Projection::Orthographic { .. } = projection {
+        camera.fixed_side =
+            Some(if keeps_width(item) { ViewSide::Width } else { ViewSide::Height });
+    }
+    camera
 }
 
 /// Whether the camera's `size` and `fov` are horizontal. By default they are vertical.

@@ -214,7 +214,7 @@ impl Importer<'_> {
             Omission { in_extras: !item.is_spatial(), ..Omission::new(kind, cause, &item.class) };
         self.builder.warnings.omit(omission.with_visible(is_seen));
         let parent = item.parent.map(|parent| &*tree.items[parent].name);
-        self.builder.reserve(1, 512 + item.name.len() + parent.map_or(0, str::len))?;
+        self.builder.count_bytes(1, 512 + item.name.len() + parent.map_or(0, str::len))?;
         let settings = self.settings(item, OtherFiles::Named).await?;
         Ok(
             serde_json::json!({ "name": item.name, "parent": parent, "class": item.class, "settings": settings }),

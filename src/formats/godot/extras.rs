@@ -110,7 +110,7 @@ impl Importer<'_> {
     /// The item's metadata, its groups, and its script's name and fields.
     pub async fn authored_extras(&mut self, item: &Item) -> Result<Members> {
         let count = item.layers().map(|(_, properties)| properties.len()).sum::<usize>();
-        self.builder.reserve(count, 8)?;
+        self.builder.count_bytes(count, 8)?;
         let all = properties(item);
         let metadata = all.values().filter_map(|&(key, document, value)| {
             Some((
@@ -125,7 +125,7 @@ impl Importer<'_> {
         groups.sort_unstable();
         groups.dedup();
         if !groups.is_empty() {
-            self.builder.reserve(1, groups.iter().map(|it| VALUE_BYTES + it.len()).sum())?;
+            self.builder.count_bytes(1, groups.iter().map(|it| VALUE_BYTES + it.len()).sum())?;
             insert_beside(&mut members, "groups", json!(groups));
         }
         if let Some(script) = item.reference("script") {
@@ -192,7 +192,7 @@ impl Importer<'_> {
     async fn members(&mut self, all: Vec<Property<'_>>, files: OtherFiles) -> Result<Members> {
         let mut members = Members::new();
         for (key, document, value) in all {
-            self.builder.reserve(1, key.len())?;
+            self.builder.count_bytes(1, key.len())?;
             self.extras.role = role_of(key);
             members.insert(key.to_owned(), self.json(document, value, files).await?);
         }
@@ -283,7 +283,7 @@ impl Importer<'_> {
             let is_wanted = ["tres", "res", "material", "mesh", "obj"].iter().chain(&IMAGES);
             if files == OtherFiles::Named || !is_wanted.into_iter().any(|it| path.has_extension(it))
             {
-                self.builder.reserve(1, path.file().len())?;
+                self.builder.count_bytes(1, path.file().len())?;
                 return Ok(json!({ "file": path.file() }));
             }
         }

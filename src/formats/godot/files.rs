@@ -13,7 +13,7 @@ use crate::base::{
     error::{ErrorKind, Result},
     path::AssetPath,
 };
-use crate::import::{Project, ProjectIndex, warnings::is_fatal};
+use crate::import::{ProjectFiles, ProjectIndex, warnings::is_fatal};
 use crate::load::context::LoadContext;
 use crate::scene::OmissionKind;
 
@@ -24,7 +24,7 @@ pub(super) struct Files {
     pub has_physical_light_units: bool,
     /// The width of the project's window over its height.
     pub viewport_aspect: f32,
-    project: Project,
+    project: ProjectFiles,
     /// Where each file that was asked for really is.
     actual_paths: FxHashMap<AssetPath, AssetPath>,
     documents: FxHashMap<AssetPath, Option<Arc<Document>>>,
@@ -34,7 +34,7 @@ impl Files {
     pub async fn new(context: &LoadContext, index: &Arc<ProjectIndex>) -> Self {
         let (project_file, settings) = project::find(context).await;
         let settings = String::from_utf8_lossy(&settings);
-        let project = Project::new(context, index, project_file.join(""));
+        let project = ProjectFiles::new(context, index, project_file.join(""));
         Self {
             project_file,
             has_physical_light_units: project::has_physical_light_units(&settings),

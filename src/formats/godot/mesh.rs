@@ -81,7 +81,7 @@ impl Importer<'_> {
         if mesh_resource.parts.is_empty() {
             return Ok(None);
         }
-        self.builder.reserve(1, size_of_val(&*mesh_resource.weights))?;
+        self.builder.count_bytes(1, size_of_val(&*mesh_resource.weights))?;
         let mut primitives = Vec::with_capacity(mesh_resource.parts.len());
         for (index, part) in mesh_resource.parts.iter().enumerate() {
             let material = overrides.get(index).copied().flatten().or(part.material);

@@ -67,7 +67,7 @@ impl Importer<'_> {
         } else {
             return Ok(());
         };
-        self.builder.reserve(1, size_of_val(&*colliders))?;
+        self.builder.count_bytes(1, size_of_val(&*colliders))?;
         self.builder.nodes_mut()[node].colliders = colliders;
         Ok(())
     }
@@ -180,7 +180,7 @@ impl Importer<'_> {
         };
         let Some(shape) = shape else { return Ok(None) };
         shape.validate()?;
-        self.builder.reserve(1, shape.shared_bytes())?;
+        self.builder.count_bytes(1, shape.shared_bytes())?;
         Ok(Some(collider(shape).with_offset(offset)))
     }
 

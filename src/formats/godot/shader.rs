@@ -75,14 +75,14 @@ impl Importer<'_> {
         let found = match self.follow(&reference).await? {
             Target::Imported(path) => {
                 let code = self.context.read(&path).await.unwrap_or_default();
-                self.builder.reserve(code.len(), 8)?;
+                self.builder.count_bytes(code.len(), 8)?;
                 return Ok(Shader::scan(&String::from_utf8_lossy(&code)));
             }
             target => self.expect_resource(target),
         };
         let Some(found) = found else { return Ok(Shader::default()) };
         let code = found.text("code").unwrap_or_default();
-        self.builder.reserve(code.len(), 8)?;
+        self.builder.count_bytes(code.len(), 8)?;
         let mut shader = Shader::scan(code);
         // A visual shader has its modes as properties.
         shader.modes.extend(found.flag("flags/unshaded", false).then(|| "unshaded".into()));

@@ -212,7 +212,7 @@ impl Importer<'_> {
             corners.map(|it| it.to_array().map(f32::to_bits)),
             uvs.map(|it| it.to_array().map(f32::to_bits)),
         );
-        self.builder.reserve(1, 1024)?;
+        self.builder.count_bytes(1, 1024)?;
         let quad = self.sprites.quads.entry(key).or_insert_with(|| {
             let mut shape = Shape::default();
             shape.face(corners, uvs, [1, 1]);
@@ -262,7 +262,7 @@ impl Importer<'_> {
         let Some(&own) = self.sprites.frames.get(&node) else { return Ok(None) };
         let (mut times, mut offsets, mut time) = (Vec::new(), Vec::new(), 0.0);
         for frame in animation.list("frames") {
-            self.builder.reserve(1, size_of::<ValueChannel>())?;
+            self.builder.count_bytes(1, size_of::<ValueChannel>())?;
             let region = self.region(source.reference_in(frame, "texture")).await?;
             let region =
                 region.filter(|it| it.image.index == own.image && it.size / it.whole == own.size);

@@ -48,7 +48,7 @@ impl Importer<'_> {
             let vertex_bytes = geometry.byte_size() / geometry.vertex_count().max(1);
             self.builder.budget.afford(geometry.corners().len(), 2 * vertex_bytes + 8)?;
             let (result, is_exact) = project(geometry, source, pose)?;
-            self.builder.reserve(1, result.byte_size())?;
+            self.builder.count_bytes(1, result.byte_size())?;
             self.projections.insert(
                 key,
                 Projection { _source: geometry.clone(), result: result.into(), is_exact },

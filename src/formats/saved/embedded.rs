@@ -33,6 +33,8 @@ pub(crate) enum Decoded<'a> {
     /// The bundle shares its geometry, skins and clips with earlier entries. Its materials are
     /// blank, and it has no textures: the first field names the real ones.
     Model(&'a EmbeddedModel, Box<SceneBundle>),
+    /// A path, and the index of an earlier material, texture, geometry, skin or clip.
+    Edit(&'a AssetRef, usize),
 }
 
 pub(crate) fn to_text(stored_file: &[u8]) -> String {
@@ -93,6 +95,16 @@ fn decode<'a>(
         EmbeddedAsset::Model(model) => {
             budget.limits.check_nodes(model.nodes.len())?;
             Decoded::Model(model, Box::new(bundle_of(model, earlier, budget)?))
+        }
+        EmbeddedAsset::Edit { of, value } => {
+            use Decoded::{Clip, Geometry, Material, Skin, Texture};
+            match (of, earlier.get(*value)) {
+                (
+                    AssetRef::Path(_) | AssetRef::WithSettings { .. },
+                    Some(Material(_) | Texture(_) | Geometry(_) | Skin(_) | Clip(_)),
+                ) => Decoded::Edit(of, *value),
+                _ => return Err(Error::malformed("an edit needs a path, and an earlier value")),
+            }
         }
     })
 }

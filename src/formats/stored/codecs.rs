@@ -138,19 +138,24 @@ fn decompress_block<T>(_: &[u8], _: u64) -> Result<Vec<T>> {
 }
 
 #[cfg(feature = "pack")]
+#[allow(unsafe_code, reason = "clearing the array first would take half as long as filling it")]
 fn decompress_block<T: Pod>(stored: &[u8], size: u64) -> Result<Vec<T>> {
     // The library counts in `i32`. The writer never makes a larger block, or one that saves
     // nothing.
     let length = i32::try_from(size).ok().filter(|_| (stored.len() as u64) < size);
     let length = length.ok_or_else(does_not_decode)?;
     let count = length as usize / size_of::<T>();
-    let mut array = vec_to_fill(count);
-    array.resize(count, T::zeroed());
-    let output = bytemuck::cast_slice_mut(&mut array);
-    match lz4::block::decompress_to_buffer(stored, Some(length), output) {
-        Ok(written) if written as u64 == size => Ok(array),
-        _ => Err(does_not_decode()),
+    let mut array = vec_to_fill::<T>(count);
+    let (input, output) = (stored.as_ptr().cast(), array.as_mut_ptr().cast());
+    // SAFETY: the caller has checked that `size` is that of `count` items. For any input, the call
+    // stays within both buffers, and returns how many bytes it has filled. Any bytes are a `T`.
+    unsafe {
+        if lz4::liblz4::LZ4_decompress_safe(input, output, stored.len() as i32, length) != length {
+            return Err(does_not_decode());
+        }
+        array.set_len(count);
     }
+    Ok(array)
 }
 
 pub(super) fn impossible_size() -> Error {

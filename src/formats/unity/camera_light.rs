@@ -8,7 +8,7 @@ use super::{
     script::HDRP_LIGHT,
 };
 use crate::import::lights::{UNIT_STRENGTH, color_of_temperature};
-use crate::scene::{Camera, Light, LightKind, Projection, srgb_to_linear};
+use crate::scene::{Camera, Light, LightKind, Projection, ViewSide, srgb_to_linear};
 
 /// A `Light` component.
 #[derive(Clone, Debug, Default)]
@@ -146,6 +146,7 @@ impl CameraComponent {
         } else {
             Projection::Perspective { fov_y: self.degrees.to_radians(), aspect: None }
         };
-        Camera::new(projection, self.near, Some(self.far).filter(|&far| far > 0.0))
+        let camera = Camera::new(projection, self.near, Some(self.far).filter(|&far| far > 0.0));
+        Camera { fixed_side: self.orthographic.then_some(ViewSide::Height), ..camera }
     }
 }

@@ -24,13 +24,13 @@ use crate::base::{
     error::{Error, ErrorKind, Result},
     path::AssetPath,
 };
-use crate::import::{Project, SceneBuilder, hierarchy::SceneStack, mesh_shapes::MeshShapes};
+use crate::import::{ProjectFiles, SceneBuilder, hierarchy::SceneStack, mesh_shapes::MeshShapes};
 use crate::scene::TextureRole;
 use crate::source::bytes::Bytes;
 
 /// The state of one load. Each module adds the methods for its part.
 pub(super) struct Importer {
-    pub project: Project,
+    pub project: ProjectFiles,
     pub builder: SceneBuilder<Reference>,
     pub templates: FxHashMap<AssetPath, Result<Arc<Template>>>,
     pub open_prefabs: SceneStack,
@@ -58,7 +58,7 @@ pub(super) struct Importer {
 }
 
 impl Importer {
-    pub fn new(project: Project, shared_models: Arc<SharedModels>) -> Self {
+    pub fn new(project: ProjectFiles, shared_models: Arc<SharedModels>) -> Self {
         Self {
             builder: SceneBuilder::new(&project.context),
             project,

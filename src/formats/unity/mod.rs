@@ -53,7 +53,7 @@ use crate::base::{
     path::AssetPath,
 };
 use crate::geometry::polygons::Space;
-use crate::import::{Project, ProjectIndex};
+use crate::import::{ProjectFiles, ProjectIndex};
 use crate::load::{context::LoadContext, loader::Loader, registry::Registry};
 use crate::scene::{Omission, OmissionKind, SceneBundle};
 use crate::source::UnityPackageSource;
@@ -202,7 +202,7 @@ impl Loader for PackageLoader {
         let models: Vec<_> = files.clone().filter(model::is_model).collect();
         let warnings = std::mem::take(&mut package.warnings);
         let mut importer = Importer::new(
-            Project::in_archive(context, &project::new_index(), package),
+            ProjectFiles::in_archive(context, &project::new_index(), package),
             Arc::default(),
         );
         importer.builder.warnings.add_all(warnings);

@@ -7,7 +7,7 @@ use crate::base::{
     limits::Limits,
     path::AssetPath,
 };
-use crate::import::{Project, ProjectIndex, project::Archive};
+use crate::import::{ProjectFiles, ProjectIndex, project::Archive};
 use crate::load::context::LoadContext;
 use crate::source::names;
 use crate::source::{UnityPackageSource, bytes::Bytes};
@@ -36,10 +36,10 @@ fn read_guid(meta: &AssetPath, bytes: &Bytes, _: &Limits) -> Option<(Guid, Asset
 }
 
 /// The project of the file that is loading: its own folders first, then all of the asset root.
-pub(super) fn around(context: &LoadContext, index: &Arc<ProjectIndex>) -> Project {
+pub(super) fn around(context: &LoadContext, index: &Arc<ProjectIndex>) -> ProjectFiles {
     const FOLDERS: [&str; 2] = ["Assets", "Packages"];
     let path = context.path();
-    let project = Project::new(context, index, path.with_file(""));
+    let project = ProjectFiles::new(context, index, path.with_file(""));
     let steps: Vec<_> = path.file().split('/').collect();
     let Some(top) = FOLDERS.iter().find_map(|name| steps.iter().position(|it| it == name)) else {
         return project;
@@ -59,7 +59,7 @@ pub(super) fn settings_file(file: &AssetPath, name: &str) -> Option<AssetPath> {
 
 /// The file with this GUID, and the content of `to_read` of it.
 pub(super) async fn open(
-    project: &mut Project,
+    project: &mut ProjectFiles,
     guid: Guid,
     to_read: fn(&AssetPath) -> AssetPath,
 ) -> Result<(AssetPath, Bytes)> {

@@ -72,7 +72,7 @@ impl Importer<'_> {
     ) -> Result<Members> {
         let mut members = Members::new();
         for (key, value) in &fields.0 {
-            self.builder.reserve(1, key.len())?;
+            self.builder.count_bytes(1, key.len())?;
             members.insert(key.to_string(), self.json(value, files, depth + 1).await?);
         }
         Ok(members)
@@ -124,7 +124,7 @@ impl Importer<'_> {
     ) -> Result<Json> {
         let name = reference.name();
         self.builder
-            .reserve(1, 4 * VALUE_BYTES + 3 * (name.len() + reference.package_name().len()))?;
+            .count_bytes(1, 4 * VALUE_BYTES + 3 * (name.len() + reference.package_name().len()))?;
         if reference.outer_name() == "PersistentLevel" {
             return Ok(
                 json!({ "node": self.extras.labels.get(&*name).map_or(&*name, String::as_str) }),
@@ -154,7 +154,7 @@ impl Importer<'_> {
                     self.extras.loaded.insert(key.clone(), (loaded, size));
                 }
                 let (loaded, size) = &self.extras.loaded[&key];
-                self.builder.reserve(*size, 2).map(|()| loaded.clone())
+                self.builder.count_bytes(*size, 2).map(|()| loaded.clone())
             }
         }
     }

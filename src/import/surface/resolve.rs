@@ -71,7 +71,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// The index of a texture that holds `channels` as they are, for `TextureSet::pack`. `None` if
+    /// The index of a texture that holds `channels` as they are, for `TextureSet::combine_channels`. `None` if
     /// it cannot be made.
     pub async fn pack(&mut self, channels: [Formula; 4], role: TextureRole) -> Option<usize> {
         let channels = self.with_plain_channels(&channels).await;

@@ -38,8 +38,8 @@ pub(crate) struct ActiveLoad {
     pub(super) requirements: Requirements,
     /// The file that it takes a label from.
     pub(super) label_of: Option<AssetKey>,
-    /// The passing errors that its reads and awaited loads have ended with.
-    pub(super) passing_errors: Vec<Error>,
+    /// The transient errors that its reads and awaited loads have ended with.
+    pub(super) transient_errors: Vec<Error>,
     /// Whether a source came or went after it had begun to read.
     pub(super) predates_mount: bool,
     /// The loads that it has awaited. They stay until it ends, so that asking twice loads once.
@@ -61,7 +61,7 @@ impl ActiveLoad {
             depth,
             requirements: Requirements::default(),
             label_of,
-            passing_errors: Vec::new(),
+            transient_errors: Vec::new(),
             predates_mount: false,
             awaits: FxHashMap::default(),
         }
@@ -85,12 +85,12 @@ impl ActiveLoad {
         self.files.push(file);
     }
 
-    pub fn passing_errors(&self) -> &[Error] {
-        &self.passing_errors
+    pub fn transient_errors(&self) -> &[Error] {
+        &self.transient_errors
     }
 
-    pub fn add_passing_error(&mut self, error: Error) {
-        self.passing_errors.push(error);
+    pub fn add_transient_error(&mut self, error: Error) {
+        self.transient_errors.push(error);
     }
 }
 

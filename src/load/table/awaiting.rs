@@ -60,18 +60,18 @@ impl Table {
         record.is_in_use() && !(waiter.is_reload && is_same_file)
     }
 
-    /// Counts the files and the passing error of the asset as those of the load that awaited it.
+    /// Counts the files and the transient error of the asset as those of the load that awaited it.
     fn record_use_of_result(&mut self, id: UntypedId, waiter: UntypedId) {
         let record = self.record(id);
         let mut files = record.files().clone();
         if let Some(path) = record.path() {
             files.push(path.with_label(""));
         }
-        let passing_error = record.error().filter(|error| error.is_passing()).cloned();
+        let transient_error = record.error().filter(|error| error.is_transient()).cloned();
         let predates_mount = record.predates_mount();
         if let Some(load) = self.active_load_mut(waiter) {
             load.files.include(&files);
-            load.passing_errors.extend(passing_error);
+            load.transient_errors.extend(transient_error);
             load.predates_mount |= predates_mount;
         }
     }

@@ -11,6 +11,13 @@ impl Table {
         self.record(id).mark_edited();
     }
 
+    /// Gives an asset the value that an edit made. It keeps its files and dependencies.
+    pub fn store_edit(&mut self, id: UntypedId, value: Value) {
+        self.set_value(id, value, false);
+        self.record(id).mark_edited();
+        self.arena_updates.push(ArenaUpdate::edit(id));
+    }
+
     /// Has the next collection put an asset's value into its arena anew.
     pub fn collect_again(&mut self, id: UntypedId) {
         self.arena_updates.push(ArenaUpdate::edit(id));

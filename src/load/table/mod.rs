@@ -71,8 +71,8 @@ pub(crate) struct Table {
     label_loads: FxHashMap<AssetKey, LabelLoads>,
     /// Unused assets that the cache budget keeps, the oldest first.
     cached: BTreeMap<u64, UntypedId>,
-    /// The assets whose loads failed with a passing error, under each file that they used.
-    passing_failures: FxHashMap<AssetPath, FxHashSet<UntypedId>>,
+    /// The assets whose loads failed with a transient error, under each file that they used.
+    transient_failures: FxHashMap<AssetPath, FxHashSet<UntypedId>>,
     /// Whether any asset has ever been marked as read before a mount.
     remounted: bool,
     /// Values that were replaced, to be dropped outside the lock.
@@ -102,7 +102,7 @@ impl Table {
             release_candidates: Vec::new(),
             label_loads: FxHashMap::default(),
             cached: BTreeMap::new(),
-            passing_failures: FxHashMap::default(),
+            transient_failures: FxHashMap::default(),
             remounted: false,
             discarded: Vec::new(),
             closed: false,

@@ -33,7 +33,7 @@ impl Table {
         if self.closed {
             return;
         }
-        self.forget_passing_failure(id);
+        self.forget_transient_failure(id);
         self.stop_waiting_for_dependencies(id);
         self.serial += 1;
         let serial = self.serial;

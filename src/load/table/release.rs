@@ -61,7 +61,7 @@ impl Table {
 
     fn remove(&mut self, id: UntypedId) -> Option<(UntypedId, Record)> {
         self.abort_load(id);
-        self.forget_passing_failure(id);
+        self.forget_transient_failure(id);
         self.stop_waiting_for_dependencies(id);
         self.unlink_dependencies(id);
         let record = self.records.remove(id)?;
@@ -69,5 +69,11 @@ impl Table {
             self.cached.remove(&serial);
         }
         Some((id, record))
+    }
+
+    /// For an asset that will not be asked for again.
+    #[cfg(feature = "ship")]
+    pub fn keep_out_of_cache(&mut self, id: UntypedId) {
+        self.record(id).keep_out_of_cache();
     }
 }

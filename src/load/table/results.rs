@@ -86,7 +86,7 @@ impl Table {
                 Some(error)
             }
         };
-        self.track_passing_failure(id);
+        self.track_transient_failure(id);
         let tracker = Some(load.tracker);
         self.arena_updates.push(ArenaUpdate {
             id,
@@ -246,7 +246,7 @@ impl Table {
         if let Some(tracker) = &tracker {
             tracker.cancel();
         }
-        self.forget_passing_failure(id);
+        self.forget_transient_failure(id);
         self.record(id).set_files(Files::default());
         self.set_dependencies(id, dependencies);
         self.set_value(id, value, is_reload);

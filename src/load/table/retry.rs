@@ -1,4 +1,4 @@
-//! Loading again what failed with a passing error.
+//! Loading again what failed with a transient error.
 
 use super::Table;
 use crate::base::error::{Error, ErrorKind};
@@ -9,17 +9,17 @@ use crate::store::UntypedId;
 fn is_worth_retrying(record: &Record) -> bool {
     let Some(error) = record.error() else { return false };
     let may_exist_now = record.predates_mount() && error.kind() == ErrorKind::NotFound;
-    !record.is_pinned() && (error.is_passing() || may_exist_now)
+    !record.is_pinned() && (error.is_transient() || may_exist_now)
 }
 
 impl Table {
-    /// Loads an asset and its dependencies again, where they failed with a passing error.
+    /// Loads an asset and its dependencies again, where they failed with a transient error.
     ///
     /// If the load of `parent` asks, only what failed before that load began is retried. So a
     /// loader that asks for a file many times does not multiply the tries.
     pub fn retry(&mut self, id: UntypedId, parent: Option<UntypedId>) {
         let Some(record) = self.get(id) else { return };
-        let ids = if record.dependencies().is_some() && !self.passing_failures.is_empty() {
+        let ids = if record.dependencies().is_some() && !self.transient_failures.is_empty() {
             self.with_dependencies(id)
         } else if record.error().is_some() {
             vec![id]
@@ -38,19 +38,19 @@ impl Table {
         }
     }
 
-    /// Runs when a load has ended. If it failed with a passing error, lists it under its files. If
+    /// Runs when a load has ended. If it failed with a transient error, lists it under its files. If
     /// it was asked for and succeeded, its file is back, so the loads under that file are retried.
-    pub(super) fn track_passing_failure(&mut self, id: UntypedId) {
+    pub(super) fn track_transient_failure(&mut self, id: UntypedId) {
         let Some(record) = self.records.get(id) else { return };
         match record.error() {
-            Some(error) if error.is_passing() => {
+            Some(error) if error.is_transient() => {
                 for file in record.files().to_vec() {
-                    self.passing_failures.entry(file).or_default().insert(id);
+                    self.transient_failures.entry(file).or_default().insert(id);
                 }
             }
-            None if record.was_asked_for() && !self.passing_failures.is_empty() => {
+            None if record.was_asked_for() && !self.transient_failures.is_empty() => {
                 let file = record.path().map(|path| path.with_label(""));
-                let failed = file.and_then(|file| self.passing_failures.get(&file));
+                let failed = file.and_then(|file| self.transient_failures.get(&file));
                 for id in Vec::from_iter(failed.into_iter().flatten().copied()) {
                     let is_due = |it: &Record| is_worth_retrying(it) && !it.owners().is_empty();
                     if self.get(id).is_some_and(is_due) {
@@ -63,16 +63,16 @@ impl Table {
     }
 
     /// Takes an asset off the lists of failed loads.
-    pub(super) fn forget_passing_failure(&mut self, id: UntypedId) {
+    pub(super) fn forget_transient_failure(&mut self, id: UntypedId) {
         let Some(record) = self.get(id) else { return };
-        if !record.error().is_some_and(Error::is_passing) {
+        if !record.error().is_some_and(Error::is_transient) {
             return;
         }
         for file in &record.files().to_vec() {
-            if let Some(failed) = self.passing_failures.get_mut(file) {
+            if let Some(failed) = self.transient_failures.get_mut(file) {
                 failed.remove(&id);
                 if failed.is_empty() {
-                    self.passing_failures.remove(file);
+                    self.transient_failures.remove(file);
                 }
             }
         }

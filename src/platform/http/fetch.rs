@@ -47,11 +47,11 @@ pub(super) struct Options {
 /// The body, and for a range, the `Content-Range` header.
 type Answer = (Vec<u8>, Option<String>);
 
-/// Our error for one of the client's, passing if another try may succeed.
+/// Our error for one of the client's, transient if another try may succeed.
 fn failure(error: ureq::Error) -> Error {
     match error {
         ureq::Error::Timeout(_) => timed_out(),
-        ureq::Error::ConnectionFailed | ureq::Error::HostNotFound => Error::passing(error),
+        ureq::Error::ConnectionFailed | ureq::Error::HostNotFound => Error::transient(error),
         ureq::Error::Io(cause) => match cause.kind() {
             io::ErrorKind::UnexpectedEof => cut_short(),
             // Only the server can say that a file is missing.
@@ -103,7 +103,7 @@ impl Client {
         Self { agent: Agent::with_parts(config.build(), connector, NameResolver), options }
     }
 
-    /// A range of the file, which must not be empty, or else all of it. This is one try: a passing
+    /// A range of the file, which must not be empty, or else all of it. This is one try: a transient
     /// error says how often to try again.
     pub fn fetch(
         &self,
@@ -136,7 +136,7 @@ impl Client {
         match status.as_u16() {
             200..300 => Ok(()),
             413 => Err(Error::new(ErrorKind::TooLarge, cause)),
-            408 | 429 | 502 | 503 | 504 => Err(Error::passing(cause)),
+            408 | 429 | 502 | 503 | 504 => Err(Error::transient(cause)),
             _ => Err(Error::new(ErrorKind::Io, cause)),
         }
     }
@@ -177,6 +177,9 @@ impl Client {
                 }
                 (200 | 203 | 204, _) => return Ok((read_body(response, recipient)?, None)),
                 (301 | 302 | 303 | 307 | 308, Some(location)) => url = redirect(&url, location)?,
+                (400..=405, _) if recipient.is_optional() => {
+                    return Err(status_error(404, status, None));
+                }
                 (code, _) => {
                     let asked_pause = retry_after(response.headers(), current_date());
                     return Err(status_error(code, status, asked_pause));

@@ -15,12 +15,15 @@ use ureq::{
 
 use self::fetch::{Client, Options};
 use super::{
-    download::{Policy, bad_base, escaped},
+    download::{Policy, bad_base, escaped, if_present},
     interrupt::InterruptOnDrop,
     io_threads::DownloadThreads,
-    recipient::Recipient,
+    recipient::{Optional, Recipient},
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    limits::Limits,
+};
 
 /// The files under a base URL.
 pub(crate) struct Server {
@@ -84,16 +87,31 @@ impl Server {
         fetch::at_path(base, &format!("{folder}/{}{query}", escaped(file)))
     }
 
-    /// One try to download `file`. Dropping the future ends it.
-    pub async fn read(&self, file: &str, recipient: &impl Recipient) -> Result<Vec<u8>> {
-        let (client, threads) = self.running.get_or_init(|| {
+    fn running(&self) -> &(Arc<Client>, DownloadThreads) {
+        self.running.get_or_init(|| {
             let threads = DownloadThreads::start(self.policy().connections);
             (Arc::new(Client::new(self.options.clone())), threads)
-        });
+        })
+    }
+
+    /// One try to download `file`. Dropping the future ends it.
+    pub async fn read(&self, file: &str, recipient: &impl Recipient) -> Result<Vec<u8>> {
+        let (client, threads) = self.running();
         let (client, url, recipient) = (client.clone(), self.url_of(file)?, recipient.clone());
         let interrupt = InterruptOnDrop::default();
         let answer = threads.run(interrupt.wrap(move || client.fetch(&url, None, &recipient)));
         Ok(answer.await??.0)
+    }
+
+    /// One try to download a small file that is mostly missing.
+    pub async fn fetch_if_present(&self, file: &str, limits: &Limits) -> Result<Option<Vec<u8>>> {
+        if_present(self.read(file, &Optional(*limits)).await)
+    }
+
+    /// The same, for a call that cannot await.
+    pub fn read_if_present(&self, file: &str, limits: &Limits) -> Result<Option<Vec<u8>>> {
+        let answer = self.running().0.fetch(&self.url_of(file)?, None, &Optional(*limits));
+        if_present(answer.map(|(body, _)| body))
     }
 
     /// This client keeps no answers, so there is nothing to forget.

@@ -5,10 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    blocking::{Downloads, with_downloads},
-    http::Server,
-};
+use super::{blocking::with_downloads, http::Server};
 use crate::base::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
@@ -24,8 +21,6 @@ pub(crate) const UNKNOWN_ID_ADVICE: &str =
 
 pub(crate) struct AssetFolder {
     server: Result<Server>,
-    /// Sidecars and the listing; `None` for one that the server lacks.
-    small_files: Downloads<String, Option<Vec<u8>>>,
 }
 
 impl AssetFolder {
@@ -33,7 +28,7 @@ impl AssetFolder {
     pub const MAX_OPEN_READS: usize = Policy::DEFAULT.connections;
 
     pub fn new(root: PathBuf) -> Self {
-        Self { server: Server::new(&root.to_string_lossy()), small_files: Downloads::default() }
+        Self { server: Server::new(&root.to_string_lossy()) }
     }
 
     fn server(&self) -> Result<&Server> {
@@ -46,17 +41,7 @@ impl AssetFolder {
 
     /// For a small file that is mostly missing. Call it within [`with_downloads`].
     pub fn read_if_present(&self, file: &str, limits: &Limits) -> Result<Option<Vec<u8>>> {
-        let (server, limits) = (self.server()?, *limits);
-        self.small_files.get(file.to_owned(), true, || {
-            let mut get = server.get(file);
-            get.forbidden_means_missing = true;
-            async move {
-                match get.send(limits).await {
-                    Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-                    answer => Ok(Some(answer?.body)),
-                }
-            }
-        })
+        self.server()?.read_if_present(file, limits)
     }
 
     pub async fn list(&self, folder: &str) -> Result<Vec<String>> {
@@ -94,7 +79,6 @@ impl AssetFolder {
     }
 
     pub fn forget_cached(&self) {
-        self.small_files.clear();
         if let Ok(server) = &self.server {
             server.forget_cached();
         }

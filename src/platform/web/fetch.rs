@@ -42,8 +42,6 @@ pub(super) struct Get {
     pub revalidate: bool,
     /// Whether an HTML page is the right answer.
     pub is_for_html: bool,
-    /// Object stores answer 403 for a missing file, unless anyone may list them.
-    pub forbidden_means_missing: bool,
     /// When any request of this source last got something.
     pub server_last_heard: Arc<Mutex<Instant>>,
 }
@@ -64,7 +62,7 @@ impl Drop for AbortOnDrop {
 }
 
 impl Get {
-    /// One try. A passing error says how often to try again.
+    /// One try. A transient error says how often to try again.
     pub async fn send(self, recipient: impl Recipient) -> Result<Answer> {
         let abort = AbortOnDrop(AbortController::new().map_err(refused_by_browser)?);
         let (signal, last_heard) = (abort.0.signal(), Cell::new(None));
@@ -103,7 +101,7 @@ impl Get {
         note_heard();
         let is_typed_html = !self.is_for_html
             && header(&response, "content-type").is_some_and(|it| it.starts_with("text/html"));
-        self.check_status(&response, is_typed_html)?;
+        self.check_status(&response, is_typed_html, recipient.is_optional())?;
         let body = read_body(&response, recipient, note_heard).await?;
         if is_typed_html && looks_like_html(&body) {
             return Err(index_page());
@@ -149,7 +147,7 @@ impl Get {
         let probe = Request::new_with_str_and_init(&self.url, &options);
         let probed = fetch(&probe.map_err(refused_by_browser)?).await;
         if probed.is_none_or(|response| response.type_() != ResponseType::Opaque) {
-            return Err(Error::passing("the server cannot be reached"));
+            return Err(Error::transient("the server cannot be reached"));
         }
         // The server may have come back only now.
         fetch(&request).await.ok_or_else(|| self.refused_by_cors())
@@ -171,7 +169,12 @@ impl Get {
         Error::new(ErrorKind::Io, cause)
     }
 
-    fn check_status(&self, response: &Response, is_typed_html: bool) -> Result<()> {
+    fn check_status(
+        &self,
+        response: &Response,
+        is_typed_html: bool,
+        is_optional: bool,
+    ) -> Result<()> {
         if response.type_() == ResponseType::Opaqueredirect {
             let cause = "the server redirected, and a browser would send this source's headers to \
                          any new address; use that address as the base URL";
@@ -184,7 +187,7 @@ impl Get {
             (200, Some(_)) if is_typed_html => Err(index_page()),
             (200 | 203 | 204, Some(_)) => Err(no_ranges()),
             (200 | 203 | 204, None) => Ok(()),
-            (403, _) if self.forbidden_means_missing => Err(status_error(404, status, None)),
+            (400..=405, _) if is_optional => Err(status_error(404, status, None)),
             _ => Err(status_error(code, status.trim_end(), retry_after(response))),
         }
     }

@@ -8,12 +8,19 @@ use std::sync::{
 use parking_lot::Mutex;
 use web_sys::{Headers, Request, Url};
 
-use super::{event_loop::spawn, fetch::Get};
-use crate::base::error::{Error, Result};
+use super::{
+    blocking::{Downloads, with_downloads},
+    event_loop::spawn,
+    fetch::Get,
+};
+use crate::base::{
+    error::{Error, Result},
+    limits::Limits,
+};
 use crate::platform::{
     clock::Instant,
-    download::{Policy, bad_base, escaped},
-    recipient::Recipient,
+    download::{Policy, bad_base, escaped, if_present},
+    recipient::{Optional, Recipient},
 };
 
 pub(crate) struct Server {
@@ -27,6 +34,8 @@ pub(crate) struct Server {
     /// Whether the browser must ask the server before it uses a cached copy.
     revalidate: AtomicBool,
     last_heard: Arc<Mutex<Instant>>,
+    /// Sidecars and listings; `None` for one that the server lacks.
+    small_files: Downloads<String, Option<Vec<u8>>>,
 }
 
 impl Server {
@@ -57,6 +66,7 @@ impl Server {
             policy: Policy::DEFAULT,
             revalidate: AtomicBool::new(false),
             last_heard: Arc::new(Mutex::new(Instant::now())),
+            small_files: Downloads::default(),
         })
     }
 
@@ -100,7 +110,6 @@ impl Server {
             range: None,
             revalidate: self.revalidate.load(Relaxed),
             is_for_html: matches!(&*extension, "html" | "htm"),
-            forbidden_means_missing: false,
             server_last_heard: self.last_heard.clone(),
         }
     }
@@ -111,8 +120,22 @@ impl Server {
         Ok(answer.await.map_err(|_| Error::cancelled())??.body)
     }
 
+    /// One try to download a small file that is mostly missing.
+    pub async fn fetch_if_present(&self, file: &str, limits: &Limits) -> Result<Option<Vec<u8>>> {
+        with_downloads(|| self.read_if_present(file, limits)).await
+    }
+
+    /// The same, for a call that cannot await. Call it within [`with_downloads`].
+    pub fn read_if_present(&self, file: &str, limits: &Limits) -> Result<Option<Vec<u8>>> {
+        self.small_files.get(file.to_owned(), true, || {
+            let answer = self.get(file).send(Optional(*limits));
+            async move { if_present(answer.await.map(|answer| answer.body)) }
+        })
+    }
+
     /// Makes later reads see the files as the server has them then.
     pub fn forget_cached(&self) {
+        self.small_files.clear();
         self.revalidate.store(true, Relaxed);
     }
 
@@ -126,13 +149,13 @@ impl Server {
 #[cfg(all(feature = "http", feature = "pack"))]
 pub(crate) struct Ranges {
     whole: Get,
-    downloads: super::blocking::Downloads<std::ops::Range<u64>, (bytes::Bytes, Option<String>)>,
+    downloads: Downloads<std::ops::Range<u64>, (bytes::Bytes, Option<String>)>,
 }
 
 #[cfg(all(feature = "http", feature = "pack"))]
 impl Ranges {
     /// One try to download `range`, which must not be empty. Also returns the `Content-Range`. Call
-    /// it within [`with_downloads`](super::blocking::with_downloads).
+    /// it within [`with_downloads`].
     pub fn fetch(
         &self,
         range: &std::ops::Range<u64>,

@@ -10,7 +10,7 @@ use super::{
     text::{Builder, ClipText, StateText, TransitionText},
 };
 use crate::base::error::{Error, Result};
-use crate::scene::character::{IkChain, Mask, Pole, RootMotion};
+use crate::scene::character::{IkChain, JointMask, Pole, RootMotion};
 
 #[derive(Deserialize)]
 #[serde(rename = "Layer", deny_unknown_fields)]
@@ -52,6 +52,8 @@ pub(super) struct RootMotionText {
     travel: Option<String>,
     turn: Option<String>,
     applied: Option<bool>,
+    #[serde(default)]
+    velocities: BTreeMap<String, [f32; 3]>,
 }
 
 #[derive(Deserialize)]
@@ -72,7 +74,7 @@ impl LayerText {
     /// If it has states, their machine is added to `machines`.
     pub fn build(&self, builder: &Builder, machines: &mut Vec<Machine>) -> Result<GraphLayer> {
         self.mask.values().chain(self.mask_joints.values()).try_for_each(check_weight)?;
-        let mask = Mask { subtrees: self.mask.clone(), joints: self.mask_joints.clone() };
+        let mask = JointMask { subtrees: self.mask.clone(), joints: self.mask_joints.clone() };
         let additive = self.additive.as_ref().map(|additive| additive.build(builder));
         let has_machine = !self.states.is_empty() || !self.transitions.is_empty();
         if has_machine {
@@ -80,7 +82,7 @@ impl LayerText {
         }
         Ok(GraphLayer {
             name: self.name.as_str().into(),
-            mask: Some(mask).filter(|mask| *mask != Mask::default()),
+            mask: Some(mask).filter(|mask| *mask != JointMask::default()),
             weight: build_weight(self.weight, &self.weight_by, builder)?,
             additive: additive.transpose()?,
             machine: has_machine.then(|| machines.len() - 1),
@@ -121,7 +123,18 @@ impl RootMotionText {
                 return Err(Error::malformed(cause));
             }
         };
+        if let Some(clip) = self.velocities.iter().find(|it| !Vec3::from(*it.1).is_finite()) {
+            return Err(Error::malformed(format_args!(
+                "the velocity of {:?} is not finite",
+                clip.0
+            )));
+        }
         Ok(RootMotion {
+            velocities: self
+                .velocities
+                .iter()
+                .map(|(clip, &it)| (clip.clone(), it.into()))
+                .collect(),
             joint: self.joint.clone(),
             travel: BVec3::from(['x', 'y', 'z'].map(|axis| travel.contains(axis))),
             turn,

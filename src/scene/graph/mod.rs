@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::blend_space::BlendSpace;
 use super::{
     Clip, ClipEvent,
-    character::{IkChain, Mask, RootMotion},
+    character::{IkChain, JointMask, RootMotion},
 };
 use crate::store::{Asset, Handle};
 
@@ -99,7 +99,7 @@ pub(crate) struct Transition {
 #[derive(Clone, Debug)]
 pub(crate) struct GraphLayer {
     pub name: ArcStr,
-    pub mask: Option<Mask>,
+    pub mask: Option<JointMask>,
     pub weight: GraphWeight,
     pub additive: Option<ReferenceKey<ClipKey>>,
     /// Its index in the graph's `machines`; `None` if it has no states.

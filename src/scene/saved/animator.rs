@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::assets::{AssetKind, AssetRef, VisitRef};
 use crate::base::{format::is_default, pose::Transform64};
 use crate::scene::{
-    character::{IkChain, IkTarget, Mask, Pole, RootMotion},
+    character::{IkChain, IkTarget, JointMask, Pole, RootMotion},
     graph::ReferenceKey,
 };
 
@@ -43,7 +43,7 @@ pub(crate) struct SavedLayer {
     #[serde(skip_serializing_if = "is_default")]
     pub weight: Option<f32>,
     #[serde(skip_serializing_if = "is_default")]
-    pub mask: Option<Mask>,
+    pub mask: Option<JointMask>,
     #[serde(skip_serializing_if = "is_default")]
     pub additive: Option<ReferenceKey<SavedClip>>,
     #[serde(skip_serializing_if = "is_default")]

@@ -28,6 +28,7 @@ pub(crate) enum AssetKind {
     Graph,
     Shape,
     Model,
+    Edit,
 }
 
 pub(crate) type VisitRef<'a> = &'a mut dyn FnMut(&mut AssetRef, AssetKind);
@@ -47,6 +48,11 @@ pub(crate) enum EmbeddedAsset {
     /// The hull, mesh or height field of colliders.
     Shape(ColliderShape),
     Model(Box<EmbeddedModel>),
+    /// The game has edited the asset `of` a file into the one at the index `value`.
+    Edit {
+        of: AssetRef,
+        value: usize,
+    },
 }
 
 /// A compiled model. Its parts are assets of their own, since entities can name them too.
@@ -106,6 +112,7 @@ impl EmbeddedAsset {
             Self::Graph(_) => AssetKind::Graph,
             Self::Shape(_) => AssetKind::Shape,
             Self::Model(_) => AssetKind::Model,
+            Self::Edit { .. } => AssetKind::Edit,
         }
     }
 
@@ -116,6 +123,7 @@ impl EmbeddedAsset {
             Self::Model(model) => {
                 size_of_val(&*model.nodes) + model.collision.as_ref().map_or(0, String::len)
             }
+            Self::Edit { .. } => 0,
             Self::Texture(text)
             | Self::Geometry(text)
             | Self::Skin(text)
@@ -132,6 +140,7 @@ impl EmbeddedAsset {
                 }
             }
             Self::Model(model) => model.visit_refs(visit),
+            Self::Edit { of, .. } => visit(of, AssetKind::Edit),
             _ => {}
         }
     }

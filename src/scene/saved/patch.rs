@@ -4,7 +4,7 @@ use glam::{DQuat, DVec3};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::base::pose::LocalPose;
-use crate::scene::{Camera, Light, LightKind, Projection};
+use crate::scene::{Camera, Light, LightKind, Projection, ViewSide};
 
 /// A value whose difference from another can be taken, and laid over a third.
 pub(crate) trait Patched: Clone + PartialEq {
@@ -76,21 +76,28 @@ pub(crate) struct CameraPatch {
     near: Option<f32>,
     #[serde(skip_serializing_if = "Option::is_none", with = "nullable")]
     far: Option<Option<f32>>,
+    #[serde(skip_serializing_if = "Option::is_none", with = "nullable")]
+    fixed_side: Option<Option<ViewSide>>,
 }
 
-patched_by_field!(Camera, CameraPatch: projection, near, far);
+patched_by_field!(Camera, CameraPatch: projection, near, far, fixed_side);
 
 /// A field that is unchanged if it is absent, and `None` if it is `null`.
 mod nullable {
     use super::{Deserialize, Deserializer, Serialize, Serializer};
 
-    type Field = Option<Option<f32>>;
-
-    pub fn serialize<S: Serializer>(field: &Field, to: S) -> Result<S::Ok, S::Error> {
-        field.flatten().serialize(to)
+    pub fn serialize<T: Serialize, S: Serializer>(
+        field: &Option<Option<T>>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        field.as_ref().and_then(Option::as_ref).serialize(to)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Field, D::Error> {
+    pub fn deserialize<'de, T, D>(from: D) -> Result<Option<Option<T>>, D::Error>
+    where
+        T: Deserialize<'de>,
+        D: Deserializer<'de>,
+    {
         Option::deserialize(from).map(Some)
     }
 }

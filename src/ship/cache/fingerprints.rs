@@ -45,7 +45,7 @@ impl Fingerprint {
     /// `None` if the error says nothing about the file.
     fn of_error(error: &Error) -> Option<Self> {
         match error.kind() {
-            _ if error.is_passing() => None,
+            _ if error.is_transient() => None,
             ErrorKind::Cancelled => None,
             ErrorKind::NotFound => Some(Self::Missing),
             kind => Some(Self::Unreadable(kind)),
@@ -106,7 +106,7 @@ impl Cache {
                 });
                 return Some(Fingerprint::Folder(xxh3_128(format!("{files:?}").as_bytes())));
             }
-            Err(error) if error.is_passing() => return None,
+            Err(error) if error.is_transient() => return None,
             Err(_) => {}
         }
         if unread != Fingerprint::Missing {

@@ -65,7 +65,7 @@ impl SharedCache {
         let is_quick = |bytes| start.elapsed() < self.server.time_allowed(bytes) / 4;
         let result = match request() {
             // Such as a kept connection that the server has just closed.
-            Err(error) if error.is_passing() && is_quick(0) => request(),
+            Err(error) if error.is_transient() && is_quick(0) => request(),
             result => result,
         };
         let went_well = match &result {

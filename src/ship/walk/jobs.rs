@@ -169,6 +169,7 @@ impl Walk<'_> {
             return Ok(if is_main_role { self.candidates[file].other_roles() } else { Vec::new() });
         }
         sink(name, processed, sidecar)?;
+        self.pipeline.table.lock().keep_out_of_cache(handle.into());
         self.report.imported += usize::from(processed.origin == ContentOrigin::Imported);
         self.report.reused += usize::from(processed.origin == ContentOrigin::Cached);
         if job.is_further_role() {

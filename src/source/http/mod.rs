@@ -5,9 +5,9 @@ mod range;
 
 use std::{fmt, time::Duration};
 
-use super::{Bytes, ReadContext, Source};
-use crate::base::error::Result;
-use crate::platform::http::Server;
+use super::{Bytes, ReadContext, Sidecar, Source};
+use crate::base::error::{ErrorKind, Result};
+use crate::platform::{http::Server, text};
 
 /// Files from a web server, over HTTP or HTTPS. Needs the feature `http`.
 ///
@@ -79,8 +79,8 @@ impl HttpSource {
         self
     }
 
-    /// How often to try again after a passing fault, and the first pause, which then doubles; 3 and
-    /// 250 ms by default. Passing faults are a time-out, a failed name lookup, a refused or broken
+    /// How often to try again after a transient fault, and the first pause, which then doubles; 3 and
+    /// 250 ms by default. Transient faults are a time-out, a failed name lookup, a refused or broken
     /// connection, and the statuses 408, 429, 500, 502, 503 and 504.
     #[must_use]
     pub fn with_retries(mut self, retries: u32, first_delay: Duration) -> Self {
@@ -95,11 +95,30 @@ impl HttpSource {
         self.0.policy_mut().connections = connections.max(1);
         self
     }
+
+    /// Like [`Source::sidecar`], without blocking.
+    pub(super) async fn fetch_sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
+        let answer = self.0.fetch_if_present(&Sidecar::name_for(file), &Sidecar::limits()).await;
+        sidecar_in(file, answer)
+    }
+}
+
+/// Some servers answer every path with the same file or page, which is then no sidecar.
+fn sidecar_in(file: &str, answer: Result<Option<Vec<u8>>>) -> Result<Option<Sidecar>> {
+    Sidecar::read_with(file, |_| match answer {
+        Ok(Some(body)) if text::decode(&body).0.contains("sidecar\"") => Ok(Some(body.into())),
+        Err(error) if error.kind() != ErrorKind::TooLarge => Err(error),
+        _ => Ok(None),
+    })
 }
 
 impl Source for HttpSource {
     async fn read(&self, file: &str, context: &ReadContext) -> Result<Bytes> {
         self.0.read(file, context).await.map(Bytes::from)
+    }
+
+    fn sidecar(&self, file: &str) -> Result<Option<Sidecar>> {
+        sidecar_in(file, self.0.read_if_present(&Sidecar::name_for(file), &Sidecar::limits()))
     }
 
     fn max_open_reads(&self) -> usize {

@@ -87,7 +87,7 @@ impl Differ {
             self.add_all(seen, None, pose.0, &own);
         }
         if let Some(flat) = entity.get::<&FlatInstance>() {
-            for (node, in_placement, colliders) in flat.colliders() {
+            for (node, in_placement, colliders) in flat.components::<Colliders>() {
                 self.add_all(seen, Some(node), pose.0 * in_placement, colliders);
             }
             self.next.sort_unstable_by_key(|collider| collider.id);

@@ -213,7 +213,9 @@ impl ColliderReader {
 
 fn has_colliders(entity: EntityRef) -> bool {
     entity.has::<Colliders>()
-        || entity.get::<&FlatInstance>().is_some_and(|flat| flat.colliders().next().is_some())
+        || entity
+            .get::<&FlatInstance>()
+            .is_some_and(|flat| flat.components::<Colliders>().next().is_some())
 }
 
 /// Of an entity's pose, and of the poses of its nodes if it is a flat placement.

@@ -162,19 +162,25 @@ fn values_blend_by_weights_layers_and_masks() {
     game.pass(0.0);
     assert_eq!((game.paint(ship).emissive, game.intensity(ship)), ([1.0, 3.0, 0.0], 8.0));
 
-    let mut with_layer = |layer: Layer| {
+    let mut with_layer = |layer: AnimationLayer| {
         *game.animator(ship) = Animator::playing(held("Green"));
         game.animator(ship).add_layer("top", layer.with_weight(0.5)).play(held("Glow"));
         game.settle_in_no_time();
         (game.paint(ship).emissive, game.intensity(ship))
     };
-    assert_eq!(with_layer(Layer::new()), ([2.0, 2.0, 0.0], 4.5));
+    assert_eq!(with_layer(AnimationLayer::new()), ([2.0, 2.0, 0.0], 4.5));
     assert_eq!(
-        with_layer(Layer::new().additive(ReferencePose::FirstFrame)),
+        with_layer(AnimationLayer::new().additive(ReferencePose::FirstFrame)),
         ([2.0, 4.0, 0.0], 5.0)
     );
-    assert_eq!(with_layer(Layer::new().with_mask(Mask::of("wing"))), ([2.0, 2.0, 0.0], 1.0));
-    assert_eq!(with_layer(Layer::new().with_mask(Mask::of("lamp"))), ([0.0, 4.0, 0.0], 4.5));
+    assert_eq!(
+        with_layer(AnimationLayer::new().with_mask(JointMask::of("wing"))),
+        ([2.0, 2.0, 0.0], 1.0)
+    );
+    assert_eq!(
+        with_layer(AnimationLayer::new().with_mask(JointMask::of("lamp"))),
+        ([0.0, 4.0, 0.0], 4.5)
+    );
 }
 
 #[test]
@@ -302,7 +308,10 @@ fn a_flat_placement_has_its_own_material_through_overrides_and_reloads() {
     assert_eq!(game.seen_rows(), [gold(2.0), paints(&[1.0, 1.0, 2.5])].concat());
     game.world.remove_one::<Animator>(glowing).unwrap();
     game.pass(0.0);
-    assert_eq!(game.seen_rows(), [gold(0.0), paints(&[1.0; 3])].concat());
+    assert_eq!(game.seen_rows(), [gold(2.0), paints(&[1.0, 1.0, 2.5])].concat());
+    game.world.remove_one::<Flat>(glowing).unwrap();
+    game.settle_in_no_time();
+    assert_eq!(game.seen_rows(), [gold(2.0), paints(&[1.0, 1.0, 2.5])].concat());
 }
 
 #[test]
@@ -332,7 +341,7 @@ fn a_mask_of_one_node_reaches_the_materials_of_all_its_primitives() {
     model.meshes[1].primitives.push(fire);
     let (mut game, _shelf) = Game::with_models([("ship.model", model)]);
     let ship = game.spawn_ship(held("Glow").with_weight(0.0));
-    let layer = Layer::new().with_mask(Mask::default().with_joint("wing", 0.5));
+    let layer = AnimationLayer::new().with_mask(JointMask::default().with_joint("wing", 0.5));
     game.animator(ship).add_layer("top", layer).play(held("Glow"));
     game.pass(0.0);
     assert_eq!(game.seen_rows()[2..], paints(&[2.0; 2]));

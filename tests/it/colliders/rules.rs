@@ -41,9 +41,9 @@ fn settings() -> ModelSettings {
     let zones =
         ColliderRule::new("zone*_*_end", ColliderFit::Box).with_trigger(true).with_layers(2, 4);
     ModelSettings::default()
-        .with_colliders(ColliderRule::new("grass*", ColliderFit::Nothing))
-        .with_colliders(zones.without_mesh())
-        .with_colliders(ColliderRule::new("*", ColliderFit::TriangleMesh))
+        .with_collider_rule(ColliderRule::new("grass*", ColliderFit::Nothing))
+        .with_collider_rule(zones.without_mesh())
+        .with_collider_rule(ColliderRule::new("*", ColliderFit::TriangleMesh))
 }
 
 fn check_level(game: &Game, level: Entity) {

@@ -33,6 +33,20 @@ fn an_orthographic_view_has_the_shape_of_the_projects_window() {
 }
 
 #[test]
+fn in_another_window_an_orthographic_view_keeps_the_side_that_godot_keeps() {
+    for properties in ["", KEEP_WIDTH] {
+        let bundle = filmed(TWO_BY_ONE, &format!("projection = 1\nsize = 18.0\n{properties}"), &[]);
+        let view = spatial::View::from_camera(
+            &bundle.node("Eye").camera.unwrap(),
+            &Transform64::IDENTITY,
+            [100, 100],
+        );
+        let corner = view.ray([100.0, 0.0]).origin;
+        assert_eq!(rounded([corner.x as f32, corner.y as f32]), [9.0, 9.0]);
+    }
+}
+
+#[test]
 fn an_animated_size_keeps_that_shape() {
     let zoom = keys("0, 1", "2.0, 6.0");
     let bundle = filmed(TWO_BY_ONE, "projection = 1", &[("value", "Eye:size", &zoom)]);

@@ -1,6 +1,7 @@
 //! What the game changed, through saves, reloads, swaps and overrides. It needs no feature.
 
 mod components;
+mod edited_assets;
 mod entities;
 mod files;
 mod keeping;

@@ -121,7 +121,7 @@ impl Loader for ById {
 
     async fn load(&self, context: &LoadContext) -> Result<Linked> {
         let id = context.bytes().await?.text()?.parse().unwrap();
-        let mut project = import::Project::new(context, &self.0, AssetPath::new(""));
+        let mut project = import::ProjectFiles::new(context, &self.0, AssetPath::new(""));
         let (_, content) = project.open(id).await?.unwrap();
         Ok(Linked(content.text()?.into_owned()))
     }

@@ -104,7 +104,7 @@ impl Game {
     }
 
     /// What each mesh row belongs to, unless a query leaves it out.
-    fn pickable(&self) -> Vec<Found> {
+    fn pickable(&self) -> Vec<MeshRef> {
         let all = Region::aabb(Aabb { min: DVec3::NEG_INFINITY, max: DVec3::INFINITY });
         overlapping_bounds(&self.world, &self.assets, &all)
     }

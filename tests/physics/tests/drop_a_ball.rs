@@ -67,7 +67,7 @@ fn level_file(height: f32) -> String {
 /// The level at 5 times its width and half its height, and a ball that has landed near its edge.
 fn ball_on_level(game: &mut Game) -> (Entity, RigidBodyHandle) {
     game.files.insert("level.gltf", level_file(2.0));
-    let settings = ModelSettings::default().with_colliders(ColliderRule::default());
+    let settings = ModelSettings::default().with_collider_rule(ColliderRule::default());
     let pose = Transform64::from_trs([100.0, 1.0, 0.0], DQuat::IDENTITY, [-5.0, 0.5, 5.0]);
     let level = game.world.spawn((SGMesh::new("level.gltf").with_settings(&settings), pose));
     let ball = game.drop_ball(104.0, 4.0, 3.0);

@@ -58,14 +58,14 @@ impl Importer<'_> {
         let mode = animation.int("loop_mode", animation.int("loop", 0));
         let mut clip =
             Clip { duration: length as f32, looping: mode != 0, ..Clip::new(name, Vec::new()) };
-        self.builder.reserve(1, size_of::<Clip>() + name.len())?;
+        self.builder.count_bytes(1, size_of::<Clip>() + name.len())?;
         let mut driven = BTreeMap::<(Target, String), Curves>::new();
         let (mut events, mut others) = (Vec::new(), Vec::new());
         for number in 0.. {
             let track = Track { animation, number };
             let Some(kind) = track.text("type") else { break };
             let path = track.text("path").unwrap_or_default();
-            self.builder.reserve(1, size_of::<Channel>() + path.len())?;
+            self.builder.count_bytes(1, size_of::<Channel>() + path.len())?;
             let (node_path, rest) = path.split_once(':').unwrap_or((path, ""));
             // Godot passes over these too.
             let found = emitted.tree.find(root, node_path).filter(|_| track.flag("enabled", true));
@@ -219,7 +219,7 @@ impl Importer<'_> {
         let keys = track.field("keys").unwrap_or(&Value::Nil);
         for (&time, call) in keys.numbers("times").iter().zip(keys.list("values")) {
             let method = call.text("method").unwrap_or_default();
-            self.builder.reserve(1, size_of::<ClipEvent>() + method.len() + node.len())?;
+            self.builder.count_bytes(1, size_of::<ClipEvent>() + method.len() + node.len())?;
             let arguments = call.field("args").unwrap_or(&Value::Nil);
             let arguments =
                 self.json(&track.animation.document, arguments, OtherFiles::Named).await?;
@@ -354,8 +354,10 @@ impl Importer<'_> {
             });
             let values =
                 Vec::from_iter(values.map(|value| if value.is_finite() { value } else { 0.0 }));
-            self.builder
-                .reserve(1, size_of::<ValueChannel>() + name.len() + 2 * size_of_val(&*values))?;
+            self.builder.count_bytes(
+                1,
+                size_of::<ValueChannel>() + name.len() + 2 * size_of_val(&*values),
+            )?;
             let channel =
                 ValueChannel::new(driven.target, name, property, interpolation, &*times, values);
             clip.value_channels.push(channel);

@@ -82,7 +82,7 @@ impl Importer<'_> {
         let first = emitted.nodes[root];
         let mut below = FxHashSet::from_iter(first);
         let mut by_name = FxHashMap::default();
-        self.builder.reserve(nodes.len(), 1)?;
+        self.builder.count_bytes(nodes.len(), 1)?;
         for (index, node) in nodes.iter().enumerate() {
             if first.is_none() || node.parent.is_some_and(|parent| below.contains(&parent)) {
                 below.insert(index);
@@ -111,12 +111,12 @@ impl Importer<'_> {
     ) -> Result<Clip> {
         let bundle = &self.builder.bundle;
         self.builder
-            .reserve(1, size_of::<Clip>() + clip.name.len() + size_of_val(&*clip.events))?;
+            .count_bytes(1, size_of::<Clip>() + clip.name.len() + size_of_val(&*clip.events))?;
         let mut bound = Clip { channels: Vec::new(), value_channels: Vec::new(), ..clip.clone() };
         for channel in &clip.channels {
             let Some(node) = node_for(channel.node, &channel.node_name) else { continue };
             let name = &*bundle.nodes[node].name;
-            self.builder.reserve(1, size_of::<Channel>() + name.len())?;
+            self.builder.count_bytes(1, size_of::<Channel>() + name.len())?;
             bound.channels.push(Channel { node, node_name: name.into(), ..channel.clone() });
         }
         for channel in &clip.value_channels {
@@ -126,7 +126,7 @@ impl Importer<'_> {
                     .map(|it| (it, &bundle.nodes[it].name)),
             };
             let Some((target, name)) = found else { continue };
-            self.builder.reserve(1, size_of::<ValueChannel>() + name.len())?;
+            self.builder.count_bytes(1, size_of::<ValueChannel>() + name.len())?;
             let target_name = name.as_str().into();
             bound.value_channels.push(ValueChannel { target, target_name, ..channel.clone() });
         }

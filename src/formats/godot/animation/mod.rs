@@ -206,7 +206,7 @@ impl Importer<'_> {
                 for step in
                     nodes.split('/').chain(bone).filter(|it| !matches!(*it, "" | "." | ".."))
                 {
-                    self.builder.reserve(1, size_of::<Item>())?;
+                    self.builder.count_bytes(1, size_of::<Item>())?;
                     at = tree.find(at, step).unwrap_or_else(|| {
                         tree.add(Item::new(step.into(), "Node3D", Some(at), LocalPose::IDENTITY))
                     });

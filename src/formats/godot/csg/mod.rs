@@ -96,7 +96,7 @@ impl Importer<'_> {
             Some(known) => known.clone(),
             None => {
                 let mesh = Arc::new(self.evaluate(emitted, members, &poses).await?);
-                self.builder.reserve(1, size_of_val(&*key))?;
+                self.builder.count_bytes(1, size_of_val(&*key))?;
                 self.csg_meshes.insert(key, mesh.clone());
                 mesh
             }

@@ -86,7 +86,7 @@ impl Importer<'_> {
             if count < 3 || flags & INVISIBLE != 0 {
                 continue;
             }
-            self.builder.reserve(count + 1, 16)?;
+            self.builder.count_bytes(count + 1, 16)?;
             let own = vertices.get(first..).and_then(|it| it.get(..count)).ok_or_else(damaged)?;
             let mut own = own
                 .iter()

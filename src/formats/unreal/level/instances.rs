@@ -26,7 +26,7 @@ impl Importer<'_> {
         let parts = self.parts(model, look).await?;
         for source in component.sources.iter().rev() {
             let data = source.read()?.rest.rest();
-            self.builder.reserve(data.len(), 1)?;
+            self.builder.count_bytes(data.len(), 1)?;
             let Some((size, instances)) = find_instances(data) else { continue };
             for (number, instance) in instances.chunks(size).enumerate() {
                 let Some(matrix) = matrix(instance, size) else { continue };

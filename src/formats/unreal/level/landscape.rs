@@ -41,7 +41,7 @@ impl Importer<'_> {
         };
         let image = self.heights(image)?;
         let side = quads + 1;
-        self.builder.reserve(side * side, 36 + 24)?;
+        self.builder.count_bytes(side * side, 36 + 24)?;
         let [_, _, left, top] = fields.numbers("HeightmapScaleBias").unwrap_or_default();
         let corner = [(left, image.width), (top, image.height)]
             .map(|(it, size)| (it * f64::from(size)).round() as u32 as usize);
@@ -111,7 +111,7 @@ impl Importer<'_> {
             if pixels.format != TextureFormat::Rgba8 {
                 return Err(Error::malformed("its heights are not in four bytes a texel"));
             }
-            self.builder.reserve(pixels.levels[0].len(), 1)?;
+            self.builder.count_bytes(pixels.levels[0].len(), 1)?;
             self.level.heights.insert(key.clone(), pixels.into());
         }
         Ok(self.level.heights[&key].clone())

@@ -173,7 +173,7 @@ impl Importer<'_> {
         let files = self.builder.warnings.tolerate("the folder of the map's actors", files)?;
         let mut actors = Vec::new();
         for file in files.iter().flatten().filter(|file| file.has_extension("uasset")) {
-            self.builder.reserve(1, 256)?;
+            self.builder.count_bytes(1, 256)?;
             let package = self.files.package(file).await;
             let Some(package) = self.builder.warnings.tolerate("an actor", package)? else {
                 continue;

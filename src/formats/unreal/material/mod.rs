@@ -141,7 +141,7 @@ impl Importer<'_> {
         let is_set = |name: &str| overrides.flag(&format!("bOverride_{name}")) == Some(true);
         chain.add_settings(&overrides, is_set);
         chain.add_parameters(asset, &properties, editor)?;
-        self.builder.reserve(chain.parameters.len(), 64)?;
+        self.builder.count_bytes(chain.parameters.len(), 64)?;
         let parent = properties.get("Parent").and_then(|parent| asset.reference(parent));
         parent.map(Some).ok_or_else(|| Error::malformed("the instance has no parent"))
     }
@@ -160,7 +160,7 @@ impl Importer<'_> {
             let mut graph = Graph::new(Some(&material.package), &chain.parameters, &linked);
             chain.inputs = Inputs::of_graph(&mut graph, pins, is_bundled);
             let Graph { wanted, images, stand_ins, work, .. } = graph;
-            self.builder.reserve(work, 1)?;
+            self.builder.count_bytes(work, 1)?;
             chain.images = images;
             for reference in &stand_ins {
                 stand_ins::note(reference, &mut self.builder.warnings);

@@ -36,7 +36,7 @@ impl Importer<'_> {
         let index = self.builder.add_surface(key, surface)?;
         for motion in &chain.inputs.motions {
             if let Some(channel) = motion_channel(motion, index, &material) {
-                self.builder.reserve(channel.values.len(), 8)?;
+                self.builder.count_bytes(channel.values.len(), 8)?;
                 let name = format!("{} {}", chain.name, motion.pin);
                 let clip = Clip { looping: true, autoplay: true, ..Clip::new(name, Vec::new()) };
                 self.builder.add_clip(clip.with_value_channel(channel));

@@ -134,7 +134,7 @@ impl Importer<'_> {
         all: &[Collider],
         response: Response,
     ) -> Result<()> {
-        self.builder.reserve(all.len(), size_of::<Collider>())?;
+        self.builder.count_bytes(all.len(), size_of::<Collider>())?;
         self.builder.nodes_mut()[node].colliders.extend(all.iter().map(|it| response.apply(it)));
         Ok(())
     }

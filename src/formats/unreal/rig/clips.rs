@@ -93,7 +93,7 @@ impl Importer<'_> {
             self.animations.playing.push(clip);
         }
         for channel in channels.iter_mut().filter(|_| rate != 1.0) {
-            self.builder.reserve(channel.times.len(), 4)?;
+            self.builder.count_bytes(channel.times.len(), 4)?;
             channel.times = channel.times.iter().map(|time| time / rate).collect();
         }
         self.animations.playing[self.animations.by_settings[&key]].channels.extend(channels);
@@ -146,9 +146,9 @@ impl Importer<'_> {
     /// A clip with all but the channels of `sequence`.
     async fn empty_clip(&mut self, sequence: &Sequence) -> Result<Clip> {
         let mut members = self.members(&sequence.settings, |_, _| true, OtherFiles::Named).await?;
-        self.builder.reserve(sequence.events.len(), 64)?;
+        self.builder.count_bytes(sequence.events.len(), 64)?;
         for curve in &sequence.curves {
-            self.builder.reserve(curve.times.len(), 128)?;
+            self.builder.count_bytes(curve.times.len(), 128)?;
             let keys = curve.times.iter().zip(&*curve.values).map(|(&a, &b)| [a, b].map(widened));
             members.entry("curves").or_insert(json!({}))[&*curve.node_name] =
                 json!(Vec::from_iter(keys));
@@ -163,7 +163,7 @@ impl Importer<'_> {
     }
 
     fn bone_channels(&self, sequence: &Sequence, bones: &Attachments) -> Result<Vec<Channel>> {
-        self.builder.reserve(sequence.channels.len(), size_of::<Channel>())?;
+        self.builder.count_bytes(sequence.channels.len(), size_of::<Channel>())?;
         let bound = sequence.channels.iter().filter_map(|channel| {
             let node = *bones.get(&channel.node_name.to_lowercase())?;
             let node_name = self.builder.bundle.nodes[node].name.as_str().into();
@@ -174,7 +174,7 @@ impl Importer<'_> {
 
     /// A curve drives the morph target of its name, on each node from `first` on.
     fn morph_channels(&self, sequence: &Sequence, first: usize) -> Result<Vec<Channel>> {
-        self.builder.reserve(sequence.curves.len(), 32)?;
+        self.builder.count_bytes(sequence.curves.len(), 32)?;
         let curves: FxHashMap<_, _> =
             sequence.curves.iter().map(|it| (it.node_name.to_lowercase(), it)).collect();
         let bundle = &self.builder.bundle;

@@ -18,7 +18,7 @@ fn a_long_frame_fires_every_loops_events_in_order() {
     assert_eq!(fired("Walk".into(), &[2.25, 0.5]), ["left right left right left", "right"]);
     let mut pair = Pair::new(|animator| {
         animator.play("Walk");
-        animator.add_layer("top", Layer::new()).play("Run");
+        animator.add_layer("top", AnimationLayer::new()).play("Run");
     });
     let describe =
         |it: &AnimationEvent| format!("{} {} {:?}", it.offset(), it.source(), it.layer());
@@ -58,7 +58,8 @@ fn an_event_has_its_clips_weight_at_that_moment_and_none_comes_after_a_fade() {
             it.events().iter().map(|it| (it.name().to_owned(), it.weight())).collect::<Vec<_>>()
         })
     };
-    let mut pair = Pair::new(|it| it.add_layer("top", Layer::new().with_weight(0.5)).play("Walk"));
+    let mut pair =
+        Pair::new(|it| it.add_layer("top", AnimationLayer::new().with_weight(0.5)).play("Walk"));
     pair.pass(0.25).edit(|it| it.layer_mut("top").cross_fade(Playback::new("Attack").once(), 1.0));
     let expected = [("right", 0.375), ("hit", 0.25), ("left", 0.125), ("done", 0.5)];
     assert_eq!(weights(pair.pass(4.0)), expected.map(|(name, weight)| (name.to_owned(), weight)));

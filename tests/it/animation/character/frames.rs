@@ -94,7 +94,7 @@ fn animators_with_an_update_interval_take_turns_evenly() {
     let mut times_posed = [0; 24];
     for frame in 1..=8 {
         game.pass(0.0625);
-        let arm = |figure| systems::joint_pose(&game.world, figure, "arm").unwrap().translation.x;
+        let arm = |figure| systems::node_pose(&game.world, figure, "arm").unwrap().translation.x;
         let posed = (0..24).filter(|&index| arm(figures[index]) == 2.0 + 0.25 * f64::from(frame));
         assert_eq!(posed.inspect(|&index| times_posed[index] += 1).count(), 3 + 6);
     }

@@ -19,8 +19,8 @@ fn an_aim_shares_its_turn_along_the_chain_within_its_limit_and_by_its_weight() {
     let look = || Ik::aim([("chest", 0.25), ("head", 1.0)]);
     for (ik, degrees) in [
         (look(), 80.0),
-        (look().with_limit(40_f32.to_radians()), 40.0),
-        (look().with_limit(40_f32.to_radians()).with_weight(0.5), 20.0),
+        (look().with_max_angle(40_f32.to_radians()), 40.0),
+        (look().with_max_angle(40_f32.to_radians()).with_weight(0.5), 20.0),
         (look().with_forward(Vec3::X), -10.0),
     ] {
         let mut pair = reaching(ik, heading(80.0) * 5.0 + 2.0 * DVec3::Y);
@@ -206,14 +206,14 @@ fn a_joints_world_pose_is_there_before_the_propagate_stage() {
     systems::animate(world, &pair.game.assets, 0.5);
     for figure in pair.both {
         assert_eq!(
-            systems::joint_pose(world, figure, "arm").unwrap().translation,
+            systems::node_pose(world, figure, "arm").unwrap().translation,
             dvec3(4.0, 1.5, 7.0)
         );
-        let error = systems::joint_pose(world, figure, "Arm").unwrap_err().to_string();
+        let error = systems::node_pose(world, figure, "Arm").unwrap_err().to_string();
         assert_starts(error, r#"the model has no node "Arm"; the nearest are "arm""#);
     }
     assert_eq!(
-        systems::joint_pose(world, Entity::DANGLING, "arm").unwrap_err().kind(),
+        systems::node_pose(world, Entity::DANGLING, "arm").unwrap_err().kind(),
         ErrorKind::NotFound
     );
 }

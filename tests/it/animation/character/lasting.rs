@@ -24,8 +24,10 @@ fn busy() -> Pair {
         let ground = IkTarget::Ground { point: -0.1 * DVec3::Y, normal: dvec3(0.1, 1.0, 0.0) };
         animator.add_ik("leg", leg.with_pole(Pole::Direction(Vec3::X))).set_target(ground);
         let reference = ReferencePose::Of(Playback::new("Reach").at(0.5));
-        let layer = animator
-            .add_layer("extra", Layer::new().additive(reference).with_mask(Mask::of("chest")));
+        let layer = animator.add_layer(
+            "extra",
+            AnimationLayer::new().additive(reference).with_mask(JointMask::of("chest")),
+        );
         layer.play("Reach");
         layer.one_shot("Smile", 0.5, 0.25);
         animator.ragdoll_mut().set("shin.r", Transform64::from_xyz(0.0, 1.0, 1.0));
@@ -158,7 +160,7 @@ fn call_at_random(animator: &mut Animator, numbers: &mut Numbers) {
         11 => animator.layer_mut(layer).one_shot(playback, a, b),
         12 => animator.layer_mut(layer).cross_fade(playback.once(), a),
         13 => animator.layer_mut(layer).resume_graph(a),
-        14 => animator.layer_mut("extra").set_mask(Mask::of("hips").with_joint("arm", a)),
+        14 => animator.layer_mut("extra").set_mask(JointMask::of("hips").with_joint("arm", a)),
         15 => animator.ik_mut("look").set_target(vec3(a, b, 9.0).as_dvec3()),
         16 => animator.ik_mut("leg").set_weight(a),
         17 => animator.ragdoll_mut().set("arm", Transform64::from_xyz(a.into(), 1.0, 0.0)),

@@ -72,17 +72,19 @@ fn motion_is_blended_as_the_joint_is() {
     assert_close(pair.pass(1.0).placement().translation, [1.5, 0.0, 0.5]);
 
     let step = |pair: &mut Pair, change: &dyn Fn(&mut Animator)| {
-        pair.edit(change).pass(0.5).read(|it| it.motion().translation)
+        pair.edit(change).pass(0.5).read(|it| it.root_motion_delta().translation)
     };
     assert_close(step(&mut pair, &|it| it.blend("Blink")), [1.0, 0.0, 0.0]);
     let upper = |it: &mut Animator| {
-        it.add_layer("top", Layer::new().with_mask(Mask::of("chest"))).play("Run")
+        it.add_layer("top", AnimationLayer::new().with_mask(JointMask::of("chest"))).play("Run")
     };
     assert_close(step(&mut pair, &upper), [1.0, 0.0, 0.0]);
-    let whole = |it: &mut Animator| it.add_layer("top", Layer::new().with_weight(0.25)).play("Run");
+    let whole = |it: &mut Animator| {
+        it.add_layer("top", AnimationLayer::new().with_weight(0.25)).play("Run")
+    };
     assert_close(step(&mut pair, &whole), [0.75, 0.0, 0.5]);
     let adding = |it: &mut Animator| {
-        it.add_layer("top", Layer::new().additive(ReferencePose::Rest)).play("Walk")
+        it.add_layer("top", AnimationLayer::new().additive(ReferencePose::Rest)).play("Walk")
     };
     assert_close(step(&mut pair, &adding), [1.0, 0.0, 1.0]);
     pair.edit(|it| it.remove_layer("top"));
@@ -96,11 +98,11 @@ fn motion_is_blended_as_the_joint_is() {
 fn unapplied_motion_is_left_to_the_game_and_a_seek_moves_nothing() {
     let mut pair = driven_by(RootMotion::of("root").unapplied(), "Walk");
     pair.edit(|it| it.playback_mut("Walk").unwrap().time = 0.5).pass(0.25);
-    assert_close(pair.read(|it| it.motion().translation), [0.0, 0.0, 0.5]);
+    assert_close(pair.read(|it| it.root_motion_delta().translation), [0.0, 0.0, 0.5]);
     assert_eq!((pair.placement(), pair.at("root")), (DAffine3::IDENTITY, [0.0; 3]));
     pair.edit(|it| it.set_root_motion(None)).pass(0.0);
     assert_eq!(
-        (pair.read(Animator::motion), pair.at("root")),
+        (pair.read(Animator::root_motion_delta), pair.at("root")),
         (LocalPose::IDENTITY, [0.0, 0.0, 1.5])
     );
 }
@@ -164,4 +166,23 @@ fn numbers_that_are_not_finite_never_move_the_placement_out_of_the_world() {
             assert!(pair.joint("foot.l").is_finite());
         }
     }
+}
+
+#[test]
+fn a_velocity_moves_a_clip_that_plays_on_the_spot_and_no_other() {
+    let motion = || {
+        let given = RootMotion::of("root").with_velocity("Attack", Vec3::new(3.0, 7.0, 0.0));
+        given.with_velocity("Walk", Vec3::X)
+    };
+    let mut pair = driven_by(motion(), "Attack");
+    assert_close(pair.pass(2.5).placement().translation, [7.5, 0.0, 0.0]);
+    assert_close(pair.at("root"), [7.5, 0.0, 0.0]);
+    assert_close(driven_by(motion(), "Walk").pass(0.5).placement().translation, [0.0, 0.0, 1.0]);
+
+    let graph = r#"(
+        states: [(name: "Both", blend_by: "x", clips: [(0.0, "Attack"), (1.0, "Walk")])],
+        parameters: { "x": 0.5 },
+        root_motion: (joint: "root", velocities: { "Attack": (4, 0, 0) }),
+    )"#;
+    assert_close(Pair::following(graph, |_| {}).pass(1.0).placement().translation, [2.0, 0.0, 1.0]);
 }

@@ -15,7 +15,7 @@ crate::tests! {
     the_highest_priority_is_fetched_first,
     dropping_the_handle_or_the_assets_ends_the_download,
     progress_follows_the_body,
-    passing_faults_are_retried_and_others_are_not,
+    transient_faults_are_retried_and_others_are_not,
     a_silent_server_times_out,
     headers_and_the_query_reach_the_server,
     a_redirect_takes_no_header_to_another_origin,
@@ -87,10 +87,10 @@ async fn progress_follows_the_body() {
     let (mut world, mut assets) = (World::new(), Assets::new(site.0));
     let handle = assets.load::<String>("a.txt");
     let mut seen = Vec::new();
-    while seen != [((100_000, Some(400_000)), LoadStage::Reading)] {
+    while seen != [((100_000, Some(400_000)), LoadPhase::Reading)] {
         next_frame().await;
         systems::update(&mut world, &mut assets);
-        let loads = world.query_mut::<(&Load, &LoadStage)>().into_iter();
+        let loads = world.query_mut::<(&Load, &LoadPhase)>().into_iter();
         seen = loads.map(|(load, stage)| (load.bytes(), *stage)).collect();
     }
     assert_eq!(assets.progress(&handle), 0.125);
@@ -99,7 +99,7 @@ async fn progress_follows_the_body() {
     assert!(assets[&handle] == body);
 }
 
-async fn passing_faults_are_retried_and_others_are_not() {
+async fn transient_faults_are_retried_and_others_are_not() {
     let site = Site("retries");
     let busy = status(429).header("Retry-After", "Sun, 06 Nov 1994 08:49:37 GMT");
     site.script("a.txt", [busy, ok("whole").cut_after(2), ok("whole")]).await;
@@ -109,7 +109,7 @@ async fn passing_faults_are_retried_and_others_are_not() {
     assert_eq!(text(&mut assets, "a.txt").await.unwrap(), "whole");
     assert_error(text(&mut assets, "denied.txt").await, ErrorKind::Io, "answered 403");
     let down = text(&mut assets_of(quick(site.0)), "down.txt").await;
-    assert!(down.as_ref().is_err_and(Error::is_passing));
+    assert!(down.as_ref().is_err_and(Error::is_transient));
     assert_error(down, ErrorKind::Io, "503 Service Unavailable (3 tries)");
     for (file, tries) in [("a.txt", 3), ("denied.txt", 1), ("down.txt", 3)] {
         assert_eq!(site.seen(file).await.len(), tries, "{file}");
@@ -190,7 +190,7 @@ async fn a_cors_refusal_is_named_and_a_dead_server_is_not_taken_for_one() {
     site.script("back.txt", [hang_up(), ok("back").for_any_origin()]).await;
     let mut assets = assets_of(quick(&site.elsewhere()));
     let refused = text(&mut assets, "closed.txt").await;
-    assert!(refused.as_ref().is_err_and(|error| !error.is_passing()));
+    assert!(refused.as_ref().is_err_and(|error| !error.is_transient()));
     assert_error(refused, ErrorKind::Io, "closed.txt: the browser refused it by CORS");
     assert_error(text(&mut assets, "dead.txt").await, ErrorKind::Io, "cannot be reached (3 tries)");
     assert_eq!(text(&mut assets, "back.txt").await.unwrap(), "back");

@@ -136,15 +136,7 @@ impl MeshMover {
         index: usize,
         budget: &Budget,
     ) -> Result<usize> {
-        let node = &mut bundle.nodes[index];
-        let child = Node {
-            mesh: node.mesh.take(),
-            skin: node.skin.take(),
-            weights: take(&mut node.weights),
-            draw: take(&mut node.draw),
-            detail: node.detail.take(),
-            ..Node::new(&*node.name, Some(index), LocalPose::IDENTITY)
-        };
+        let child = bundle.nodes[index].take_mesh_for_child(index);
         let child = add_node(bundle, child, budget)?;
         self.child_counts[index] += 1;
         self.child_counts.resize(child + 1, 0);

@@ -1,4 +1,4 @@
-//! Passing errors, such as a server's 503, within a running load. `table/retry.rs` tries a load
+//! Transient errors, such as a server's 503, within a running load. `table/retry.rs` tries a load
 //! again after it has failed with one.
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +17,7 @@ use crate::store::Value;
 /// How many failed files one error names.
 const MAX_NAMED_FILES: usize = 16;
 
-/// Runs a load. A sidecar is read in a call that cannot wait, so after a passing error there, the
+/// Runs a load. A sidecar is read in a call that cannot wait, so after a transient error there, the
 /// pause is taken here and the loader starts over.
 pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let mut run = context.clone();
@@ -38,33 +38,33 @@ pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
 }
 
 impl LoadContext {
-    /// Remembers a passing error that this load is about to be given.
-    pub(super) fn note_passing_error(&self, error: &Error) {
-        if error.is_passing()
+    /// Remembers a transient error that this load is about to be given.
+    pub(super) fn note_transient_error(&self, error: &Error) {
+        if error.is_transient()
             && let Some(active) = self.0.pipeline.table.lock().active_load_of(&self.0.tracker)
         {
-            active.add_passing_error(error.clone());
+            active.add_transient_error(error.clone());
         }
     }
 
-    /// One error for all files that gave this load a passing error, if any did. It replaces
+    /// One error for all files that gave this load a transient error, if any did. It replaces
     /// `result`, since an importer may have treated such a file as missing.
-    pub(super) fn passing_error(&self, result: &Result<Value>) -> Option<Error> {
+    pub(super) fn transient_error(&self, result: &Result<Value>) -> Option<Error> {
         let table = &mut *self.0.pipeline.table.lock();
         let mut seen = FxHashSet::default();
-        let passing_errors = table.active_load_of(&self.0.tracker)?.passing_errors().iter();
-        let passing_errors: Vec<_> =
-            passing_errors.filter(|error| seen.insert(error.to_string())).collect();
+        let transient_errors = table.active_load_of(&self.0.tracker)?.transient_errors().iter();
+        let transient_errors: Vec<_> =
+            transient_errors.filter(|error| seen.insert(error.to_string())).collect();
         let is_better_error = |error: &Error| match error.kind() {
             ErrorKind::TooLarge | ErrorKind::Cancelled | ErrorKind::Cycle => true,
-            _ => error.is_passing() && passing_errors.len() == 1,
+            _ => error.is_transient() && transient_errors.len() == 1,
         };
-        match passing_errors[..] {
+        match transient_errors[..] {
             _ if result.as_ref().is_err_and(is_better_error) => None,
             [] => None,
             [only] => Some(only.clone()),
             [first, ..] => {
-                let mut causes: Vec<_> = passing_errors.iter().map(ToString::to_string).collect();
+                let mut causes: Vec<_> = transient_errors.iter().map(ToString::to_string).collect();
                 causes.sort_unstable();
                 if causes.len() > MAX_NAMED_FILES {
                     let more = format!("and {} more", causes.split_off(MAX_NAMED_FILES).len());
