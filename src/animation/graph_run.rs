@@ -40,6 +40,8 @@ pub(crate) struct GraphRun {
     pub requested: Option<(Option<ArcStr>, f32)>,
     /// The seconds that are left of a fade that no transition may interrupt.
     pub locked: f32,
+    /// How long the current state has played, in its own cycles. It goes on past a clip's end.
+    pub cycles: f32,
     /// The fade with which a ragdoll state was left in this frame.
     pub left_ragdoll: Option<f32>,
     /// That the graph failed to load, or lacks a state that was asked for.
@@ -71,6 +73,7 @@ impl GraphRun {
             is_suspended: false,
             requested: None,
             locked: 0.0,
+            cycles: 0.0,
             left_ragdoll: None,
             error: None,
         }
@@ -224,7 +227,7 @@ impl GraphRun {
             in_state.clone().find(|playback| is_in_step(playback)).or_else(|| in_state.next())
         };
         let is_due = |transition: &&Transition| match transition.exit_time {
-            Some(share) => seconds_to_exit(share, playbacks, 0.0).is_some(),
+            Some(share) => self.seconds_to_exit(share, playbacks, 0.0).is_some(),
             None => !transition.at_end || lead().is_none_or(is_over),
         };
         let mut open = machine.transitions.iter().filter(|transition| self.is_open(transition));
@@ -256,10 +259,36 @@ impl GraphRun {
         }
         let exits = machine.transitions.iter().enumerate().filter_map(|(index, transition)| {
             let share = transition.exit_time.filter(|_| self.is_open(transition))?;
-            let (seconds, clip_time) = seconds_to_exit(share, playbacks, within)?;
+            let (seconds, clip_time) = self.seconds_to_exit(share, playbacks, within)?;
             Some(Stop { seconds, transition: Some(index), clip_time })
         });
         exits.min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+    }
+
+    /// As [`Playback::seconds_until`], for the state. One with no length is past every exit time.
+    fn seconds_to_exit(
+        &self,
+        share: f32,
+        playbacks: &[Playback],
+        within: f32,
+    ) -> Option<(f32, Option<f32>)> {
+        match playbacks.iter().find(|playback| is_in_step(playback)) {
+            Some(lead) if share <= 1.0 => lead.seconds_until(share, within),
+            Some(lead) if self.cycles < share => {
+                let seconds = (share - self.cycles) / cycles_per_second(lead);
+                (seconds <= within).then_some((seconds, None))
+            }
+            None if playbacks.iter().any(|it| it.in_state() && it.is_waiting()) => None,
+            _ => Some((0.0, None)),
+        }
+    }
+
+    /// Counts the time of a step.
+    pub fn pass(&mut self, seconds: f32, playbacks: &[Playback]) {
+        self.locked = (self.locked - seconds).max(0.0);
+        if let Some(lead) = playbacks.iter().find(|playback| is_in_step(playback)) {
+            self.cycles = (self.cycles + cycles_per_second(lead) * seconds).min(f32::MAX);
+        }
     }
 
     /// Does what is due at a stop that it has reached.
@@ -306,7 +335,7 @@ impl GraphRun {
         }
         self.announce_exit(log);
         log.state_changed(AnimationEventKind::Entered, self.announced.insert(state.name.clone()));
-        self.locked = 0.0;
+        (self.locked, self.cycles) = (0.0, 0.0);
         self.start_clips(state, fade, playbacks);
     }
 
@@ -335,11 +364,6 @@ fn give_options(playback: &mut Playback, state: &State) {
     playback.seen.looping = state.looping;
 }
 
-/// As [`Playback::seconds_until`], for the state. One with no length is past every exit time.
-fn seconds_to_exit(share: f32, playbacks: &[Playback], within: f32) -> Option<(f32, Option<f32>)> {
-    match playbacks.iter().find(|playback| is_in_step(playback)) {
-        Some(lead) => lead.seconds_until(share, within),
-        None if playbacks.iter().any(|it| it.in_state() && it.is_waiting()) => None,
-        None => Some((0.0, None)),
-    }
+fn cycles_per_second(lead: &Playback) -> f32 {
+    lead.duration().map_or(0.0, |duration| lead.velocity().abs() / duration)
 }

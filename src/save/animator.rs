@@ -161,6 +161,7 @@ fn save_player(
         suspended: run.is_suspended,
         requested: requested.map(|(state, fade)| (state.as_deref().map(str::to_owned), *fade)),
         locked: run.locked,
+        cycles: run.cycles,
     };
     Ok((saved, Some(run)))
 }
@@ -195,6 +196,7 @@ fn restore_player(
         run.layer = saved.layer.as_ref().map(Into::into);
         run.authored = saved.authored;
         run.locked = saved.locked;
+        run.cycles = saved.cycles;
         if let Some((state, fade)) = &saved.requested {
             run.request(state.as_deref(), *fade);
         }

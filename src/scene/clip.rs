@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{ClipEvent, Extras, ValueChannel};
@@ -55,7 +55,8 @@ impl Asset for Clip {
     fn byte_size(&self) -> usize {
         /// An array up to this length is counted for each channel, though they may share it.
         const SHORT: usize = 16;
-        let (mut seen, mut last_times) = (FxHashSet::default(), std::ptr::null());
+        let mut seen = FxHashSet::with_capacity_and_hasher(self.channels.len(), FxBuildHasher);
+        let mut last_times = std::ptr::null();
         let arrays = self.channels.iter().map(|it| (&it.times, &it.values));
         let arrays = arrays.chain(self.value_channels.iter().map(|it| (&it.times, &it.values)));
         let keys = arrays.map(|(times, values)| {

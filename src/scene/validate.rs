@@ -290,8 +290,10 @@ fn validate_keys(
     values: &[f32],
     checked: &mut FxHashSet<(*const f32, bool)>,
 ) -> Result<()> {
+    /// Checking an array of this length takes about as long as remembering it.
+    const SHORT: usize = 128;
     let mut is_known =
-        |array: &[f32], times| array.len() > 16 && !checked.insert((array.as_ptr(), times));
+        |array: &[f32], times| array.len() > SHORT && !checked.insert((array.as_ptr(), times));
     require(!times.is_empty(), "it has no keys")?;
     let rise = is_known(times, true) || all_finite(times) && rises(times);
     require(rise, "its key times do not rise")?;

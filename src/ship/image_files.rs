@@ -17,7 +17,7 @@ use crate::formats::stored::{
 use crate::import::image::{decode, feature_for, is_ktx};
 use crate::scene::{Texture, TextureFormat, TextureSettings};
 
-/// PNG, JPEG and WebP: every build reads them, and encoding their pixels again gains little.
+/// PNG, JPEG and WebP: a default build reads them, and encoding their pixels again gains little.
 fn is_compact(file: &[u8]) -> bool {
     use image::ImageFormat::{Jpeg, Png, WebP};
     matches!(image::guess_format(file), Ok(Jpeg | Png | WebP))

@@ -234,7 +234,7 @@ impl<'a> Frame<'a> {
         let state = player.graph.as_ref().zip(graph).and_then(|(run, graph)| run.state(graph));
         player.advance(step, state, log);
         let Some((run, graph)) = player.graph.as_mut().zip(graph) else { return };
-        run.locked = (run.locked - step.seconds).max(0.0);
+        run.pass(step.seconds, &player.playbacks);
         if let Some(stop) = stop {
             log.elapsed += step.seconds;
             run.reach(graph, stop, &mut player.playbacks, log);

@@ -53,7 +53,7 @@ fn picture(game: &mut Game, seconds: f32) -> Vec<String> {
         game.assets.iter::<Material>().find(|it| it.0.index() == index).unwrap().1.name.clone()
     };
     let tables = render::tables(&mut game.world, &game.assets);
-    let rows = tables.meshes.iter().map(|mesh| {
+    let rows = tables.meshes.iter().filter(|mesh| mesh.is_seen()).map(|mesh| {
         // Adding 0 turns -0 into 0.
         let numbers = |row: &render::MatrixRow| row.0.map(|row| row.map(|number| number + 0.0));
         let joints = &tables.joints[mesh.first_joint as usize..][..mesh.joint_count as usize];

@@ -177,6 +177,11 @@ impl Stored for SceneBundle {
 
     async fn read(json: ModelJson, blob: Blob, context: &LoadContext) -> Result<Self> {
         let (blob, mut textures) = (Arc::new(blob), TextureSet::new(context));
+        // These come first, because a character's take longest.
+        let clips = context.spawn({
+            let (blob, animation) = (blob.clone(), json.animation);
+            move || animation.read(&blob)
+        });
         textures.keep_unused();
         let places = json.textures.into_iter().map(|(name, entry)| match entry {
             TextureEntry::File(file, role) => {
@@ -200,10 +205,6 @@ impl Stored for SceneBundle {
             binding.texture = *item_at("texture", &places, binding.texture)?;
         }
 
-        let clips = context.spawn({
-            let (blob, animation) = (blob.clone(), json.animation);
-            move || animation.read(&blob)
-        });
         let poses = blob.array::<[f64; 13]>(json.poses)?;
         if poses.len() != json.nodes.len() {
             return Err(Error::malformed("each node needs one pose"));

@@ -89,7 +89,7 @@ pub(crate) struct Transition {
     pub to: usize,
     pub when: Vec<Condition>,
     pub at_end: bool,
-    /// The share of the state's cycle at which it is taken.
+    /// The share of the state's cycle at which it is taken; above 1, the cycles after which it is.
     pub exit_time: Option<f32>,
     pub fade: f32,
     /// Whether another transition can be taken during its fade.

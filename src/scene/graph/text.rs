@@ -293,8 +293,8 @@ impl TransitionText {
         if !(0.0..f32::INFINITY).contains(&self.fade) {
             return Err(Error::malformed(format_args!("a fade cannot take {} seconds", self.fade)));
         }
-        if !self.exit_time.is_none_or(|share| share > 0.0 && share <= 1.0) {
-            return Err(Error::malformed("`exit_time` must be above 0, and at most 1"));
+        if !self.exit_time.is_none_or(|share| share > 0.0 && share.is_finite()) {
+            return Err(Error::malformed("`exit_time` must be above 0, and finite"));
         }
         if self.exit_time.is_some() && self.at_end {
             return Err(Error::malformed("give it `exit_time` or `at_end`, and not both"));

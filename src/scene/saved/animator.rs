@@ -181,6 +181,9 @@ pub(crate) struct SavedGraphRun {
     /// The seconds that are left of a fade that cannot be interrupted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub locked: f32,
+    /// How many cycles the state has played.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cycles: f32,
 }
 
 impl SavedAnimator {

@@ -28,7 +28,7 @@ fn colliders_come_move_and_go_with_their_placement_flat_or_not() {
         game.world.insert_one(robot, Animator::playing("wave")).unwrap();
         systems::update_by(&mut game.world, &mut game.assets, 0.5);
         assert_eq!(physics.read(&game), ">1116");
-        game.world.remove_one::<Animator>(robot).unwrap();
+        game.world.get::<&mut Animator>(robot).unwrap().stop_all();
         physics.step(&mut game);
 
         // The wall is a new copy of the same triangles.

@@ -86,14 +86,10 @@ impl ControllerReader<'_> {
                 continue;
             }
             let from_name = from.map_or("Any State", |from| &from.0.name);
-            let cycles = fields["m_ExitTime"].float(1.0);
-            if has_exit_time && cycles > 1.0 {
-                self.lose("exit times above 1 are shortened to 1", from_name);
-            }
             if fields["m_TransitionOffset"].float(0.0) != 0.0 {
                 self.lose("the offsets of transitions are left out", from_name);
             }
-            let exit_time = Some(cycles.min(1.0));
+            let exit_time = Some(fields["m_ExitTime"].float(1.0).min(1e9));
             let is_in_seconds = fields["m_HasFixedDuration"].flag() == Some(true);
             let unit = from.filter(|_| !is_in_seconds).map_or(1.0, |from| from.1.length);
             // One from any state can always break in.

@@ -142,7 +142,7 @@ fn faulty_parts_of_a_graph_are_refused_with_the_cause() {
             MOVES.replace(r#"by: "pace""#, r#"by: "pase""#),
             r#"no parameter "pase"; the nearest are "pace""#,
         ),
-        (MOVES.replace("0.75", "1.5"), "transition 2: `exit_time` must be above 0"),
+        (MOVES.replace("0.75", "-1.5"), "transition 2: `exit_time` must be above 0"),
         (MOVES.replace("0.75", "0.75, at_end: true"), "and not both"),
         (MOVES.replace("once: true", r#"events: [(2, "a")]"#), "its events must be from 0 to 1"),
         (with_parts("version: 3, novelty: 1"), "needs a newer hecs-assets"),
@@ -165,5 +165,20 @@ fn faulty_parts_of_a_graph_are_refused_with_the_cause() {
     ] {
         let error = AnimationGraph::from_ron(&text).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn an_exit_time_above_1_counts_cycles_also_past_the_end_of_a_clip() {
+    for once in [false, true] {
+        let graph = format!(
+            r#"(states: [(name: "A", clip: "Run", once: {once}), (name: "B", clip: "Reach")],
+                transitions: [(from: "A", to: "B", exit_time: 2.5)])"#
+        );
+        // A cycle takes half a second.
+        let mut pair = Pair::following(&graph, |_| {});
+        assert_eq!(pair.pass(0.75).pass(0.375).state(), "A");
+        assert_eq!(pair.pass(0.375).state(), "B");
+        assert_eq!(pair.read(|it| it.playback("Reach").unwrap().time), 0.25);
     }
 }

@@ -183,7 +183,6 @@ fn timing_that_a_graph_cannot_hold_is_reported() {
         causes("m_CycleOffset: 0.5", "m_ExitTime: 3\nm_TransitionOffset: 0.25"),
         [
             "the cycle offsets of states are left out: Moves: Idle",
-            "exit times above 1 are shortened to 1: Moves: Idle",
             "the offsets of transitions are left out: Moves: Idle",
         ]
     );
