@@ -7,6 +7,7 @@ pub mod models;
 pub mod notes;
 pub mod one_file;
 pub mod physical;
+#[cfg_attr(not(any(feature = "godot", feature = "usd")), allow(dead_code))]
 pub mod scenes;
 pub mod seeds;
 #[cfg(feature = "http")]
