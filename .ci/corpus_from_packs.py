@@ -21,15 +21,16 @@ exec "$HECS_ASSETS" inspect "${file#"$root"/}" --pack "$root/corpus.pack" "$@"
 """
 
 
-def pack(binary: Path, corpus: Path, into: Path) -> list[str]:
+def pack(binary: Path, corpus: Path, into: Path, *options: str) -> list[str]:
     """Write the pack and its loadable cases, and return what is wrong with how packing went."""
     cases = json.loads((corpus / "expected.json").read_text(encoding="utf-8"))
     refused = [case["file"] for case in cases if "refuse" in case]
     into.mkdir()
     loadable = [case for case in cases if "refuse" not in case]
     (into / "expected.json").write_text(json.dumps(loadable), encoding="utf-8")
+    options = ("--keep-going", "--no-cache", *options)
     run = subprocess.run(
-        [binary, "pack", corpus, "-o", into / "corpus.pack", "--keep-going", "--no-cache"],
+        [binary, "pack", corpus, "-o", into / "corpus.pack", *options],
         capture_output=True,
         encoding="utf-8",
         check=False,

@@ -150,7 +150,7 @@ def main() -> int:
         packs.mkdir()
         make_game_packs(options.command, packs)
         for folder in options.packed:
-            if faults := pack(options.command, folder, packs / folder.name):
+            if faults := pack(options.command, folder, packs / folder.name, "--textures=portable"):
                 sys.exit("\n".join(faults))
         folders = {"/page/": site, "/packs/": packs}
         folders |= {f"/corpus/{folder.name}/": folder for folder in options.loose}

@@ -21,7 +21,7 @@ fn main() {
                 println!(
                     "cargo::error=the feature `{feature}` is not available on the web: {reason}. \
                      Leave it out for this target. Make a pack on the desktop with `hecs-assets \
-                     pack`, and read that with the feature `pack`; see docs/web.md"
+                     pack --preset web`, and read that with the feature `pack`; see docs/web.md"
                 );
             }
         }

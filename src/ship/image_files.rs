@@ -43,13 +43,16 @@ pub(super) fn is_kept(
     if settings.textures == TextureEncoding::Source || is_compact(file) || is_ktx(file) {
         return true;
     }
+    if settings.textures == TextureEncoding::Portable && feature_for(file).is_some() {
+        return false;
+    }
     let mut trial = BlobWriter::with_effort(Effort::Small);
     write_levels(texture, None, &mut trial);
     let is_smaller = trial.size() > (file.len() + file.len() / 20) as u64;
     if let Some(feature) = feature_for(file).filter(|_| is_smaller) {
         warn(format!(
             "it ships in its own format, so the game needs the cargo feature `{feature}`; \
-             the texture encoding \"Pixels\" does not"
+             the texture encoding \"Portable\" does not"
         ));
     }
     is_smaller

@@ -170,7 +170,9 @@ impl Loader for ProcessLoader {
                 let is_plain = !settings.mips
                     && matches!(
                         settings.textures,
-                        TextureEncoding::Lossless | TextureEncoding::Pixels
+                        TextureEncoding::Lossless
+                            | TextureEncoding::Portable
+                            | TextureEncoding::Pixels
                     );
                 let may_be_data = role == TextureRole::Color && (is_plain || variant.is_none());
                 if may_be_data

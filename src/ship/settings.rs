@@ -68,7 +68,7 @@ impl ProcessSettings {
         let (textures, mips) = match preset {
             Preset::Desktop => (TextureEncoding::Bc, true),
             Preset::Mobile => (TextureEncoding::Basis, true),
-            Preset::Web => (TextureEncoding::Lossless, false),
+            Preset::Web => (TextureEncoding::Portable, false),
         };
         Self { weld: true, optimize: true, quantize: true, mips, textures, ..Self::default() }
     }
@@ -123,6 +123,9 @@ pub enum TextureEncoding {
     /// become PNG, unless their own file is smaller.
     #[default]
     Lossless,
+    /// Like [`Lossless`](Self::Lossless), but AVIF, DDS, EXR and TIFF are always converted, so that
+    /// the game needs no feature for them. A browser build cannot read AVIF.
+    Portable,
     /// Decoded and lossless: large, but quick to load on any device.
     Pixels,
     /// Images stay as they are, also within a model, and are decoded when they load.
@@ -144,6 +147,6 @@ pub enum TextureEncoding {
 impl TextureEncoding {
     /// Whether textures keep their exact pixels, in the form of image files.
     pub(super) fn keeps_pixels_small(self) -> bool {
-        matches!(self, Self::Lossless | Self::Source)
+        matches!(self, Self::Lossless | Self::Portable | Self::Source)
     }
 }

@@ -101,6 +101,8 @@ enum Goal {
 enum Textures {
     /// Exact and small: PNG, JPEG and WebP as they are, most others as PNG
     Lossless,
+    /// The same, but never AVIF, DDS, EXR or TIFF, which need features in the game
+    Portable,
     /// Decoded and lossless, for any device
     Pixels,
     /// All images as they are
@@ -135,6 +137,7 @@ impl Processing {
         };
         process.textures = self.textures.map_or(process.textures, |textures| match textures {
             Textures::Lossless => TextureEncoding::Lossless,
+            Textures::Portable => TextureEncoding::Portable,
             Textures::Pixels => TextureEncoding::Pixels,
             Textures::Source => TextureEncoding::Source,
             Textures::Bc1 => TextureEncoding::Bc1,

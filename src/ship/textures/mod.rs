@@ -104,7 +104,10 @@ fn gets_blocks(texture: &Texture, encoding: TextureEncoding, warn: &mut dyn FnMu
         _ => false,
     };
     match encoding {
-        TextureEncoding::Lossless | TextureEncoding::Pixels | TextureEncoding::Source => false,
+        TextureEncoding::Lossless
+        | TextureEncoding::Portable
+        | TextureEncoding::Pixels
+        | TextureEncoding::Source => false,
         // Blocks stay as they are, unless they are to serve every GPU.
         _ if texture.format.is_compressed() && encoding != TextureEncoding::Basis => false,
         _ => {

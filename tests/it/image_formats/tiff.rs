@@ -57,3 +57,24 @@ fn the_orientation_is_undone() {
 fn bad_input_does_no_harm() {
     survives_bad_input("a.tif", &compressed_colours());
 }
+
+#[cfg(feature = "ship")]
+#[test]
+fn a_pack_keeps_a_small_file_unless_it_must_be_portable() {
+    use hecs_assets::{Assets, ship::*, source::MemorySource};
+
+    let noise = Vec::from_iter(
+        (0..4096_u64).map(|it| (it.pow(3).wrapping_mul(2_654_435_761) >> 17) as u16),
+    );
+    let mut file = Cursor::new(Vec::new());
+    TiffEncoder::new(&mut file).unwrap().write_image::<colortype::Gray16>(64, 64, &noise).unwrap();
+    let files = MemorySource::new().with("a.tif", file.into_inner());
+    let needs_feature = |settings: ProcessSettings| {
+        let assets = Assets::builder().source("", files.clone()).settings(&settings).build();
+        let (_, report) = Processor::new(assets).gather(&PackOptions::default(), |_| {}).unwrap();
+        assert_eq!(report.packed, ["a.tif"]);
+        report.warnings.iter().any(|(_, warning)| warning.contains("feature `tiff`"))
+    };
+    assert!(needs_feature(ProcessSettings::default()));
+    assert!(!needs_feature(ProcessSettings::preset(Preset::Web)));
+}
