@@ -60,6 +60,9 @@ pub(super) fn apply(
         named.entry((node.parent, node.name.clone())).or_default().push(index);
     }
     let assets = SavedAssets::take(bundle, gatherer)?;
+    for path in assets.edited() {
+        warnings.seen(OmissionKind::Other, "edits of files' assets are left out", path);
+    }
     let mut scene =
         Scene { bundle, children, named, assets, warnings, redrawn: FxHashMap::default() };
     let mut changed = Vec::new();

@@ -36,6 +36,8 @@ enum Embedded {
     Material(Box<Material<AssetRef>>),
     Texture(Arc<Texture>),
     Shape(crate::scene::ColliderShape),
+    /// Of the asset at this path.
+    Edit(String),
     Other,
 }
 
@@ -62,10 +64,21 @@ impl<'a, 'b> SavedAssets<'a, 'b> {
             Decoded::Material(material) => Embedded::Material(Box::new(material.clone())),
             Decoded::Texture(texture) => Embedded::Texture(texture),
             Decoded::Shape(shape) => Embedded::Shape(shape.clone()),
+            Decoded::Edit(AssetRef::Path(path) | AssetRef::WithSettings { path, .. }, _) => {
+                Embedded::Edit(path.to_string())
+            }
             _ => Embedded::Other,
         });
         let (geometries, materials, textures) = Default::default();
         Ok(Self { embedded: embedded.collect(), gatherer, geometries, materials, textures })
+    }
+
+    /// The paths of the files' assets that the scene edits.
+    pub fn edited(&self) -> impl Iterator<Item = &str> {
+        self.embedded.iter().filter_map(|it| match it {
+            Embedded::Edit(path) => Some(&**path),
+            _ => None,
+        })
     }
 
     fn origin(&self, asset: &AssetRef) -> Origin {

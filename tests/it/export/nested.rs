@@ -161,3 +161,19 @@ fn the_geometry_materials_and_colliders_that_a_saved_scene_holds_are_written() {
     );
     assert_eq!(out.back.textures[0].texture.levels, [[255, 0, 0, 255]]);
 }
+
+#[test]
+fn a_scenes_edits_and_a_camera_that_follows_the_window_are_named() {
+    let mut model = robot();
+    model.materials.push(named("grey"));
+    let view = Projection::Orthographic { half_width: 2.0, half_height: 3.0 };
+    model.nodes[0].camera.insert(Camera::new(view, 0.0, Some(9.0))).fixed_side =
+        Some(ViewSide::Height);
+    let (mut game, _shelf) = Game::with_models([("robot.model", model)]);
+    let scene = json!({
+        "format": "hecs-assets/scene", "version": 2, "entities": [{"model": "robot.model"}],
+        "assets": [{"material": {}}, {"edit": {"of": "robot.model#Material0", "value": 0}}],
+    });
+    game.files.insert("a.scene", scene.to_string());
+    export_file(&mut game, "a.scene").assert_warns(&["robot.model#Material0", "viewport"]);
+}

@@ -103,6 +103,10 @@ fn add_own(object: &mut Object, node: &Node, part: &str, out: &mut Output) {
 }
 
 fn camera(camera: Camera, name: &str, part: &str, out: &mut Output) -> Object {
+    if camera.fixed_side.is_some() {
+        let cause = "glTF's orthographic cameras cannot follow the shape of the viewport";
+        out.warnings.seen(OmissionKind::Other, cause, part);
+    }
     let mut lens = Object::default();
     let mut set = |key: &str, value, range| {
         let value = out.clamp(value, range, OmissionKind::Other, format_args!("{part}: {key}"));
