@@ -50,6 +50,10 @@ pub(super) fn apply(
     gatherer: &mut Gatherer,
     warnings: &mut Warnings,
 ) -> Result<()> {
+    let assets = SavedAssets::take(bundle, gatherer)?;
+    for path in assets.edited() {
+        warnings.seen(OmissionKind::Other, "edits of files' assets are left out", path);
+    }
     if entities.is_empty() {
         return Ok(());
     }
@@ -58,10 +62,6 @@ pub(super) fn apply(
     let mut named = FxHashMap::<_, Vec<_>>::default();
     for (index, node) in bundle.nodes.iter().enumerate().skip(first_nested) {
         named.entry((node.parent, node.name.clone())).or_default().push(index);
-    }
-    let assets = SavedAssets::take(bundle, gatherer)?;
-    for path in assets.edited() {
-        warnings.seen(OmissionKind::Other, "edits of files' assets are left out", path);
     }
     let mut scene =
         Scene { bundle, children, named, assets, warnings, redrawn: FxHashMap::default() };
