@@ -27,7 +27,8 @@ pub(super) struct Outline<'a> {
 pub(super) fn split(line: &str) -> (&str, &str) {
     let line = line.trim_ascii();
     let end = line.bytes().position(|byte| byte <= b' ').unwrap_or(line.len());
-    (&line[..end], line[end..].trim_ascii_start())
+    // All that ends a word is skipped, or a control character would stop a loop over the words.
+    (&line[..end], line[end..].trim_start_matches(|it| it <= ' '))
 }
 
 /// Each statement's line number, keyword and first line of arguments.

@@ -155,3 +155,17 @@ fn damaged_files_are_refused_or_load() {
     game.survives_damage("wall.obj", "old wall.mtl", 64, |bytes| bytes, BRICK.as_bytes());
     game.survives_damage("wall.obj", "wall.obj", 128, |bytes| bytes, WALL.as_bytes());
 }
+
+#[test]
+fn a_library_with_a_control_character_anywhere_loads_or_is_refused() {
+    for control in ["\0", "\x0b", "\x1a"] {
+        for place in 0..=BRICK.len() {
+            let library = [&BRICK[..place], control, &BRICK[place..]].concat();
+            let mut game = Game::new().with_file("a.obj", WALL).with_file("old wall.mtl", library);
+            match game.import("a.obj") {
+                Ok(bundle) => assert_eq!(bundle.meshes.len(), 1),
+                Err(error) => assert_eq!(error.kind(), ErrorKind::Malformed, "{error}"),
+            }
+        }
+    }
+}
