@@ -17,6 +17,7 @@ pub(crate) mod ik;
 pub(crate) mod ik_solvers;
 pub(crate) mod in_step;
 pub(crate) mod joints;
+mod key_arcs;
 pub(crate) mod layer;
 pub(crate) mod layered_writes;
 pub(crate) mod matrices;

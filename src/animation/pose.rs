@@ -69,7 +69,11 @@ impl PoseGroup {
         for lane in 0..LANES {
             let local = locals.get(lane).unwrap_or(&LocalPose::IDENTITY);
             set_lane(&mut group.translation, lane, local.translation.as_vec3().to_array());
-            set_lane(&mut group.rotation, lane, local.rotation.as_quat().to_array());
+            set_lane(
+                &mut group.rotation,
+                lane,
+                local.rotation.as_quat().to_array().map(without_noise),
+            );
             set_lane(&mut group.scale, lane, local.scale.as_vec3().to_array());
         }
         group
@@ -92,6 +96,12 @@ impl PoseGroup {
             local.scale = DVec3::new(number(x), number(y), number(z));
         }
     }
+}
+
+/// A component of a unit quaternion, or 0 if it is too small to turn anything. Exporters leave such
+/// noise, and its products are subnormal numbers, on which CPUs are slow.
+pub(super) fn without_noise(component: f32) -> f32 {
+    if component.abs() < 1e-10 { 0.0 } else { component }
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use glam::{Quat, Vec3A, Vec4};
 use crate::scene::{Channel, Interpolation, Property, ValueChannel};
 
 /// Where a time lies among keys. Curves with the same key times share one.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Span {
     /// The last key that is not after the time, or else the first.
     pub key: usize,
@@ -18,8 +18,8 @@ pub(crate) struct Span {
 }
 
 impl Span {
-    /// `times` rise, and are not empty. Evenly spaced keys are found without a search.
-    #[inline]
+    /// `times` rise, and are not empty.
+    #[inline(always)]
     pub fn at(times: &[f32], time: f32) -> Self {
         let last = times.len() - 1;
         if time >= times[last] {
@@ -28,12 +28,7 @@ impl Span {
         if time.is_nan() || time < times[0] {
             return Self { key: 0, fraction: 0.0, seconds: 0.0 };
         }
-        // Through 32 bits, whose conversions are single instructions.
-        let keys_per_second = last as u32 as f32 / (times[last] - times[0]);
-        let mut key = (((time - times[0]) * keys_per_second) as u32 as usize).min(last - 1);
-        if time < times[key] || time >= times[key + 1] {
-            key = times.partition_point(|&key_time| key_time <= time).clamp(1, last) - 1;
-        }
+        let key = key_before(times, time).min(last - 1);
         let seconds = times[key + 1] - times[key];
         Self { key, fraction: (time - times[key]) / seconds, seconds }
     }
@@ -95,6 +90,25 @@ impl Span {
     ) -> f32 {
         self.value(interpolation, |row| values[row * width + i], |a, b, t| a + (b - a) * t)
     }
+}
+
+/// The last key that is not after `time`, which lies within `times`.
+#[inline(always)]
+fn key_before(times: &[f32], time: f32) -> usize {
+    /// Counting this many takes no longer than a guess, and no branch can go wrong.
+    const FEW: usize = 40;
+    if times.len() <= FEW {
+        return times[1..].iter().map(|&key_time| u32::from(key_time <= time)).sum::<u32>()
+            as usize;
+    }
+    // Baked keys are evenly spaced. This goes through 32 bits, whose conversions are single instructions.
+    let last = times.len() - 1;
+    let keys_per_second = last as u32 as f32 / (times[last] - times[0]);
+    let key = (((time - times[0]) * keys_per_second) as u32 as usize).min(last - 1);
+    if times[key] <= time && time < times[key + 1] {
+        return key;
+    }
+    times.partition_point(|&key_time| key_time <= time).max(1) - 1
 }
 
 /// Along the shorter arc at constant speed, as exact as `f32` is.
@@ -166,6 +180,17 @@ mod tests {
         let at = |time| weight(Interpolation::Step, &[1.0, 2.0, 9.0], &[3.0, 5.0, 7.0], time);
         let times = [f32::NAN, 0.0, 1.99, 2.0, 8.0, 9.0, 99.0];
         assert_eq!(times.map(at), [3.0, 3.0, 3.0, 5.0, 5.0, 7.0, 7.0]);
+    }
+
+    #[test]
+    fn few_keys_and_many_are_found_whether_evenly_spaced_or_not() {
+        for (count, power) in [(2, 1), (39, 1), (39, 2), (200, 1), (200, 2)] {
+            let times: Vec<_> = (0..count).map(|key: u32| key.pow(power) as f32).collect();
+            for (key, pair) in times.windows(2).enumerate() {
+                let found = [pair[0], pair[0].midpoint(pair[1])].map(|it| Span::at(&times, it));
+                assert_eq!(found.map(|it| (it.key, it.fraction)), [(key, 0.0), (key, 0.5)]);
+            }
+        }
     }
 
     #[test]

@@ -6,7 +6,8 @@ use glam::Vec4;
 
 use super::{
     binding::{Curve, NodeCurves},
-    pose::{RestPose, set_lane},
+    key_arcs::{ArcFactors, KeyArcs},
+    pose::{RestPose, set_lane, without_noise},
     sample::Span,
 };
 use crate::platform::simd::{F32x8, LANES, Lanes, Simd};
@@ -32,6 +33,8 @@ pub(crate) struct Track<const N: usize> {
     /// The values of those curves, side by side. A lane that never changes repeats its value, and
     /// one with no curve its rest value.
     rows: Vec<[Lanes; N]>,
+    /// For `rows`, if they are rotations that are interpolated linearly.
+    arcs: KeyArcs,
     /// The curves with other key times, which are sampled one by one, each with its lane.
     separate: Vec<(usize, Curve)>,
 }
@@ -81,15 +84,28 @@ impl<const N: usize> Track<N> {
         let packed: Vec<_> =
             separate.extract_if(.., |(_, curve)| Some(keys_of(curve)) == shared).collect();
         let rows = pack(&packed, interpolation, constant);
+        let has_arcs = N == 4 && interpolation == Interpolation::Linear;
+        let arcs = if has_arcs { KeyArcs::of(&rows) } else { KeyArcs::default() };
         let timeline = shared.map(|(timeline, _)| timeline);
-        (driven != 0).then_some(Self { driven, mask, timeline, interpolation, rows, separate })
+        (driven != 0).then_some(Self {
+            driven,
+            mask,
+            timeline,
+            interpolation,
+            rows,
+            arcs,
+            separate,
+        })
     }
 
     /// The values at the cursor's time. Rotations are of unit length.
     #[inline(always)]
     pub fn sample<S: Simd>(&self, simd: S, cursor: &mut Cursor) -> [S::F32x8; N] {
         let value = match self.timeline {
-            Some(timeline) => self.sample_rows(simd, cursor.span(timeline)),
+            Some(timeline) => {
+                cursor.go_to(timeline);
+                self.sample_rows(simd, &cursor.span, &cursor.factors)
+            }
             None => load(simd, &self.rows[0]),
         };
         if self.separate.is_empty() {
@@ -101,9 +117,12 @@ impl<const N: usize> Track<N> {
     }
 
     #[inline(always)]
-    fn sample_rows<S: Simd>(&self, simd: S, span: Span) -> [S::F32x8; N] {
-        let Span { key, fraction, .. } = span;
+    fn sample_rows<S: Simd>(&self, simd: S, span: &Span, factors: &ArcFactors) -> [S::F32x8; N] {
+        let (key, fraction) = (span.key, span.fraction);
         match self.interpolation {
+            Interpolation::Linear if fraction > 0.0 && N == 4 => {
+                self.arcs.sample(simd, &self.rows, key, factors)
+            }
             Interpolation::Linear if fraction > 0.0 => {
                 let (from, to) = (load(simd, &self.rows[key]), load(simd, &self.rows[key + 1]));
                 interpolate(simd, from, to, simd.splat(fraction))
@@ -129,7 +148,8 @@ impl<const N: usize> Track<N> {
     #[inline(never)]
     fn sample_separate(&self, cursor: &mut Cursor, lanes: &mut [Lanes; N]) {
         for (lane, Curve { values, timeline, interpolation }) in &self.separate {
-            let span = cursor.span(*timeline);
+            cursor.go_to(*timeline);
+            let span = cursor.span;
             let value = match N {
                 4 => Vec4::from(span.rotation(*interpolation, values)),
                 _ => span.vector(*interpolation, values).extend(0.0),
@@ -155,7 +175,7 @@ fn normalized<const N: usize>(value: [f32; N]) -> [f32; N] {
         return value;
     }
     let unit = Vec4::from_slice(&value).normalize_or(Vec4::W);
-    std::array::from_fn(|i| unit[i])
+    std::array::from_fn(|i| without_noise(unit[i]))
 }
 
 /// Lays curves with the same key times side by side. The other lanes hold `constant`.
@@ -183,27 +203,36 @@ fn pack<const N: usize>(
 pub(crate) struct Cursor<'a> {
     timelines: &'a [Arc<[f32]>],
     time: f32,
-    last: Option<(u32, Span)>,
+    /// The one that the next two are for.
+    timeline: u32,
+    span: Span,
+    factors: ArcFactors,
 }
 
 impl<'a> Cursor<'a> {
     #[inline]
     pub fn new(timelines: &'a [Arc<[f32]>], time: f32) -> Self {
-        Self { timelines, time, last: None }
-    }
-
-    #[inline(always)]
-    fn span(&mut self, timeline: u32) -> Span {
-        match self.last {
-            Some((last, span)) if last == timeline => span,
-            _ => self.seek(timeline),
+        Self {
+            timelines,
+            time,
+            timeline: u32::MAX,
+            span: Span::default(),
+            factors: ArcFactors::default(),
         }
     }
 
-    fn seek(&mut self, timeline: u32) -> Span {
-        let span = Span::at(&self.timelines[timeline as usize], self.time);
-        self.last = Some((timeline, span));
-        span
+    #[inline(always)]
+    fn go_to(&mut self, timeline: u32) {
+        if self.timeline != timeline {
+            self.seek(timeline);
+        }
+    }
+
+    #[inline(never)]
+    fn seek(&mut self, timeline: u32) {
+        self.timeline = timeline;
+        self.span = Span::at(&self.timelines[timeline as usize], self.time);
+        self.factors = ArcFactors::at(self.span.fraction);
     }
 }
 

@@ -67,8 +67,9 @@ impl<'a> Frame<'a> {
         }
         self.check_parameters(base, character);
         let is_new_model = resolve::resolve_names(character, prefab, graph_is_settled);
-        let root = character.root.as_ref().and_then(|root| root.as_ref().ok()?.clone());
-        let root = root.as_ref();
+        // Taken out while the rest of the character is borrowed.
+        let resolved_root = character.root.take();
+        let root = resolved_root.as_ref().and_then(|root| root.as_ref().ok()?.as_ref());
         for layer in &mut character.layers {
             if let Some(ReferencePose::Of(clip)) = &mut layer.additive {
                 self.bindings.bind(clip, prefab, root, self.assets);
@@ -79,6 +80,7 @@ impl<'a> Frame<'a> {
         character.motion = root.map_or(LocalPose::IDENTITY, |root| {
             motion.to_pose(root.axis(), root.pivot(prefab.0.tree.skeleton()))
         });
+        character.root = resolved_root;
         sort_by_time(&mut character.events);
         character.drives_values = Stack { base, layers: &character.layers }.drives_values();
 
