@@ -1,13 +1,9 @@
 //! Measuring the boxes that hold a geometry's vertices in any pose.
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 
 use crate::base::bounds::Aabb;
-use crate::scene::{
-    Geometry,
-    extent::{Extent, grow},
-    influences_on,
-};
+use crate::scene::{Geometry, extent::Extent, influences_on};
 
 impl Extent {
     pub fn of(geometry: &Geometry) -> Self {
@@ -20,7 +16,7 @@ impl Extent {
         let morph_offsets = geometry.morph_targets.iter().map(|target| {
             Aabb::around(target.positions()?.iter().map(|&offset| Vec3::from(offset).as_dvec3()))
         });
-        let mut extent = Self {
+        let extent = Self {
             all: None,
             by_joint: Vec::new(),
             unweighted: None,
@@ -30,32 +26,50 @@ impl Extent {
         if sets.is_empty() && morphs.is_empty() {
             return Self { all: geometry.bounds(), ..extent };
         }
-        let mut by_joint = Vec::new();
+        let (mut all, mut unweighted, mut by_joint) = (Growing::EMPTY, Growing::EMPTY, Vec::new());
         for (vertex, &position) in geometry.positions().iter().enumerate() {
-            let mut min = Vec3::from(position);
-            let mut max = Vec3::from(position);
-            for offset in
-                morphs.iter().filter_map(|offsets| Some(Vec3::from(*offsets.get(vertex)?)))
-            {
-                min += offset.min(Vec3::ZERO);
-                max += offset.max(Vec3::ZERO);
+            let mut bounds = Growing { min: position.into(), max: position.into() };
+            for &offset in morphs.iter().filter_map(|offsets| offsets.get(vertex)) {
+                bounds.min += Vec3A::from(offset).min(Vec3A::ZERO);
+                bounds.max += Vec3A::from(offset).max(Vec3A::ZERO);
             }
-            let bounds = Aabb { min: min.as_dvec3(), max: max.as_dvec3() };
-            grow(&mut extent.all, bounds);
+            all.grow(bounds);
             let mut weighted = false;
-            for (joint, _) in influences_on(&sets, vertex) {
+            influences_on(&sets, vertex).for_each(|(joint, _)| {
                 if joint >= by_joint.len() {
-                    by_joint.resize(joint + 1, None);
+                    by_joint.resize(joint + 1, Growing::EMPTY);
                 }
-                grow(&mut by_joint[joint], bounds);
+                by_joint[joint].grow(bounds);
                 weighted = true;
-            }
+            });
             if !weighted {
-                grow(&mut extent.unweighted, bounds);
+                unweighted.grow(bounds);
             }
         }
-        let joint_bounds =
-            by_joint.iter().enumerate().filter_map(|(joint, it)| Some((joint, (*it)?)));
-        Self { by_joint: joint_bounds.collect(), ..extent }
+        let by_joint = by_joint.iter().enumerate();
+        let by_joint = by_joint.filter_map(|(joint, it)| Some((joint, it.finish()?))).collect();
+        Self { all: all.finish(), by_joint, unweighted: unweighted.finish(), ..extent }
+    }
+}
+
+/// A box in `f32`, which grows with no branch.
+#[derive(Clone, Copy)]
+struct Growing {
+    min: Vec3A,
+    max: Vec3A,
+}
+
+impl Growing {
+    const EMPTY: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
+
+    #[inline]
+    fn grow(&mut self, by: Self) {
+        self.min = self.min.min(by.min);
+        self.max = self.max.max(by.max);
+    }
+
+    fn finish(self) -> Option<Aabb> {
+        let bounds = Aabb { min: self.min.as_dvec3(), max: self.max.as_dvec3() };
+        (self.min != Self::EMPTY.min).then_some(bounds)
     }
 }

@@ -49,16 +49,26 @@ impl DiskFile {
         })
     }
 
+    #[cfg(not(unix))]
     pub fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-        /// Each piece is still in the CPU's cache from being cleared when it is read into.
-        const PIECE: usize = 128 << 10;
+        let mut bytes = vec![0; length.try_into().map_err(io::Error::other)?];
+        self.read_at(offset, &mut bytes).map(|()| bytes)
+    }
+
+    /// Clearing the bytes first would take nearly as long as reading them from the page cache.
+    #[cfg(unix)]
+    pub fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {
         let length = length.try_into().map_err(io::Error::other)?;
         let mut bytes = super::pages::vec_to_fill(length);
         while bytes.len() < length {
-            let start = bytes.len();
-            bytes.resize(length.min(start + PIECE), 0);
-            self.read_at(offset + start as u64, &mut bytes[start..])?;
+            let at = offset + bytes.len() as u64;
+            match rustix::io::pread(&self.file, rustix::buffer::spare_capacity(&mut bytes), at) {
+                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(_) | Err(rustix::io::Errno::INTR) => {}
+                Err(error) => return Err(error.into()),
+            }
         }
+        bytes.truncate(length);
         Ok(bytes)
     }
 }

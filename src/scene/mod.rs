@@ -31,7 +31,7 @@ mod summary;
 pub(crate) mod texels;
 mod texture;
 mod texture_format;
-mod validate;
+pub(crate) mod validate;
 mod value_channel;
 pub(crate) mod value_fields;
 pub(crate) mod visibility;

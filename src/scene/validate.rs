@@ -5,10 +5,11 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Attribute, Channel, Collider, ColliderShape, DetailLevel, DetailRange, Geometry, Node,
-    Primitive, Property, SceneBundle, Semantic, Skin, ValueChannel, Values, influences_on,
+    Attribute, Channel, Collider, ColliderShape, DetailLevel, DetailRange, Geometry, InfluenceSet,
+    Node, Primitive, Property, SceneBundle, Semantic, Skin, ValueChannel, Values,
 };
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::platform::simd::with_widest;
 
 impl SceneBundle {
     /// Checks that every index is in range, every array has its length, every pose and position is
@@ -24,7 +25,7 @@ impl SceneBundle {
 
     /// Checks the times and values of its clips. Compiling reads neither, so it need not wait.
     pub(crate) fn validate_keys(&self) -> Result<()> {
-        let mut checked = FxHashSet::default();
+        let mut checked = CheckedKeys::default();
         each("clip", &self.clips, |clip| {
             each("value channel", &clip.value_channels, |it| it.validate_among(&mut checked))?;
             each("channel", &clip.channels, |it| it.validate_among(&mut checked))
@@ -108,9 +109,15 @@ impl SceneBundle {
         let Some((mesh, skin)) = node.mesh.zip(node.skin) else { return Ok(()) };
         self.meshes[mesh].primitives.iter().try_for_each(|Primitive { geometry, .. }| {
             let joint = highest.entry(Arc::as_ptr(geometry)).or_insert_with(|| {
-                let sets: Vec<_> = geometry.influences().collect();
-                let vertices = 0..geometry.positions().len();
-                vertices.flat_map(|vertex| influences_on(&sets, vertex)).map(|it| it.0).max()
+                let highest = |(joints, weights): InfluenceSet| {
+                    let pairs = joints.as_flattened().iter().zip(weights.as_flattened());
+                    // Counting from 1 keeps the loop free of branches.
+                    let count = |(&joint, &weight): (&u16, &f32)| {
+                        i32::from(weight != 0.0) * (i32::from(joint) + 1)
+                    };
+                    usize::try_from(pairs.map(count).fold(0, i32::max) - 1).ok()
+                };
+                geometry.influences().filter_map(highest).max()
             });
             in_range("joint", *joint, self.skins[skin].joints.len())
         })
@@ -134,7 +141,11 @@ impl Geometry {
         each("morph target", &self.morph_targets, |target| {
             target.attributes.iter().try_for_each(|attribute| attribute.validate(vertices, 3))
         })?;
-        let highest = self.indices.as_deref().unwrap_or_default().iter().copied().reduce(u32::max);
+        let indices = self.indices.as_deref().unwrap_or_default();
+        let highest = with_widest(
+            #[inline(always)]
+            || indices.iter().copied().reduce(u32::max),
+        );
         in_range("vertex", highest.map(|index| index as usize), vertices)?;
         each("level of detail", &self.lods, |lod| {
             in_range("vertex", lod.indices.iter().max().map(|&index| index as usize), vertices)?;
@@ -246,15 +257,14 @@ impl Attribute {
 
 impl Channel {
     pub(crate) fn validate(&self) -> Result<()> {
-        self.validate_among(&mut FxHashSet::default())
+        self.validate_among(&mut CheckedKeys::default())
     }
 
-    /// Validates the channel, skipping arrays that other channels share. `checked` holds those that
-    /// are done, each with whether it was checked as key times.
-    pub(crate) fn validate_among(&self, checked: &mut FxHashSet<(*const f32, bool)>) -> Result<()> {
+    /// Validates the channel, skipping arrays that other channels share.
+    pub(crate) fn validate_among(&self, checked: &mut CheckedKeys) -> Result<()> {
         let keys = self.times.len();
         let numbers = self.values.len();
-        validate_keys(&self.times, &self.values, checked)?;
+        checked.check(&self.times, &self.values)?;
         let width = match self.property {
             Property::Translation | Property::Scale => 3,
             Property::Rotation => 4,
@@ -275,8 +285,8 @@ impl Channel {
 
 impl ValueChannel {
     /// As [`Channel::validate_among`].
-    pub(crate) fn validate_among(&self, checked: &mut FxHashSet<(*const f32, bool)>) -> Result<()> {
-        validate_keys(&self.times, &self.values, checked)?;
+    pub(crate) fn validate_among(&self, checked: &mut CheckedKeys) -> Result<()> {
+        checked.check(&self.times, &self.values)?;
         let (keys, numbers) = (self.times.len(), self.values.len());
         require(
             self.fits_keys(),
@@ -285,24 +295,42 @@ impl ValueChannel {
     }
 }
 
-fn validate_keys(
-    times: &[f32],
-    values: &[f32],
-    checked: &mut FxHashSet<(*const f32, bool)>,
-) -> Result<()> {
-    /// Checking an array of this length takes about as long as remembering it.
-    const SHORT: usize = 128;
-    let mut is_known =
-        |array: &[f32], times| array.len() > SHORT && !checked.insert((array.as_ptr(), times));
-    require(!times.is_empty(), "it has no keys")?;
-    let rise = is_known(times, true) || all_finite(times) && rises(times);
-    require(rise, "its key times do not rise")?;
-    require(is_known(values, false) || all_finite(values), "its values hold NaN or infinity")
+/// Remembers the arrays of keys that have been checked, since channels share them.
+#[derive(Default)]
+pub(crate) struct CheckedKeys {
+    /// The addresses of the long ones, each with whether it was checked as key times.
+    long: FxHashSet<(usize, bool)>,
+    /// The addresses of the last two arrays of times. A clip mostly has one for its constant
+    /// channels, and one for the others.
+    last_times: [usize; 2],
+}
+
+impl CheckedKeys {
+    #[inline]
+    fn check(&mut self, times: &Arc<[f32]>, values: &[f32]) -> Result<()> {
+        if !self.last_times.contains(&times.as_ptr().addr()) {
+            require(!times.is_empty(), "it has no keys")?;
+            let rise = self.is_known(times, true) || all_finite(times) && rises(times);
+            require(rise, "its key times do not rise")?;
+            self.last_times = [times.as_ptr().addr(), self.last_times[0]];
+        }
+        let are_finite = self.is_known(values, false) || all_finite(values);
+        require(are_finite, "its values hold NaN or infinity")
+    }
+
+    #[inline]
+    fn is_known(&mut self, array: &[f32], as_times: bool) -> bool {
+        /// Checking an array of this length takes about as long as remembering it.
+        const SHORT: usize = 512;
+        array.len() > SHORT && !self.long.insert((array.as_ptr().addr(), as_times))
+    }
 }
 
 /// Has no early exit, so that it vectorises.
 fn all_finite(values: &[f32]) -> bool {
-    values.iter().fold(true, |finite, value| finite & value.is_finite())
+    // Only in the bits of NaN and infinity does adding 1 to the exponent carry into the sign.
+    let carries = |value: &f32| (value.to_bits() & 0x7f80_0000) + 0x0080_0000;
+    values.iter().fold(0, |bits, value| bits | carries(value)) >> 31 == 0
 }
 
 fn are_sizes(values: &[f32]) -> bool {

@@ -178,10 +178,7 @@ impl Stored for SceneBundle {
     async fn read(json: ModelJson, blob: Blob, context: &LoadContext) -> Result<Self> {
         let (blob, mut textures) = (Arc::new(blob), TextureSet::new(context));
         // These come first, because a character's take longest.
-        let clips = context.spawn({
-            let (blob, animation) = (blob.clone(), json.animation);
-            move || animation.read(&blob)
-        });
+        let clips = json.animation.start_reading(&blob, context)?;
         textures.keep_unused();
         let places = json.textures.into_iter().map(|(name, entry)| match entry {
             TextureEntry::File(file, role) => {

@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::animation::{
     binding::Curve,
@@ -28,7 +28,7 @@ pub(in crate::systems::animate) fn bind_values<'a>(
 ) -> Result<Option<Box<ValueCurves>>> {
     let (mut of_nodes, mut of_materials) = (BTreeMap::new(), BTreeMap::new());
     let materials = MaterialFinder { prefab: &prefab.0, assets, by_name: OnceCell::new() };
-    let (tree, mut checked) = (&prefab.0.tree, FxHashSet::default());
+    let (tree, mut checked) = (&prefab.0.tree, Default::default());
     for (index, channel) in clip.value_channels.iter().enumerate() {
         let part = format_args!("clip {:?}: value channel {index}", clip.name);
         channel.validate_among(&mut checked).map_err(|error| error.context(part))?;

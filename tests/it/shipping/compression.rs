@@ -54,6 +54,26 @@ pub fn every_codec() -> SceneBundle {
 }
 
 #[test]
+fn a_character_whose_clips_are_read_in_parts_comes_back_as_it_was() {
+    let mut bundle = SceneBundle::default();
+    bundle.add_node(Node::new("bone", None, LocalPose::IDENTITY));
+    let channel = |index: usize| {
+        // Some runs of keys are shared by all the clips, and some by none.
+        let x = if index.is_multiple_of(2) { index % 10 } else { index } as f32;
+        let (times, values) = ([0.0, 1.0 + (index % 3) as f32], [x, 0.0, 0.0, 0.0, x, 0.5]);
+        Channel::new(0, "bone", Property::Translation, Interpolation::Linear, times, values)
+    };
+    for (index, count) in [0, 3000, 1, 0, 2047, 1, 5000, 40, 0].into_iter().enumerate() {
+        let channels = (0..count).map(|at| channel(1000 * index + at)).collect();
+        bundle.clips.push(Arc::new(Clip::new(format!("clip {index}"), channels)));
+    }
+    for compression in COMPRESSIONS {
+        let loaded = load_bytes::<SceneBundle>("a.model", stored(&bundle, compression)).unwrap();
+        assert!(loaded.clips == bundle.clips);
+    }
+}
+
+#[test]
 fn geometry_of_any_shape_and_order_comes_back_bit_for_bit() {
     let mut random = noise(1);
     let odd = [0.0, -0.0, f32::NAN, f32::INFINITY, f32::MIN_POSITIVE / 4.0, f32::MAX, 0.3];
