@@ -15,7 +15,7 @@ impl Table {
     pub fn store_edit(&mut self, id: UntypedId, value: Value) {
         self.set_value(id, value, false);
         self.record(id).mark_edited();
-        self.arena_updates.push(ArenaUpdate::edit(id));
+        self.collect_again(id);
     }
 
     /// Has the next collection put an asset's value into its arena anew.
@@ -39,16 +39,14 @@ impl Table {
         let record = self.record(id);
         if record.is_being_edited() {
             let is_outdated = record.is_outdated();
-            self.set_value(id, value, false);
-            let record = self.record(id);
-            record.mark_edited();
+            self.store_edit(id, value);
             if is_outdated {
                 // The reload that is under way must still replace it.
-                record.mark_outdated();
+                self.record(id).mark_outdated();
             }
         } else {
             self.discard(value);
+            self.collect_again(id);
         }
-        self.arena_updates.push(ArenaUpdate::edit(id));
     }
 }
