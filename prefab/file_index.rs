@@ -8,6 +8,7 @@ use std::sync::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::components::name::Names;
+use crate::prefab::shared::Shared;
 use crate::scene::{Scene, SceneBundle};
 
 const NONE: u32 = u32::MAX;
@@ -17,7 +18,7 @@ const MOST_SUGGESTIONS: usize = 16;
 /// All prefabs of one import share it. It keeps no asset loaded. Only labels need the maps, so
 /// each is made at its first use.
 pub(crate) struct FileIndex {
-    names: Arc<Names>,
+    names: Shared<Names>,
     scenes: Arc<[Scene]>,
     last_child: Vec<u32>,
     previous_sibling: Vec<u32>,
@@ -36,7 +37,7 @@ pub(crate) struct FileIndex {
 
 impl FileIndex {
     /// `bundle` must be valid.
-    pub fn new(bundle: &SceneBundle, names: Arc<Names>, scenes: Arc<[Scene]>) -> Self {
+    pub fn new(bundle: &SceneBundle, names: Shared<Names>, scenes: Arc<[Scene]>) -> Self {
         let mut last_child = vec![NONE; bundle.nodes.len()];
         let previous_sibling = (0..).zip(&bundle.nodes).map(|(index, node)| {
             node.parent.map_or(NONE, |parent| std::mem::replace(&mut last_child[parent], index))

@@ -14,7 +14,7 @@ pub(crate) mod model;
 mod nested;
 pub(crate) mod rules;
 mod selection;
-mod shared;
+pub(crate) mod shared;
 pub(crate) mod tree;
 mod unseen;
 

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::base::error::Result;
 use crate::load::{context::LoadContext, extents::Extents, request::Request, requester::Requester};
+use crate::prefab::shared::Shared;
 use crate::scene::{
     AnimationGraph, Environment, Extras, Geometry, Material, Mesh, Node, Omission, Scene,
     SceneBundle, SceneTexture, Skin, Texture, extent::Extent,
@@ -21,7 +22,7 @@ pub(crate) struct Model {
     /// All the file's, in a label too.
     pub nodes: Arc<[Node]>,
     /// Of the nodes.
-    pub names: Arc<Names>,
+    pub names: Shared<Names>,
     pub scenes: Arc<[Scene]>,
     pub default_scene: usize,
     pub meshes: ByIndex<ModelMesh>,

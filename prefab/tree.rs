@@ -1,7 +1,7 @@
 //! A prefab's hierarchy as flat arrays. Each entity of a placement has a slot, and slots are in
 //! depth-first order: parents come first, and a subtree is a range.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use glam::DAffine3;
 use rustc_hash::FxHashMap;
@@ -13,6 +13,7 @@ use super::{
 };
 use crate::animation::{joints::Skeleton, pose::RestPose};
 use crate::base::{error::Result, near::not_among, pose::LocalPose};
+use crate::prefab::shared::Shared;
 
 /// In place of a slot: the placing entity as a parent, or a node that is not placed.
 pub(crate) const NO_SLOT: u32 = u32::MAX;
@@ -26,7 +27,7 @@ pub(crate) struct Tree {
     /// The rest poses in the placement's space.
     pub rests: Vec<DAffine3>,
     /// By the file's node.
-    pub names: Arc<Names>,
+    pub names: Shared<Names>,
     /// The file's node; a primitive's entity has its parent's.
     pub nodes: Vec<u32>,
     /// By the file's node.
@@ -38,7 +39,7 @@ pub(crate) struct Tree {
 
 impl Tree {
     /// `slots` must name no slot yet.
-    pub(super) fn new(slots: ByIndex<u32>, names: Arc<Names>) -> Self {
+    pub(super) fn new(slots: ByIndex<u32>, names: Shared<Names>) -> Self {
         Self { slots, names, ..Self::default() }
     }
 

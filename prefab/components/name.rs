@@ -3,25 +3,30 @@ use std::{
     fmt,
     hash::{Hash, Hasher},
     ops::Deref,
-    sync::Arc,
 };
 
-use crate::prefab::shared::{Shared, Shares, shareable};
+use crate::prefab::shared::{Shared, shareable};
 
 /// The texts of a model's names, under one count.
-#[derive(Default)]
 pub(crate) struct Names {
     texts: Vec<Box<str>>,
-    shares: Shares,
+}
+
+impl Default for Shared<Names> {
+    fn default() -> Self {
+        Names::new([])
+    }
+}
+
+impl Shared<Names> {
+    pub fn get(&self, index: usize) -> Name {
+        Name { names: self.clone(), index }
+    }
 }
 
 impl Names {
-    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Arc<Self> {
-        Arc::new(Self { texts: texts.into_iter().map(Into::into).collect(), ..Self::default() })
-    }
-
-    pub fn get(self: &Arc<Self>, index: usize) -> Name {
-        Name { names: Shared::new(self), index }
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Shared<Self> {
+        Shared::new(Self { texts: texts.into_iter().map(Into::into).collect() })
     }
 
     #[inline]

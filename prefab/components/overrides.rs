@@ -1,9 +1,9 @@
-use std::{fmt, sync::Weak};
+use std::fmt;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::error::Error;
-use crate::prefab::instance::record::InstanceRecord;
+use crate::prefab::instance::record::RecordId;
 use crate::scene::Material;
 use crate::store::{AssetId, Handle};
 
@@ -99,7 +99,7 @@ impl std::error::Error for OverridesError {}
 #[derive(Default)]
 pub(crate) struct AppliedOverrides {
     pub overrides: Overrides,
-    pub record: Weak<InstanceRecord>,
+    pub record: RecordId,
     /// How many of the materials had loaded.
     pub materials_loaded: usize,
     /// Each slot whose material is not its model's own, with that material.

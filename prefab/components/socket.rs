@@ -4,7 +4,7 @@ use hecs::{Entity, EntityRef, Without, World};
 
 use super::{TransformAttachment, new_parents};
 use crate::base::{error::Error, pose::LocalPose};
-use crate::prefab::{compile::Compiled, instance::record::InstanceRecord};
+use crate::prefab::{compile::Compiled, instance::record::RecordId};
 
 /// Attaches this entity to a named node of a placement, whether or not either has loaded.
 ///
@@ -70,7 +70,7 @@ pub(crate) struct AppliedSocket {
 pub(crate) enum FoundIn {
     /// The carrier has none.
     Nothing,
-    Nodes(Weak<InstanceRecord>),
+    Nodes(RecordId),
     /// With the node's slot, if it has one. The attachment is to the carrier itself.
     Flat(Weak<Compiled>, Option<u32>),
 }

@@ -1,9 +1,6 @@
 use std::{
     fmt,
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
 };
 
 use hecs::Entity;
@@ -136,6 +133,15 @@ impl TransformAttachment {
     /// Stamps repeat after this many. Twice as many fit.
     pub(crate) const STAMP_CYCLE: u32 = EDITED / 2;
 
+    /// Its stamp. If it has none, or was edited, this is larger than any.
+    #[inline]
+    pub(crate) fn stamp_or_more(&mut self) -> u32 {
+        match &mut self.0 {
+            Repr::Own(stamp, _) => *stamp.get_mut(),
+            Repr::Rest(..) => UNSTAMPED,
+        }
+    }
+
     /// Its stamp, and whether it was edited since the last call.
     #[inline]
     pub(crate) fn take_stamp(&mut self) -> (Option<u32>, bool) {
@@ -181,26 +187,23 @@ impl TransformAttachment {
     }
 
     #[inline]
-    pub(crate) fn at_rest(slot: u32, record: &Arc<InstanceRecord>) -> Self {
-        Self(Repr::Rest(slot, Shared::new(record)))
+    pub(crate) fn at_rest(slot: u32, record: &Shared<InstanceRecord>) -> Self {
+        Self(Repr::Rest(slot, record.clone()))
     }
 
     #[inline]
-    pub(crate) fn node(&self) -> Option<(usize, &Arc<InstanceRecord>)> {
+    pub(crate) fn node(&self) -> Option<(usize, &Shared<InstanceRecord>)> {
         match &self.0 {
             Repr::Rest(slot, record) => Some((*slot as usize, record)),
-            Repr::Own(_, own) => {
-                own.node.as_ref().map(|(slot, record)| (*slot as usize, &**record))
-            }
+            Repr::Own(_, own) => own.node.as_ref().map(|(slot, record)| (*slot as usize, record)),
         }
     }
 
     /// Makes this the attachment of a node, whatever it was made for, and hears its next edit.
     /// Returns whether it has a parent and pose of its own.
-    pub(crate) fn bind(&mut self, slot: usize, record: &Arc<InstanceRecord>) -> bool {
-        if !self.node().is_some_and(|(own_slot, own)| own_slot == slot && Arc::ptr_eq(own, record))
-        {
-            self.own().node = Some((slot as u32, Shared::new(record)));
+    pub(crate) fn bind(&mut self, slot: usize, record: &Shared<InstanceRecord>) -> bool {
+        if !self.node().is_some_and(|(own_slot, own)| own_slot == slot && own.ptr_eq(record)) {
+            self.own().node = Some((slot as u32, record.clone()));
         }
         let Repr::Own(_, own) = &mut self.0 else { return false };
         own.posted = false;

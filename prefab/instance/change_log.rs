@@ -15,8 +15,9 @@ use parking_lot::Mutex;
 
 use super::{
     follower::{Hint, Inboxes},
-    record::{InstanceRecord, NodeMark},
+    record::{InstanceRecord, NodeMark, SpareRecords},
 };
+use crate::prefab::shared::Shared;
 
 /// Something that happened to a placement. It is only a hint: a reader looks at what is there now.
 pub(crate) enum Event {
@@ -25,9 +26,9 @@ pub(crate) enum Event {
     /// The attachment of this slot was edited or dropped.
     Touched(u32),
     /// Its `PrefabInstance` was dropped, and these nodes must be despawned.
-    Retired(Arc<InstanceRecord>),
+    Retired(Shared<InstanceRecord>),
     /// Those nodes stay for now, since the frame's budget is spent.
-    RemovalDelayed(Arc<InstanceRecord>),
+    RemovalDelayed(Shared<InstanceRecord>),
     /// It has no `PrefabInstance` any more, and its nodes need no despawning.
     Removed,
 }
@@ -108,7 +109,7 @@ impl ChangeLog {
             let _ = world.despawn(orphan);
         }
         let log = Arc::<Self>::default();
-        (world.spawn((LogOwner(log.clone()),)), log)
+        (world.spawn((LogOwner(log.clone()), SpareRecords::default())), log)
     }
 
     /// The world's log, if anything has been placed there.
@@ -151,15 +152,37 @@ impl ChangeLog {
         }
     }
 
+    /// Posts [`Event::Retired`] to the record's own log.
+    #[inline]
+    pub fn post_retired(record: Shared<InstanceRecord>) {
+        // SAFETY: the record keeps the log. From when the list has the record, nobody can drop that
+        // before the lock is released, which is the last use of the log here.
+        #[allow(unsafe_code)]
+        let log = unsafe { &*Arc::as_ptr(&record.log) };
+        let entries = &mut *log.entries.lock();
+        if !entries.is_closed {
+            // With the room made first, the entry is written in place and not copied there.
+            entries.list.reserve(1);
+            let end = entries.list.len();
+            entries.list.extend(std::iter::once_with(|| (record.root, Event::Retired(record))));
+            log.tell_followers(entries, end);
+        }
+    }
+
     #[inline]
     pub fn post_all(&self, new: impl IntoIterator<Item = Entry>) {
-        let Entries { list, is_closed, inboxes, .. } = &mut *self.entries.lock();
-        let first = list.len();
-        if !*is_closed {
-            list.extend(new);
+        let entries = &mut *self.entries.lock();
+        if !entries.is_closed {
+            let first = entries.list.len();
+            entries.list.extend(new);
+            self.tell_followers(entries, first);
         }
+    }
+
+    #[inline]
+    fn tell_followers(&self, Entries { list, inboxes, .. }: &mut Entries, first_new: usize) {
         if !inboxes.is_empty() {
-            inboxes.deliver(&list[first..]);
+            inboxes.deliver(&list[first_new..]);
             self.is_followed.store(inboxes.want_all_events(), Relaxed);
         }
     }

@@ -9,7 +9,10 @@ use super::{
     change_log::ChangeLog,
     record::{InstanceRecord, ModelInWorld},
 };
-use crate::prefab::{components::SGMesh, shared::with_shares};
+use crate::prefab::{
+    components::SGMesh,
+    shared::{Room, Shared},
+};
 
 /// Despawns an instance's nodes at once, with the placements nested in them.
 pub(crate) fn remove_now(world: &mut World, instance: PrefabInstance) {
@@ -27,26 +30,27 @@ pub(crate) fn remove_now(world: &mut World, instance: PrefabInstance) {
                 .filter_map(|(slot, _)| instance.at(slot));
             instances
                 .extend(nested.filter_map(|node| world.remove_one::<PrefabInstance>(node).ok()));
-            let record = &instance.record;
-            despawning(&record.model, || despawn_nodes(world, record));
+            let record = &*instance.record;
+            despawning(&record.model, || despawn_nodes(world, record.clone()));
         }
     }
 }
 
 /// Runs `work`, which despawns placements of `model`, and settles the counts that they share once.
-pub(crate) fn despawning<R>(model: &Arc<ModelInWorld>, work: impl FnOnce() -> R) -> R {
-    with_shares(model, 0, || with_shares(&model.prefab.0.tree.names, 0, work))
+pub(crate) fn despawning<R>(model: &Shared<ModelInWorld>, work: impl FnOnce() -> R) -> R {
+    model.with_shares(0, || model.prefab.0.tree.names.with_shares(0, work))
 }
 
-/// Returns how many there were.
+/// Returns the record's memory, unless something else still has the record.
 #[inline]
-pub(crate) fn despawn_nodes(world: &mut World, record: &Arc<InstanceRecord>) -> usize {
-    let despawn = || {
+pub(crate) fn despawn_nodes(
+    world: &mut World,
+    record: Shared<InstanceRecord>,
+) -> Option<Room<InstanceRecord>> {
+    record.drop_after(|record| {
         for &entity in record.entities().iter().rev() {
             // The game may have despawned it already.
             let _ = world.despawn(entity);
         }
-    };
-    with_shares(record, 0, despawn);
-    record.entities().len()
+    })
 }

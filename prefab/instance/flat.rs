@@ -54,6 +54,7 @@ pub(crate) struct FlatPose {
 }
 
 impl FlatInstance {
+    #[inline]
     pub(crate) fn new(prefab: Prefab) -> Self {
         Self { prefab, pose: None }
     }
@@ -98,7 +99,7 @@ impl FlatInstance {
     }
 
     /// In the placement's space.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slot_pose(&self, slot: usize) -> DAffine3 {
         match &self.pose {
             Some(pose) if pose.exact_nodes.is_empty() => pose.nodes[slot].as_daffine3(),
@@ -132,6 +133,7 @@ impl FlatInstance {
     }
 
     /// Whether one of `draws` is hidden by its node or one above, as the model or a clip has it.
+    #[inline]
     pub(crate) fn hides(&self, draws: &FlatDraws, draw: &FlatDraw) -> bool {
         match self.driven_visibility() {
             [] => draw.is_hidden,

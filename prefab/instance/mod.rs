@@ -18,12 +18,13 @@ use glam::{Affine3A, DAffine3};
 use hecs::{Entity, World};
 
 use self::{
-    change_log::{ChangeLog, Event},
+    change_log::ChangeLog,
     edits::{Edits, SlotState},
-    record::InstanceRecord,
+    record::{InstanceRecord, OwnedRecord},
 };
 use super::{Prefab, components::SGMesh};
 use crate::base::pose::Transform64;
+use crate::prefab::shared::Shared;
 use crate::scene::Skin;
 
 /// The component of a placing entity once its nodes exist. It owns them: when it is dropped, they
@@ -33,7 +34,7 @@ use crate::scene::Skin;
 pub struct PrefabInstance {
     /// Of the placement's pose when its nodes were last computed.
     pub(crate) pose_fingerprint: u64,
-    pub(crate) record: Arc<InstanceRecord>,
+    pub(crate) record: OwnedRecord,
     /// `None` until a node is edited or despawned.
     pub(crate) edits: Option<Box<Edits>>,
     /// A hash of its entity, its world and its `SGMesh`, from when it was last found to be what
@@ -42,9 +43,10 @@ pub struct PrefabInstance {
 }
 
 impl PrefabInstance {
-    pub(crate) fn new(record: Arc<InstanceRecord>, pose_fingerprint: u64) -> Self {
+    #[inline]
+    pub(crate) fn new(record: Shared<InstanceRecord>, pose_fingerprint: u64) -> Self {
         let stamp = Self::stamp_for(record.root, &record.log, None);
-        Self { pose_fingerprint, record, edits: None, stamp }
+        Self { pose_fingerprint, record: OwnedRecord::new(record), edits: None, stamp }
     }
 
     /// The address of `mesh` must stay taken for as long as the stamp is kept.
@@ -138,14 +140,6 @@ impl PrefabInstance {
     #[inline]
     pub(crate) fn belongs_to(&self, entity: Entity, log: &Arc<ChangeLog>) -> bool {
         self.record.root == entity && Arc::ptr_eq(&self.record.log, log)
-    }
-}
-
-impl Drop for PrefabInstance {
-    fn drop(&mut self) {
-        let record = &self.record;
-        let event = if record.retire() { Event::Retired(record.clone()) } else { Event::Removed };
-        record.log.post(record.root, event);
     }
 }
 

@@ -1,13 +1,14 @@
 //! Writing the nodes of many placements into a world, a column at a time.
 
-use std::{any::TypeId, sync::Arc};
+use std::any::TypeId;
 
 use hecs::{Bundle, ColumnBatch, Entity, World};
+use smallvec::smallvec;
 
 use super::{
     PrefabInstance,
     change_log::{ChangeLog, Event},
-    record::{Entities, InstanceRecord, ModelInWorld, NodeMark},
+    record::{Entities, InstanceRecord, ModelInWorld, NodeMark, SpareRecords},
 };
 use crate::base::pose::Transform64;
 use crate::prefab::{
@@ -15,7 +16,7 @@ use crate::prefab::{
     columns::Group,
     compile::Compiled,
     components::{MeshSkin, Name, ShadedGeometry, TransformAttachment},
-    shared::with_shares,
+    shared::Shared,
 };
 
 /// hecs copies a batch into an archetype that exists, so a batch should still be in cache by then.
@@ -27,25 +28,23 @@ pub(crate) fn instantiate(
     prefab: &Prefab,
     placements: &[(Entity, Transform64)],
 ) -> Vec<PrefabInstance> {
-    let (log, compiled) = (ChangeLog::of(world).1, &*prefab.0);
+    let ((log_owner, log), compiled) = (ChangeLog::of(world), &*prefab.0);
     let model = ModelInWorld::new(prefab, &log);
-    let records: Vec<_> = with_shares(&model, placements.len(), || {
-        placements.iter().map(|&(root, _)| InstanceRecord::new(root, &model)).collect()
+    let mut records = SpareRecords::lend(world, log_owner, |_, spare| {
+        model.with_shares(placements.len(), || new_records(&model, placements, spare))
     });
-    let mut lists: Vec<Entities> = records
-        .iter()
-        .map(|_| Entities::from_elem(Entity::DANGLING, compiled.tree.len()))
-        .collect();
     for group in &compiled.groups {
         let step = placements_per_batch(world, group, placements.len());
-        for ((placements, records), lists) in
-            placements.chunks(step).zip(records.chunks(step)).zip(lists.chunks_mut(step))
-        {
+        for (placements, records) in placements.chunks(step).zip(records.chunks_mut(step)) {
             let mut spawned =
                 world.spawn_column_batch(write_batch(compiled, group, placements, records));
-            for list in lists {
+            for record in records {
+                // SAFETY: beside this list, only attachments in the world point to the record, and
+                // the world is borrowed uniquely.
+                #[allow(unsafe_code)]
+                let entities = unsafe { record.entities_to_fill() };
                 for (&slot, entity) in group.slots.iter().zip(&mut spawned) {
-                    list[slot as usize] = entity;
+                    entities[slot as usize] = entity;
                 }
             }
         }
@@ -53,11 +52,29 @@ pub(crate) fn instantiate(
     if log.wants_all_events() {
         log.post_all(placements.iter().map(|&(root, _)| (root, Event::Placed)));
     }
-    let finish = |((record, list), &(_, pose)): ((Arc<InstanceRecord>, _), _)| {
-        record.set_entities(list);
-        PrefabInstance::new(record, Transform64::fingerprint(&pose))
+    let finish = |(record, (_, pose)): (_, &(_, Transform64))| {
+        PrefabInstance::new(record, pose.fingerprint())
     };
-    records.into_iter().zip(lists).zip(placements).map(finish).collect()
+    records.into_iter().zip(placements).map(finish).collect()
+}
+
+/// Their entities are still to be filled in.
+fn new_records(
+    model: &Shared<ModelInWorld>,
+    placements: &[(Entity, Transform64)],
+    SpareRecords(spare): &mut SpareRecords,
+) -> Vec<Shared<InstanceRecord>> {
+    let slots = model.prefab.0.tree.len();
+    let new = |&(root, _): &(Entity, _)| {
+        let room = spare.pop().unwrap_or_default();
+        let entities = match slots {
+            // With a constant length, a prop's list is made with no call.
+            1 => Entities::from_buf_and_len([Entity::DANGLING; 2], 1),
+            _ => smallvec![Entity::DANGLING; slots],
+        };
+        Shared::new_in(room, InstanceRecord::new(root, model, entities))
+    };
+    placements.iter().map(new).collect()
 }
 
 /// Also makes room in the group's archetype, where that can be done.
@@ -104,7 +121,7 @@ fn write_batch(
     compiled: &Compiled,
     group: &Group,
     placements: &[(Entity, Transform64)],
-    records: &[Arc<InstanceRecord>],
+    records: &mut [Shared<InstanceRecord>],
 ) -> ColumnBatch {
     const TYPED: &str = "the batch has its group's types";
     let rows = placements.len() * group.slots.len();
@@ -122,7 +139,7 @@ fn write_batch(
         }
         let mut attachments = batch.writer::<TransformAttachment>().expect(TYPED);
         for record in records {
-            with_shares(record, group.slots.len(), || {
+            record.with_shares_mut(group.slots.len(), |record| {
                 for &slot in &group.slots {
                     let _ = attachments.push(TransformAttachment::at_rest(slot, record));
                 }
@@ -131,7 +148,7 @@ fn write_batch(
         let mut marks = batch.writer::<NodeMark>().expect(TYPED);
         while marks.push(NodeMark).is_ok() {}
     }
-    with_shares(&compiled.tree.names, rows, || {
+    compiled.tree.names.with_shares(rows, || {
         for (column, rows) in &group.columns {
             compiled.columns.get(*column).write(rows, placements, &batch);
         }

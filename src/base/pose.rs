@@ -36,8 +36,8 @@ impl Transform64 {
 
 impl Transform64 {
     /// A hash of its bits. Keeping this in place of a copy halves the memory that an idle frame
-    /// reads. It misses one change of position in 2^64, and one of the axes alone in about 2^50;
-    /// or in 2^32, if they change by under a millionth.
+    /// reads. It misses about one change in 2^50; or in 2^32, if several numbers change, and each by
+    /// under a millionth.
     #[inline(always)]
     pub(crate) fn fingerprint(&self) -> u64 {
         // The bits of NaNs, which no entry of a pose is likely to cancel.
@@ -53,14 +53,8 @@ impl Transform64 {
         };
         let words = self.to_cols_array().map(f64::to_bits);
         let keyed: [u64; 12] = std::array::from_fn(|index| words[index] ^ KEYS[index]);
-        // Products of halves suit vector instructions, which run beside the two scalar products.
-        let of_halves =
-            |sum: u64, word: &u64| sum.wrapping_add((word & 0xffff_ffff) * (word >> 32));
-        let of_pair = |first: usize| {
-            let product = u128::from(keyed[first]) * u128::from(keyed[first + 1]);
-            product as u64 ^ (product >> 64) as u64
-        };
-        keyed[..8].iter().fold(0, of_halves).wrapping_add(of_pair(8)).wrapping_add(of_pair(10))
+        // Products of halves suit vector instructions.
+        keyed.iter().fold(0, |sum, word| sum.wrapping_add((word & 0xffff_ffff) * (word >> 32)))
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use bytemuck::cast;
-use glam::{Affine3A, DVec4, Vec3A};
+use glam::{Affine3A, DVec4, Vec3A, Vec4};
 
 use super::simd::{F32x8, F64x4, Lanes, Simd};
 
@@ -62,6 +62,16 @@ impl Simd for Avx2 {
     #[inline(always)]
     fn mul_add_column(self, column: Vec3A, factor: f32, sum: Vec3A) -> Vec3A {
         cast(unsafe { _mm_fmadd_ps(cast(column), _mm_set1_ps(factor), cast(sum)) })
+    }
+
+    #[inline(always)]
+    fn differing_lanes(self, left: [Vec4; 3], right: [Vec4; 3]) -> u32 {
+        let [a, b]: [[__m128i; 3]; 2] = cast([left, right]);
+        unsafe {
+            let same = _mm_and_si128(_mm_cmpeq_epi32(a[0], b[0]), _mm_cmpeq_epi32(a[1], b[1]));
+            let same = _mm_and_si128(same, _mm_cmpeq_epi32(a[2], b[2]));
+            _mm_movemask_ps(cast(same)) as u32 ^ 0b1111
+        }
     }
 
     /// Two columns of the product at a time.
@@ -161,7 +171,7 @@ impl F64x4 for Doubles {
     }
 
     #[inline(always)]
-    fn rounded(self) -> glam::Vec4 {
+    fn rounded(self) -> Vec4 {
         cast(unsafe { _mm256_cvtpd_ps(self.0) })
     }
 }

@@ -7,7 +7,7 @@
 
 use std::ops::{Add, Div, Mul, Sub};
 
-use glam::{Affine3A, DVec4, Vec3A, Vec4};
+use glam::{Affine3A, DVec4, UVec4, Vec3A, Vec4};
 
 /// How many numbers an [`F32x8`] holds.
 pub(crate) const LANES: usize = 8;
@@ -32,6 +32,14 @@ pub(crate) trait Simd: Copy {
     #[inline(always)]
     fn splat(self, number: f32) -> Self::F32x8 {
         self.load(&Lanes([number; LANES]))
+    }
+
+    /// A bit for each lane in which the bits of any of the three pairs differ.
+    #[inline(always)]
+    fn differing_lanes(self, left: [Vec4; 3], right: [Vec4; 3]) -> u32 {
+        let [left, right]: [[UVec4; 3]; 2] = bytemuck::cast([left, right]);
+        let bits = (left[0] ^ right[0]) | (left[1] ^ right[1]) | (left[2] ^ right[2]);
+        bits.cmpne(UVec4::ZERO).bitmask()
     }
 }
 
@@ -190,7 +198,13 @@ pub(crate) fn prefetch<T>(values: &[T]) {
 /// one after another, which stops too often for the CPU to see where it is going.
 #[inline(always)]
 pub(crate) fn prefetch_ahead<T>(value: &T) {
-    prefetch_bytes(std::ptr::from_ref(value).cast::<u8>().wrapping_add(4096), size_of::<T>());
+    prefetch_after(value, 4096);
+}
+
+/// Starts loading as much memory as `value` takes, this many bytes after it.
+#[inline(always)]
+pub(crate) fn prefetch_after<T>(value: &T, bytes: usize) {
+    prefetch_bytes(std::ptr::from_ref(value).cast::<u8>().wrapping_add(bytes), size_of::<T>());
 }
 
 #[cfg(target_arch = "x86_64")]

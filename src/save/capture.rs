@@ -12,6 +12,7 @@ use crate::base::{
     path::AssetPath,
     pose::Transform64,
 };
+use crate::prefab::shared::Shared;
 use crate::prefab::{
     components::{
         Animator, Colliders, SGMesh, ShadedGeometry, TransformAttachment,
@@ -110,7 +111,7 @@ pub(super) struct CapturedEntity {
     pub entity: Entity,
     pub changes: Changes,
     /// Of an entity that `Prefab::place` made, which has no `SGMesh`.
-    pub placed_directly: Option<Arc<InstanceRecord>>,
+    pub placed_directly: Option<Shared<InstanceRecord>>,
     pub nodes: Vec<CapturedNode>,
 }
 
@@ -124,7 +125,7 @@ pub(super) struct CapturedNode {
 }
 
 /// Each live node of the captured placements, with its placement's record and its slot there.
-pub(super) type NodeSlots = FxHashMap<Entity, (Arc<InstanceRecord>, usize)>;
+pub(super) type NodeSlots = FxHashMap<Entity, (Shared<InstanceRecord>, usize)>;
 
 struct Capture<'a> {
     world: &'a World,

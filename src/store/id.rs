@@ -29,6 +29,12 @@ impl<T: Asset> AssetId<T> {
         self.0
     }
 
+    /// 0 if they are equal.
+    #[inline(always)]
+    pub(crate) fn differing_bits(self, other: Self) -> u64 {
+        self.0.0 ^ other.0.0
+    }
+
     /// The asset's slot: a small number, unique among the live assets of its type, for indexing
     /// tables of your own. A freed asset's slot is used again.
     pub fn index(self) -> u32 {

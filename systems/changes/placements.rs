@@ -18,7 +18,7 @@ use crate::prefab::{
         change_log::ChangeLog,
         flat::FlatInstance,
         follower::{Follower, Hint, News, Topic},
-        record::InstanceRecord,
+        record::RecordId,
     },
     model::Model,
 };
@@ -89,8 +89,8 @@ struct Seen {
     /// `None` for one that `Prefab::place` made.
     asset: Option<AssetId<Prefab>>,
     version: Weak<Model>,
-    /// Dangling for a flat placement.
-    record: Weak<InstanceRecord>,
+    /// The default for a flat placement.
+    record: RecordId,
 }
 
 impl Seen {
@@ -98,8 +98,8 @@ impl Seen {
         let components = world.entity(entity).ok()?;
         let version = |prefab: &Prefab| Arc::downgrade(&prefab.0.model);
         let (version, record) = match components.get::<&PrefabInstance>() {
-            Some(instance) => (version(instance.prefab()), Arc::downgrade(&instance.record)),
-            None => (version(components.get::<&FlatInstance>()?.prefab()), Weak::new()),
+            Some(instance) => (version(instance.prefab()), instance.record.id()),
+            None => (version(components.get::<&FlatInstance>()?.prefab()), RecordId::default()),
         };
         let asset = components.get::<&Placed>().map(|placed| placed.prefab().id());
         Some(Self { entity, asset, version, record })
@@ -111,7 +111,7 @@ impl Seen {
         } else if !self.version.ptr_eq(&before.version) {
             Some(PlacementEventKind::Reloaded)
         } else {
-            (!self.record.ptr_eq(&before.record)).then_some(PlacementEventKind::Rebuilt)
+            (self.record != before.record).then_some(PlacementEventKind::Rebuilt)
         }
     }
 }

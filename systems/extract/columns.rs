@@ -1,6 +1,8 @@
 //! Seeing which entities began or ceased to draw, or draw something else, by comparing the world's
 //! columns with last frame's copies of them.
 
+use std::{iter::repeat, ops::Range};
+
 use hecs::{Archetype, Entity, Or, World};
 
 use crate::base::pose::Transform64;
@@ -27,6 +29,9 @@ pub(super) struct ColumnCopies {
 struct ArchetypeCopy {
     ids: Vec<u32>,
     shaded: Vec<ShadedGeometry>,
+    /// For each whole chunk of `shaded`, the value of its rows if they all have the same. Props come in
+    /// such runs, and then a frame need not read the copy.
+    uniform: Vec<Option<ShadedGeometry>>,
     skins: Vec<MeshSkin>,
     hidden: Vec<Hidden>,
 }
@@ -77,11 +82,19 @@ impl ArchetypeCopy {
         let common = ids.len().min(self.ids.len());
         for start in (0..common).step_by(CHUNK) {
             let rows = start..common.min(start + CHUNK);
-            let is_same = with_widest(
+            let draws_the_same = with_widest(
                 #[inline(always)]
-                || same(&self.ids, ids, &rows) & same(&self.shaded, shaded, &rows),
+                || match self.uniform.get(start / CHUNK) {
+                    Some(Some(value)) => same_draws(repeat(value), &shaded[rows.clone()]),
+                    _ if shaded.is_empty() => true,
+                    _ => same_draws(self.shaded[rows.clone()].iter(), &shaded[rows.clone()]),
+                },
             );
-            if is_same && same(&self.skins, skins, &rows) && same(&self.hidden, hidden, &rows) {
+            if draws_the_same
+                && self.ids[rows.clone()] == ids[rows.clone()]
+                && same(&self.skins, skins, &rows)
+                && same(&self.hidden, hidden, &rows)
+            {
                 continue;
             }
             for row in rows {
@@ -95,18 +108,43 @@ impl ArchetypeCopy {
                     report(row);
                 }
             }
+            if let Some(uniform) = self.uniform.get_mut(start / CHUNK) {
+                *uniform = only_value(&self.shaded[start..start + CHUNK]);
+            }
         }
         left.extend(self.ids.drain(common..).rev());
         (common..ids.len()).for_each(report);
         fit(&mut self.ids, ids);
         fit(&mut self.shaded, shaded);
+        self.uniform.truncate(common / CHUNK);
+        let new_chunks = self.shaded.chunks_exact(CHUNK).skip(self.uniform.len());
+        self.uniform.extend(new_chunks.map(only_value));
         fit(&mut self.skins, skins);
         fit(&mut self.hidden, hidden);
     }
 }
 
+fn only_value(rows: &[ShadedGeometry]) -> Option<ShadedGeometry> {
+    rows.first().copied().filter(|first| same_draws(repeat(first), rows))
+}
+
+/// It compiles to whole vectors.
 #[inline(always)]
-fn same<T: PartialEq>(copy: &[T], column: &[T], rows: &std::ops::Range<usize>) -> bool {
+fn same_draws<'a>(
+    copy: impl Iterator<Item = &'a ShadedGeometry>,
+    column: &[ShadedGeometry],
+) -> bool {
+    let bits = copy.zip(column).fold([0; 2], |[geometry, material], (old, new)| {
+        [
+            geometry | old.geometry.differing_bits(new.geometry),
+            material | old.material.differing_bits(new.material),
+        ]
+    });
+    bits == [0; 2]
+}
+
+#[inline(always)]
+fn same<T: PartialEq>(copy: &[T], column: &[T], rows: &Range<usize>) -> bool {
     let Some((copy, column)) = copy.get(rows.clone()).zip(column.get(rows.clone())) else {
         return true;
     };

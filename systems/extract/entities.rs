@@ -122,6 +122,28 @@ impl DrawnEntities {
         }
     }
 
+    /// Calls [`read`](Self::read) for each, with a shorter way for new meshes that are rigid.
+    pub fn read_all(&mut self, views: &Views, entities: &[Entity]) {
+        with_simd!(read_each(self, views, entities));
+    }
+
+    /// Returns whether it was such a mesh.
+    #[inline(always)]
+    fn add_if_new_and_rigid(&mut self, simd: impl Simd, views: &Views, entity: Entity) -> bool {
+        if self.known_mut(entity).row == NOT_DRAWN
+            && let Some((Or::Left(&shaded), None, false)) = views.looks.get(entity)
+            && views.node_of_primitive(entity).is_none()
+            && let Some(pose) = views.poses.get(entity)
+            && self.assets.is_loaded(shaded, views.assets)
+        {
+            let style = RowStyle::new(views.appearances.of(entity), false);
+            let row = self.tables.add_rigid(simd, (entity, NO_SLOT), shaded, style, pose);
+            self.known[entity.id() as usize] = Known { entity, row, frame: self.frame };
+            return true;
+        }
+        false
+    }
+
     /// Writes all the rows of one entity, or removes them.
     #[inline(never)]
     pub fn read(&mut self, views: &Views, entity: Entity) {
@@ -186,7 +208,7 @@ impl DrawnEntities {
     pub fn follow_poses(&mut self, views: &Views, moved: &[(Entity, Range<u32>)]) {
         for moved in moved.chunks(BATCH) {
             let records = moved.iter().filter_map(|(placement, slots)| {
-                Some((&*views.instances.get(*placement)?.record, slots))
+                Some((&**views.instances.get(*placement)?.record, slots))
             });
             let records: Batch<(&InstanceRecord, _)> = records.collect();
             let mut nodes = records.into_iter().flat_map(|(record, slots)| {
@@ -243,6 +265,15 @@ impl DrawnEntities {
     pub fn follow_column<Q: Query>(&mut self, views: &Views) {
         let mut drawn = views.world.query::<With<(Entity, &Transform64), (Drawing, Q)>>();
         with_simd!(follow_each(self, views, drawn.iter()));
+    }
+}
+
+#[inline(always)]
+fn read_each(simd: impl Simd, drawn: &mut DrawnEntities, views: &Views, entities: &[Entity]) {
+    for &entity in entities {
+        if !drawn.add_if_new_and_rigid(simd, views, entity) {
+            drawn.read(views, entity);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The rows of flat placements. Nothing tells of their moves, so each is looked at in every frame.
 
+use std::sync::Arc;
+
 use hecs::{Entity, With, Without, World};
 use smallvec::SmallVec;
 
@@ -10,6 +12,7 @@ use super::{
     skeleton_set::GroupHint,
     tables::{Draw, NO_ROW, Tables},
 };
+use crate::animation::matrices_f64::PaddedAffine;
 use crate::assets::Assets;
 use crate::base::pose::Transform64;
 use crate::platform::simd::{Simd, prefetch, with_simd};
@@ -84,6 +87,7 @@ impl<'a> Flat<'a> {
         Self { entity, pose, instance, draws: instance.draws(overrides) }
     }
 
+    #[inline(always)]
     fn style(&self, draw: &FlatDraw, outer: Appearance) -> RowStyle {
         let is_hidden = self.instance.hides(self.draws, draw);
         let own = Appearance { is_hidden, flags: draw.flags, data_row: 0 };
@@ -100,12 +104,28 @@ fn write_props<'a, const HAS_INDEX: bool>(
     placements: &mut impl Iterator<Item = Placement<'a>>,
 ) -> Option<Flat<'a>> {
     let mut poses = PoseWriter::<_, HAS_INDEX>::new(simd, tables);
-    for flat in placements.map(Flat::new) {
-        match flats.known_as(flat) {
-            Some(known) if known.only_row != NO_ROW && flat.instance.pose.is_none() => {
-                poses.set(known.only_row, flat.pose);
+    let known = &flats.known[..];
+    // Props come in runs of one model, which spares looking up what each draws.
+    let (mut model, mut serial) = (std::ptr::null(), UNUSED.serial);
+    for placement in placements {
+        let (entity, pose, instance, overrides) = placement;
+        if overrides.is_some() {
+            model = std::ptr::null();
+            serial = instance.draws(overrides).serial;
+        } else if model != Arc::as_ptr(&instance.prefab.0) {
+            model = Arc::as_ptr(&instance.prefab.0);
+            serial = instance.draws(None).serial;
+        }
+        match known.get(entity.id() as usize) {
+            Some(known)
+                if known.entity.to_bits() == entity.to_bits()
+                    && known.serial == serial
+                    && known.only_row != NO_ROW
+                    && instance.pose.is_none() =>
+            {
+                poses.set(known.only_row, pose);
             }
-            _ => return Some(flat),
+            _ => return Some(Flat::new(placement)),
         }
     }
     None
@@ -118,11 +138,21 @@ fn update_each<'a>(
     context: &mut Context,
     mut placements: impl Iterator<Item = Placement<'a>>,
 ) {
-    while let Some(flat) = match context.tables.has_index() {
-        true => write_props::<true>(simd, flats, context.tables, &mut placements),
-        false => write_props::<false>(simd, flats, context.tables, &mut placements),
+    let mut unfinished = None;
+    while let Some(flat) = match unfinished.take() {
+        Some(flat) => Some(flat),
+        None if context.tables.has_index() => {
+            write_props::<true>(simd, flats, context.tables, &mut placements)
+        }
+        None => write_props::<false>(simd, flats, context.tables, &mut placements),
     } {
-        flats.update_parts(context, flat);
+        match flat.draws.only_plain_draw().filter(|_| flat.instance.pose.is_none()) {
+            None => flats.update_parts(simd, context, flat),
+            Some(draw) => match flats.known_as(flat).filter(|it| it.only_row != NO_ROW) {
+                Some(known) => context.tables.set_pose_with(simd, known.only_row, flat.pose),
+                None => unfinished = flats.add_props(simd, context, flat, draw, &mut placements),
+            },
+        }
     }
 }
 
@@ -194,24 +224,63 @@ impl FlatRows {
         }
     }
 
-    #[inline(never)]
-    fn update_parts(&mut self, context: &mut Context, flat: Flat) {
+    /// Gives a row to `first`, whose only draw is `draw`, in place of any that it had; and to the new
+    /// props like it that follow. Returns the placement after those.
+    #[inline(always)]
+    fn add_props<'a>(
+        &mut self,
+        simd: impl Simd,
+        Context { tables, watched, assets, appearances }: &mut Context,
+        first: Flat<'a>,
+        draw: &FlatDraw,
+        placements: &mut impl Iterator<Item = Placement<'a>>,
+    ) -> Option<Flat<'a>> {
+        self.remove(tables, first.entity.id());
+        watched.is_loaded(draw.shaded, assets);
+        let (FlatDraw { slot, shaded, .. }, serial) = (*draw, first.draws.serial);
+        let outer = appearances.of(first.entity);
+        let (style, mut flat) = (first.style(draw, outer), first);
+        loop {
+            let only_row = tables.add_rigid(simd, (flat.entity, slot), shaded, style, flat.pose);
+            self.remember(Known { entity: flat.entity, serial, only_row });
+            flat = Flat::new(placements.next()?);
+            let known = self.known.get(flat.entity.id() as usize).unwrap_or(&UNUSED);
+            if known.entity != Entity::DANGLING
+                || !std::ptr::eq(flat.draws, first.draws)
+                || flat.instance.pose.is_some()
+                || appearances.of(flat.entity) != outer
+            {
+                return Some(flat);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn remember(&mut self, known: Known) {
+        let id = known.entity.id() as usize;
+        if id >= self.known.len() {
+            self.known.resize(id + 1, UNUSED);
+        }
+        self.known[id] = known;
+        self.count += 1;
+    }
+
+    #[inline(always)]
+    fn update_parts(&mut self, simd: impl Simd, context: &mut Context, flat: Flat) {
         let has_parts = self.known_as(flat).is_some_and(|known| known.only_row == NO_ROW);
         let id = flat.entity.id() as usize;
         let blinks = !flat.instance.driven_visibility().is_empty();
         let is_new = !has_parts || self.parts[id].blinks != blinks;
         if is_new {
             self.remove(context.tables, flat.entity.id());
-            if self.add(context, flat, blinks).only_row != NO_ROW {
-                return;
-            }
+            self.add_parts(context, flat, blinks);
         }
         let (parts, fingerprint) = (&mut self.parts[id], flat.pose.fingerprint());
         let revision = flat.instance.revision();
         let is_posed_anew = is_new || parts.revision != revision;
         if is_posed_anew || parts.pose_fingerprint != fingerprint {
             (parts.pose_fingerprint, parts.revision) = (fingerprint, revision);
-            write_poses(context.tables, parts, flat, is_posed_anew);
+            write_poses(simd, context.tables, parts, flat, is_posed_anew);
         }
         let has_own_materials = flat.instance.driven().is_some_and(|it| !it.materials.is_empty());
         if is_posed_anew && (has_own_materials || parts.has_own_materials) {
@@ -223,10 +292,11 @@ impl FlatRows {
         }
     }
 
-    fn add(&mut self, context: &mut Context, flat: Flat, blinks: bool) -> Known {
+    #[inline(never)]
+    fn add_parts(&mut self, context: &mut Context, flat: Flat, blinks: bool) {
         let Context { tables, watched, assets, appearances } = context;
         let (entity, outer) = (flat.entity, appearances.of(flat.entity));
-        let mut add_row = |draw: &FlatDraw| {
+        let add_row = |draw: &FlatDraw| {
             if (draw.is_hidden && !blinks) || (draw.is_coarser_level && !tables.has_coarser_levels)
             {
                 return NO_ROW;
@@ -241,24 +311,12 @@ impl FlatRows {
             );
             row
         };
-        let (id, mut known) =
-            (entity.id() as usize, Known { entity, serial: flat.draws.serial, only_row: NO_ROW });
-        if let Some(draw) = flat.draws.only_plain_draw().filter(|_| flat.instance.pose.is_none()) {
-            known.only_row = add_row(draw);
-            tables.set_pose(known.only_row, flat.pose);
-        } else {
-            let rows = flat.draws.list.iter().map(add_row).collect();
-            if id >= self.parts.len() {
-                self.parts.resize_with(id + 1, Parts::default);
-            }
-            self.parts[id] = Parts { rows, blinks, ..Parts::default() };
+        let (id, rows) = (entity.id() as usize, flat.draws.list.iter().map(add_row).collect());
+        if id >= self.parts.len() {
+            self.parts.resize_with(id + 1, Parts::default);
         }
-        if id >= self.known.len() {
-            self.known.resize(id + 1, UNUSED);
-        }
-        self.known[id] = known;
-        self.count += 1;
-        known
+        self.parts[id] = Parts { rows, blinks, ..Parts::default() };
+        self.remember(Known { entity, serial: flat.draws.serial, only_row: NO_ROW });
     }
 
     fn write_styles(&self, context: &mut Context, flat: Flat) {
@@ -283,14 +341,27 @@ fn write_materials(context: &mut Context, parts: &Parts, flat: Flat) {
     }
 }
 
-#[inline]
-fn write_poses(tables: &mut Tables, parts: &mut Parts, flat: Flat, is_posed_anew: bool) {
+#[inline(always)]
+fn write_poses(
+    simd: impl Simd,
+    tables: &mut Tables,
+    parts: &mut Parts,
+    flat: Flat,
+    is_posed_anew: bool,
+) {
     let Flat { entity, pose, instance, draws } = flat;
-    for (draw, &row) in draws.list.iter().zip(&parts.rows).filter(|(_, row)| **row != NO_ROW) {
+    let drawn = draws.list.iter().zip(&parts.rows).filter(|(_, row)| **row != NO_ROW);
+    let nodes = instance.pose.as_ref().map_or(&[][..], |pose| &pose.nodes);
+    for (draw, _) in drawn.clone().filter(|(draw, _)| draw.skin.is_none()) {
+        prefetch(nodes.get(draw.slot as usize..=draw.slot as usize).unwrap_or(&[]));
+    }
+    let placement = PaddedAffine::from(&pose.0);
+    for (draw, &row) in drawn {
         if draw.is_at_origin && parts.revision.is_none() {
-            tables.set_pose(row, pose);
+            tables.set_pose_with(simd, row, pose);
         } else if draw.skin.is_none() {
-            tables.set_pose(row, &Transform64(pose.0 * instance.slot_pose(draw.slot as usize)));
+            let node = placement.times(simd, &instance.slot_pose(draw.slot as usize));
+            tables.set_pose_with(simd, row, &Transform64(node.to_affine()));
         }
         if let Some(slot) = draw.weights_slot.filter(|_| is_posed_anew) {
             tables.set_weights(row, instance.slot_weights(slot as usize));

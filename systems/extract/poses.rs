@@ -2,7 +2,7 @@
 
 use glam::{DVec4, Vec4};
 
-use super::{rows::MatrixRow, steps::Step, table::bits_differ, tables::Tables};
+use super::{rows::MatrixRow, steps::Step, tables::Tables};
 use crate::base::pose::Transform64;
 use crate::platform::simd::{Portable, Simd};
 
@@ -11,7 +11,6 @@ use crate::platform::simd::{Portable, Simd};
 pub(super) struct PoseWriter<'a, S: Simd, const HAS_INDEX: bool> {
     tables: &'a mut Tables,
     simd: S,
-    /// Added to the last four numbers of a pose, it subtracts the origin.
     offset: S::F64x4,
     /// A bit for each changed row among the 64 from `64 * word` on.
     marks: u64,
@@ -21,8 +20,7 @@ pub(super) struct PoseWriter<'a, S: Simd, const HAS_INDEX: bool> {
 impl<'a, S: Simd, const HAS_INDEX: bool> PoseWriter<'a, S, HAS_INDEX> {
     #[inline(always)]
     pub fn new(simd: S, tables: &'a mut Tables) -> Self {
-        let origin = tables.origin;
-        let offset = simd.load_f64(-DVec4::new(0.0, origin.x, origin.y, origin.z));
+        let offset = tables.offset(simd);
         Self { tables, simd, offset, marks: 0, word: 0 }
     }
 
@@ -35,13 +33,8 @@ impl<'a, S: Simd, const HAS_INDEX: bool> PoseWriter<'a, S, HAS_INDEX> {
         let place = &mut self.tables.transforms.unmarked_mut()[row as usize];
         let new = MatrixRow::rows_of(self.simd, pose, self.offset);
         let old: [Vec4; 3] = bytemuck::cast(*place);
-        let columns =
-            (new[0].cmpne(old[0]) | new[1].cmpne(old[1]) | new[2].cmpne(old[2])).bitmask();
+        let columns = self.simd.differing_lanes(old, new);
         if columns == 0 {
-            return;
-        }
-        // A NaN differs from itself, but must not count as changing for ever.
-        if (old[0] + old[1] + old[2]).is_nan() && !bits_differ(place, &bytemuck::cast(new)) {
             return;
         }
         *place = bytemuck::cast(new);
@@ -77,10 +70,33 @@ impl<S: Simd, const HAS_INDEX: bool> Drop for PoseWriter<'_, S, HAS_INDEX> {
 impl Tables {
     #[inline(always)]
     pub(super) fn set_pose(&mut self, row: u32, pose: &Transform64) {
+        self.set_pose_with(Portable, row, pose);
+    }
+
+    #[inline(always)]
+    pub(super) fn set_pose_with(&mut self, simd: impl Simd, row: u32, pose: &Transform64) {
         match self.has_index() {
-            true => PoseWriter::<_, true>::new(Portable, self).set(row, pose),
-            false => PoseWriter::<_, false>::new(Portable, self).set(row, pose),
+            true => PoseWriter::<_, true>::new(simd, self).set(row, pose),
+            false => PoseWriter::<_, false>::new(simd, self).set(row, pose),
         }
+    }
+
+    /// Like [`set_pose`](Self::set_pose), for a row that has no mesh yet.
+    #[inline(always)]
+    pub(super) fn set_first_pose(&mut self, simd: impl Simd, row: u32, pose: &Transform64) {
+        if self.has_index() {
+            return PoseWriter::<_, true>::new(simd, self).set(row, pose);
+        }
+        let new = MatrixRow::rows_of(simd, pose, self.offset(simd));
+        self.transforms.unmarked_mut()[row as usize] = bytemuck::cast(new);
+        self.transforms.mark(row as usize);
+        self.mirrors[row as usize] = pose.matrix3.determinant() < 0.0;
+    }
+
+    /// Added to the last four numbers of a pose, it subtracts the origin.
+    #[inline(always)]
+    fn offset<S: Simd>(&self, simd: S) -> S::F64x4 {
+        simd.load_f64(-DVec4::new(0.0, self.origin.x, self.origin.y, self.origin.z))
     }
 
     #[inline(always)]

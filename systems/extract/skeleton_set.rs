@@ -83,7 +83,9 @@ impl SkeletonSet {
     /// Has a placement's skeletons computed again in this frame.
     #[inline]
     pub fn pose_again(&mut self, placement: Entity) {
-        self.pose_again_near(placement, &mut GroupHint(u32::MAX));
+        if !self.is_empty() {
+            self.pose_again_near(placement, &mut GroupHint(u32::MAX));
+        }
     }
 
     /// As [`pose_again`](Self::pose_again). It tries `hint` first, and corrects it.

@@ -10,7 +10,10 @@ use hecs::{Entity, PreparedView};
 use super::{
     entities::Views, rows::MatrixRow, skeleton_set::Skeleton, table::write_each, tables::Tables,
 };
-use crate::platform::{frame_threads::Threads, simd::prefetch};
+use crate::platform::{
+    frame_threads::Threads,
+    simd::{prefetch, with_widest},
+};
 use crate::prefab::instance::{PrefabInstance, flat::FlatInstance};
 use crate::scene::Skin;
 use crate::store::AssetId;
@@ -130,7 +133,10 @@ impl Sources<'_> {
             copy.mirroring = None;
             return;
         };
-        let changed = write_each(rows, ready, MatrixRow::from_affine);
+        let changed = with_widest(
+            #[inline(always)]
+            || write_each(rows, ready, MatrixRow::from_affine),
+        );
         copy.changed =
             Some(copy.rows.start + changed.start as u32..copy.rows.start + changed.end as u32);
         copy.mirroring = copy.mirroring.filter(|&before| before == rows[0].mirrors());

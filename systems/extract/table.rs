@@ -108,7 +108,7 @@ impl<T: Pod> Table<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, row: T) {
         let index = self.rows.len();
         self.rows.push(row);
@@ -118,13 +118,15 @@ impl<T: Pod> Table<T> {
         self.mark(index);
     }
 
-    /// The last row takes its place.
     #[inline]
-    pub(super) fn swap_remove(&mut self, index: u32) {
-        self.rows.swap_remove(index as usize);
-        if (index as usize) < self.rows.len() {
-            self.mark(index as usize);
-        }
+    pub(super) fn copy_row(&mut self, from: usize, to: usize) {
+        self.rows[to] = self.rows[from];
+        self.mark(to);
+    }
+
+    #[inline]
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.rows.truncate(len);
     }
 
     /// New rows are zeroed, and count as changed.

@@ -14,6 +14,8 @@ use super::{
     steps::Steps,
     table::Table,
 };
+use crate::base::pose::Transform64;
+use crate::platform::simd::Simd;
 use crate::prefab::components::{MeshSkin, ShadedGeometry};
 use crate::scene::{Material, instance_data::InstanceData};
 use crate::store::AssetId;
@@ -56,7 +58,7 @@ pub struct Tables {
     /// Empty until the spatial index starts.
     pub(super) steps: Steps,
     /// Whether the pose of each transform row mirrors.
-    mirrors: Vec<bool>,
+    pub(super) mirrors: Vec<bool>,
     /// No transform row before this one is free.
     first_free: usize,
     /// The entity whose `MorphWeights` each morphed transform row uses.
@@ -117,7 +119,7 @@ impl Tables {
     }
 
     /// The lowest free row, so that the table stays short.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_transform(&mut self) -> u32 {
         let taken = self.mesh_rows[self.first_free..].iter().take_while(|&&mesh| mesh != FREE);
         let row = self.first_free + taken.count();
@@ -126,24 +128,39 @@ impl Tables {
             self.mesh_rows.push(NOT_DRAWN);
             self.mirrors.push(false);
             self.transforms.push(MatrixRow([[0.0; 4]; 3]));
+        } else {
+            self.mesh_rows[row] = NOT_DRAWN;
         }
-        self.mesh_rows[row] = NOT_DRAWN;
         row as u32
     }
 
+    /// Adds the rows of a mesh with no skin and no morph weights, and returns its transform row.
+    #[inline(always)]
+    pub(super) fn add_rigid(
+        &mut self,
+        simd: impl Simd,
+        (entity, slot): (Entity, u32),
+        shaded: ShadedGeometry,
+        style: RowStyle,
+        pose: &Transform64,
+    ) -> u32 {
+        let row = self.add_transform();
+        self.set_first_pose(simd, row, pose);
+        self.add_mesh(Draw { entity, row, slot, shaded, skin: None }, style);
+        row
+    }
+
     /// Also removes its mesh.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove_transform(&mut self, row: u32) {
         self.undraw(row);
         self.mesh_rows[row as usize] = FREE;
         let unused = self.mesh_rows.iter().rev().take_while(|&&mesh| mesh == FREE).count();
         let length = self.mesh_rows.len() - unused;
         self.first_free = self.first_free.min(row as usize).min(length);
-        if unused > 0 {
-            self.mesh_rows.truncate(length);
-            self.mirrors.truncate(length);
-            self.transforms.resize(length as u32);
-        }
+        self.mesh_rows.truncate(length);
+        self.mirrors.truncate(length);
+        self.transforms.truncate(length);
     }
 
     /// Notes whether the pose of a transform row mirrors.
@@ -207,7 +224,7 @@ impl Tables {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_mesh(&mut self, draw: Draw, style: RowStyle) {
         self.mesh_rows[draw.row as usize] = self.draws.len() as u32;
         self.draws.push(draw);
@@ -248,7 +265,7 @@ impl Tables {
     }
 
     /// Removes the mesh of a transform row, if it has one.
-    #[inline]
+    #[inline(always)]
     fn undraw(&mut self, row: u32) {
         let index = self.mesh_rows[row as usize];
         if index == NOT_DRAWN {
@@ -257,15 +274,20 @@ impl Tables {
         if !self.weights.is_empty() || !self.morphed.is_empty() {
             self.unmorph(row);
         }
-        let gone = self.draws.swap_remove(index as usize);
-        self.meshes.swap_remove(index);
-        self.layers.swap_remove(index);
-        self.mesh_rows[row as usize] = NOT_DRAWN;
-        if let Some(moved) = self.draws.get(index as usize) {
-            self.mesh_rows[moved.row as usize] = index;
+        let skin = self.draws[index as usize].skin;
+        let last = self.draws.len() - 1;
+        if index as usize != last {
+            self.draws[index as usize] = self.draws[last];
+            self.meshes.copy_row(last, index as usize);
+            self.layers.copy_row(last, index as usize);
+            self.mesh_rows[self.draws[last].row as usize] = index;
         }
-        if gone.skin.is_some() {
-            self.change_skin(row, gone.skin, None);
+        self.draws.truncate(last);
+        self.meshes.truncate(last);
+        self.layers.truncate(last);
+        self.mesh_rows[row as usize] = NOT_DRAWN;
+        if skin.is_some() {
+            self.change_skin(row, skin, None);
         }
     }
 

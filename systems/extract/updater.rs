@@ -182,9 +182,8 @@ impl TableUpdater {
         for id in self.columns.left.drain(..) {
             self.entities.remove_unless_drawing(views, id);
         }
-        for entity in self.changed.drain(..) {
-            self.entities.read(views, entity);
-        }
+        self.entities.read_all(views, &self.changed);
+        self.changed.clear();
     }
 
     fn follow_poses(&mut self, views: &Views) {

@@ -11,6 +11,7 @@ use hecs::{Entity, EntityRef, Or, Without, World};
 use rustc_hash::FxHashMap;
 
 use super::links::{parent_of, record_of, slot_of};
+use crate::prefab::shared::Shared;
 use crate::prefab::{
     components::{Socket, TransformAttachment, new_parents},
     instance::{
@@ -158,7 +159,11 @@ impl ChildIndex {
     }
 
     /// For a node, its slot and its placement's record.
-    pub fn node(&self, world: &World, entity: EntityRef) -> Option<(usize, Arc<InstanceRecord>)> {
+    pub fn node(
+        &self,
+        world: &World,
+        entity: EntityRef,
+    ) -> Option<(usize, Shared<InstanceRecord>)> {
         if !entity.has::<NodeMark>() {
             return None;
         }

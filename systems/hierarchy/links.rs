@@ -1,9 +1,8 @@
 //! What one entity's components say of its place in the hierarchy.
 
-use std::sync::Arc;
-
 use hecs::{Entity, EntityRef, World};
 
+use crate::prefab::shared::Shared;
 use crate::prefab::{
     components::{Socket, TransformAttachment, socket::AppliedSocket},
     instance::{PrefabInstance, changes::read::PendingChanges, record::InstanceRecord},
@@ -31,14 +30,14 @@ pub(super) fn parent_of(world: &World, entity: EntityRef) -> Option<Entity> {
 }
 
 /// A node's slot and its placement's record, if its attachment is its own.
-pub(super) fn slot_of(entity: EntityRef) -> Option<(usize, Arc<InstanceRecord>)> {
+pub(super) fn slot_of(entity: EntityRef) -> Option<(usize, Shared<InstanceRecord>)> {
     let attachment = entity.get::<&TransformAttachment>()?;
     let (slot, record) = attachment.node()?;
     (record.entities()[slot] == entity.entity()).then(|| (slot, record.clone()))
 }
 
 /// The record of the nodes that were made for this entity.
-pub(super) fn record_of(entity: EntityRef) -> Option<Arc<InstanceRecord>> {
+pub(super) fn record_of(entity: EntityRef) -> Option<Shared<InstanceRecord>> {
     let instance = entity.get::<&PrefabInstance>()?;
     (instance.record.root == entity.entity()).then(|| instance.record.clone())
 }

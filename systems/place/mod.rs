@@ -1,6 +1,7 @@
 //! The place stage: all that spawns or despawns nodes, or adds or removes their components.
 
 mod build;
+mod burst;
 mod flat;
 mod kept_nodes;
 pub(super) mod models;

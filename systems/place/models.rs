@@ -87,10 +87,14 @@ pub(super) fn place_models(world: &mut World, writer: &mut StateWriter, spent: &
     let (pass, budget) = (&mut state.pass, state.budget.unwrap_or(usize::MAX));
     pass.begin(world);
     pass.find_swaps(world, assets, log, &unchecked);
-    pass.find_new(world, assets);
     // Removing comes first, to free its rows; under a budget it leaves placing half.
-    let for_removing = if pass.has_work() { budget / 2 } else { budget };
-    if *spent == 0 || budget == usize::MAX {
+    if budget == usize::MAX {
+        *spent += state.backlog.remove(world, log, budget);
+        pass.build_bursts(world, assets, log);
+    }
+    pass.find_new(world, assets);
+    if budget != usize::MAX && *spent == 0 {
+        let for_removing = if pass.has_work() { budget / 2 } else { budget };
         *spent += state.backlog.remove(world, log, for_removing);
     }
     let mut requested = false;
@@ -108,15 +112,19 @@ pub(super) fn place_models(world: &mut World, writer: &mut StateWriter, spent: &
 /// The placements with nodes that may have been moved to another entity or world, or given another
 /// `SGMesh`. It is all that an idle frame of this stage reads of them.
 fn unchecked_instances(world: &mut World, log: &Arc<ChangeLog>) -> Vec<Entity> {
-    let mut unchecked = Vec::new();
-    let placements = world.query_mut::<(Entity, Option<&SGMesh>, &PrefabInstance)>();
-    placements.into_iter().for_each(|(entity, mesh, instance)| {
-        if instance.stamp != PrefabInstance::stamp_for(entity, log, mesh) {
-            std::hint::cold_path();
-            unchecked.push(entity);
-        }
-    });
-    unchecked
+    let difference = |entity, mesh: Option<&SGMesh>, instance: &PrefabInstance| {
+        instance.stamp ^ PrefabInstance::stamp_for(entity, log, mesh)
+    };
+    // Mostly there are none, and a loop with no branch shows that in half the time.
+    let with_mesh = world.query_mut::<(Entity, &SGMesh, &PrefabInstance)>().into_iter();
+    let bits =
+        with_mesh.fold(0, |bits, (entity, mesh, it)| bits | difference(entity, Some(mesh), it));
+    let others = world.query_mut::<Without<(Entity, &PrefabInstance), &SGMesh>>().into_iter();
+    if others.fold(bits, |bits, (entity, it)| bits | difference(entity, None, it)) == 0 {
+        return Vec::new();
+    }
+    let all = world.query_mut::<(Entity, Option<&SGMesh>, &PrefabInstance)>().into_iter();
+    all.filter(|&(entity, mesh, it)| difference(entity, mesh, it) != 0).map(|it| it.0).collect()
 }
 
 /// Takes the model from the entities that have lost their `SGMesh`.

@@ -1,7 +1,5 @@
 //! Giving nodes the materials that their placement's `Overrides` ask for, and hiding nodes.
 
-use std::sync::Arc;
-
 use hecs::{Entity, Or, With, Without, World};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,6 +7,7 @@ use super::write_state::set;
 use crate::assets::Assets;
 use crate::base::{error::Error, near::not_among};
 use crate::load::state::LoadState;
+use crate::prefab::shared::Shared;
 use crate::prefab::{
     compile::Compiled,
     components::{
@@ -51,7 +50,7 @@ pub(super) fn apply_overrides(world: &mut World, assets: &Assets) {
     }
 }
 
-fn outdated(world: &mut World, assets: &Assets) -> Vec<Arc<InstanceRecord>> {
+fn outdated(world: &mut World, assets: &Assets) -> Vec<Shared<InstanceRecord>> {
     type Placement<'a> = (
         &'a PrefabInstance,
         Option<&'a Overrides>,
@@ -68,7 +67,7 @@ fn outdated(world: &mut World, assets: &Assets) -> Vec<Arc<InstanceRecord>> {
         }
         let overrides = overrides.unwrap_or(&none);
         !applied.is_some_and(|applied| {
-            applied.record.as_ptr() == Arc::as_ptr(&instance.record)
+            applied.record == instance.record.id()
                 && applied.hides_all == Some(is_hidden)
                 && applied.materials_loaded == count_loaded(assets, overrides)
                 && applied.overrides == *overrides
@@ -92,12 +91,12 @@ pub(super) fn has_all_materials(world: &World, assets: &Assets, placement: Entit
     })
 }
 
-fn apply(world: &mut World, assets: &Assets, record: &Arc<InstanceRecord>) {
+fn apply(world: &mut World, assets: &Assets, record: &Shared<InstanceRecord>) {
     let (root, compiled) = (record.root, &*record.prefab.0);
     let overrides = world.get::<&Overrides>(root).ok().map(|it| Overrides::clone(&it));
     let hides_all = world.query_one_mut::<&Hidden>(root).is_ok_and(Hidden::hides_all);
     let old = world.remove_one::<AppliedOverrides>(root).ok();
-    let old = old.filter(|old| old.record.as_ptr() == Arc::as_ptr(record)).unwrap_or_default();
+    let old = old.filter(|old| old.record == record.id()).unwrap_or_default();
     let is_needed = overrides.is_some() || hides_all;
     let mut errors = Vec::new();
     let mut new = with_materials(assets, record, overrides.unwrap_or_default(), &mut errors);
@@ -186,7 +185,7 @@ fn change_material(
 pub(super) fn materials_for_new_nodes(
     world: &World,
     assets: &Assets,
-    record: &Arc<InstanceRecord>,
+    record: &Shared<InstanceRecord>,
     old: Option<AppliedOverrides>,
 ) -> Option<AppliedOverrides> {
     let overrides = world.get::<&Overrides>(record.root).ok().map(|it| Overrides::clone(&it));
@@ -199,7 +198,7 @@ pub(super) fn materials_for_new_nodes(
 
 fn with_materials(
     assets: &Assets,
-    record: &Arc<InstanceRecord>,
+    record: &Shared<InstanceRecord>,
     overrides: Overrides,
     errors: &mut Vec<Error>,
 ) -> AppliedOverrides {
@@ -207,7 +206,7 @@ fn with_materials(
         materials: choose_materials(assets, &record.prefab.0, &overrides, errors),
         materials_loaded: count_loaded(assets, &overrides),
         shown: choose_shown(&record.prefab.0, &overrides, errors),
-        record: Arc::downgrade(record),
+        record: record.id(),
         overrides,
         ..AppliedOverrides::default()
     }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     build::{Build, Candidate},
+    burst::Burst,
     kept_nodes::WantsFlat,
     queue::{Queue, Queued},
     replace::SlotMatches,
@@ -30,7 +31,7 @@ use crate::prefab::{
 use crate::store::Handle;
 
 /// Placements are built this many at a time, so that their lists stay in the cache.
-const PLACEMENTS_PER_CHUNK: usize = 1024;
+pub(super) const PLACEMENTS_PER_CHUNK: usize = 1024;
 
 struct Model {
     mesh: SGMesh,
@@ -72,6 +73,20 @@ impl Pass {
 
     pub fn has_work(&self) -> bool {
         !self.due.is_empty() || !self.queue.is_empty()
+    }
+
+    /// Builds the new placements that come in a [`Burst`], if their models are loaded.
+    pub fn build_bursts(&mut self, world: &mut World, assets: &Assets, log: &Arc<ChangeLog>) {
+        for is_flat in [false, true] {
+            let Some(burst) = Burst::find(world, is_flat, |mesh| self.model_of(mesh, assets))
+            else {
+                continue;
+            };
+            burst.build(world, log, |model| {
+                let handle = self.models[model].prefab.as_ref()?;
+                Some((handle, assets[handle].with_current_rules()))
+            });
+        }
     }
 
     pub fn find_new(&mut self, world: &mut World, assets: &Assets) {
@@ -176,12 +191,19 @@ impl Pass {
         });
     }
 
+    #[inline]
     fn model_of(&mut self, mesh: &SGMesh, assets: &Assets) -> u32 {
-        let next = self.models.len() as u32;
         // Placements mostly come in runs of one model.
-        if self.models.last().is_some_and(|last| last.mesh == *mesh) {
-            return next - 1;
+        match self.models.last() {
+            Some(last) if last.mesh.is_clone_of(mesh) || last.mesh == *mesh => {
+                self.models.len() as u32 - 1
+            }
+            _ => self.look_up_model(mesh, assets),
         }
+    }
+
+    fn look_up_model(&mut self, mesh: &SGMesh, assets: &Assets) -> u32 {
+        let next = self.models.len() as u32;
         if let Some(&known) = self.known.get(&mesh.0) {
             return known;
         }

@@ -9,31 +9,54 @@ use crate::prefab::instance::{
     PrefabInstance,
     change_log::{ChangeLog, Event, Reader},
     despawn::{despawn_nodes, despawning},
-    record::InstanceRecord,
+    record::{InstanceRecord, SpareRecords},
     spawn::instantiate,
 };
+use crate::prefab::shared::Shared;
 
 /// Placements whose nodes wait to be despawned.
 #[derive(Default)]
-pub(super) struct Backlog(Vec<Arc<InstanceRecord>>);
+pub(super) struct Backlog(Vec<Shared<InstanceRecord>>);
 
 impl Backlog {
     /// Despawns the nodes of dropped instances, whole placements at a time, until `budget` nodes
     /// have gone. Returns how many did.
     pub fn remove(&mut self, world: &mut World, log: &ChangeLog, budget: usize) -> usize {
-        let (mut removed, mut announced) = (0, self.0.len());
+        let announced = self.0.len();
         self.take_retired(log);
+        if self.0.is_empty() {
+            return 0;
+        }
+        let (log_owner, _) = ChangeLog::of(world);
+        SpareRecords::lend(world, log_owner, |world, spare| {
+            self.despawn(world, log, spare, announced, budget)
+        })
+    }
+
+    /// The first `announced` of the backlog are known to be delayed.
+    fn despawn(
+        &mut self,
+        world: &mut World,
+        log: &ChangeLog,
+        SpareRecords(spare): &mut SpareRecords,
+        mut announced: usize,
+        budget: usize,
+    ) -> usize {
+        let mut removed = 0;
         let fits = |record: &InstanceRecord, removed| {
-            removed == 0 || removed + record.tree().len() <= budget
+            removed == 0 || removed + record.entities().len() <= budget
         };
         // The newest first: hecs then has the fewest rows to move into the gaps.
         while let Some(newest) = self.0.last().filter(|record| fits(record, removed)) {
-            let model = Arc::clone(&newest.model);
+            let model = newest.model.clone();
             despawning(&model, || {
                 while let Some(record) =
-                    self.0.pop_if(|it| Arc::ptr_eq(&it.model, &model) && fits(it, removed))
+                    self.0.pop_if(|it| it.model.ptr_eq(&model) && fits(it, removed))
                 {
-                    removed += despawn_nodes(world, &record);
+                    removed += record.entities().len();
+                    if let Some(room) = despawn_nodes(world, record) {
+                        spare.push(room);
+                    }
                 }
             });
             announced = announced.min(self.0.len());

@@ -11,6 +11,7 @@ use super::{
     write_state::{GameChanges, StateWriter, despawn_removed},
 };
 use crate::base::pose::Transform64;
+use crate::prefab::shared::Shared;
 use crate::prefab::{
     Prefab,
     compile::Compiled,
@@ -87,8 +88,9 @@ pub(super) fn replace(
     let old_overrides = world.remove_one::<AppliedOverrides>(root).ok();
     let old_baseline = Baseline::new(&old.record, None, old_scene.as_ref());
 
-    let record = InstanceRecord::new(root, &ModelInWorld::new(new, &old.record.log));
-    record.set_entities(entities_for(world, &old, old_baseline, &new.0.tree, matches));
+    let entities = entities_for(world, &old, old_baseline, &new.0.tree, matches);
+    let record =
+        Shared::new(InstanceRecord::new(root, &ModelInWorld::new(new, &old.record.log), entities));
     let scene = scene_changes_for(world, writer, &record);
     let overrides = materials_for_new_nodes(world, writer.assets, &record, old_overrides);
     let baseline = Baseline::new(&record, overrides.as_ref(), scene.as_ref());

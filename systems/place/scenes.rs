@@ -10,6 +10,7 @@ use super::{
     write_state::{StateWriter, despawn_removed, report, set},
 };
 use crate::base::pose::LocalPose;
+use crate::prefab::shared::Shared;
 use crate::prefab::{
     components::{SGMesh, TransformAttachment, overrides::AppliedOverrides},
     instance::{
@@ -57,7 +58,7 @@ fn outdated(world: &mut World) -> Vec<Entity> {
     let inheriting = world.query_mut::<Inheriting>().into_iter();
     let inheriting = inheriting.filter(|(_, inherited, instance, scene)| {
         !scene.is_some_and(|scene| {
-            scene.record.as_ptr() == Arc::as_ptr(&instance.record)
+            scene.record == instance.record.id()
                 && scene.inherited.as_ref().is_some_and(|seen| Arc::ptr_eq(&seen.0, &inherited.0))
         })
     });
@@ -109,7 +110,7 @@ fn update(world: &mut World, writer: &mut StateWriter, placement: Entity) {
 pub(super) fn scene_changes_for(
     world: &mut World,
     writer: &StateWriter,
-    record: &Arc<InstanceRecord>,
+    record: &Shared<InstanceRecord>,
 ) -> Option<SceneChanges> {
     let inherited = world.get::<&InheritedChanges>(record.root).ok().map(|it| (*it).clone());
     let (prefab, tree) = (&record.prefab, record.tree());
@@ -157,12 +158,7 @@ pub(super) fn scene_changes_for(
     }
     despawn_subtrees(tree, &mut by_slot);
     let nested = nested.into_iter().map(|(slot, all)| (slot, InheritedChanges(all.into())));
-    Some(SceneChanges {
-        record: Arc::downgrade(record),
-        inherited,
-        by_slot,
-        nested: nested.collect(),
-    })
+    Some(SceneChanges { record: record.id(), inherited, by_slot, nested: nested.collect() })
 }
 
 /// A node that a scene removes takes its subtree along, as one that a model drops does, except for

@@ -40,9 +40,7 @@ pub(super) fn apply_sockets(world: &mut World) -> Vec<Entity> {
             }
             let is_current = applied.is_some_and(|(applied, attachment)| {
                 let has_same_model = match (&applied.found_in, carrier.unwrap_or_default()) {
-                    (FoundIn::Nodes(record), (Some(it), _)) => {
-                        record.as_ptr() == Arc::as_ptr(&it.record)
-                    }
+                    (FoundIn::Nodes(record), (Some(it), _)) => *record == it.record.id(),
                     (FoundIn::Flat(prefab, _), (_, Some(it))) => {
                         prefab.as_ptr() == Arc::as_ptr(&it.prefab.0)
                     }
@@ -79,18 +77,18 @@ fn attach(world: &mut World, entity: Entity) {
         let slot = prefab.0.tree.require(&socket.node);
         slot.map_err(|cause| error = Some(SocketError(cause))).ok()
     };
-    let (node, found_in) =
-        match world.query_one_mut::<Carrier>(socket.placement).unwrap_or_default() {
-            (Some(PrefabInstance { record, .. }), _) => (
-                find(&record.prefab).map(|slot| record.entities()[slot]),
-                FoundIn::Nodes(Arc::downgrade(record)),
-            ),
-            (_, Some(FlatInstance { prefab, .. })) => (
-                None,
-                FoundIn::Flat(Arc::downgrade(&prefab.0), find(prefab).map(|slot| slot as u32)),
-            ),
-            (None, None) => (None, FoundIn::Nothing),
-        };
+    let (node, found_in) = match world
+        .query_one_mut::<Carrier>(socket.placement)
+        .unwrap_or_default()
+    {
+        (Some(PrefabInstance { record, .. }), _) => {
+            (find(&record.prefab).map(|slot| record.entities()[slot]), FoundIn::Nodes(record.id()))
+        }
+        (_, Some(FlatInstance { prefab, .. })) => {
+            (None, FoundIn::Flat(Arc::downgrade(&prefab.0), find(prefab).map(|slot| slot as u32)))
+        }
+        (None, None) => (None, FoundIn::Nothing),
+    };
     if let Some(error) = &error {
         log::error!("socket of {entity:?}: {error}");
     }

@@ -14,7 +14,7 @@ use super::{
 use crate::base::pose::Transform64;
 use crate::platform::{
     frame_threads::Threads,
-    simd::{Simd, prefetch, prefetch_ahead, with_simd},
+    simd::{Simd, prefetch, prefetch_after, with_simd},
 };
 use crate::prefab::{
     components::TransformAttachment,
@@ -174,7 +174,7 @@ pub(super) fn skip_resting(
     row: &mut usize,
 ) -> Option<u64> {
     for (skipped, (pose, instance)) in poses[*row..].iter().zip(&instances[*row..]).enumerate() {
-        prefetch_ahead(pose);
+        prefetch_after(pose, 1024);
         let fingerprint = pose.fingerprint();
         if fingerprint != instance.pose_fingerprint || instance.edits.is_some() {
             *row += skipped;

@@ -2,6 +2,7 @@
 
 mod animation;
 mod asking;
+mod bursts;
 mod children;
 mod colliders;
 mod environment;

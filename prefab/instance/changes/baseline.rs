@@ -1,7 +1,7 @@
 //! The state that a node has before the game changes it: what its model gives it, then the
 //! placement's `Overrides`, then what placed scenes say of it.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use hecs::{Component, Entity, Or, World};
 use rustc_hash::FxHashMap;
@@ -14,12 +14,17 @@ use super::{
 };
 use crate::base::{error::Result, format::from_body, pose::LocalPose};
 use crate::load::record::AssetKey;
+use crate::prefab::shared::Shared;
 use crate::prefab::{
     components::{
         Animator, MeshSkin, MorphWeights, SGMesh, Socket, TransformAttachment,
         overrides::AppliedOverrides, sg_mesh::Placed,
     },
-    instance::{PrefabInstance, flat::FlatInstance, record::InstanceRecord},
+    instance::{
+        PrefabInstance,
+        flat::FlatInstance,
+        record::{InstanceRecord, RecordId},
+    },
     rules::Rules,
 };
 use crate::scene::{
@@ -65,7 +70,7 @@ pub(crate) struct InheritedChanges(pub Arc<[NodeChanges]>);
 #[derive(Default)]
 pub(crate) struct SceneChanges {
     /// What it was worked out for.
-    pub record: Weak<InstanceRecord>,
+    pub record: RecordId,
     pub inherited: Option<InheritedChanges>,
     /// In the order in which they apply.
     pub by_slot: FxHashMap<usize, Vec<Changes>>,
@@ -76,7 +81,7 @@ pub(crate) struct SceneChanges {
 /// The baselines of one placement's nodes.
 #[derive(Clone, Copy)]
 pub(crate) struct Baseline<'a> {
-    pub record: &'a Arc<InstanceRecord>,
+    pub record: &'a Shared<InstanceRecord>,
     overrides: Option<&'a AppliedOverrides>,
     scene: Option<&'a SceneChanges>,
 }
@@ -84,11 +89,11 @@ pub(crate) struct Baseline<'a> {
 impl<'a> Baseline<'a> {
     /// What was worked out for earlier nodes of the placement does not count.
     pub fn new(
-        record: &'a Arc<InstanceRecord>,
+        record: &'a Shared<InstanceRecord>,
         overrides: Option<&'a AppliedOverrides>,
         scene: Option<&'a SceneChanges>,
     ) -> Self {
-        let is_current = |made_for: &Weak<InstanceRecord>| made_for.as_ptr() == Arc::as_ptr(record);
+        let is_current = |made_for: &RecordId| *made_for == record.id();
         Self {
             record,
             overrides: overrides.filter(|it| is_current(&it.record)),

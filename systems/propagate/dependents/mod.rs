@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nodes::NodeWriter;
 use crate::base::pose::Transform64;
+use crate::platform::simd::with_widest;
 use crate::prefab::{
     components::{Socket, TransformAttachment, new_parents, socket::AppliedSocket},
     instance::{PrefabInstance, change_log::ChangeLog, flat::FlatInstance, record::NodeMark},
@@ -58,7 +59,6 @@ enum Kind {
 }
 
 struct Dependent {
-    entity: Entity,
     /// Of the pose that it was last seen with, if it is no placement.
     fingerprint: u64,
     kind: Kind,
@@ -82,6 +82,8 @@ struct Group {
 #[derive(Default)]
 pub(super) struct Dependents {
     order: Vec<Dependent>,
+    /// The entity of each of `order`. A frame at rest reads only these.
+    entities: Vec<Entity>,
     groups: Vec<Group>,
     /// What the order was made for.
     reparented: Vec<Reparented>,
@@ -138,8 +140,7 @@ impl Dependents {
     fn runs(&self) -> impl Iterator<Item = (&Group, impl Iterator<Item = Entity>)> {
         let starts = [0].into_iter().chain(self.groups.iter().map(|group| group.end));
         self.groups.iter().zip(starts).map(|(group, start)| {
-            let members = &self.order[start as usize..group.end as usize];
-            (group, members.iter().map(|member| member.entity))
+            (group, self.entities[start as usize..group.end as usize].iter().copied())
         })
     }
 
@@ -166,10 +167,15 @@ impl Dependents {
         type Released<'a> = Without<With<Entity, &'a AppliedSocket>, &'a Socket>;
         self.released.extend(access.world.query::<Released>().iter());
 
-        let mut start = 0;
-        for index in 0..self.groups.len() {
+        let mut next = 0;
+        while let Some(index) = with_widest(
+            #[inline(always)]
+            || self.skip_resting_groups(access, next),
+        ) {
+            next = index + 1;
+            let start = index.checked_sub(1).map_or(0, |before| self.groups[before].end);
             let group = &mut self.groups[index];
-            let members = std::mem::replace(&mut start, group.end as usize)..group.end as usize;
+            let members = start as usize..group.end as usize;
             let mut parent = access.pose_mut(group.parent).copied();
             if let Some((slot, pose)) = group.flat_slot.zip(parent.as_mut())
                 && let Some(flat) = access.flats.get(group.parent)
@@ -184,6 +190,21 @@ impl Dependents {
         }
     }
 
+    /// The first group from `first` on that may have to be computed.
+    #[inline(always)]
+    fn skip_resting_groups(&self, access: &mut Access, first: usize) -> Option<usize> {
+        for (index, group) in self.groups.iter().enumerate().skip(first) {
+            if group.is_due || group.flat_slot.is_some() {
+                return Some(index);
+            }
+            match access.pose_mut(group.parent) {
+                Some(pose) if pose.fingerprint() == group.fingerprint => {}
+                _ => return Some(index),
+            }
+        }
+        None
+    }
+
     /// Returns whether any member is due in the next frame too.
     fn compute_group(
         &mut self,
@@ -193,8 +214,8 @@ impl Dependents {
         has_moved: bool,
     ) -> bool {
         let mut stays_due = false;
-        for dependent in self.order[members].iter_mut().filter(|it| has_moved || it.is_due) {
-            let entity = dependent.entity;
+        let members = self.order[members.clone()].iter_mut().zip(&self.entities[members]);
+        for (dependent, &entity) in members.filter(|(it, _)| has_moved || it.is_due) {
             if let Some(parent) = parent
                 && let Some(attachment) = access.nodes.attachments.get(entity)
                 && !(attachment.is_from_socket() && self.released.contains(&entity))
@@ -231,6 +252,7 @@ impl Dependents {
             (self.first_stamp + self.order.len() as u32) % TransformAttachment::STAMP_CYCLE;
         self.revision += 1;
         self.order.clear();
+        self.entities.clear();
         self.groups.clear();
         self.visits.clear();
         self.starts.extend(access.world.query::<Attached<Entity>>().iter());
@@ -311,7 +333,8 @@ impl Dependents {
             }),
         }
         let group = self.groups.len() as u32 - 1;
-        self.order.push(Dependent { entity, fingerprint: 0, kind: *kind, group, is_due: true });
+        self.entities.push(entity);
+        self.order.push(Dependent { fingerprint: 0, kind: *kind, group, is_due: true });
     }
 }
 
@@ -320,7 +343,7 @@ impl Access<'_, '_, '_> {
         self.nodes.attachments.get(entity).map_or(Entity::DANGLING, TransformAttachment::parent)
     }
 
-    #[inline]
+    #[inline(always)]
     fn pose_mut(&mut self, entity: Entity) -> Option<&mut Transform64> {
         self.other_poses.get_mut(entity).or_else(|| self.nodes.pose_mut(entity))
     }
@@ -330,7 +353,7 @@ impl Access<'_, '_, '_> {
     fn computed_with(&mut self, node: Entity) -> Option<Entity> {
         let (slot, record) = self.nodes.attachments.get(node)?.node()?;
         let instance = self.instances.get_mut(record.root)?;
-        Arc::ptr_eq(&instance.record, record).then(|| {
+        instance.record.ptr_eq(record).then(|| {
             instance.reparented_above(slot).map_or(record.root, |it| record.entities()[it])
         })
     }

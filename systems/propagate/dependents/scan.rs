@@ -37,16 +37,33 @@ impl Dependents {
         let mut attached = world.query::<Attached<(Entity, &mut TransformAttachment)>>();
         let attached = attached.iter();
         self.is_outdated |= attached.len() != self.attached_count;
+        let (entities, first_stamp) = (std::mem::take(&mut self.entities), self.first_stamp);
+        let in_order = &entities[..];
         attached.for_each(|(entity, attachment)| {
-            let (stamp, was_edited) = attachment.take_stamp();
-            match self.index_of(stamp).filter(|&index| self.order[index].entity == entity) {
-                None => self.is_outdated = true,
-                Some(index) if was_edited => {
-                    self.is_outdated |= self.make_due(index).parent != attachment.parent();
-                }
-                Some(_) => {}
+            let index = attachment.stamp_or_more().wrapping_sub(first_stamp) as usize;
+            if in_order.get(index).is_none_or(|known| known.to_bits() != entity.to_bits()) {
+                std::hint::cold_path();
+                self.follow_attachment(in_order, entity, attachment);
             }
         });
+        self.entities = entities;
+    }
+
+    #[inline(never)]
+    fn follow_attachment(
+        &mut self,
+        in_order: &[Entity],
+        entity: Entity,
+        attachment: &mut TransformAttachment,
+    ) {
+        let (stamp, was_edited) = attachment.take_stamp();
+        match self.index_of(stamp).filter(|&index| in_order[index] == entity) {
+            None => self.is_outdated = true,
+            Some(index) if was_edited => {
+                self.is_outdated |= self.make_due(index).parent != attachment.parent();
+            }
+            Some(_) => {}
+        }
     }
 
     /// Finds the attached placements that were moved or edited.
