@@ -1,5 +1,6 @@
 //! Ways to get a model's nodes into a hecs world.
 
+use cpu_time::ProcessTime;
 use hecs_assets::{
     glam::DAffine3,
     hecs::{ColumnBatchBuilder, ColumnBatchType, Component, Entity, With, World},
@@ -13,7 +14,8 @@ pub trait Subject {
     fn spawn(&mut self, placements: usize);
     /// Panics unless the last `spawn` did its work.
     fn check(&self, placements: usize);
-    fn despawn_all(&mut self);
+    /// Returns the CPU nanoseconds that the despawning itself took.
+    fn despawn_all(&mut self) -> f64;
 }
 
 pub fn subject(name: &str) -> Box<dyn Subject> {
@@ -36,10 +38,12 @@ fn positions<C: Component>(world: &World) -> impl Iterator<Item = glam::DVec3> +
 }
 
 /// The newest first, which is the quickest for hecs and leaves its free list in order.
-fn despawn_newest_first(world: &mut World) {
+fn despawn_newest_first(world: &mut World) -> f64 {
     let mut all: Vec<_> = world.iter().map(|entity| entity.entity()).collect();
     all.sort_unstable_by_key(|entity| std::cmp::Reverse(entity.id()));
+    let start = ProcessTime::now();
     all.into_iter().for_each(|entity| world.despawn(entity).unwrap());
+    start.elapsed().as_nanos() as f64
 }
 
 /// `SGMesh`es of a loaded model, then one whole update.
@@ -78,9 +82,11 @@ impl Subject for Ours {
         assert!(self.world.query::<&ShadedGeometry>().iter().len() >= placements * drawing);
     }
 
-    fn despawn_all(&mut self) {
+    fn despawn_all(&mut self) -> f64 {
+        let start = ProcessTime::now();
         self.placements.drain(..).for_each(|placement| self.world.despawn(placement).unwrap());
         systems::update(&mut self.world, &mut self.assets);
+        start.elapsed().as_nanos() as f64
     }
 }
 
@@ -125,8 +131,8 @@ impl Subject for Naive {
         check(&self.model, (0..placements).map(placement_pose), positions::<String>(&self.world));
     }
 
-    fn despawn_all(&mut self) {
-        despawn_newest_first(&mut self.world);
+    fn despawn_all(&mut self) -> f64 {
+        despawn_newest_first(&mut self.world)
     }
 }
 
@@ -222,7 +228,7 @@ impl<N: Component + Clone, A: Component + Clone> Subject for Floor<N, A> {
         );
     }
 
-    fn despawn_all(&mut self) {
-        despawn_newest_first(&mut self.world);
+    fn despawn_all(&mut self) -> f64 {
+        despawn_newest_first(&mut self.world)
     }
 }

@@ -135,8 +135,14 @@ impl InstanceRecord {
     #[inline]
     pub fn touch(&self, slot: u32) {
         if !self.retired.load(Relaxed) {
-            self.log.post(self.root, Event::Touched(slot));
+            self.post_touched(slot);
         }
+    }
+
+    /// Out of line, so that dropping a retired node saves no registers.
+    #[inline(never)]
+    fn post_touched(&self, slot: u32) {
+        self.log.post(self.root, Event::Touched(slot));
     }
 
     /// Returns whether it was live until now.

@@ -2,7 +2,8 @@
 
 use std::any::TypeId;
 
-use hecs::{Bundle, ColumnBatch, Entity, World};
+use glam::DAffine3;
+use hecs::{Archetype, BatchWriter, Bundle, ColumnBatch, Component, Entity, World};
 use smallvec::smallvec;
 
 use super::{
@@ -10,7 +11,12 @@ use super::{
     change_log::{ChangeLog, Event},
     record::{Entities, InstanceRecord, ModelInWorld, NodeMark, SpareRecords},
 };
+use crate::animation::matrices_f64::PaddedAffine;
 use crate::base::pose::Transform64;
+use crate::platform::{
+    pages::prepare_to_fill,
+    simd::{Simd, with_simd},
+};
 use crate::prefab::{
     Prefab,
     columns::Group,
@@ -83,12 +89,10 @@ fn placements_per_batch(world: &mut World, group: &Group, placements: usize) -> 
     if placements <= step {
         return step;
     }
-    if !world.archetypes().any(|archetype| same_types(group, archetype.component_types())) {
-        // hecs adopts a batch as a new archetype, with no copy.
-        return placements;
-    }
     reserve_rows(world, group, placements);
-    step
+    let has_archetype = world.archetypes().any(|it| same_types(group, it.component_types()));
+    // hecs adopts a batch as a new archetype, with no copy.
+    if has_archetype { step } else { placements }
 }
 
 /// Makes room for the nodes of this many placements, where that can be done.
@@ -108,8 +112,22 @@ fn reserve_rows(world: &mut World, group: &Group, placements: usize) {
 }
 
 fn reserve<B: Bundle + 'static>(world: &mut World, group: &Group, rows: u32) {
-    if B::with_static_ids(|ids| same_types(group, ids.iter().copied())) {
-        world.reserve::<B>(rows);
+    fn prepare<C: Component>(archetype: &Archetype, rows: u32) {
+        if let Some(column) = archetype.get::<&C>() {
+            prepare_to_fill(column.as_ptr_range().end, rows as usize);
+        }
+    }
+
+    if !B::with_static_ids(|ids| same_types(group, ids.iter().copied())) {
+        return;
+    }
+    world.reserve::<B>(rows);
+    // Page faults would be most of the time of a spawn into new memory.
+    if let Some(archetype) = world.archetypes().find(|it| same_types(group, it.component_types())) {
+        prepare::<Transform64>(archetype, rows);
+        prepare::<TransformAttachment>(archetype, rows);
+        prepare::<Name>(archetype, rows);
+        prepare::<ShadedGeometry>(archetype, rows);
     }
 }
 
@@ -130,13 +148,8 @@ fn write_batch(
         .clone()
         .into_batch(rows.try_into().expect("hecs holds under 2^32 entities"));
     {
-        let mut poses = batch.writer::<Transform64>().expect(TYPED);
-        // By value, so that the pose stays in registers.
-        for &(_, Transform64(pose)) in placements {
-            for &slot in &group.slots {
-                let _ = poses.push(Transform64(pose * compiled.tree.rests[slot as usize]));
-            }
-        }
+        let poses = batch.writer::<Transform64>().expect(TYPED);
+        with_simd!(write_poses(poses, placements, &group.slots, &compiled.tree.rests));
         let mut attachments = batch.writer::<TransformAttachment>().expect(TYPED);
         for record in records {
             record.with_shares_mut(group.slots.len(), |record| {
@@ -154,4 +167,21 @@ fn write_batch(
         }
     });
     batch.build().expect("every column is written in full")
+}
+
+#[inline(always)]
+fn write_poses(
+    simd: impl Simd,
+    mut poses: BatchWriter<Transform64>,
+    placements: &[(Entity, Transform64)],
+    slots: &[u32],
+    rests: &[DAffine3],
+) {
+    for (_, placement) in placements {
+        let placement = PaddedAffine::from(&placement.0);
+        for &slot in slots {
+            let _ =
+                poses.push(Transform64(placement.times(simd, &rests[slot as usize]).to_affine()));
+        }
+    }
 }

@@ -8,7 +8,7 @@
 use glam::{Mat3A, Vec2, Vec3A, Vec3Swizzles};
 
 use super::weld::first_equal_vertices;
-use crate::platform::steps::pause;
+use crate::platform::{pages::vec_to_fill, steps::pause};
 
 const TRIANGLES_PER_STEP: usize = 2048;
 
@@ -21,16 +21,19 @@ pub(super) async fn tangents(
 ) -> Vec<[f32; 4]> {
     // Adding zero turns -0 into 0, so that equal numbers have equal bytes.
     let vertices = positions.iter().zip(normals).zip(uvs);
-    let rows: Vec<[f32; 8]> = vertices
-        .map(|((&[x, y, z], &[i, j, k]), &[u, v])| [x, y, z, i, j, k, u, v].map(|it| it + 0.0))
-        .collect();
+    let mut rows = vec_to_fill::<[f32; 8]>(positions.len());
+    rows.extend(
+        vertices
+            .map(|((&[x, y, z], &[i, j, k]), &[u, v])| [x, y, z, i, j, k, u, v].map(|it| it + 0.0)),
+    );
     pause().await;
     let welded =
         first_equal_vertices(rows.len(), &[(bytemuck::cast_slice(&rows), size_of::<[f32; 8]>())]);
     drop(rows);
 
     // For each vertex, the sums over its upright triangles and over its mirrored ones.
-    let mut sums = vec![[Vec3A::ZERO; 2]; positions.len()];
+    let mut sums = vec_to_fill(positions.len());
+    sums.resize(positions.len(), [Vec3A::ZERO; 2]);
     let mut add_to_sums = |triangle: &[u32; 3]| {
         let corners = triangle.map(|vertex| welded[vertex as usize] as usize);
         let points = corners.map(|vertex| Vec3A::from(positions[vertex]));
@@ -56,7 +59,7 @@ pub(super) async fn tangents(
     for sum in sums.as_flattened_mut().iter_mut() {
         *sum = sum.normalize_or_zero();
     }
-    let mut tangents = Vec::with_capacity(3 * triangles.len());
+    let mut tangents = vec_to_fill(3 * triangles.len());
     let mut add_tangents = |triangle: &[u32; 3], side: Option<u8>| {
         for vertex in triangle.map(|vertex| welded[vertex as usize] as usize) {
             // A triangle with no area in the texture goes with its neighbours.

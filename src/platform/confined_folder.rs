@@ -208,7 +208,7 @@ impl ConfinedFolder {
             return Err(not_a_plain_file());
         }
         limits.check_file_bytes(metadata.len())?;
-        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        let mut bytes = super::pages::vec_to_fill(metadata.len() as usize);
         file.take(metadata.len()).read_to_end(&mut bytes)?;
         Ok(bytes)
     }

@@ -1,59 +1,70 @@
-//! Advice to the operating system about memory.
+//! Advice to the operating system about memory. None of it changes a byte.
 
 use std::mem::MaybeUninit;
 
-/// An empty vector with room for `count` items, all of which are about to be written. A large one
-/// gets its pages in one call, which costs less than a fault for each.
+/// An empty vector with room for `count` items, all of which are about to be written.
 pub(crate) fn vec_to_fill<T>(count: usize) -> Vec<T> {
-    const LARGE: usize = 64 << 10;
-    let mut items = Vec::with_capacity(count);
-    if count * size_of::<T>() >= LARGE {
-        prefer_large_pages(items.spare_capacity_mut());
-        map_pages(items.spare_capacity_mut());
-    }
+    let items = Vec::<T>::with_capacity(count);
+    prepare_to_fill(items.as_ptr(), count);
     items
 }
 
+/// For room for `count` items that are about to be written. If it is large, it gets its pages in one
+/// call, which costs less than a fault for each.
+pub(crate) fn prepare_to_fill<T>(start: *const T, count: usize) {
+    const LARGE: usize = 64 << 10;
+    let bytes = count * size_of::<T>();
+    if bytes >= LARGE {
+        system::prefer_large_pages(start.cast(), bytes);
+        system::map_pages(start.cast(), bytes);
+    }
+}
+
+/// Asks for large pages behind memory that has not been written yet. With small ones, most of the
+/// time of a scattered access to a large array goes into finding its page.
+pub(crate) fn prefer_large_pages<T>(memory: &mut [MaybeUninit<T>]) {
+    system::prefer_large_pages(memory.as_ptr().cast(), size_of_val(memory));
+}
+
+/// SAFETY, for the whole module: these calls neither read nor write the range that they are given, and
+/// the kernel refuses one that is not mapped. An older kernel refuses the advice, and then the pages
+/// fault as usual.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-fn map_pages<T>(memory: &mut [MaybeUninit<T>]) {
-    const PAGE: usize = 4 << 10;
-    let start = memory.as_mut_ptr().cast::<u8>();
-    let skipped = start.addr().wrapping_neg() % PAGE;
-    let length = size_of_val(memory).saturating_sub(skipped) / PAGE * PAGE;
-    if length == 0 {
-        return;
+mod system {
+    /// The start and length of the whole pages of this size within a range, if it has any.
+    fn whole_pages(
+        start: *const u8,
+        bytes: usize,
+        page: usize,
+    ) -> Option<(*mut libc::c_void, usize)> {
+        let skipped = start.addr().wrapping_neg() % page;
+        let length = bytes.saturating_sub(skipped) / page * page;
+        (length > 0).then_some((start.wrapping_add(skipped).cast_mut().cast(), length))
     }
-    let mut is_mapped = 0_u8;
-    // SAFETY: both ranges lie within `memory`, and neither call changes any of its bytes. `mincore`
-    // writes one byte for its one page. A kernel that is older or has larger pages refuses the
-    // advice, and then the pages fault as usual.
-    unsafe {
-        libc::mincore(start.add(skipped + length - PAGE).cast(), PAGE, &mut is_mapped);
+
+    pub fn map_pages(start: *const u8, bytes: usize) {
+        const PAGE: usize = 4 << 10;
+        let Some((start, length)) = whole_pages(start, bytes, PAGE) else { return };
+        // `mincore` writes one byte for its one page.
+        let mut is_mapped = 0_u8;
+        unsafe { libc::mincore(start.wrapping_byte_add(length - PAGE), PAGE, &mut is_mapped) };
         // Memory that the allocator reuses has its pages, and asking again would only cost time.
         if is_mapped & 1 == 0 {
-            libc::madvise(start.add(skipped).cast(), length, libc::MADV_POPULATE_WRITE);
+            unsafe { libc::madvise(start, length, libc::MADV_POPULATE_WRITE) };
+        }
+    }
+
+    pub fn prefer_large_pages(start: *const u8, bytes: usize) {
+        if let Some((start, length)) = whole_pages(start, bytes, 2 << 20) {
+            unsafe { libc::madvise(start, length, libc::MADV_HUGEPAGE) };
         }
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn map_pages<T>(_: &mut [MaybeUninit<T>]) {}
+mod system {
+    pub fn map_pages(_: *const u8, _: usize) {}
 
-/// Asks for large pages behind memory that has not been written yet. With small ones, most of the
-/// time of a scattered access to a large array goes into finding its page.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-pub(crate) fn prefer_large_pages<T>(memory: &mut [MaybeUninit<T>]) {
-    const LARGE_PAGE: usize = 2 << 20;
-    let start = memory.as_mut_ptr().cast::<u8>();
-    let skipped = start.addr().wrapping_neg() % LARGE_PAGE;
-    let length = size_of_val(memory).saturating_sub(skipped) / LARGE_PAGE * LARGE_PAGE;
-    if length > 0 {
-        // SAFETY: the range lies within `memory`, and this advice changes none of its bytes.
-        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
-    }
+    pub fn prefer_large_pages(_: *const u8, _: usize) {}
 }
-
-#[cfg(not(target_os = "linux"))]
-pub(crate) fn prefer_large_pages<T>(_: &mut [MaybeUninit<T>]) {}

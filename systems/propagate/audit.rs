@@ -10,6 +10,7 @@ use hecs::{Archetype, Entity, With, Without, World};
 use rustc_hash::FxHashSet;
 
 use super::Queries;
+use crate::animation::matrices_f64::local_matrix;
 use crate::base::{error::Printable, pose::Transform64};
 use crate::prefab::{
     components::TransformAttachment,
@@ -134,7 +135,9 @@ impl Audit {
             |entity| nodes.get_mut(entity).or_else(|| others.get_mut(entity)).copied();
         let mut is_misplaced = |node: Entity, attachment: &TransformAttachment| {
             let poses = pose_of(attachment.parent()).zip(pose_of(node));
-            poses.is_some_and(|(parent, own)| differ(&parent, &(parent * attachment.local()), &own))
+            poses.is_some_and(|(parent, own)| {
+                differ(&parent, &(Transform64(parent.0 * local_matrix(attachment.local()))), &own)
+            })
         };
         self.poses.advance(world, POSES_PER_FRAME, |archetype, rows| {
             let Some(attachments) = archetype.get::<&TransformAttachment>() else { return };
@@ -180,9 +183,9 @@ impl Audit {
 fn differ(parent: &Transform64, expected: &Transform64, found: &Transform64) -> bool {
     let largest =
         |pose: &Transform64| pose.to_cols_array().into_iter().map(f64::abs).fold(1.0, f64::max);
-    let tolerance = 1e-11 * largest(parent).max(largest(expected));
     let entries = expected.to_cols_array().into_iter().zip(found.to_cols_array());
-    entries
-        .map(|(expected, found)| (expected - found).abs())
-        .any(|error| error > tolerance.max(1e-7))
+    let errors = entries.map(|(expected, found)| (expected - found).abs());
+    let exceeds =
+        |tolerance: f64| errors.clone().fold(false, |any, error| any | (error > tolerance));
+    exceeds(1e-7) && exceeds(1e-11 * largest(parent).max(largest(expected)))
 }

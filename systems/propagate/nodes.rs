@@ -11,7 +11,7 @@ use super::{
 };
 use crate::animation::matrices_f64::PaddedAffine;
 use crate::base::pose::Transform64;
-use crate::platform::simd::{Portable, Simd};
+use crate::platform::simd::{Portable, Simd, prefetch_after};
 use crate::prefab::instance::{
     PrefabInstance, edits::SlotState, follower::Hint, record::InstanceRecord,
 };
@@ -60,6 +60,7 @@ impl NodeWriter<'_, '_> {
         let (entities, pose) = (record.entities(), PaddedAffine::from(&pose.0));
         for (&entity, rest) in entities.iter().zip(&record.tree().rests) {
             if let Some(place) = self.poses.get_mut(entity) {
+                prefetch_after(&*place, 1024);
                 place.0 = pose.times(simd, rest).to_affine();
             }
         }

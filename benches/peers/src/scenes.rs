@@ -182,9 +182,19 @@ fn floor_round(subject: &str) {
     let mut timed = || {
         let time = cpu_time(|| floor.spawn(1000));
         floor.check(1000);
-        floor.despawn_all();
-        time / (1000 * NODES) as f64
+        [time, floor.despawn_all()].map(|time| time / (1000 * NODES) as f64)
     };
-    emit("spawn_fresh", timed(), "ns a node");
-    emit("spawn_warm", median((0..3).map(|_| timed())), "ns a node");
+    emit("spawn_fresh", timed()[0], "ns a node");
+    let cycles = [(); 3].map(|()| timed());
+    emit("spawn_warm", median(cycles.map(|cycle| cycle[0])), "ns a node");
+    emit("despawn", median(cycles.map(|cycle| cycle[1])), "ns a node");
+
+    // As in the other subjects' rounds: single placements join a thousand, in memory that is new.
+    let mut floor = subjects::subject(subject);
+    floor.spawn(1000);
+    let ten = |round: usize| {
+        floor.check(1000 + 10 * round);
+        cpu_time(|| (0..10).for_each(|_| floor.spawn(1))) / 10.0
+    };
+    emit("spawn_one", median((0..7).map(ten)) / 1000.0, "µs");
 }

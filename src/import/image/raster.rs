@@ -10,7 +10,11 @@ use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
 };
+use crate::platform::pages::prepare_to_fill;
 use crate::scene::{Texture, TextureFormat, TextureRole};
+
+/// Few images have more bytes of pixels than this for each byte of their file.
+const USUAL_GROWTH: usize = 512;
 
 pub(super) fn recognizes(bytes: &[u8]) -> bool {
     // Two letters are all the signature that BMP has.
@@ -41,35 +45,39 @@ pub(super) fn decode(bytes: &[u8], role: TextureRole, budget: &Budget) -> Result
     check_size(width, height, budget)?;
     budget.spend(format.image_bytes(width, height).max(decoder.total_bytes()), 1)?;
 
-    let pixels = match color_type {
-        ColorType::Rgba8 | ColorType::Rgba32F => {
-            let mut pixels = vec![0; decoder.total_bytes() as usize];
-            decoder.read_image(&mut pixels).map(|()| pixels)
+    let mut pixels = vec![0; format.image_bytes(width, height) as usize];
+    // A file that is cut short must not cost all the memory that its header claims.
+    prepare_to_fill(pixels.as_ptr(), pixels.len().min(bytes.len().saturating_mul(USUAL_GROWTH)));
+    let into = &mut pixels[..];
+    let read = match color_type {
+        ColorType::Rgba8 | ColorType::Rgba32F => decoder.read_image(into),
+        ColorType::La8 => {
+            widen_into(decoder, into, |[grey, alpha]: [u8; 2]| [grey, grey, grey, alpha])
         }
-        ColorType::La8 => widened(decoder, |[grey, alpha]: [u8; 2]| [grey, grey, grey, alpha]),
-        ColorType::Rgb8 => widened(decoder, |[r, g, b]: [u8; 3]| [r, g, b, 255]),
-        ColorType::L8 => widened(decoder, |[grey]: [u8; 1]| [grey, grey, grey, 255]),
-        ColorType::L16 => widened_16(decoder, |[grey]| [grey, grey, grey, u16::MAX]),
-        ColorType::La16 => widened_16(decoder, |[grey, alpha]| [grey, grey, grey, alpha]),
-        ColorType::Rgb16 => widened_16(decoder, |[r, g, b]| [r, g, b, u16::MAX]),
-        ColorType::Rgba16 => widened_16(decoder, |rgba| rgba),
+        ColorType::Rgb8 => widen_into(decoder, into, |[r, g, b]: [u8; 3]| [r, g, b, 255]),
+        ColorType::L8 => widen_into(decoder, into, |[grey]: [u8; 1]| [grey, grey, grey, 255]),
+        ColorType::L16 => widen_16_into(decoder, into, |[grey]| [grey, grey, grey, u16::MAX]),
+        ColorType::La16 => widen_16_into(decoder, into, |[grey, alpha]| [grey, grey, grey, alpha]),
+        ColorType::Rgb16 => widen_16_into(decoder, into, |[r, g, b]| [r, g, b, u16::MAX]),
+        ColorType::Rgba16 => widen_16_into(decoder, into, |rgba| rgba),
         ColorType::Rgb32F => {
-            widened(decoder, |[r, g, b]: [[u8; 4]; 3]| [r, g, b, 1.0_f32.to_ne_bytes()])
+            widen_into(decoder, into, |[r, g, b]: [[u8; 4]; 3]| [r, g, b, 1.0_f32.to_ne_bytes()])
         }
         other => return Err(Error::unsupported(format_args!("it has {other:?} pixels"))),
     };
-    Ok(Texture::new(width, height, format, role, pixels.map_err(convert_error)?))
+    read.map_err(convert_error)?;
+    Ok(Texture::new(width, height, format, role, pixels))
 }
 
-/// Decodes into the end of an RGBA buffer, and widens from its start. A second buffer, as `image`
+/// Decodes into the end of `pixels`, an RGBA buffer, and widens from its start. A second buffer, as `image`
 /// would use, takes about as long to map as a plain texture does to decode.
-fn widened<Narrow: Pod, Wide: Pod>(
+fn widen_into<Narrow: Pod, Wide: Pod>(
     decoder: impl ImageDecoder,
+    pixels: &mut [u8],
     widen: impl Fn(Narrow) -> Wide,
-) -> ImageResult<Vec<u8>> {
+) -> ImageResult<()> {
     const RUN: usize = 1024;
     let count = decoder.total_bytes() as usize / size_of::<Narrow>();
-    let mut pixels = vec![0; count * size_of::<Wide>()];
     let start = count * (size_of::<Wide>() - size_of::<Narrow>());
     decoder.read_image(&mut pixels[start..])?;
     let mut narrow = [Narrow::zeroed(); RUN];
@@ -77,22 +85,23 @@ fn widened<Narrow: Pod, Wide: Pod>(
         let narrow = &mut narrow[..RUN.min(count - first)];
         let source = &pixels[start + first * size_of::<Narrow>()..][..size_of_val(narrow)];
         bytemuck::cast_slice_mut(narrow).copy_from_slice(source);
-        let wide: &mut [Wide] = bytemuck::cast_slice_mut(&mut pixels);
+        let wide: &mut [Wide] = bytemuck::cast_slice_mut(pixels);
         for (wide, &pixel) in wide[first..].iter_mut().zip(&*narrow) {
             *wide = widen(pixel);
         }
     }
-    Ok(pixels)
+    Ok(())
 }
 
-fn widened_16<const N: usize>(
+fn widen_16_into<const N: usize>(
     decoder: impl ImageDecoder,
+    into: &mut [u8],
     widen: impl Fn([u16; N]) -> [u16; 4],
-) -> ImageResult<Vec<u8>>
+) -> ImageResult<()>
 where
     [u16; N]: Pod,
 {
-    widened(decoder, |pixel| widen(pixel).map(u16::to_le_bytes))
+    widen_into(decoder, into, |pixel| widen(pixel).map(u16::to_le_bytes))
 }
 
 fn codec(bytes: &[u8]) -> Result<ImageFormat> {
