@@ -138,6 +138,7 @@ fn update_each<'a>(
     context: &mut Context,
     mut placements: impl Iterator<Item = Placement<'a>>,
 ) {
+    // One that `add_props` has taken from `placements`, and not dealt with.
     let mut unfinished = None;
     while let Some(flat) = match unfinished.take() {
         Some(flat) => Some(flat),

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use hecs::{Archetype, ColumnBatchBuilder, ColumnBatchType, Component, Entity, World};
+use hecs::{Archetype, Bundle, ColumnBatchBuilder, ColumnBatchType, Component, Entity, World};
 
 use super::pass::PLACEMENTS_PER_CHUNK;
 use crate::base::pose::Transform64;
@@ -71,8 +71,8 @@ impl Burst {
             rows = rows.end..rows.end + run.len();
             by_model[model].extend(rows.clone().map(|row| entities.at(row)));
         }
-        // Taken from the end, rows leave no gaps for hecs to fill. Placements with nodes keep their
-        // order all the same, as those that are built one by one do.
+        // Rows that are taken from the end leave no gaps for hecs to fill. Placements with nodes are not
+        // reversed, so that queries give them in the same order as when they are built one by one.
         if is_flat {
             by_model.iter_mut().for_each(|entities| entities.reverse());
         }
@@ -111,20 +111,11 @@ impl Burst {
         }
 
         let count = chunks.iter().map(|chunk| chunk.entities.len() as u32).sum();
-        type Common = (SGMesh, Transform64, AnimationClips, Placed);
-        match self.is_flat {
-            true => world
-                .reserve::<(SGMesh, Transform64, AnimationClips, Placed, Flat, FlatInstance)>(
-                    count,
-                ),
-            false => world
-                .reserve::<(SGMesh, Transform64, AnimationClips, Placed, PrefabInstance)>(count),
-        }
-        let mut types = ColumnBatchType::new();
-        types.add_bundle::<Common>();
-        match self.is_flat {
-            true => types.add_bundle::<(Flat, FlatInstance)>(),
-            false => types.add::<PrefabInstance>(),
+        type WithNodes = (SGMesh, Transform64, AnimationClips, Placed, PrefabInstance);
+        type Flattened = (SGMesh, Transform64, AnimationClips, Placed, Flat, FlatInstance);
+        let types = match self.is_flat {
+            true => reserve::<Flattened>(world, count),
+            false => reserve::<WithNodes>(world, count),
         };
         // hecs would search the free ids for each entity of a batch.
         world.flush();
@@ -135,6 +126,14 @@ impl Burst {
         }
         world.set_freelist(&free_ids);
     }
+}
+
+/// Makes room for this many entities with the components `B`, and returns the types of their batches.
+fn reserve<B: Bundle + 'static>(world: &mut World, count: u32) -> ColumnBatchType {
+    world.reserve::<B>(count);
+    let mut types = ColumnBatchType::new();
+    types.add_bundle::<B>();
+    types
 }
 
 const BARE: &str = "the entities of a burst have a mesh and a pose";

@@ -27,7 +27,7 @@ fn start() -> (Game, [Handle<Prefab>; 3]) {
 fn spawn(game: &mut Game, [rock, robot, _]: &[Handle<Prefab>; 3], is_flat: bool) -> Vec<Entity> {
     let spawn = |index: usize| {
         let mesh = match index % 10 {
-            _ if index % 500 == 0 => SGMesh::new("robot.model#Node/arm"),
+            _ if index.is_multiple_of(500) => SGMesh::new("robot.model#Node/arm"),
             0 => SGMesh::new("missing.model"),
             1 => SGMesh::new("camp.model"),
             2 => SGMesh::from(robot.clone()),

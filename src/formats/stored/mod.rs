@@ -4,6 +4,7 @@
 //! The structs of these modules are the JSON of the formats. A field that is added needs a default.
 //! Each module reads its asset, and its namesake in `write` writes it.
 
+mod channels;
 pub(crate) mod clip;
 pub(crate) mod codecs;
 pub(crate) mod colliders;
