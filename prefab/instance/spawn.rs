@@ -89,10 +89,14 @@ fn placements_per_batch(world: &mut World, group: &Group, placements: usize) -> 
     if placements <= step {
         return step;
     }
-    reserve_rows(world, group, placements);
-    let has_archetype = world.archetypes().any(|it| same_types(group, it.component_types()));
-    // hecs adopts a batch as a new archetype, with no copy.
-    if has_archetype { step } else { placements }
+    let has_archetype =
+        |world: &World| world.archetypes().any(|it| same_types(group, it.component_types()));
+    // hecs adopts a batch as a new archetype, with no copy. But copying batches that stay in the cache
+    // is quicker still, into columns whose pages are ready.
+    if group.slots.len() <= ROWS_PER_BATCH || has_archetype(world) {
+        reserve_rows(world, group, placements);
+    }
+    if has_archetype(world) { step } else { placements }
 }
 
 /// Makes room for the nodes of this many placements, where that can be done.
