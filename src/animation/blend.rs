@@ -294,6 +294,29 @@ mod tests {
         }
     }
 
+    #[test]
+    fn noise_in_a_key_is_dropped_but_still_decides_which_way_half_a_turn_goes() {
+        let rest = RestPose::of(&[LocalPose::IDENTITY]);
+        for noise in [4e-11_f32, -4e-11] {
+            let values = [0.0, 1e-20, 0.0, 1.0, 1.0, 0.0, 0.0, noise].into();
+            let rotation =
+                Some(Curve { values, timeline: 0, interpolation: Interpolation::Linear });
+            let tracks =
+                GroupTracks::of(&[NodeCurves { rotation, ..NodeCurves::default() }], &rest);
+            let timelines = vec![[0.0, 1.0].into()];
+            let binding = &Arc::new(Binding { timelines, tracks, ..Binding::default() });
+            let mut pose = Pose::default();
+            blend_clips(
+                [ClipSample { binding, time: 0.5, weight: 1.0 }].into_iter(),
+                &rest,
+                &mut pose,
+            );
+            let found = pose.local(0, LocalPose::IDENTITY).rotation;
+            let expected = DQuat::from_rotation_x(90_f64.copysign(noise.into()).to_radians());
+            assert!(found.y == 0.0 && found.abs_diff_eq(expected, 1e-6), "{found}");
+        }
+    }
+
     fn slerp<S: Simd>(simd: S, from: Quat, to: Quat, t: f32) -> Quat {
         let [from, to] = [from, to].map(|it| it.to_array().map(|number| simd.splat(number)));
         Quat::from_array(store(interpolate(simd, from, to, simd.splat(t))).map(|lanes| lanes.0[7]))

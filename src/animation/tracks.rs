@@ -83,9 +83,15 @@ impl<const N: usize> Track<N> {
         let interpolation = shared.map_or(Interpolation::Step, |(_, interpolation)| interpolation);
         let packed: Vec<_> =
             separate.extract_if(.., |(_, curve)| Some(keys_of(curve)) == shared).collect();
-        let rows = pack(&packed, interpolation, constant);
+        let mut rows = pack(&packed, interpolation, constant);
         let has_arcs = N == 4 && interpolation == Interpolation::Linear;
         let arcs = if has_arcs { KeyArcs::of(&rows) } else { KeyArcs::default() };
+        // Only now, since the noise may decide which way half a turn goes.
+        if N == 4 && interpolation != Interpolation::CubicSpline {
+            for lanes in rows.as_flattened_mut() {
+                lanes.0 = lanes.0.map(without_noise);
+            }
+        }
         let timeline = shared.map(|(timeline, _)| timeline);
         (driven != 0).then_some(Self {
             driven,
@@ -175,7 +181,7 @@ fn normalized<const N: usize>(value: [f32; N]) -> [f32; N] {
         return value;
     }
     let unit = Vec4::from_slice(&value).normalize_or(Vec4::W);
-    std::array::from_fn(|i| without_noise(unit[i]))
+    std::array::from_fn(|i| unit[i])
 }
 
 /// Lays curves with the same key times side by side. The other lanes hold `constant`.
