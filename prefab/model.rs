@@ -152,16 +152,16 @@ impl Model {
         Self::of_valid(bundle, home)
     }
 
-    /// Like [`new`](Self::new), but checks the keys of the clips on another worker meanwhile.
+    /// Like [`new`](Self::new), but checks the clips on another worker meanwhile.
     pub async fn load(bundle: Arc<SceneBundle>, context: &LoadContext) -> Result<Self> {
-        let keys = (!bundle.clips.is_empty()).then(|| {
+        let clips = (!bundle.clips.is_empty()).then(|| {
             let bundle = bundle.clone();
-            context.spawn(move || bundle.validate_keys())
+            context.spawn(move || bundle.validate_clips())
         });
-        bundle.validate_all_but_keys()?;
+        bundle.validate_all_but_clips()?;
         let model = Self::of_valid(&bundle, &Home::File(context))?;
-        if let Some(keys) = keys {
-            keys.await?;
+        if let Some(clips) = clips {
+            clips.await?;
         }
         Ok(model)
     }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{ClipEvent, Extras, ValueChannel};
@@ -53,24 +53,27 @@ impl Clip {
 
 impl Asset for Clip {
     fn byte_size(&self) -> usize {
-        /// An array up to this length is counted for each channel, though they may share it.
-        const SHORT: usize = 16;
-        let mut seen = FxHashSet::with_capacity_and_hasher(self.channels.len(), FxBuildHasher);
-        let mut last_times = std::ptr::null();
+        /// Values up to this length are counted for each channel, though a few may share them.
+        const SHORT: usize = 512;
+        let mut seen = FxHashSet::default();
+        let mut once = |array: &[f32]| usize::from(seen.insert(array.as_ptr())) * array.len();
+        // Most channels have the times of the clip's constant channels, or those of its others.
+        let mut last_times = [std::ptr::null(); 2];
         let arrays = self.channels.iter().map(|it| (&it.times, &it.values));
-        let arrays = arrays.chain(self.value_channels.iter().map(|it| (&it.times, &it.values)));
-        let keys = arrays.map(|(times, values)| {
-            let mut size = |array: &[f32]| {
-                usize::from(array.len() <= SHORT || seen.insert(array.as_ptr()))
-                    * size_of_val(array)
-            };
-            let is_known = std::mem::replace(&mut last_times, times.as_ptr()) == times.as_ptr();
-            size(values) + if is_known { 0 } else { size(times) }
-        });
+        let mut floats = 0;
+        for (times, values) in
+            arrays.chain(self.value_channels.iter().map(|it| (&it.times, &it.values)))
+        {
+            if !last_times.contains(&times.as_ptr()) {
+                last_times = [times.as_ptr(), last_times[0]];
+                floats += once(times);
+            }
+            floats += if values.len() <= SHORT { values.len() } else { once(values) };
+        }
         let lists = size_of_val(&*self.channels)
             + size_of_val(&*self.value_channels)
             + size_of_val(&*self.events);
-        size_of::<Self>() + self.name.len() + lists + keys.sum::<usize>()
+        size_of::<Self>() + self.name.len() + lists + floats * size_of::<f32>()
     }
 }
 

@@ -19,6 +19,9 @@ impl SceneBundle {
     /// Its clips, in which each channel of weights names the morph targets of its node. A clip that
     /// gains no name is not copied.
     pub(crate) fn clips_with_morph_names(&self) -> Vec<Arc<Clip>> {
+        if self.meshes.iter().all(|mesh| mesh.morph_names().all(str::is_empty)) {
+            return self.clips.clone();
+        }
         let mut names_of_meshes = FxHashMap::<usize, Arc<[ChannelWeight]>>::default();
         let mut named = |channel: &Channel| {
             let is_unnamed = channel.weights.iter().all(|weight| weight.name.is_empty());

@@ -19,20 +19,31 @@ impl SceneBundle {
     /// [`ErrorKind::Cycle`] if a node is its own ancestor. [`ErrorKind::Malformed`], naming the
     /// part, for any other broken rule.
     pub fn validate(&self) -> Result<()> {
-        self.validate_all_but_keys()?;
-        self.validate_keys()
+        self.validate_all_but_clips()?;
+        self.validate_clips()
     }
 
-    /// Checks the times and values of its clips. Compiling reads neither, so it need not wait.
-    pub(crate) fn validate_keys(&self) -> Result<()> {
+    /// Making a model of the bundle trusts nothing in its clips, so it need not wait for this.
+    pub(crate) fn validate_clips(&self) -> Result<()> {
         let mut checked = CheckedKeys::default();
         each("clip", &self.clips, |clip| {
-            each("value channel", &clip.value_channels, |it| it.validate_among(&mut checked))?;
-            each("channel", &clip.channels, |it| it.validate_among(&mut checked))
+            clip.validate_events()?;
+            each("value channel", &clip.value_channels, |channel| {
+                if channel.property.is_of_material() {
+                    in_range("material", [channel.target], self.materials.len())?;
+                } else {
+                    in_range("node", [channel.target], self.nodes.len())?;
+                }
+                channel.validate_among(&mut checked)
+            })?;
+            each("channel", &clip.channels, |channel| {
+                in_range("node", [channel.node], self.nodes.len())?;
+                channel.validate_among(&mut checked)
+            })
         })
     }
 
-    pub(crate) fn validate_all_but_keys(&self) -> Result<()> {
+    pub(crate) fn validate_all_but_clips(&self) -> Result<()> {
         let mut seen = FxHashSet::default();
         each("mesh", &self.meshes, |mesh| {
             each("primitive", &mesh.primitives, |primitive| {
@@ -55,19 +66,6 @@ impl SceneBundle {
             environment.validate()?;
         }
         each("skin", &self.skins, |skin| self.validate_skin(skin))?;
-        each("clip", &self.clips, |clip| {
-            clip.validate_events()?;
-            each("value channel", &clip.value_channels, |channel| {
-                if channel.property.is_of_material() {
-                    in_range("material", [channel.target], self.materials.len())
-                } else {
-                    in_range("node", [channel.target], self.nodes.len())
-                }
-            })?;
-            each("channel", &clip.channels, |channel| {
-                in_range("node", [channel.node], self.nodes.len())
-            })
-        })?;
         each("scene", &self.scenes, |scene| {
             in_range("node", scene.roots.iter().copied(), self.nodes.len())
         })?;

@@ -1,8 +1,10 @@
 //! Models as the pipeline sees them: several files, shared, held back, missing and reloaded.
 
+use std::sync::Arc;
+
 use hecs_assets::{scene::*, *};
 
-use crate::support::{Game, files, gate::Gate};
+use crate::support::{Game, files, gate::Gate, models::skinned};
 
 /// `a.gltf` and `b.gltf`, each with its own buffer, which share `wood.png`.
 fn two_models() -> (Game, Gate) {
@@ -137,4 +139,35 @@ fn many_models_finish_under_a_limit_of_256_open_files() {
         let whole = assets.iter::<Prefab>().filter(|(_, prefab)| prefab.warnings().is_empty());
         assert_eq!(whole.count(), 1500);
     }
+}
+
+#[test]
+fn a_loaders_broken_clip_fails_the_model() {
+    let with = |change: fn(&mut Channel)| {
+        let mut bundle = skinned();
+        change(&mut Arc::make_mut(&mut bundle.clips[0]).channels[0]);
+        bundle
+    };
+    let (mut game, _) = Game::with_models([
+        ("a.model", with(|channel| channel.node = 99)),
+        ("b.model", with(|channel| channel.values = [f32::NAN; 6].into())),
+    ]);
+    for (file, cause) in [("a.model", "node index 99"), ("b.model", "its values hold NaN")] {
+        let model = game.assets.load::<Prefab>(file);
+        let error = game.assets.block_on(&model).unwrap_err().to_string();
+        assert!(error.contains(file), "{error}");
+        assert!(error.contains(&format!("clip 0: channel 0: {cause}")), "{error}");
+    }
+}
+
+#[test]
+fn a_clips_size_counts_times_and_long_values_once_however_many_channels_share_them() {
+    let channel = |keys: usize| {
+        let (times, values) = (vec![0.0; keys], vec![0.0; 3 * keys]);
+        Channel::new(0, "", Property::Scale, Interpolation::Step, times, values)
+    };
+    let distinct = [channel(1000), channel(2000), channel(3000)];
+    let clip = Clip::new("", distinct.iter().cycle().take(30).cloned().collect());
+    let lists = size_of::<Clip>() + size_of_val(&*clip.channels);
+    assert_eq!(clip.byte_size(), lists + 6000 * 4 * size_of::<f32>());
 }

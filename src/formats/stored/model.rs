@@ -177,8 +177,6 @@ impl Stored for SceneBundle {
 
     async fn read(json: ModelJson, blob: Blob, context: &LoadContext) -> Result<Self> {
         let (blob, mut textures) = (Arc::new(blob), TextureSet::new(context));
-        // These come first, because a character's take longest.
-        let clips = json.animation.start_reading(&blob, context)?;
         textures.keep_unused();
         let places = json.textures.into_iter().map(|(name, entry)| match entry {
             TextureEntry::File(file, role) => {
@@ -197,6 +195,8 @@ impl Stored for SceneBundle {
             }
         });
         let places: Vec<_> = places.collect();
+        // After the textures, which keep the other workers busy while this decodes the clips' tables.
+        let clips = json.animation.start_reading(&blob, context)?;
         let mut materials = json.materials;
         for binding in materials.iter_mut().flat_map(|material| &mut material.textures) {
             binding.texture = *item_at("texture", &places, binding.texture)?;
