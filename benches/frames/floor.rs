@@ -61,11 +61,16 @@ fn write_rows(world: &mut World, nodes: &[Entity], rows: &mut [[f32; 12]]) {
 /// Reads what a game may have written: each placement's pose and model, and each node's geometry.
 fn read_inputs(world: &mut World) {
     let add = |sum: [u64; 2], [a, b]: [u64; 2]| [sum[0] ^ a, sum[1] ^ b];
-    let poses = world.query_mut::<With<&Transform64, &Instance>>().into_iter();
-    black_box(poses.fold([0; 2], |sum, pose| {
-        let words = pose.to_cols_array().map(f64::to_bits);
-        words.as_chunks().0.iter().copied().fold(sum, add)
-    }));
+    let mut bits = [0; 12];
+    for archetype in world.archetypes().filter(|it| it.has::<Instance>()) {
+        for pose in archetype.get::<&Transform64>().unwrap().iter() {
+            let entries = pose.to_cols_array();
+            for index in 0..bits.len() {
+                bits[index] ^= entries[index].to_bits();
+            }
+        }
+    }
+    black_box(bits);
     black_box(world.query_mut::<&SGMesh>().into_iter().filter(|it| it.path().is_some()).count());
     black_box(world.query_mut::<&Instance>().into_iter().map(|it| it.0).fold([0; 2], add));
     black_box(world.query_mut::<&Shaded>().into_iter().map(|it| it.0).fold([0; 2], add));
