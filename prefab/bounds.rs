@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use glam::{Affine3A, DAffine3};
 use hecs::World;
-use parking_lot::Mutex;
 
 use super::{
     compile::Compiled,
@@ -13,6 +12,7 @@ use super::{
     tree::NO_SLOT,
 };
 use crate::base::{bounds::Aabb, pose::Transform64};
+use crate::platform::locks::Mutex;
 use crate::scene::extent::{Extent, grow};
 
 #[derive(Default)]

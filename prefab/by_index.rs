@@ -2,12 +2,12 @@
 
 use std::ops::Index;
 
-use rustc_hash::FxHashMap;
+use crate::base::hash::FastMap;
 
 /// Values by an index of the file. `Few` takes no room for the indices that it lacks.
 pub(crate) enum ByIndex<T> {
     All(Vec<T>),
-    Few(FxHashMap<usize, T>),
+    Few(FastMap<usize, T>),
 }
 
 impl<T> ByIndex<T> {
@@ -46,7 +46,7 @@ impl<T> ByIndex<T> {
 
 impl<T> Default for ByIndex<T> {
     fn default() -> Self {
-        Self::Few(FxHashMap::default())
+        Self::Few(FastMap::default())
     }
 }
 

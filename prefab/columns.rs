@@ -5,14 +5,13 @@ use std::any::{Any, TypeId};
 use hecs::{
     ColumnBatchBuilder, ColumnBatchType, Component, Entity, EntityBuilder, TypeInfo, World,
 };
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
     components::{MeshSkin, TransformAttachment},
     instance::record::NodeMark,
 };
-use crate::base::pose::Transform64;
+use crate::base::{hash::FastMap, pose::Transform64};
 
 /// The values of one component type, for the slots that have it.
 pub(crate) trait Column: Any + Send + Sync {
@@ -147,7 +146,7 @@ impl Columns {
     /// `withholds` says whether a slot is spawned without its component of some type.
     pub fn groups(&self, slots: usize, withholds: impl Fn(usize, TypeId) -> bool) -> Vec<Group> {
         let mut groups = Vec::<Group>::new();
-        let mut by_columns = FxHashMap::<SmallVec<[usize; 8]>, usize>::default();
+        let mut by_columns = FastMap::<SmallVec<[usize; 8]>, usize>::default();
         let mut next_rows = vec![0; self.0.len()];
         for slot in 0..slots as u32 {
             let mut columns = SmallVec::new();

@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use glam::DAffine3;
 use hecs::Entity;
-use parking_lot::{Mutex, RwLock};
 
 use super::{
     Prefab,
@@ -25,6 +24,7 @@ use crate::base::{
     pose::LocalPose,
 };
 use crate::load::record::AssetKey;
+use crate::platform::locks::{Mutex, RwLock};
 use crate::scene::{DrawFlags, Node, visibility::Visibility};
 
 /// The part of a model that a prefab places.
@@ -180,7 +180,7 @@ impl Prefab {
             .expect("only a limit can refuse a model");
         let compiled = Arc::get_mut(&mut prefab.0).expect("it was just compiled");
         compiled.origin = self.0.origin.clone();
-        let known: rustc_hash::FxHashSet<_> = self.warnings().iter().collect();
+        let known: crate::base::hash::FastSet<_> = self.warnings().iter().collect();
         for warning in compiled.warnings.iter().filter(|warning| !known.contains(warning)) {
             log::warn!("{}", Printable(warning));
         }

@@ -5,9 +5,8 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::components::name::Names;
+use crate::base::hash::{FastMap, FastSet};
 use crate::prefab::shared::Shared;
 use crate::scene::{Scene, SceneBundle};
 
@@ -22,16 +21,16 @@ pub(crate) struct FileIndex {
     scenes: Arc<[Scene]>,
     last_child: Vec<u32>,
     previous_sibling: Vec<u32>,
-    material_names: FxHashSet<String>,
+    material_names: FastSet<String>,
     /// For each material, the indices of its textures.
     pub textures_of: Vec<Box<[usize]>>,
     /// For each clip, the nodes that it drives.
     clip_nodes: Vec<Box<[usize]>>,
     /// Sorted pairs of a material and a clip that drives it.
     material_clips: Vec<(usize, usize)>,
-    clips_by_node: OnceLock<FxHashMap<usize, Vec<usize>>>,
-    nodes_by_name: OnceLock<FxHashMap<String, usize>>,
-    scenes_by_name: OnceLock<FxHashMap<String, usize>>,
+    clips_by_node: OnceLock<FastMap<usize, Vec<usize>>>,
+    nodes_by_name: OnceLock<FastMap<String, usize>>,
+    scenes_by_name: OnceLock<FastMap<String, usize>>,
     unknown_labels: AtomicUsize,
 }
 
@@ -87,7 +86,7 @@ impl FileIndex {
     /// The clips that drive a node.
     pub fn clips_of(&self, node: usize) -> &[usize] {
         let by_node = self.clips_by_node.get_or_init(|| {
-            let mut by_node = FxHashMap::<_, Vec<_>>::default();
+            let mut by_node = FastMap::<_, Vec<_>>::default();
             for (clip, nodes) in self.clip_nodes.iter().enumerate() {
                 for &node in nodes {
                     let clips = by_node.entry(node).or_default();
@@ -126,8 +125,8 @@ impl FileIndex {
     }
 }
 
-fn first_of_each<'a>(names: impl Iterator<Item = &'a str>) -> FxHashMap<String, usize> {
-    let mut first = FxHashMap::default();
+fn first_of_each<'a>(names: impl Iterator<Item = &'a str>) -> FastMap<String, usize> {
+    let mut first = FastMap::default();
     for (index, name) in names.enumerate() {
         first.entry(name.to_owned()).or_insert(index);
     }

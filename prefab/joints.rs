@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use glam::{Affine3A, DAffine3};
 use hecs::Entity;
-use rustc_hash::FxHashMap;
 
 use super::{compile::Compiled, components::MeshSkin, instance::PrefabInstance, tree::NO_SLOT};
 use crate::animation::matrices::joint_matrices;
+use crate::base::hash::FastMap;
 use crate::scene::Skin;
 use crate::store::AssetId;
 
 /// The joints of all the skins that a prefab draws with, one skin after another.
 #[derive(Default)]
 pub(crate) struct Palette {
-    ranges: FxHashMap<AssetId<Skin>, Range<usize>>,
+    ranges: FastMap<AssetId<Skin>, Range<usize>>,
     slots: Vec<u32>,
     inverse_binds: Vec<Affine3A>,
     pub rest: Vec<Affine3A>,

@@ -2,8 +2,6 @@
 
 use std::{any::TypeId, sync::Arc};
 
-use rustc_hash::FxHashMap;
-
 use super::{
     Prefab,
     compile::{Selection, compile},
@@ -13,6 +11,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, ErrorKind, Printable, Result},
+    hash::FastMap,
     near::near_names,
 };
 use crate::load::{context::LoadContext, loader::Loader};
@@ -85,7 +84,7 @@ async fn with_transformed_geometry(
     if !context.has_transformers(TypeId::of::<Geometry>()) {
         return Ok(bundle);
     }
-    let (mut changed, mut done) = (SceneBundle::clone(&bundle), FxHashMap::default());
+    let (mut changed, mut done) = (SceneBundle::clone(&bundle), FastMap::default());
     for mesh in &mut changed.meshes {
         for primitive in &mut mesh.primitives {
             let address = Arc::as_ptr(&primitive.geometry).addr();

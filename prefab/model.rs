@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{
     by_index::ByIndex,
     components::{AnimationClips, Name, name::Names},
     file_index::FileIndex,
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::load::{context::LoadContext, extents::Extents, request::Request, requester::Requester};
 use crate::prefab::shared::Shared;
 use crate::scene::{
@@ -67,7 +65,7 @@ pub(crate) struct ModelPrimitive {
 pub(crate) enum Home<'a> {
     File(&'a LoadContext),
     /// With the parts that are assets already, by the addresses of their values.
-    Memory(&'a Requester, &'a FxHashMap<usize, UntypedHandle>),
+    Memory(&'a Requester, &'a FastMap<usize, UntypedHandle>),
 }
 
 impl Home<'_> {
@@ -195,7 +193,7 @@ impl Model {
             home,
             materials: &materials,
             fallback: default_material,
-            geometries: FxHashMap::default(),
+            geometries: FastMap::default(),
         };
         let skins = bundle.skins.iter().enumerate();
         let clips = bundle.clips_with_morph_names();
@@ -270,7 +268,7 @@ struct Meshes<'a> {
     materials: &'a [Handle<Material>],
     /// The material of the primitives that name none.
     fallback: Option<Handle<Material>>,
-    geometries: FxHashMap<*const Geometry, (Handle<Geometry>, Arc<Extent>)>,
+    geometries: FastMap<*const Geometry, (Handle<Geometry>, Arc<Extent>)>,
 }
 
 impl Meshes<'_> {

@@ -3,10 +3,10 @@
 use std::{any::TypeId, sync::Arc};
 
 use hecs::Component;
-use parking_lot::RwLock;
 
 use super::columns::Columns;
 use crate::base::error::Result;
+use crate::platform::locks::RwLock;
 use crate::scene::{DetailLevel, Node};
 
 type Apply = dyn Fn(&Node, u32, &mut Columns) -> Result<()> + Send + Sync;

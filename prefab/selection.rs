@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{by_index::ByIndex, compile::Selection, components::AnimationClips, model::Model};
+use crate::base::hash::{FastMap, FastSet};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -36,7 +35,7 @@ impl PlacedNodes {
             Selection::Scene(scene) => (model.scenes[scene].roots.clone(), ByIndex::default()),
             Selection::Subtree(root) => (vec![root], ByIndex::default()),
         };
-        let (mut placed, mut skins) = (Self { roles, nodes: Vec::new() }, FxHashSet::default());
+        let (mut placed, mut skins) = (Self { roles, nodes: Vec::new() }, FastSet::default());
         while let Some(node) = stack.pop() {
             if placed.add(node, Role::Selected) {
                 stack.extend(model.file.children_reversed(node));
@@ -70,8 +69,8 @@ impl PlacedNodes {
     }
 
     /// The placed children of each supporting node, in order. It may have any number of others.
-    pub fn children_of_supports(&self, model: &Model) -> FxHashMap<usize, Vec<usize>> {
-        let mut children = FxHashMap::<_, Vec<_>>::default();
+    pub fn children_of_supports(&self, model: &Model) -> FastMap<usize, Vec<usize>> {
+        let mut children = FastMap::<_, Vec<_>>::default();
         for &node in &self.nodes {
             if let Some(parent) = model.nodes[node].parent
                 && self.role(parent) == Role::Support
@@ -90,7 +89,7 @@ impl Model {
     /// the other lists close up.
     pub(super) fn subset(&self, selection: Selection) -> Self {
         let placed = PlacedNodes::of(self, selection);
-        let (mut meshes, mut skins) = (FxHashMap::default(), FxHashMap::default());
+        let (mut meshes, mut skins) = (FastMap::default(), FastMap::default());
         let mut clips = BTreeSet::<usize>::new();
         for &index in &placed.nodes {
             clips.extend(self.file.clips_of(index));

@@ -4,7 +4,6 @@
 use std::sync::OnceLock;
 
 use glam::DAffine3;
-use rustc_hash::FxHashMap;
 
 use super::{
     by_index::ByIndex,
@@ -12,7 +11,7 @@ use super::{
     instance::changes::paths::PathIndex,
 };
 use crate::animation::{joints::Skeleton, pose::RestPose};
-use crate::base::{error::Result, near::not_among, pose::LocalPose};
+use crate::base::{error::Result, hash::FastMap, near::not_among, pose::LocalPose};
 use crate::prefab::shared::Shared;
 
 /// In place of a slot: the placing entity as a parent, or a node that is not placed.
@@ -33,7 +32,7 @@ pub(crate) struct Tree {
     /// By the file's node.
     slots: ByIndex<u32>,
     rest_pose: OnceLock<RestPose>,
-    by_name: OnceLock<FxHashMap<Name, Vec<u32>>>,
+    by_name: OnceLock<FastMap<Name, Vec<u32>>>,
     pub(super) path_index: OnceLock<PathIndex>,
 }
 
@@ -120,7 +119,7 @@ impl Tree {
     fn named(&self, name: &str) -> &[u32] {
         #[allow(clippy::mutable_key_type, reason = "a name's count changes, and its text does not")]
         let by_name = self.by_name.get_or_init(|| {
-            let mut by_name = FxHashMap::<_, Vec<_>>::default();
+            let mut by_name = FastMap::<_, Vec<_>>::default();
             for slot in (0..self.len()).filter(|&slot| self.is_node(slot)) {
                 by_name
                     .entry(self.names.get(self.nodes[slot] as usize))

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use glam::DVec3;
 use hecs::World;
-use parking_lot::Mutex;
 
 use super::{
     animate::AnimateState,
@@ -15,7 +14,7 @@ use super::{
     propagate::{PropagateState, appearance::Appearances},
     spatial::index::SpatialIndex,
 };
-use crate::platform::frame_threads::Threads;
+use crate::platform::{frame_threads::Threads, locks::Mutex};
 use crate::prefab::instance::change_log::ChangeLog;
 
 /// It is a component of the entity that has the world's change log, so `world.clear()` resets it.

@@ -1,8 +1,9 @@
 use std::fmt;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::base::error::Error;
+use crate::base::{
+    error::Error,
+    hash::{FastMap, FastSet},
+};
 use crate::prefab::instance::record::RecordId;
 use crate::scene::Material;
 use crate::store::{AssetId, Handle};
@@ -103,9 +104,9 @@ pub(crate) struct AppliedOverrides {
     /// How many of the materials had loaded.
     pub materials_loaded: usize,
     /// Each slot whose material is not its model's own, with that material.
-    pub materials: FxHashMap<usize, AssetId<Material>>,
+    pub materials: FastMap<usize, AssetId<Material>>,
     /// The slots that the model hides, and the overrides show.
-    pub shown: FxHashSet<usize>,
+    pub shown: FastSet<usize>,
     /// Whether the placement itself was hidden; `None` if its nodes are still to be hidden or shown.
     pub hides_all: Option<bool>,
     /// Whether any node may be hidden.

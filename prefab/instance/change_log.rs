@@ -11,12 +11,12 @@ use std::sync::{
 };
 
 use hecs::{Entity, With, World};
-use parking_lot::Mutex;
 
 use super::{
     follower::{Hint, Inboxes},
     record::{InstanceRecord, NodeMark, SpareRecords},
 };
+use crate::platform::locks::Mutex;
 use crate::prefab::shared::Shared;
 
 /// Something that happened to a placement. It is only a hint: a reader looks at what is there now.

@@ -1,8 +1,7 @@
 //! What value channels have written to one placement, and what was there before.
 
-use rustc_hash::FxHashMap;
-
 use super::changes::EntityState;
+use crate::base::hash::FastMap;
 use crate::scene::{
     Material, ValueProperty,
     value_fields::{Numbers, ValueFields},
@@ -25,7 +24,7 @@ pub(crate) struct DrivenValues {
     /// The index in `copies` of what each slot draws.
     pub materials: Vec<(u32, usize)>,
     /// By slot, the copies that nodes were left with when their `Animator` was removed.
-    left_behind: FxHashMap<u32, Handle<Material>>,
+    left_behind: FastMap<u32, Handle<Material>>,
 }
 
 /// A placement's own material, which takes the clips' values in place of the shared `original`.

@@ -7,9 +7,9 @@ use std::{
 };
 
 use hecs::Entity;
-use parking_lot::Mutex;
 
 use super::change_log::{ChangeLog, Entry, Event};
+use crate::platform::locks::Mutex;
 
 /// The least number of entries that an inbox holds.
 const LEAST_ROOM: usize = 4096;

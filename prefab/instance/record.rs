@@ -11,13 +11,13 @@ use std::{
 };
 
 use hecs::{Entity, World};
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{
     change_log::{ChangeLog, Event},
     driven::DrivenValues,
 };
+use crate::platform::locks::Mutex;
 use crate::prefab::{
     Prefab,
     shared::{Room, Shared, shareable},

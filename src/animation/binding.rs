@@ -2,8 +2,6 @@
 
 use std::{fmt, ops::Range, sync::Arc};
 
-use arcstr::ArcStr;
-
 use super::{
     root_path::{RootJoint, RootPath},
     sample::Span,
@@ -18,7 +16,7 @@ use crate::store::AssetId;
 pub(crate) struct Binding {
     /// `None` for a generated idle clip.
     pub clip: Option<AssetId<Clip>>,
-    pub name: ArcStr,
+    pub name: Arc<str>,
     /// Its place among the model's own clips.
     pub index: Option<usize>,
     pub duration: f32,

@@ -101,7 +101,7 @@ impl Character {
 
     /// The layer with this name. If there is none, one is added for `graph` to define.
     pub fn layer_mut(&mut self, name: &str, graph: Option<&GraphRun>) -> &mut AnimationLayer {
-        let index = self.layers.iter().position(|layer| layer.part.name == name);
+        let index = self.layers.iter().position(|layer| *layer.part.name == *name);
         let index = index.unwrap_or_else(|| {
             let mut layer =
                 AnimationLayer { part: Part::undefined(name), ..AnimationLayer::default() };
@@ -114,7 +114,7 @@ impl Character {
 
     /// The IK chain with this name. If there is none, one is added for a graph to define.
     pub fn ik_mut(&mut self, name: &str) -> &mut Ik {
-        let index = self.ik.iter().position(|ik| ik.part.name == name).unwrap_or_else(|| {
+        let index = self.ik.iter().position(|ik| *ik.part.name == *name).unwrap_or_else(|| {
             self.ik.push(Ik { part: Part::undefined(name), ..Ik::of(None) });
             self.ik.len() - 1
         });

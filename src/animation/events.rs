@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use arcstr::ArcStr;
-
 use super::travel::Travel;
 use crate::scene::{ClipEvent, Extras};
 
@@ -14,10 +12,10 @@ const MOST_EVENTS: usize = 1 << 16;
 #[derive(Clone, Debug)]
 pub struct AnimationEvent {
     kind: AnimationEventKind,
-    source: ArcStr,
+    source: Arc<str>,
     /// A list, and this one's index in it.
     marker: Option<(Arc<[ClipEvent]>, usize)>,
-    layer: Option<ArcStr>,
+    layer: Option<Arc<str>>,
     weight: f32,
     offset: f32,
     /// Keeps the order of those with one offset.
@@ -78,28 +76,28 @@ impl AnimationEvent {
 pub(crate) struct EventLog<'a> {
     pub events: &'a mut Vec<AnimationEvent>,
     /// The name and weight of the layer whose turn it is.
-    pub layer: Option<(&'a ArcStr, f32)>,
+    pub layer: Option<(&'a Arc<str>, f32)>,
     /// The seconds of the frame before this step.
     pub elapsed: f32,
 }
 
 /// The named times of a clip or a state.
 pub(crate) struct Markers<'a> {
-    pub source: &'a ArcStr,
+    pub source: &'a Arc<str>,
     pub all: &'a Arc<[ClipEvent]>,
     /// The seconds that a time of 1 stands for.
     pub unit: f32,
 }
 
 impl EventLog<'_> {
-    pub fn state_changed(&mut self, kind: AnimationEventKind, state: &ArcStr) {
+    pub fn state_changed(&mut self, kind: AnimationEventKind, state: &Arc<str>) {
         self.push(kind, state, None, 1.0, 0.0);
     }
 
     fn push(
         &mut self,
         kind: AnimationEventKind,
-        source: &ArcStr,
+        source: &Arc<str>,
         marker: Option<(Arc<[ClipEvent]>, usize)>,
         weight: f32,
         offset: f32,

@@ -1,6 +1,6 @@
 //! The state of one animator, or one of its layers, that follows a graph.
 
-use arcstr::ArcStr;
+use std::sync::Arc;
 
 use super::{
     events::{AnimationEventKind, EventLog},
@@ -22,22 +22,22 @@ use crate::store::Handle;
 pub(crate) struct GraphRun {
     pub graph: Handle<AnimationGraph>,
     /// The graph's layer whose states it goes through; `None` for the graph's own.
-    pub layer: Option<ArcStr>,
+    pub layer: Option<Arc<str>>,
     pub parameters: Parameters,
     /// The revision of the graph that the indices here refer to; `None` until it has run.
     pub revision: Option<u64>,
     /// `None` for a layer that the graph lacks, or that has no states.
     machine: Option<usize>,
     /// The index and name of the current state.
-    state: Option<(usize, ArcStr)>,
+    state: Option<(usize, Arc<str>)>,
     /// The state that the game last heard was entered, unless it has heard that it was left.
-    announced: Option<ArcStr>,
+    announced: Option<Arc<str>>,
     /// The speed and looping that the graph gave the state's clips. The game may have changed them.
     pub authored: Option<(f32, bool)>,
     /// Whether the game has left the graph for clips of its own choice.
     pub is_suspended: bool,
     /// The state that the game wants next, or `None` for the current one, with the fade to it.
-    pub requested: Option<(Option<ArcStr>, f32)>,
+    pub requested: Option<(Option<Arc<str>>, f32)>,
     /// The seconds that are left of a fade that no transition may interrupt.
     pub locked: f32,
     /// How long the current state has played, in its own cycles. It goes on past a clip's end.
@@ -81,7 +81,7 @@ impl GraphRun {
 
     /// One that goes on in the state with this name, if the graph has it.
     pub fn resuming(graph: Handle<AnimationGraph>, state: Option<&str>, suspended: bool) -> Self {
-        let name = state.map(ArcStr::from);
+        let name = state.map(Arc::from);
         Self {
             state: name.clone().map(|name| (0, name)),
             announced: name.filter(|_| !suspended),
@@ -99,14 +99,14 @@ impl GraphRun {
     }
 
     /// One for a layer of the same graph, with the same parameters.
-    pub fn for_layer(&self, name: ArcStr) -> Self {
+    pub fn for_layer(&self, name: Arc<str>) -> Self {
         let mut run = Self { layer: Some(name), ..Self::new(self.graph.clone()) };
         run.parameters.inherit(&self.parameters);
         run
     }
 
     pub fn state_name(&self) -> Option<&str> {
-        self.state.as_ref().map(|(_, name)| name.as_str())
+        self.state.as_ref().map(|(_, name)| &**name)
     }
 
     pub fn error(&self) -> Option<&Error> {
@@ -125,7 +125,7 @@ impl GraphRun {
 
     pub fn request(&mut self, state: Option<&str>, fade: f32) {
         let fade = if fade > 0.0 { fade.min(f32::MAX) } else { 0.0 };
-        self.requested = Some((state.map(ArcStr::from), fade));
+        self.requested = Some((state.map(Arc::from), fade));
     }
 
     /// The state whose clips it plays.
@@ -166,10 +166,10 @@ impl GraphRun {
     }
 
     /// The index of the state with this name, or without a name that of the current one.
-    fn find(&mut self, machine: Option<&Machine>, name: Option<ArcStr>) -> Option<usize> {
+    fn find(&mut self, machine: Option<&Machine>, name: Option<Arc<str>>) -> Option<usize> {
         let Some(name) = name else { return Some(self.state.as_ref().map_or(0, |state| state.0)) };
-        let names = machine.iter().flat_map(|it| &it.states).map(|state| state.name.as_str());
-        let index = names.clone().position(|other| other == name);
+        let names = machine.iter().flat_map(|it| &it.states).map(|state| &*state.name);
+        let index = names.clone().position(|other| *other == *name);
         let error = index.is_none().then(|| {
             let near = near_names(&name, names);
             let cause = format_args!("the animation graph has no state {name:?}{near}");

@@ -1,6 +1,6 @@
 //! The values of a graph's parameters, for one animator.
 
-use arcstr::ArcStr;
+use std::sync::Arc;
 
 use crate::scene::AnimationGraph;
 
@@ -14,7 +14,7 @@ pub(crate) struct Parameters {
 
 #[derive(Clone, Debug)]
 struct Value {
-    name: ArcStr,
+    name: Arc<str>,
     number: f32,
     /// Whether the game set it. If not, a reload gives it the graph's new default.
     was_set: bool,
@@ -24,11 +24,11 @@ impl Parameters {
     /// Those that the game has set.
     pub fn given(&self) -> impl Iterator<Item = (&str, f32)> {
         let given = self.values.iter().filter(|value| value.was_set);
-        given.map(|value| (value.name.as_str(), value.number))
+        given.map(|value| (&*value.name, value.number))
     }
 
     pub fn set(&mut self, name: &str, number: f32) {
-        match self.values.iter_mut().find(|value| value.name == name) {
+        match self.values.iter_mut().find(|value| *value.name == *name) {
             Some(value) => {
                 value.number = number;
                 value.was_set = true;
@@ -50,7 +50,7 @@ impl Parameters {
     }
 
     pub fn get(&self, name: &str) -> Option<f32> {
-        self.values.iter().find(|value| value.name == name).map(|value| value.number)
+        self.values.iter().find(|value| *value.name == *name).map(|value| value.number)
     }
 
     /// The one with this index in the graph.
@@ -61,7 +61,7 @@ impl Parameters {
 
     /// The names that were set, and that the graph lacks.
     pub fn unknown(&self, graph: &AnimationGraph) -> impl Iterator<Item = &str> {
-        self.values.iter().skip(graph.parameters.len()).map(|value| value.name.as_str())
+        self.values.iter().skip(graph.parameters.len()).map(|value| &*value.name)
     }
 
     /// Carries the values over to a new version of the graph, by their names.

@@ -1,6 +1,6 @@
 //! What layers and IK chains have in common: a name, a weight, and who defined them.
 
-use arcstr::ArcStr;
+use std::sync::Arc;
 
 use crate::base::error::Result;
 use crate::scene::{character::unit_weight, graph::GraphWeight, saved::animator::Origin};
@@ -10,7 +10,7 @@ pub(crate) type Resolved<T> = Option<Result<T>>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
-    pub name: ArcStr,
+    pub name: Arc<str>,
     pub origin: Origin,
     /// The weight that the game has set, which outlasts reloads of the graph.
     pub given_weight: Option<f32>,
@@ -22,7 +22,7 @@ pub(crate) struct Part {
 impl Default for Part {
     fn default() -> Self {
         Self {
-            name: ArcStr::new(),
+            name: Arc::default(),
             origin: Origin::Code,
             given_weight: None,
             graph_weight: GraphWeight { value: 1.0, parameter: None },

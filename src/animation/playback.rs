@@ -165,7 +165,7 @@ impl Playback {
     pub(crate) fn is(&self, clip: ClipRef) -> bool {
         self.clip() == clip
             || self.binding().is_some_and(|binding| match clip {
-                ClipRef::Name(name) => binding.index.is_some() && binding.name == name,
+                ClipRef::Name(name) => binding.index.is_some() && *binding.name == *name,
                 ClipRef::Index(index) => binding.index == Some(index),
                 ClipRef::Handle(handle) => binding.clip == Some(handle.id()),
                 ClipRef::Idle => false,

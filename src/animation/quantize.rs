@@ -8,8 +8,8 @@
 use std::sync::Arc;
 
 use glam::{DVec3, DVec4, Vec3, Vec4};
-use rustc_hash::FxHashSet;
 
+use crate::base::hash::FastSet;
 use crate::geometry::grid::Grid;
 use crate::scene::{Channel, Interpolation, Property, SceneBundle, influences_on};
 
@@ -200,7 +200,7 @@ fn own_reaches(bundle: &SceneBundle) -> Vec<f64> {
     });
     let mesh_reaches: Vec<_> = mesh_reaches.collect();
     let mut reaches = vec![0.0_f64; bundle.nodes.len()];
-    let mut seen = FxHashSet::default();
+    let mut seen = FastSet::default();
     for (index, node) in bundle.nodes.iter().enumerate() {
         let Some(mesh) = node.mesh else { continue };
         for primitive in &bundle.meshes[mesh].primitives {

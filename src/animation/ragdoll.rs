@@ -1,5 +1,5 @@
-use arcstr::ArcStr;
 use glam::{DQuat, DVec3};
+use std::sync::Arc;
 
 use super::{
     joints::{Joints, part_way},
@@ -34,7 +34,7 @@ pub struct Ragdoll {
 
 #[derive(Clone, Debug)]
 pub(crate) struct HeldJoint {
-    pub name: ArcStr,
+    pub name: Arc<str>,
     pub pose: Transform64,
     pub slot: Resolved<usize>,
     /// Its local pose before physics, while a frame blends the two.
@@ -55,7 +55,7 @@ impl Ragdoll {
             return;
         }
         self.releasing = None;
-        match self.joints.iter_mut().find(|held| held.name == joint) {
+        match self.joints.iter_mut().find(|held| *held.name == *joint) {
             Some(held) => held.pose = pose,
             None => {
                 let (name, animated) = (joint.into(), Default::default());

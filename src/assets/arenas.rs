@@ -9,8 +9,7 @@ use std::{
     hash::BuildHasher,
 };
 
-use rustc_hash::FxBuildHasher;
-
+use crate::base::hash::FastHash;
 use crate::formats::data::{Json, Ron};
 use crate::load::folder::Folder;
 use crate::prefab::Prefab;
@@ -91,7 +90,7 @@ const BUCKETS: usize = 64;
 
 #[inline]
 fn bucket_of(type_id: TypeId) -> usize {
-    FxBuildHasher.hash_one(type_id) as usize % BUCKETS
+    FastHash::default().hash_one(type_id) as usize % BUCKETS
 }
 
 pub(super) struct Arenas {

@@ -1,10 +1,9 @@
 //! Code that the load stage runs when a load moves on.
 
-use parking_lot::Mutex;
-
 use super::Assets;
 use crate::base::error::Error;
 use crate::load::state::LoadState;
+use crate::platform::locks::Mutex;
 use crate::store::{Asset, Handle, UntypedHandle};
 
 /// Runs once in each update, until it returns false.

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::Assets;
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::load::table::Table;
@@ -15,7 +14,7 @@ use crate::store::{AssetId, Handle, UntypedId, Value, downcast};
 
 /// By file, each event with the clip that it is for.
 #[derive(Default)]
-pub(super) struct AddedEvents(FxHashMap<AssetPath, Vec<(ClipInFile, ClipEvent)>>);
+pub(super) struct AddedEvents(FastMap<AssetPath, Vec<(ClipInFile, ClipEvent)>>);
 
 /// A reload may put a file's clips in another order, so a name is used wherever it can be.
 #[derive(PartialEq)]

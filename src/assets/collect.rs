@@ -1,9 +1,7 @@
 //! Keeping the arenas in step with the table, and telling the readers.
 
-use rustc_hash::FxHashSet;
-
 use super::Assets;
-use crate::base::error::ErrorKind;
+use crate::base::{error::ErrorKind, hash::FastSet};
 use crate::load::{
     record::Record,
     state::LoadState,
@@ -106,7 +104,7 @@ impl Assets {
 
     /// Sends `Changed` or `DependencyChanged` once for each asset, after its dependencies.
     fn send_changed(&mut self, table: &Table, changed: &[UntypedId]) {
-        let replaced: FxHashSet<_> = changed.iter().copied().collect();
+        let replaced: FastSet<_> = changed.iter().copied().collect();
         for id in table.with_dependents(changed.iter().copied()) {
             if replaced.contains(&id) {
                 self.readers.send(id, EventKind::Changed);

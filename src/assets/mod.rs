@@ -22,9 +22,8 @@ mod watching;
 
 use std::{fmt, ops::Deref, path::PathBuf, sync::Arc, time::Duration};
 
-use rustc_hash::FxHashSet;
-
 use self::{arenas::Arenas, builder::AssetsBuilder};
+use crate::base::hash::FastSet;
 use crate::load::{requester::Requester, workers::Workers};
 use crate::prefab::{instance::changes::saved_type::SavedTypes, rules::SharedRules};
 use crate::source::FolderSource;
@@ -50,19 +49,19 @@ pub struct Assets {
     arenas: Arenas,
     readers: Readers,
     /// Loaded assets that still wait for a dependency.
-    waiting_for_dependencies: FxHashSet<UntypedId>,
+    waiting_for_dependencies: FastSet<UntypedId>,
     callbacks: callbacks::Callbacks,
     cache_budget: Option<usize>,
     uploads: uploads::Uploads,
     added_events: clip_events::AddedEvents,
     staged: staged::StagedMaterials,
-    pub(crate) restored_edits: parking_lot::Mutex<Vec<restored_edits::RestoredEdit>>,
+    pub(crate) restored_edits: crate::platform::locks::Mutex<Vec<restored_edits::RestoredEdit>>,
     pub(crate) rules: SharedRules,
-    pub(crate) saved_types: parking_lot::RwLock<Arc<SavedTypes>>,
+    pub(crate) saved_types: crate::platform::locks::RwLock<Arc<SavedTypes>>,
     /// Tells this `Assets` from others, for what a world remembers of it.
     pub(crate) serial: u64,
     #[cfg(feature = "watch")]
-    watcher: parking_lot::Mutex<Option<crate::source::watch::Watcher>>,
+    watcher: crate::platform::locks::Mutex<Option<crate::source::watch::Watcher>>,
     workers: Workers,
 }
 

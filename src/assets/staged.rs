@@ -8,10 +8,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
 use super::Assets;
+use crate::base::hash::FastMap;
+use crate::platform::locks::Mutex;
 use crate::scene::{
     Material, ValueProperty,
     value_fields::{Numbers, ValueFields},
@@ -35,7 +34,7 @@ pub(super) struct StagedMaterials {
 
 /// A list that can grow while its entries are borrowed: one link for each run that made any.
 struct NewMaterials {
-    values: FxHashMap<UntypedId, Arc<Material>>,
+    values: FastMap<UntypedId, Arc<Material>>,
     next: OnceLock<Box<NewMaterials>>,
 }
 
@@ -81,7 +80,7 @@ impl Assets {
             }
             _ => None,
         });
-        let values: FxHashMap<_, _> = new.collect();
+        let values: FastMap<_, _> = new.collect();
         if !values.is_empty() {
             let mut end = &self.staged.new;
             while let Some(link) = end.get() {

@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::Assets;
+use crate::base::hash::{FastMap, FastSet};
 use crate::load::state::LoadState;
 use crate::scene::{Geometry, Material, Texture};
 use crate::store::{
@@ -56,9 +55,9 @@ pub(super) struct Uploads {
     /// Geometry and textures, the oldest first. Some may be freed, or listed twice.
     queue: VecDeque<UntypedId>,
     /// The revision of each asset that the renderer has.
-    sent: FxHashMap<UntypedId, u64>,
+    sent: FastMap<UntypedId, u64>,
     /// Those of them whose data the user has asked to drop.
-    pub drop_requested: FxHashSet<UntypedId>,
+    pub drop_requested: FastSet<UntypedId>,
 }
 
 impl Uploads {
@@ -126,9 +125,9 @@ impl Assets {
         uploads: &mut Uploads,
         budget: usize,
         due: &mut Vec<Upload>,
-    ) -> FxHashSet<AssetId<Texture>> {
+    ) -> FastSet<AssetId<Texture>> {
         let mut spent = 0_usize;
-        let mut textures = FxHashSet::default();
+        let mut textures = FastSet::default();
         while let Some(&id) = uploads.queue.front() {
             let entry = self.arenas.entry(id);
             if let Some(entry) =

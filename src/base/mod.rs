@@ -5,6 +5,7 @@ pub(crate) mod budget;
 pub(crate) mod error;
 pub(crate) mod exact_json;
 pub(crate) mod format;
+pub(crate) mod hash;
 pub(crate) mod known_keys;
 pub(crate) mod limits;
 pub(crate) mod near;

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use glam::{Vec3, Vec3Swizzles};
-use rustc_hash::FxHashMap;
 
-use crate::base::{budget::Budget, error::Result, limits::Limits, pose::LocalPose};
+use crate::base::{budget::Budget, error::Result, hash::FastMap, limits::Limits, pose::LocalPose};
 use crate::scene::{Collider, ColliderFit, ColliderRule, ColliderShape, Geometry, SceneBundle};
 
 impl Collider {
@@ -74,8 +73,8 @@ impl SceneBundle {
         /// The most that a shape takes for a corner of a triangle: a position and an index.
         const BYTES_PER_CORNER: usize = 16;
 
-        let mut by_mesh = FxHashMap::<_, Result<Option<Collider>>>::default();
-        let mut by_geometry = FxHashMap::<_, Result<Option<Collider>>>::default();
+        let mut by_mesh = FastMap::<_, Result<Option<Collider>>>::default();
+        let mut by_geometry = FastMap::<_, Result<Option<Collider>>>::default();
         for node in &mut self.nodes {
             let Some(rule) = rules.iter().find(|rule| rule.matches(&node.name)) else { continue };
             let Some((index, mesh)) = node.mesh.and_then(|at| Some((at, self.meshes.get(at)?)))

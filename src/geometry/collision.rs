@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use glam::{Affine3A, Vec3};
-use rustc_hash::FxHashMap;
 
+use crate::base::hash::FastMap;
 use crate::scene::{ColliderShape, Geometry, TriangleMesh};
 
 impl ColliderShape {
@@ -27,7 +27,7 @@ impl ColliderShape {
 pub(crate) struct CollisionMesh {
     pub(super) positions: Vec<[f32; 3]>,
     pub(super) triangles: Vec<[u32; 3]>,
-    index_of: FxHashMap<[u32; 3], u32>,
+    index_of: FastMap<[u32; 3], u32>,
 }
 
 impl CollisionMesh {

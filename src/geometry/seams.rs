@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, Vec3};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::grid::Grid;
+use crate::base::hash::{FastMap, FastSet};
 use crate::scene::{Geometry, SceneBundle};
 
 /// How many vertices a model's instances may add before they are too many to compare.
@@ -26,7 +26,7 @@ fn point(position: [f32; 3]) -> Point {
 /// - that meet another mesh of the model at rest, under another pose.
 #[derive(Default)]
 pub(crate) struct Seams {
-    points: FxHashSet<Point>,
+    points: FastSet<Point>,
     /// Set for a model with too many instances to compare.
     holds_all: bool,
 }
@@ -41,12 +41,12 @@ impl Seams {
 
     /// `bundle` must be valid.
     pub fn of_model(bundle: &SceneBundle) -> Self {
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         let primitives = bundle.meshes.iter().flat_map(|mesh| &mesh.primitives);
         let geometries =
             primitives.map(|it| &it.geometry).filter(|it| seen.insert(Arc::as_ptr(it)));
         let mut seams = Self::default();
-        let mut grids = FxHashMap::default();
+        let mut grids = FastMap::default();
         let mut vertices = 0;
         for geometry in geometries {
             seams.add_outline(geometry);
@@ -76,7 +76,7 @@ impl Seams {
                 self.points.insert(point(position));
             }
         }
-        let mut firsts = FxHashMap::default();
+        let mut firsts = FastMap::default();
         let numbered = (0_u32..).zip(positions);
         let welded = numbered.map(|(vertex, &at)| *firsts.entry(point(at)).or_insert(vertex));
         let welded: Vec<_> = welded.collect();
@@ -95,7 +95,7 @@ impl Seams {
     /// Adds the vertices that lie together in the model's space, under different poses.
     fn add_meeting_points(&mut self, bundle: &SceneBundle, most_vertices: usize) {
         let poses = rest_poses(bundle);
-        let mut numbers = FxHashMap::default();
+        let mut numbers = FastMap::default();
         let mut instances = Vec::new();
         let mut vertices = 0;
         for (node, pose) in bundle.nodes.iter().zip(&poses) {
@@ -128,7 +128,7 @@ impl Seams {
         let Some(cell) = Grid::within(reach / f64::from(1 << 17)) else { return };
         let cell = f64::from(cell.size());
         // The first pose in each cell, or `None` once there have been two.
-        let mut cells = FxHashMap::<u64, Option<u32>>::default();
+        let mut cells = FastMap::<u64, Option<u32>>::default();
         for (number, at, _) in placed() {
             for key in cells_near(at / cell) {
                 cells.entry(key).or_insert(Some(number)).take_if(|first| *first != number);

@@ -1,7 +1,6 @@
 //! Copying vertices: to pick some, or to give corners values of their own.
 
-use rustc_hash::FxHashMap;
-
+use crate::base::hash::FastMap;
 use crate::scene::{Attribute, Geometry, MorphTarget, Values};
 
 impl Geometry {
@@ -47,7 +46,7 @@ impl Geometry {
         let Some(mut indices) = self.indices.take() else { return };
         for values in &*arrays {
             let mut first = vec![None; originals.len()];
-            let mut copies = FxHashMap::default();
+            let mut copies = FastMap::default();
             for (index, value) in indices.iter_mut().zip(values) {
                 // Adding zero turns -0 into 0, so that the two compare equal.
                 let bits = value.map(|number| (number + 0.0).to_bits());

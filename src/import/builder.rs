@@ -2,7 +2,6 @@
 
 use std::{borrow::Borrow, fmt, hash::Hash, sync::Arc};
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
@@ -12,7 +11,7 @@ use super::{
     lights,
     surface::Surface,
 };
-use crate::base::{budget::Budget, error::Result};
+use crate::base::{budget::Budget, error::Result, hash::FastMap};
 use crate::load::context::LoadContext;
 use crate::scene::{Clip, Material, Mesh, Node, Primitive, SceneBundle, Skin, TextureSlot};
 use crate::store::Asset;
@@ -45,12 +44,12 @@ pub struct SceneBuilder<K = String> {
     /// What has been added so far.
     pub(crate) bundle: SceneBundle,
     pub(crate) budget: Budget,
-    meshes: FxHashMap<MeshKey, usize>,
-    materials: FxHashMap<K, usize>,
+    meshes: FastMap<MeshKey, usize>,
+    materials: FastMap<K, usize>,
     default_material: Option<usize>,
     fallbacks: Vec<Fallback>,
     /// By material. The geometry of any other stays as it is.
-    geometry_uses: FxHashMap<usize, GeometryUse>,
+    geometry_uses: FastMap<usize, GeometryUse>,
     /// How many primitives the nodes draw. Each becomes an entity.
     primitives_drawn: usize,
     /// The nodes whose meshes alone are to be hidden.
@@ -80,11 +79,11 @@ impl<K: Eq + Hash> SceneBuilder<K> {
             sky: Sky::new(context),
             bundle: SceneBundle::default(),
             budget: context.budget().clone(),
-            meshes: FxHashMap::default(),
-            materials: FxHashMap::default(),
+            meshes: FastMap::default(),
+            materials: FastMap::default(),
             default_material: None,
             fallbacks: Vec::new(),
-            geometry_uses: FxHashMap::default(),
+            geometry_uses: FastMap::default(),
             primitives_drawn: 0,
             hidden_meshes: Vec::new(),
             file: context.path().file().to_owned(),

@@ -4,9 +4,8 @@
 use std::sync::Arc;
 
 use glam::Vec3;
-use rustc_hash::FxHashMap;
 
-use crate::base::budget::Budget;
+use crate::base::{budget::Budget, hash::FastMap};
 use crate::geometry::is_unusable_normal;
 use crate::scene::{Attribute, Geometry, Mesh, Semantic, Topology, Values, srgb_to_linear};
 use crate::store::Asset;
@@ -147,9 +146,9 @@ fn repair_normals(geometry: &mut Geometry) {
 
 /// Fits each primitive's geometry to its material's entry in `uses`, and repairs its normals.
 /// Geometry that is used in one way only is changed in place, and stays shared.
-pub(super) fn adapt(meshes: &mut [Mesh], uses: &FxHashMap<usize, GeometryUse>, budget: &Budget) {
-    let mut needs_normals = FxHashMap::default();
-    let mut job_of = FxHashMap::default();
+pub(super) fn adapt(meshes: &mut [Mesh], uses: &FastMap<usize, GeometryUse>, budget: &Budget) {
+    let mut needs_normals = FastMap::default();
+    let mut job_of = FastMap::default();
     // Each geometry that changes: how, whether its normals do, and the primitives that have it.
     let mut jobs = Vec::new();
     let placeholder = Arc::<Geometry>::default();

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use crate::base::hash::{FastMap, FastSet};
 use crate::scene::{Node, Property, SceneBundle};
 
 impl SceneBundle {
@@ -14,7 +13,7 @@ impl SceneBundle {
         if nodes.is_empty() {
             return;
         }
-        let parents: FxHashSet<_> = self.nodes.iter().filter_map(|node| node.parent).collect();
+        let parents: FastSet<_> = self.nodes.iter().filter_map(|node| node.parent).collect();
         for &index in nodes {
             let Some(node) = self.nodes.get_mut(index) else { continue };
             if node.mesh.is_none() {
@@ -37,7 +36,7 @@ impl SceneBundle {
             let parent = self.nodes.get(node.parent?)?;
             (parent.mesh.is_none() && parent.name == node.name).then_some((node.parent?, index))
         });
-        let moved: FxHashMap<_, _> = moved.collect();
+        let moved: FastMap<_, _> = moved.collect();
         for clip in self.clips.iter_mut().filter(|_| !moved.is_empty()) {
             for channel in &mut Arc::make_mut(clip).channels {
                 if let (Property::Weights, Some(&to)) =

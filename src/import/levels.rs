@@ -1,9 +1,8 @@
 //! Authored levels of detail that a file gives as whole subtrees.
 
 use glam::DVec3;
-use rustc_hash::FxHashMap;
 
-use crate::base::bounds::Aabb;
+use crate::base::{bounds::Aabb, hash::FastMap};
 use crate::scene::{DetailLevel, DetailRange, Mesh, SceneBundle};
 
 /// Subtrees that take turns.
@@ -54,7 +53,7 @@ impl LevelEnds {
 
 /// The boxes around meshes. Each geometry is measured once, and must outlive this.
 #[derive(Default)]
-pub(crate) struct MeshBounds(FxHashMap<usize, Option<Aabb>>);
+pub(crate) struct MeshBounds(FastMap<usize, Option<Aabb>>);
 
 impl MeshBounds {
     pub fn of(&mut self, mesh: &Mesh) -> Option<Aabb> {
@@ -88,7 +87,7 @@ impl SceneBundle {
         }
         let boxes = self.subtree_bounds();
         // For the top node of each level: its group's index, and the level.
-        let mut tops = FxHashMap::<usize, Vec<(usize, DetailLevel)>>::default();
+        let mut tops = FastMap::<usize, Vec<(usize, DetailLevel)>>::default();
         for (index, group) in groups.iter().enumerate() {
             let Aabb { min, max } =
                 boxes[group.node].unwrap_or(Aabb { min: DVec3::ZERO, max: DVec3::ZERO });

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use glam::Affine3A;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::base::{budget::Budget, error::Result};
+use crate::base::{budget::Budget, error::Result, hash::FastMap};
 use crate::geometry::collision::CollisionMesh;
 use crate::scene::{Collider, Geometry, Mesh};
 
@@ -32,7 +31,7 @@ type Key = (Fit, SmallVec<[usize; 2]>);
 #[derive(Default)]
 pub(crate) struct MeshShapes {
     /// The geometry is kept, so that no other takes its address.
-    made: FxHashMap<Key, (Geometries, Vec<Collider>)>,
+    made: FastMap<Key, (Geometries, Vec<Collider>)>,
 }
 
 impl MeshShapes {

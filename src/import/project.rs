@@ -9,17 +9,19 @@ use std::{
 };
 
 use futures::future::join_all;
-use parking_lot::{Mutex, RwLock};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::TextureSet;
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
     limits::Limits,
     path::AssetPath,
 };
 use crate::load::context::LoadContext;
-use crate::platform::text::folded;
+use crate::platform::{
+    locks::{Mutex, RwLock},
+    text::folded,
+};
 use crate::scene::TextureRole;
 use crate::source::bytes::Bytes;
 
@@ -37,27 +39,27 @@ pub struct ProjectIndex {
     declares_id: fn(&str) -> bool,
     read_id: fn(&AssetPath, &Bytes, &Limits) -> Option<Declaration>,
     /// The folders that are indexed. A load holds this lock while it indexes one.
-    folders: async_lock::Mutex<FxHashSet<AssetPath>>,
+    folders: async_lock::Mutex<FastSet<AssetPath>>,
     tables: RwLock<Tables>,
     /// Counts the starts of loads and of listings, to tell which came first.
     clock: AtomicU64,
     /// The files that have been loaded before.
-    loaded: Mutex<FxHashSet<AssetPath>>,
+    loaded: Mutex<FastSet<AssetPath>>,
 }
 
 #[derive(Default)]
 struct Tables {
     /// When the last finished listing of each folder began.
-    listed_at: FxHashMap<AssetPath, u64>,
+    listed_at: FastMap<AssetPath, u64>,
     /// How often the sources had changed when these tables were begun.
     mount_changes: u64,
     /// Every listed file, with the id that it declares.
-    files: FxHashMap<AssetPath, Option<Declaration>>,
-    by_id: FxHashMap<u128, Vec<AssetPath>>,
+    files: FastMap<AssetPath, Option<Declaration>>,
+    by_id: FastMap<u128, Vec<AssetPath>>,
     /// The sidecar that declares a file's id, unless the file does so itself.
-    declared_by: FxHashMap<AssetPath, AssetPath>,
+    declared_by: FastMap<AssetPath, AssetPath>,
     /// The files that declare no id, by their [`folded`] file names.
-    by_name: FxHashMap<String, Vec<AssetPath>>,
+    by_name: FastMap<String, Vec<AssetPath>>,
 }
 
 impl ProjectIndex {
@@ -351,7 +353,7 @@ impl ProjectFiles {
             self.context.check_cancelled()?;
         }
         let tables = &mut *self.index.tables.write();
-        let present: FxHashSet<_> = files.iter().collect();
+        let present: FastSet<_> = files.iter().collect();
         tables
             .files
             .retain(|path, _| relative_to(folder, path).is_none() || present.contains(path));

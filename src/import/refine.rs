@@ -3,10 +3,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::events::add_events_of_settings;
-use crate::base::{budget::Budget, error::Result};
+use crate::base::{budget::Budget, error::Result, hash::FastMap};
 use crate::load::{context::LoadContext, loader::Transformer};
 use crate::scene::{Geometry, ModelSettings, SceneBundle};
 
@@ -37,7 +35,7 @@ impl Transformer for Refine {
         }
         // Each geometry that has work, with the set to make tangents from and where it belongs.
         let mut jobs = Vec::new();
-        let mut job_of = FxHashMap::default();
+        let mut job_of = FastMap::default();
         let placeholder = Arc::<Geometry>::default();
         for (m, mesh) in bundle.meshes.iter_mut().enumerate() {
             for (p, primitive) in mesh.primitives.iter_mut().enumerate() {

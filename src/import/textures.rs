@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, fmt};
 
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Warnings, height_map, image,
@@ -13,7 +12,11 @@ use super::{
     surface::{Maps, Resolver},
     texture_files::{file_settings, load_first, restore_pixels},
 };
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{
+    error::Result,
+    hash::{FastMap, FastSet},
+    path::AssetPath,
+};
 use crate::load::{context::LoadContext, request::Request};
 use crate::scene::{
     Material, Omission, OmissionKind, SceneBundle, SceneTexture, Texture, TextureRole,
@@ -31,15 +34,15 @@ pub struct TextureSet {
     context: LoadContext,
     entries: Vec<Entry>,
     /// By name, length and role.
-    embedded: FxHashMap<(String, usize, TextureRole), (Bytes, usize)>,
-    files: FxHashMap<(Vec<AssetPath>, TextureRole), usize>,
-    packed: FxHashMap<(Channels, TextureRole), usize>,
+    embedded: FastMap<(String, usize, TextureRole), (Bytes, usize)>,
+    files: FastMap<(Vec<AssetPath>, TextureRole), usize>,
+    packed: FastMap<(Channels, TextureRole), usize>,
     keeps_unused: bool,
     /// The images that extras name, each with a name that no other of them has.
     kept: BTreeMap<usize, String>,
-    kept_names: FxHashSet<String>,
+    kept_names: FastSet<String>,
     /// The file and the node that first asked for an image, where the importer has said so.
-    places: FxHashMap<usize, (String, String)>,
+    places: FastMap<usize, (String, String)>,
     /// The inputs that wait for these images, each with the index of its material.
     pub(super) maps: Vec<(usize, Maps)>,
 }
@@ -62,13 +65,13 @@ impl TextureSet {
         Self {
             context: context.clone(),
             entries: Vec::new(),
-            embedded: FxHashMap::default(),
-            files: FxHashMap::default(),
-            packed: FxHashMap::default(),
+            embedded: FastMap::default(),
+            files: FastMap::default(),
+            packed: FastMap::default(),
             keeps_unused: false,
             kept: BTreeMap::new(),
-            kept_names: FxHashSet::default(),
-            places: FxHashMap::default(),
+            kept_names: FastSet::default(),
+            places: FastMap::default(),
             maps: Vec::new(),
         }
     }
@@ -313,7 +316,7 @@ impl TextureSet {
         }
         let is_missing: Vec<_> = textures.iter().map(Option::is_none).collect();
         let mut resolver = Resolver::new(&self.context, &mut textures, &mut warnings);
-        let mut packed = FxHashMap::default();
+        let mut packed = FastMap::default();
         for (index, entry) in self.entries.iter_mut().enumerate() {
             if let &mut Entry::Packed(channels, role) = entry {
                 let formulas = channels.map(|it| it.map_or(1.0.into(), ChannelSource::formula));

@@ -2,9 +2,10 @@
 
 use std::{collections::BTreeMap, fmt::Display};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
+};
 use crate::scene::{Omission, OmissionKind, SceneBundle};
 
 /// How many parts one grouped warning names.
@@ -24,7 +25,7 @@ pub struct Warnings {
     parts_by_cause: BTreeMap<String, Distinct>,
     omissions: Vec<Omission>,
     /// The same omissions, by their cause, and whether they are seen and are in extras.
-    known: FxHashMap<(String, bool, bool), FxHashSet<Omission>>,
+    known: FastMap<(String, bool, bool), FastSet<Omission>>,
     /// Where the importer is.
     file: String,
     node: String,
@@ -35,7 +36,7 @@ pub struct Warnings {
 struct Distinct {
     /// The first ones of `all`.
     listed: Vec<String>,
-    all: FxHashSet<String>,
+    all: FastSet<String>,
 }
 
 impl Distinct {

@@ -5,8 +5,6 @@ use std::{
 };
 
 use futures::{FutureExt, TryFutureExt, future::try_join};
-use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
 
 use super::{
     pipeline::Pipeline,
@@ -20,9 +18,11 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
+    hash::FastSet,
     limits::Limits,
     path::AssetPath,
 };
+use crate::platform::locks::Mutex;
 use crate::source::{ReadContext, ReadObserver, Sidecar, bytes::Bytes};
 use crate::store::{Asset, Handle, UntypedHandle, Value, claim::Urgency, id::AssetType};
 
@@ -56,7 +56,7 @@ pub(super) struct ContextData {
     pub fetched_sidecar: OnceLock<Box<Result<Sidecar>>>,
     budget: OnceLock<Budget>,
     pub output: Mutex<LoadOutput>,
-    pub transformed_early: Mutex<FxHashSet<TypeId>>,
+    pub transformed_early: Mutex<FastSet<TypeId>>,
 }
 
 impl LoadContext {

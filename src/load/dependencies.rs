@@ -1,7 +1,6 @@
 //! The handles by which one asset keeps others.
 
-use rustc_hash::FxHashMap;
-
+use crate::base::hash::FastMap;
 use crate::store::{UntypedHandle, UntypedId};
 
 /// The assets that one asset keeps loaded.
@@ -14,7 +13,7 @@ pub(crate) struct Dependencies {
     /// What the user declared. These outlast a reload.
     pub declared: Vec<UntypedHandle>,
     /// The sub-asset that each label names.
-    pub labels: FxHashMap<String, UntypedId>,
+    pub labels: FastMap<String, UntypedId>,
     /// The asset whose value this one shares, as an alias does.
     pub alias_of: Option<UntypedId>,
 }

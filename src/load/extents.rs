@@ -6,10 +6,9 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
 use super::pipeline::Pipeline;
+use crate::base::hash::FastMap;
+use crate::platform::locks::Mutex;
 use crate::scene::{Geometry, extent::Extent};
 use crate::store::{AssetId, downcast};
 
@@ -17,7 +16,7 @@ pub(crate) struct Extents {
     pipeline: Weak<Pipeline>,
     /// Rises whenever any geometry gets another value.
     revision: AtomicU64,
-    known: Mutex<FxHashMap<AssetId<Geometry>, Known>>,
+    known: Mutex<FastMap<AssetId<Geometry>, Known>>,
 }
 
 #[derive(Default)]

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::base::path::AssetPath;
+use crate::base::{hash::FastMap, path::AssetPath};
 
 /// A finished list with more entries than this is shared instead of copied.
 const MAX_OWN_ENTRIES: usize = 8;
@@ -19,7 +18,7 @@ pub(crate) struct Files {
 }
 
 /// The result of one test for each shared list, by the list's address.
-pub(crate) type MatchCache = FxHashMap<*const AssetPath, bool>;
+pub(crate) type MatchCache = FastMap<*const AssetPath, bool>;
 
 impl Files {
     pub fn of(file: AssetPath) -> Self {

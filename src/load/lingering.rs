@@ -2,7 +2,7 @@
 
 use std::{any::Any, sync::Arc};
 
-use parking_lot::Mutex;
+use crate::platform::locks::Mutex;
 
 /// About a second of a game.
 const UPDATES: u32 = 64;

@@ -10,7 +10,6 @@ use std::{
 };
 
 use futures::FutureExt;
-use parking_lot::{Mutex, RwLock};
 
 use super::{
     context::LoadContext,
@@ -25,7 +24,10 @@ use crate::base::{
     path::AssetPath,
     settings::SettingsSet,
 };
-use crate::platform::task_queue::{Task, TaskQueue};
+use crate::platform::{
+    locks::{Mutex, RwLock},
+    task_queue::{Task, TaskQueue},
+};
 use crate::source::mounts::Mounts;
 use crate::store::{
     UntypedId, Value,

@@ -1,11 +1,10 @@
 //! What the loads of a processor have found in each file. Its cache checks this before it stores a
 //! result, because a file may be saved between being hashed and being imported.
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
-use crate::base::{path::AssetPath, settings::SettingsSet};
+use crate::base::{hash::FastMap, path::AssetPath, settings::SettingsSet};
+use crate::platform::locks::Mutex;
 use crate::source::bytes::Bytes;
 
 #[derive(Default)]
@@ -15,7 +14,7 @@ pub(crate) struct ReadLog(Mutex<Reads>);
 struct Reads {
     /// Counts the reads.
     clock: u64,
-    files: FxHashMap<AssetPath, LastRead>,
+    files: FastMap<AssetPath, LastRead>,
 }
 
 struct LastRead {
@@ -50,7 +49,7 @@ impl ReadLog {
     }
 
     pub fn clear(&self) {
-        self.0.lock().files = FxHashMap::default();
+        self.0.lock().files = FastMap::default();
     }
 }
 

@@ -2,14 +2,13 @@
 
 use std::{panic::Location, sync::Arc, task::Waker};
 
-use rustc_hash::FxHashSet;
-
 use super::{
     dependencies::Dependencies, files::Files, owners::Owners, request::Request,
     requirements::Requirements, table::active_load::ActiveLoad,
 };
 use crate::base::{
     error::{Error, ErrorKind},
+    hash::FastSet,
     path::AssetPath,
     settings::SettingsSet,
 };
@@ -89,7 +88,7 @@ pub(crate) struct Record {
     /// The files whose content went into the value, through awaited loads too.
     files: Files,
     dependencies: Option<Box<Dependencies>>,
-    dependents: FxHashSet<UntypedId>,
+    dependents: FastSet<UntypedId>,
     /// The asset whose load makes this one as a sub-asset.
     part_of: Option<UntypedId>,
     /// Whether anyone has asked for it for its own sake, and not just as a step of another load.
@@ -113,7 +112,7 @@ impl Record {
             wakers: Vec::new(),
             files: Files::default(),
             dependencies: None,
-            dependents: FxHashSet::default(),
+            dependents: FastSet::default(),
             part_of: None,
             asked_for: false,
             outdated: false,

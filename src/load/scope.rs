@@ -4,8 +4,8 @@ use std::sync::{
 };
 
 use hecs::{Entity, World};
-use parking_lot::Mutex;
 
+use crate::platform::locks::Mutex;
 use crate::store::{UntypedHandle, claim::Claim};
 
 /// A group of requests that is cancelled together, such as a level's. Clones are the same scope.

@@ -2,16 +2,16 @@
 
 use std::{any::TypeId, sync::OnceLock};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::context::LoadContext;
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     path::AssetPath,
     settings::{Settings, SettingsSet, SettingsType},
 };
+use crate::platform::locks::Mutex;
 use crate::source::Sidecar;
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub(super) struct SettingsUse {
 /// For each file, the settings types that are baked into each asset loaded from it. An asset is
 /// keyed by its type and its request's settings. Only a processor's `Assets` keeps this.
 pub(crate) type BakedSettings =
-    FxHashMap<AssetPath, FxHashMap<(TypeId, SettingsSet), Vec<SettingsType>>>;
+    FastMap<AssetPath, FastMap<(TypeId, SettingsSet), Vec<SettingsType>>>;
 
 /// Stands among the files of a load for an asset of `file` that has baked settings. It passes with
 /// those to each load that awaits the asset, which so knows its own from what others have loaded.

@@ -5,10 +5,9 @@ use std::sync::{
     atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64, Ordering::Relaxed},
 };
 
-use parking_lot::Mutex;
-
 use super::state::{LoadPhase, LoadState};
 use crate::base::path::AssetPath;
+use crate::platform::locks::Mutex;
 use crate::source::ReadObserver;
 use crate::store::UntypedId;
 

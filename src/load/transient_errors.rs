@@ -1,11 +1,10 @@
 //! Transient errors, such as a server's 503, within a running load. `table/retry.rs` tries a load
 //! again after it has failed with one.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{context::LoadContext, job};
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
     path::AssetPath,
 };
 use crate::source::{
@@ -21,7 +20,7 @@ const MAX_NAMED_FILES: usize = 16;
 /// pause is taken here and the loader starts over.
 pub(super) async fn produce(context: &LoadContext) -> Result<Value> {
     let mut run = context.clone();
-    let mut tries = FxHashMap::<AssetPath, Tries>::default();
+    let mut tries = FastMap::<AssetPath, Tries>::default();
     loop {
         let result = job::produce(&run).await;
         let Some((file, error)) = run.0.sidecar_error.get().cloned() else {
@@ -51,7 +50,7 @@ impl LoadContext {
     /// `result`, since an importer may have treated such a file as missing.
     pub(super) fn transient_error(&self, result: &Result<Value>) -> Option<Error> {
         let table = &mut *self.0.pipeline.table.lock();
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         let transient_errors = table.active_load_of(&self.0.tracker)?.transient_errors().iter();
         let transient_errors: Vec<_> =
             transient_errors.filter(|error| seen.insert(error.to_string())).collect();

@@ -10,12 +10,14 @@ use std::{
 };
 
 use cap_std::fs::{Dir, OpenOptions};
-use parking_lot::{Mutex, RwLock};
-use rustc_hash::FxHashMap;
 
-use super::windows_paths::{canonical, has_reserved_name, is_allowed, literal};
+use super::{
+    locks::{Mutex, RwLock},
+    windows_paths::{canonical, has_reserved_name, is_allowed, literal},
+};
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     limits::Limits,
 };
 use crate::platform::text::folded;
@@ -35,7 +37,7 @@ pub(crate) struct ConfinedFolder {
     opened: RwLock<Option<Arc<Dir>>>,
     /// The folders in which a name was missed. Importers try many names, and must not list a
     /// folder for each.
-    listings: Mutex<FxHashMap<String, Names>>,
+    listings: Mutex<FastMap<String, Names>>,
 }
 
 /// What one folder held.
@@ -44,7 +46,7 @@ struct Names {
     /// When the folder had last changed. `None` if that was so recently that a further change could
     /// get the same time.
     modified: Option<SystemTime>,
-    by_folded: FxHashMap<String, Vec<String>>,
+    by_folded: FastMap<String, Vec<String>>,
 }
 
 impl Names {
@@ -163,7 +165,7 @@ impl ConfinedFolder {
                 |time: &SystemTime| time.elapsed().is_ok_and(|age| age < FILE_CLOCK_STEP);
             let mut names = Names {
                 modified: modified.filter(|it| !is_recent(it)),
-                by_folded: FxHashMap::default(),
+                by_folded: FastMap::default(),
             };
             let entries =
                 self.open_root().and_then(|root| Ok(self.entries(&root, &self.resolve(folder)?)?));
@@ -258,7 +260,7 @@ impl ConfinedFolder {
         let root = self.open_root()?;
         self.check_name(folder)?;
         let mut listing = Listing::default();
-        let mut visits = FxHashMap::<PathBuf, usize>::default();
+        let mut visits = FastMap::<PathBuf, usize>::default();
         // Each folder's path, where it really lies, and the real folders of the links on the way.
         let mut folders = vec![(folder.to_owned(), self.resolve(folder)?, Vec::<PathBuf>::new())];
         while let Some((folder, real, came_from)) = folders.pop() {

@@ -16,7 +16,7 @@ pub(crate) struct DiskFile {
     #[cfg(unix)]
     file: File,
     #[cfg(not(unix))]
-    file: parking_lot::Mutex<File>,
+    file: crate::platform::locks::Mutex<File>,
     /// With its links resolved.
     pub path: PathBuf,
     /// Its size when it was opened.
@@ -33,7 +33,7 @@ impl DiskFile {
         let file = patiently(|| File::open(path))?;
         let size = file.metadata()?.len();
         #[cfg(not(unix))]
-        let file = parking_lot::Mutex::new(file);
+        let file = crate::platform::locks::Mutex::new(file);
         Ok(Self { file, path: canonical(path).unwrap_or_else(|_| path.into()), size })
     }
 

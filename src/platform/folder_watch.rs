@@ -9,10 +9,12 @@ use notify::{
     Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
     event::{AccessKind, AccessMode, ModifyKind},
 };
-use rustc_hash::FxBuildHasher;
 
 use super::windows_paths::{canonical, literal};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    hash::FastHash,
+};
 
 /// Whether the system reports [`FileEvent::Closed`].
 pub(crate) const REPORTS_CLOSING: bool = cfg!(any(target_os = "linux", target_os = "android"));
@@ -115,5 +117,5 @@ fn identity(folder: &Path) -> Option<u64> {
     #[cfg(not(unix))]
     let numbers = same_file::Handle::from_path(folder);
     // Only a hash is kept, because Windows cannot finish deleting a folder that is open.
-    Some(FxBuildHasher.hash_one(numbers.ok()?))
+    Some(FastHash::default().hash_one(numbers.ok()?))
 }

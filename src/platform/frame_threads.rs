@@ -2,10 +2,9 @@
 
 use std::{cell::Cell, fmt, slice, sync::Arc};
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::frame_workers::Workers;
+use super::{frame_workers::Workers, locks::Mutex};
 
 /// Waking a thread costs as much as posing some hundred nodes, so it must get far more than that.
 const NODES_PER_THREAD: usize = 4096;

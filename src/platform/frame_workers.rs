@@ -11,9 +11,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
-
-use super::{frame_threads::ThreadPool, threads::core_count};
+use super::{
+    frame_threads::ThreadPool,
+    locks::{Condvar, Mutex},
+    threads::core_count,
+};
 
 /// How long a thread waits awake. The next pass of a frame, or the end of a batch, mostly comes
 /// sooner, and falling asleep and waking would take as long.
@@ -46,6 +48,10 @@ struct Offer {
     /// How many more workers may join it.
     places: usize,
     panic: Option<Box<dyn Any + Send>>,
+    /// How many workers wait for `offered`. Waking calls the kernel, so it is done only for those.
+    sleepers: usize,
+    /// Whether the caller waits for `finished`.
+    caller_sleeps: bool,
 }
 
 impl Workers {
@@ -67,7 +73,9 @@ impl Workers {
         let mut offer = self.offer.lock();
         loop {
             let Some(job) = offer.job.filter(|_| offer.places > 0) else {
-                self.offered.wait(&mut offer);
+                offer.sleepers += 1;
+                offer = self.offered.wait(offer);
+                offer.sleepers -= 1;
                 continue;
             };
             offer.places -= 1;
@@ -78,11 +86,13 @@ impl Workers {
             if let Err(panic) = outcome {
                 offer.panic = Some(panic);
             }
-            if self.busy.fetch_sub(1, Relaxed) == 1 {
+            if self.busy.fetch_sub(1, Relaxed) == 1 && offer.caller_sleeps {
                 self.finished.notify_one();
             }
             let seen = self.offers.load(Relaxed);
-            MutexGuard::unlocked(&mut offer, || wait_awake(|| self.offers.load(Relaxed) != seen));
+            drop(offer);
+            wait_awake(|| self.offers.load(Relaxed) != seen);
+            offer = self.offer.lock();
         }
     }
 
@@ -92,8 +102,10 @@ impl Workers {
         wait_awake(|| self.busy.load(Relaxed) == 0);
         let mut offer = self.offer.lock();
         while self.busy.load(Relaxed) > 0 {
-            self.finished.wait(&mut offer);
+            offer.caller_sleeps = true;
+            offer = self.finished.wait(offer);
         }
+        offer.caller_sleeps = false;
         offer.panic.take()
     }
 }
@@ -113,9 +125,13 @@ impl ThreadPool for Workers {
         #[allow(unsafe_code)]
         let lasting =
             unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(job) };
-        *self.offer.lock() = Offer { job: Some(lasting), places: copies - 1, panic: None };
+        let mut offer = self.offer.lock();
+        offer.job = Some(lasting);
+        offer.places = copies - 1;
+        let to_wake = offer.sleepers.min(offer.places);
+        drop(offer);
         self.offers.fetch_add(1, Relaxed);
-        for _ in 1..copies {
+        for _ in 0..to_wake {
             self.offered.notify_one();
         }
         let outcome = catch_unwind(AssertUnwindSafe(job));

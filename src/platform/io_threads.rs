@@ -3,9 +3,9 @@
 use std::{io, sync::mpsc, task::Poll, thread::Builder, time::Duration};
 
 use futures::channel::oneshot;
-use parking_lot::Mutex;
 use smol::channel::{Sender, unbounded};
 
+use super::locks::Mutex;
 use crate::base::error::{Error, ErrorKind, Result};
 
 /// How long dropping waits for the threads, whose downloads have been interrupted by then.

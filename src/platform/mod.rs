@@ -35,6 +35,7 @@ pub(crate) mod http;
 pub(crate) mod interrupt;
 #[cfg(all(feature = "http", not(target_family = "wasm")))]
 mod io_threads;
+pub(crate) mod locks;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod mesh_optimizer;
 mod os_errors;

@@ -117,7 +117,7 @@ fn save_clip(clip: &ClipKey, name_asset: NameAsset) -> Result<SavedClip> {
 
 fn restore_clip(saved: &SavedClip, loaders: Loaders) -> Playback {
     Playback::of(match saved {
-        SavedClip::Name(name) => ClipKey::Name(name.into()),
+        SavedClip::Name(name) => ClipKey::Name(name.as_str().into()),
         SavedClip::Index(index) => ClipKey::Index(*index),
         SavedClip::Asset(clip) => ClipKey::Handle((loaders.clip)(clip)),
         SavedClip::Idle => ClipKey::Idle,
@@ -193,7 +193,7 @@ fn restore_player(
         let graph = (loaders.graph)(&saved.asset);
         let mut run = GraphRun::resuming(graph, saved.state.as_deref(), saved.suspended);
         saved.parameters.iter().for_each(|(name, &value)| run.parameters.set(name, value));
-        run.layer = saved.layer.as_ref().map(Into::into);
+        run.layer = saved.layer.as_deref().map(Into::into);
         run.authored = saved.authored;
         run.locked = saved.locked;
         run.cycles = saved.cycles;

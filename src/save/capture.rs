@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use hecs::{Entity, EntityRef, Or, World};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::to_file::ToFile;
 use crate::assets::Assets;
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
     path::AssetPath,
     pose::Transform64,
 };
@@ -79,7 +79,7 @@ impl SavedScene {
     /// Refers by id to each file that has one, so that the scene survives its renaming.
     /// A file whose sidecar is damaged or cannot be read keeps its path, which still loads it.
     pub fn use_ids(&mut self, assets: &Assets) {
-        let mut known = FxHashMap::default();
+        let mut known = FastMap::default();
         self.map_paths(|path| {
             let id = *known.entry(path.clone()).or_insert_with(|| assets.sidecar(path).ok()?.id);
             id.map_or(path.clone(), |id| {
@@ -125,7 +125,7 @@ pub(super) struct CapturedNode {
 }
 
 /// Each live node of the captured placements, with its placement's record and its slot there.
-pub(super) type NodeSlots = FxHashMap<Entity, (Shared<InstanceRecord>, usize)>;
+pub(super) type NodeSlots = FastMap<Entity, (Shared<InstanceRecord>, usize)>;
 
 struct Capture<'a> {
     world: &'a World,
@@ -133,7 +133,7 @@ struct Capture<'a> {
     log: Option<Arc<ChangeLog>>,
     slots: NodeSlots,
     /// For each entity whose parents have been followed, whether it is among its own.
-    in_cycle: FxHashMap<Entity, bool>,
+    in_cycle: FastMap<Entity, bool>,
 }
 
 impl<'a> Capture<'a> {
@@ -150,9 +150,9 @@ impl<'a> Capture<'a> {
             reader: StateReader::new(world, &types),
             log: ChangeLog::find(world),
             slots: NodeSlots::default(),
-            in_cycle: FxHashMap::default(),
+            in_cycle: FastMap::default(),
         };
-        let (mut captured, mut seen) = (Vec::new(), FxHashSet::default());
+        let (mut captured, mut seen) = (Vec::new(), FastSet::default());
         while let Some(entity) = due.pop() {
             let Ok(entity) = world.entity(entity) else { continue };
             if entity.has::<NodeMark>() || !seen.insert(entity.entity()) {

@@ -1,10 +1,8 @@
 //! Finding the assets from files that the game has edited, and that a scene uses.
 
-use rustc_hash::FxHashSet;
-
 use super::embed::AssetNames;
 use crate::assets::Assets;
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{error::Result, hash::FastSet, path::AssetPath};
 use crate::load::record::AssetKey;
 use crate::scene::{Clip, Geometry, Material, SavedScene, Skin, Texture};
 use crate::store::{UntypedId, Value};
@@ -24,7 +22,7 @@ pub(super) fn add_edits(scene: &mut SavedScene, mut names: AssetNames) -> Result
     // An edited material may name an edited texture that nothing else does.
     loop {
         scene.assets = std::mem::take(&mut names.embedded);
-        let mut paths = FxHashSet::default();
+        let mut paths = FastSet::default();
         if !edits.is_empty() {
             scene.map_paths(|path| {
                 paths.insert(path.clone());

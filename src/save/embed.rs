@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use crate::assets::Assets;
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    hash::FastMap,
+};
 use crate::formats::{
     saved::embedded::to_text,
     stored::colliders,
@@ -22,11 +23,11 @@ use crate::store::{Asset, UntypedId, Value, downcast};
 pub(super) struct AssetNames<'a> {
     pub assets: &'a Assets,
     pub embedded: Vec<EmbeddedAsset>,
-    by_id: FxHashMap<UntypedId, AssetRef>,
+    by_id: FastMap<UntypedId, AssetRef>,
     /// A prefab that is placed may have no id any more.
-    by_model: FxHashMap<*const Model, AssetRef>,
+    by_model: FastMap<*const Model, AssetRef>,
     /// The index of each embedded shape, by the address of its data.
-    by_shape: FxHashMap<usize, usize>,
+    by_shape: FastMap<usize, usize>,
 }
 
 impl From<AssetKey> for AssetRef {
@@ -43,9 +44,9 @@ impl<'a> AssetNames<'a> {
         Self {
             assets,
             embedded: Vec::new(),
-            by_id: FxHashMap::default(),
-            by_model: FxHashMap::default(),
-            by_shape: FxHashMap::default(),
+            by_id: FastMap::default(),
+            by_model: FastMap::default(),
+            by_shape: FastMap::default(),
         }
     }
 

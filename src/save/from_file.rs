@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use hecs::Entity;
-use rustc_hash::FxHashMap;
 
 use crate::assets::{Assets, restored_edits::RestoredEdit};
 use crate::base::{
     error::Result,
     exact_json::Reader,
+    hash::FastMap,
     pose::{LocalPose, Transform64},
 };
 use crate::formats::saved::embedded::{Decoded, decode_all};
@@ -41,7 +41,7 @@ pub(crate) struct FromFile<'a> {
     /// The scene's own assets.
     embedded: Vec<Option<UntypedHandle>>,
     /// Those of them that are colliders' shapes, and so have no handle, by their indices.
-    shapes: FxHashMap<usize, ColliderShape>,
+    shapes: FastMap<usize, ColliderShape>,
     /// Keeps the files' assets loaded that the scene edits, so that the edits last.
     edited: Option<UntypedHandle>,
 }
@@ -86,10 +86,10 @@ impl<'a> FromFile<'a> {
     fn add_embedded(&mut self, embedded: &[EmbeddedAsset], replaces_edits: bool) -> Result<()> {
         let (assets, mut edited) = (self.assets, Vec::new());
         // The parts of models, by the addresses of their values.
-        let mut parts = FxHashMap::default();
+        let mut parts = FastMap::default();
         fn add<T: Asset>(
             assets: &Assets,
-            parts: &mut FxHashMap<usize, UntypedHandle>,
+            parts: &mut FastMap<usize, UntypedHandle>,
             value: Arc<T>,
         ) -> UntypedHandle {
             let address = Arc::as_ptr(&value).addr();
@@ -150,7 +150,7 @@ impl<'a> FromFile<'a> {
         &self,
         saved: &EmbeddedModel,
         bundle: &SceneBundle,
-        parts: &FxHashMap<usize, UntypedHandle>,
+        parts: &FastMap<usize, UntypedHandle>,
     ) -> Result<Handle<Prefab>> {
         let textures =
             saved.textures.iter().map(|(name, texture)| (name.clone(), self.load(texture)));

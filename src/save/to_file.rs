@@ -1,7 +1,6 @@
 //! From changes, which name entities and handles, to the plain data of a scene's file.
 
 use hecs::{Entity, World};
-use rustc_hash::FxHashMap;
 
 use super::{
     capture::{CapturedEntity, CapturedNode, NodeSlots},
@@ -11,6 +10,7 @@ use super::{
 use crate::assets::Assets;
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     pose::{LocalPose, Transform64},
 };
 use crate::prefab::{
@@ -32,7 +32,7 @@ pub(super) struct ToFile<'a> {
     types: &'a SavedTypes,
     assets: AssetNames<'a>,
     /// Each saved entity's place in the file.
-    numbers: FxHashMap<Entity, usize>,
+    numbers: FastMap<Entity, usize>,
     slots: &'a NodeSlots,
 }
 

@@ -1,13 +1,12 @@
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Camera, Clip, Collider, DetailLevel, DrawFlags, Environment, Extras, Geometry, Light, Material,
     Omission, Skin, Texture, TextureSettings,
 };
-use crate::base::{format::is_default, path::AssetPath, pose::LocalPose};
+use crate::base::{format::is_default, hash::FastSet, path::AssetPath, pose::LocalPose};
 use crate::store::Asset;
 
 /// A whole model as an importer yields it: self-contained, its parts joined by indices into its
@@ -187,7 +186,7 @@ impl Node {
 
     /// The size of `nodes`, with the data of each shape counted once.
     pub(crate) fn total_byte_size(nodes: &[Self]) -> usize {
-        let mut counted = FxHashSet::default();
+        let mut counted = FastSet::default();
         let shapes = nodes.iter().flat_map(|node| &node.colliders).map(|it| &it.shape);
         let shapes = shapes.filter(|shape| counted.insert(shape.shared_address()));
         shapes.map(|shape| shape.shared_bytes()).chain(nodes.iter().map(Self::byte_size)).sum()

@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{ClipEvent, Extras, ValueChannel};
+use crate::base::hash::FastSet;
 use crate::store::Asset;
 
 /// An animation: curves that drive nodes and materials, and events. Shared by all placements.
@@ -55,7 +55,7 @@ impl Asset for Clip {
     fn byte_size(&self) -> usize {
         /// Values up to this length are counted for each channel, though a few may share them.
         const SHORT: usize = 512;
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         let mut once = |array: &[f32]| usize::from(seen.insert(array.as_ptr())) * array.len();
         // Most channels have the times of the clip's constant channels, or those of its others.
         let mut last_times = [std::ptr::null(); 2];

@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -8,6 +7,7 @@ use super::{Clip, Extras};
 use crate::base::{
     error::{Error, Result},
     format::is_default,
+    hash::FastSet,
 };
 
 /// A named time on a [`Clip`], such as a footstep or the moment of a hit.
@@ -99,7 +99,7 @@ impl Clip {
     pub(crate) fn merge_events(&mut self, events: impl IntoIterator<Item = ClipEvent>) {
         self.events.extend(events);
         self.events.sort_by(|a, b| a.time.total_cmp(&b.time));
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         self.events.retain(|event| {
             let extras = event.extras.json().map(str::to_owned);
             seen.insert((event.time.to_bits(), event.name.clone(), extras))

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{Channel, ChannelWeight, Clip, Mesh, Property, SceneBundle};
+use crate::base::hash::FastMap;
 
 impl Mesh {
     /// The name of each morph target. Primitives that have targets have the same ones.
@@ -22,7 +21,7 @@ impl SceneBundle {
         if self.meshes.iter().all(|mesh| mesh.morph_names().all(str::is_empty)) {
             return self.clips.clone();
         }
-        let mut names_of_meshes = FxHashMap::<usize, Arc<[ChannelWeight]>>::default();
+        let mut names_of_meshes = FastMap::<usize, Arc<[ChannelWeight]>>::default();
         let mut named = |channel: &Channel| {
             let is_unnamed = channel.weights.iter().all(|weight| weight.name.is_empty());
             if channel.property != Property::Weights || !is_unnamed {

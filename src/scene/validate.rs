@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{
     Attribute, Channel, Collider, ColliderShape, DetailLevel, DetailRange, Geometry, InfluenceSet,
     Node, Primitive, Property, SceneBundle, Semantic, Skin, ValueChannel, Values,
 };
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
+};
 use crate::platform::simd::with_widest;
 
 impl SceneBundle {
@@ -44,7 +45,7 @@ impl SceneBundle {
     }
 
     pub(crate) fn validate_all_but_clips(&self) -> Result<()> {
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         each("mesh", &self.meshes, |mesh| {
             each("primitive", &mesh.primitives, |primitive| {
                 in_range("material", primitive.material, self.materials.len())?;
@@ -70,8 +71,8 @@ impl SceneBundle {
             in_range("node", scene.roots.iter().copied(), self.nodes.len())
         })?;
         in_range("default scene", [self.default_scene], self.scenes.len().max(1))?;
-        let mut joints = FxHashMap::default();
-        let mut shapes = FxHashSet::default();
+        let mut joints = FastMap::default();
+        let mut shapes = FastSet::default();
         each("node", &self.nodes, |node| {
             each("collider", &node.colliders, |collider| collider.validate_among(&mut shapes))?;
             self.validate_node(node, &mut joints)
@@ -95,7 +96,7 @@ impl SceneBundle {
     fn validate_node(
         &self,
         node: &Node,
-        highest: &mut FxHashMap<*const Geometry, Option<usize>>,
+        highest: &mut FastMap<*const Geometry, Option<usize>>,
     ) -> Result<()> {
         in_range("parent", node.parent, self.nodes.len())?;
         in_range("mesh", node.mesh, self.meshes.len())?;
@@ -176,7 +177,7 @@ impl DetailLevel {
 
 impl Collider {
     /// Validates the collider, skipping shared data whose address is in `checked` already.
-    fn validate_among(&self, checked: &mut FxHashSet<usize>) -> Result<()> {
+    fn validate_among(&self, checked: &mut FastSet<usize>) -> Result<()> {
         require(self.offset.to_affine().is_finite(), "its offset is not finite")?;
         match self.shape.shared_address() {
             Some(address) if !checked.insert(address) => Ok(()),
@@ -297,7 +298,7 @@ impl ValueChannel {
 #[derive(Default)]
 pub(crate) struct CheckedKeys {
     /// The addresses of the long ones, each with whether it was checked as key times.
-    long: FxHashSet<(usize, bool)>,
+    long: FastSet<(usize, bool)>,
     /// The addresses of the last two arrays of times. A clip mostly has one for its constant
     /// channels, and one for the others.
     last_times: [usize; 2],

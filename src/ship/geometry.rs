@@ -3,10 +3,9 @@
 use std::{borrow::Cow, sync::Arc};
 
 use glam::{Vec3, Vec4};
-use rustc_hash::FxHashMap;
 
 use super::ProcessSettings;
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::formats::stored::{
     geometry::GeometryJson,
     write::{
@@ -29,19 +28,19 @@ pub(super) struct GeometryWriter<'a> {
     /// `None` unless the settings quantise.
     seams: Option<Seams>,
     /// The most that a material scales the texture coordinates of each geometry by.
-    uv_scales: FxHashMap<*const Geometry, f32>,
+    uv_scales: FastMap<*const Geometry, f32>,
 }
 
 impl<'a> GeometryWriter<'a> {
     /// `geometry` must be valid.
     pub fn for_geometry(geometry: &Geometry, settings: &'a ProcessSettings) -> Self {
         let seams = settings.quantize.then(|| Seams::of_geometry(geometry));
-        Self { settings, seams, uv_scales: FxHashMap::default() }
+        Self { settings, seams, uv_scales: FastMap::default() }
     }
 
     /// `bundle` must be valid.
     pub fn for_model(bundle: &SceneBundle, settings: &'a ProcessSettings) -> Self {
-        let mut uv_scales = FxHashMap::default();
+        let mut uv_scales = FastMap::default();
         for primitive in bundle.meshes.iter().flat_map(|mesh| &mesh.primitives) {
             let variants = primitive.variants.iter().map(|(_, material)| material);
             let materials = primitive.material.iter().chain(variants);

@@ -3,9 +3,6 @@
 
 use std::{any::TypeId, cell::RefCell, future::poll_fn, marker::PhantomData, sync::Arc};
 
-use parking_lot::RwLock;
-use rustc_hash::FxHashSet;
-
 use super::{
     ProcessSettings, TextureEncoding,
     cache::{Cache, OnMiss, ProcessingNotes},
@@ -16,6 +13,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastSet,
     path::AssetPath,
     settings::{Settings, SettingsSet, SettingsType},
 };
@@ -30,6 +28,7 @@ use crate::formats::{
 };
 use crate::import::image;
 use crate::load::{context::LoadContext, loader::Loader, request::Request};
+use crate::platform::locks::RwLock;
 use crate::scene::{
     EnvironmentSettings, Material, SavedScene, SceneBundle, Texture, TextureFormat, TextureRole,
     TextureSettings, saved::assets::EmbeddedAsset,
@@ -371,7 +370,7 @@ impl ImportJob<'_> {
                 // An image file serves every role.
                 return Ok(JobOutput { content: None, notes });
             }
-            let shipped: FxHashSet<_> = notes.needs.iter().map(|(path, _)| path).collect();
+            let shipped: FastSet<_> = notes.needs.iter().map(|(path, _)| path).collect();
             let embedded = inputs.iter().filter(|it| !shipped.contains(it));
             let settings = self.request(self.role).key.settings;
             let earlier = self.source.processing();

@@ -5,18 +5,17 @@ use std::{
     sync::Arc,
 };
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-
 use super::{process::Processed, textures::TextureUse};
 use crate::assets::Assets;
 use crate::base::{
     error::{ErrorKind, Result},
+    hash::FastSet,
     path::AssetPath,
     stable_id::StableId,
 };
 use crate::formats::stored::texture::name_in_role;
 use crate::load::pipeline::Pipeline;
+use crate::platform::locks::Mutex;
 use crate::scene::TextureRole;
 use crate::source::{ReadContext, Sidecar, Source, bytes::Bytes};
 use crate::store::downcast;
@@ -35,7 +34,7 @@ pub struct ProcessedSource {
     pipeline: Arc<Pipeline>,
     folder: Option<PathBuf>,
     /// The images that an alpha test uses, in the models and materials that have been read.
-    alpha_tested: Mutex<FxHashSet<String>>,
+    alpha_tested: Mutex<FastSet<String>>,
 }
 
 impl ProcessedSource {

@@ -5,8 +5,6 @@ use std::{
     sync::Arc,
 };
 
-use parking_lot::RwLock;
-
 use super::{
     FileSize, PackProgress, PackReport, ProcessedSource, Saver,
     cache::{Cache, OnMiss},
@@ -26,6 +24,7 @@ use crate::formats::{
     },
     project::Project,
 };
+use crate::platform::locks::RwLock;
 use crate::scene::Geometry;
 use crate::source::Sidecar;
 

@@ -1,17 +1,16 @@
 //! Finding the file that has an id, in a source that keeps ids in sidecars alone.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{Sidecar, Source, retry::retrying};
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
     stable_id::StableId,
 };
 use crate::platform::blocking::{MAY_BLOCK, with_downloads};
 
 /// What the last scan of one source's sidecars found.
 #[derive(Default)]
-pub(super) struct IdIndex(FxHashMap<StableId, Vec<String>>);
+pub(super) struct IdIndex(FastMap<StableId, Vec<String>>);
 
 impl IdIndex {
     /// Scans again if the id is unknown, in conflict, or no longer where it was.
@@ -39,7 +38,7 @@ impl IdIndex {
             listed => listed?,
         };
         names.sort_unstable();
-        let present: FxHashSet<_> = names.iter().map(String::as_str).collect();
+        let present: FastSet<_> = names.iter().map(String::as_str).collect();
         let files = names.iter().filter_map(|name| name.strip_suffix(Sidecar::SUFFIX));
         let files: Vec<_> = files.filter(|file| present.contains(file)).collect();
         if !MAY_BLOCK {

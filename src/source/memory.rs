@@ -1,9 +1,8 @@
 use std::{collections::BTreeMap, io, sync::Arc};
 
-use parking_lot::RwLock;
-
 use super::{Bytes, ReadContext, Sidecar, Source, names::Spellings};
 use crate::base::{error::Result, path::AssetPath};
+use crate::platform::locks::RwLock;
 
 /// Files in memory, or embedded in the binary with `include_bytes!`, which copies nothing.
 /// Clones share the files, so one can be mounted and another filled later.

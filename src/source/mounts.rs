@@ -10,8 +10,6 @@ use std::{
 
 use async_lock::Semaphore;
 use futures::future::BoxFuture;
-use parking_lot::{RwLock, RwLockWriteGuard};
-use rustc_hash::FxHashMap;
 
 use super::{
     Bytes, ReadContext, Sidecar, Source,
@@ -21,10 +19,14 @@ use super::{
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     path::AssetPath,
     stable_id::StableId,
 };
-use crate::platform::blocking::with_downloads;
+use crate::platform::{
+    blocking::with_downloads,
+    locks::{RwLock, RwLockWriteGuard},
+};
 
 /// A mounted [`Source`] of any type, with retries and a limit on its open reads.
 trait AnyMount: Send + Sync {
@@ -144,7 +146,7 @@ type Stack = Arc<[Arc<dyn AnyMount>]>;
 
 #[derive(Default)]
 pub(crate) struct Mounts {
-    stacks: RwLock<FxHashMap<String, Stack>>,
+    stacks: RwLock<FastMap<String, Stack>>,
     changes: AtomicU64,
 }
 
@@ -180,7 +182,7 @@ impl Mounts {
     }
 
     /// Locks the stacks, and counts a change.
-    fn lock_for_change(&self) -> RwLockWriteGuard<'_, FxHashMap<String, Stack>> {
+    fn lock_for_change(&self) -> RwLockWriteGuard<'_, FastMap<String, Stack>> {
         let stacks = self.stacks.write();
         self.changes.fetch_add(1, Relaxed);
         stacks

@@ -1,15 +1,16 @@
 //! The one rule for names: the exact name, else the single one that differs from it only in letter
 //! case or in Unicode composition. Windows ignores the first, and macOS both.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
+};
 use crate::platform::text::folded;
 
 /// The names of some files and of their folders, by their [`folded`] forms. A folder's name ends in
 /// a slash.
 #[derive(Debug, Default)]
-pub(crate) struct Spellings(FxHashMap<String, FxHashSet<String>>);
+pub(crate) struct Spellings(FastMap<String, FastSet<String>>);
 
 impl Spellings {
     pub fn of<'a>(files: impl IntoIterator<Item = &'a str>) -> Self {

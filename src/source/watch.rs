@@ -6,13 +6,11 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath};
 use crate::platform::{
     clock::Instant,
     folder_watch::{FileEvent, FolderWatch, REPORTS_CLOSING},
+    locks::Mutex,
 };
 
 /// How long after its last event a change is reported.
@@ -38,7 +36,7 @@ struct PendingChange {
 
 /// The changes that have not been reported yet.
 #[derive(Default)]
-struct PendingChanges(FxHashMap<AssetPath, PendingChange>);
+struct PendingChanges(FastMap<AssetPath, PendingChange>);
 
 impl PendingChanges {
     fn note(&mut self, path: AssetPath, event: FileEvent, now: Instant) {

@@ -7,10 +7,9 @@ use std::{
     task::{Poll, Waker},
 };
 
-use parking_lot::Mutex;
-
 use super::{UntypedId, Value};
 use crate::base::error::{Error, Result};
+use crate::platform::locks::Mutex;
 
 /// How soon one request wants its asset; the greater, the sooner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

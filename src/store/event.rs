@@ -3,10 +3,9 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use parking_lot::Mutex;
-
 use super::UntypedId;
 use crate::base::error::Error;
+use crate::platform::locks::Mutex;
 
 /// Something that happened to an asset.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,8 +2,6 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rustc_hash::FxHashMap;
-
 use super::{targets::NodeFinder, values::bind_values};
 use crate::animation::{
     binding::{Binding, Curve, MorphCurve, NodeCurves},
@@ -13,6 +11,7 @@ use crate::animation::{
 use crate::assets::Assets;
 use crate::base::{
     error::{Error, ErrorKind, Printable, Result},
+    hash::FastMap,
     near::near_names,
 };
 use crate::prefab::{
@@ -58,9 +57,9 @@ pub(super) fn bind<'a>(
     assets: &Assets,
 ) -> Result<Binding> {
     let index = prefab.clips().iter().position(|(_, own)| Some(own.id()) == id);
-    let rests: FxHashMap<_, _> = prefab.0.columns.of::<MorphWeights>().collect();
+    let rests: FastMap<_, _> = prefab.0.columns.of::<MorphWeights>().collect();
     let (mut nodes, mut morphs) = (BTreeMap::new(), BTreeMap::new());
-    let (mut timelines, mut by_times) = (Vec::new(), FxHashMap::<&[u8], u32>::default());
+    let (mut timelines, mut by_times) = (Vec::new(), FastMap::<&[u8], u32>::default());
     let mut timeline_of = |times: &'a Arc<[f32]>| {
         *by_times.entry(bytemuck::cast_slice(times)).or_insert_with(|| {
             timelines.push(times.clone());

@@ -2,9 +2,6 @@
 
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
 use super::bind;
 use crate::animation::{
     binding::Binding,
@@ -12,8 +9,9 @@ use crate::animation::{
     root_path::{RootJoint, take_root_path},
 };
 use crate::assets::Assets;
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::load::state::LoadState;
+use crate::platform::locks::Mutex;
 use crate::prefab::{Prefab, compile::Compiled};
 use crate::scene::Clip;
 use crate::store::{AssetId, Handle};
@@ -25,7 +23,7 @@ type Key = (usize, Option<AssetId<Clip>>, Option<RootJoint>);
 #[derive(Default)]
 pub(super) struct BindingCache {
     /// Locked only for a playback that is new, or whose model or clip has changed.
-    entries: Mutex<FxHashMap<Key, Entry>>,
+    entries: Mutex<FastMap<Key, Entry>>,
     /// The revisions of the two stores when outdated entries were last removed.
     clips_revision: u64,
     prefabs_revision: u64,

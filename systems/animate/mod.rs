@@ -18,7 +18,6 @@ use std::{
 };
 
 use hecs::{Entity, Or, PreparedQuery, World};
-use rustc_hash::FxHashMap;
 
 pub use self::placement::node_pose;
 use self::{
@@ -27,6 +26,7 @@ use self::{
 use super::state::WorldState;
 use crate::animation::{character::Character, stack::PoseBuffers};
 use crate::assets::Assets;
+use crate::base::hash::FastMap;
 use crate::platform::{clock::Instant, frame_threads::Split, simd::prefetch};
 use crate::prefab::{
     Prefab,
@@ -48,7 +48,7 @@ pub(super) struct AnimateState {
     posed_nodes: [usize; 2],
     frame_number: u64,
     /// For each update interval, how many animators have been given a turn.
-    turns: FxHashMap<u32, u32>,
+    turns: FastMap<u32, u32>,
     values: ValueState,
 }
 
@@ -151,7 +151,7 @@ impl FollowUp {
 }
 
 /// Spreads the animators that have one update interval evenly over its frames.
-fn give_turns(world: &World, turns: &mut FxHashMap<u32, u32>) {
+fn give_turns(world: &World, turns: &mut FastMap<u32, u32>) {
     for animator in world.query::<&mut Animator>().iter() {
         if let Some(character) = animator.character.as_mut().filter(|it| it.turn.is_none()) {
             let next = turns.entry(character.interval()).or_default();

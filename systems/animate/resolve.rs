@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, Weak};
 
-use arcstr::ArcStr;
-
 use crate::animation::{
     character::Character,
     ik::IkSlots,
@@ -81,13 +79,13 @@ fn logged<T>(result: Result<T>) -> Resolved<T> {
     Some(result.inspect_err(|error| log::error!("{error}")))
 }
 
-fn in_part<T>(kind: &str, name: &ArcStr, result: Result<T>) -> Resolved<T> {
+fn in_part<T>(kind: &str, name: &Arc<str>, result: Result<T>) -> Resolved<T> {
     logged(result.map_err(|error| error.context(format_args!("{kind} {name:?}"))))
 }
 
 fn undefined<'a, T>(kind: &str, part: &Part, all: impl Iterator<Item = &'a Part>) -> Resolved<T> {
     let defined = all.filter(|part| part.origin != Origin::Undefined);
-    let near = near_names(&part.name, defined.map(|part| part.name.as_str()));
+    let near = near_names(&part.name, defined.map(|part| &*part.name));
     let cause = format_args!("the animator has no {kind} {:?}{near}", part.name);
     logged(Err(Error::new(ErrorKind::NotFound, cause)))
 }

@@ -2,14 +2,13 @@
 
 use std::cell::OnceCell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use crate::animation::{
     binding::{Curve, MorphCurve},
     rig::{without_deformer, without_namespace},
 };
 use crate::base::{
     error::{Error, Result},
+    hash::{FastMap, FastSet},
     near::not_among,
 };
 use crate::prefab::Prefab;
@@ -22,7 +21,7 @@ pub(super) struct NodeFinder<'a> {
     /// Whether the clip is one of the model's own.
     pub is_own: bool,
     /// The node for each name of the clip that is found only in another namespace.
-    across_namespaces: OnceCell<FxHashMap<&'a str, usize>>,
+    across_namespaces: OnceCell<FastMap<&'a str, usize>>,
 }
 
 impl<'a> NodeFinder<'a> {
@@ -51,12 +50,12 @@ impl<'a> NodeFinder<'a> {
 
     /// Pairs names that are equal but for their namespaces. A file may hold several figures, so no
     /// node is taken twice, and a namespace that the model has is never paired with another.
-    fn pair_namespaces(&self) -> FxHashMap<&'a str, usize> {
+    fn pair_namespaces(&self) -> FastMap<&'a str, usize> {
         let namespace = |name: &'a str| &name[..name.len() - without_namespace(name).len()];
         let of_poses = self.clip.channels.iter().map(|it| (it.node, &*it.node_name));
         let of_values = self.clip.value_channels.iter().filter(|it| !it.property.is_of_material());
         let (mut taken, mut shared, mut missing) =
-            (FxHashSet::default(), FxHashSet::default(), Vec::new());
+            (FastSet::default(), FastSet::default(), Vec::new());
         for (index, name) in of_poses.chain(of_values.map(|it| (it.target, &*it.target_name))) {
             match self.find_exactly(index, name) {
                 Some(node) => {
@@ -68,7 +67,7 @@ impl<'a> NodeFinder<'a> {
         }
         shared.remove("");
         let tree = &self.prefab.0.tree;
-        let mut first_with_name = FxHashMap::default();
+        let mut first_with_name = FastMap::default();
         for slot in 0..tree.len() {
             let node = tree.nodes[slot] as usize;
             first_with_name.entry(without_namespace(tree.name(slot))).or_insert(node);
@@ -132,7 +131,7 @@ fn missing_target(channel: &Channel, name: &str, names: &[Box<str>]) -> Error {
 }
 
 /// The first target with each name, in full and [short](without_deformer).
-fn index_names(names: &[Box<str>]) -> [FxHashMap<&str, usize>; 2] {
+fn index_names(names: &[Box<str>]) -> [FastMap<&str, usize>; 2] {
     let last_first = || names.iter().enumerate().rev();
     [
         last_first().map(|(index, name)| (&**name, index)).collect(),

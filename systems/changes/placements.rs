@@ -6,10 +6,9 @@ use std::{
 };
 
 use hecs::{Entity, World};
-use rustc_hash::FxHashMap;
 
 use super::rows::{ChangedRows, RowCopies};
-use crate::base::error::Error;
+use crate::base::{error::Error, hash::FastMap};
 use crate::prefab::{
     Prefab,
     components::{PlacementError, sg_mesh::Placed},
@@ -76,8 +75,8 @@ pub struct PlacementReader {
     /// Flat placements post nothing when they are dropped. No column is compared, only the ids.
     flat_rows: RowCopies<NoColumn>,
     /// By the entity's id.
-    placed: FxHashMap<u32, Seen>,
-    errors: FxHashMap<Entity, Error>,
+    placed: FastMap<u32, Seen>,
+    errors: FastMap<Entity, Error>,
 }
 
 #[derive(Clone)]

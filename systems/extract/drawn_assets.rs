@@ -1,8 +1,7 @@
 //! Watching the assets that entities draw. A `ShadedGeometry` holds only weak ids.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use crate::assets::Assets;
+use crate::base::hash::{FastMap, FastSet};
 use crate::load::state::LoadState;
 use crate::prefab::components::ShadedGeometry;
 use crate::scene::{Geometry, Material};
@@ -12,7 +11,7 @@ use crate::scene::{Geometry, Material};
 #[derive(Default)]
 pub(super) struct DrawnAssets {
     /// With whether both its assets were loaded.
-    seen: FxHashMap<ShadedGeometry, bool>,
+    seen: FastMap<ShadedGeometry, bool>,
     /// The revisions of the two stores when `seen` was last checked.
     revisions: (u64, u64),
     /// The last that was found loaded since then. Entities mostly come in runs of one model.
@@ -30,8 +29,8 @@ impl DrawnAssets {
     }
 
     /// Those that have lost an asset since the last call, and whether any has loaded.
-    pub fn take_changes(&mut self, assets: &Assets) -> (FxHashSet<ShadedGeometry>, bool) {
-        let (mut freed, mut any_arrived) = (FxHashSet::default(), false);
+    pub fn take_changes(&mut self, assets: &Assets) -> (FastSet<ShadedGeometry>, bool) {
+        let (mut freed, mut any_arrived) = (FastSet::default(), false);
         let now = (assets.store_revision::<Geometry>(), assets.store_revision::<Material>());
         if std::mem::replace(&mut self.revisions, now) == now {
             return (freed, any_arrived);

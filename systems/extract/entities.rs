@@ -3,7 +3,6 @@
 use std::{cell::OnceCell, ops::Range};
 
 use hecs::{Entity, Or, PreparedView, Query, Satisfies, With, World};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
@@ -13,7 +12,7 @@ use super::{
     tables::{Draw, Tables},
 };
 use crate::assets::Assets;
-use crate::base::pose::Transform64;
+use crate::base::{hash::FastMap, pose::Transform64};
 use crate::platform::simd::{Simd, prefetch, with_simd};
 use crate::prefab::{
     components::{MeshSkin, MorphWeights, ShadedGeometry, TransformAttachment},
@@ -47,7 +46,7 @@ pub(super) struct Views<'a> {
     pub has_weights: bool,
     pub world: &'a World,
     /// The node of each primitive that has left it, listed if one is met that has no attachment.
-    pub detached_primitives: OnceCell<FxHashMap<Entity, Entity>>,
+    pub detached_primitives: OnceCell<FastMap<Entity, Entity>>,
 }
 
 /// The tables, with the row of each entity.
@@ -338,8 +337,8 @@ fn node_above(record: &InstanceRecord, slot: usize) -> Option<Entity> {
     Some(record.entities()[parent])
 }
 
-fn detached_primitives(world: &World) -> FxHashMap<Entity, Entity> {
-    let mut nodes = FxHashMap::default();
+fn detached_primitives(world: &World) -> FastMap<Entity, Entity> {
+    let mut nodes = FastMap::default();
     for PrefabInstance { record, edits, .. } in world.query::<&PrefabInstance>().iter() {
         for slot in edits.iter().flat_map(|edits| &edits.reparented).map(|&slot| slot as usize) {
             nodes.extend(node_above(record, slot).map(|node| (record.entities()[slot], node)));

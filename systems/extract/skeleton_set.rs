@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use hecs::Entity;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::base::hash::FastMap;
 use crate::scene::Skin;
 use crate::store::AssetId;
 
@@ -39,7 +39,7 @@ pub(super) struct GroupHint(u32);
 #[derive(Default)]
 pub(super) struct SkeletonSet {
     groups: Vec<Group>,
-    by_placement: FxHashMap<Entity, u32>,
+    by_placement: FastMap<Entity, u32>,
     free: Vec<u32>,
     unposed: Vec<u32>,
 }

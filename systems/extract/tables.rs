@@ -4,7 +4,6 @@ use std::fmt;
 
 use glam::DVec3;
 use hecs::Entity;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
@@ -14,7 +13,7 @@ use super::{
     steps::Steps,
     table::Table,
 };
-use crate::base::pose::Transform64;
+use crate::base::{hash::FastMap, pose::Transform64};
 use crate::platform::simd::Simd;
 use crate::prefab::components::{MeshSkin, ShadedGeometry};
 use crate::scene::{Material, instance_data::InstanceData};
@@ -62,7 +61,7 @@ pub struct Tables {
     /// No transform row before this one is free.
     first_free: usize,
     /// The entity whose `MorphWeights` each morphed transform row uses.
-    pub(super) morphed: FxHashMap<u32, Entity>,
+    pub(super) morphed: FastMap<u32, Entity>,
     pub(super) skeletons: SkeletonSet,
     joint_space: Space,
     weight_space: Space,
@@ -109,7 +108,7 @@ impl Tables {
             mesh_rows: Vec::new(),
             translations: None,
             steps: Steps::default(),
-            morphed: FxHashMap::default(),
+            morphed: FastMap::default(),
             skeletons: SkeletonSet::default(),
             mirrors: Vec::new(),
             first_free: 0,

@@ -1,9 +1,9 @@
 //! Despawning an entity with all that hangs from it.
 
 use hecs::{Entity, World};
-use rustc_hash::FxHashSet;
 
 use super::{add_children, hangs_from, index::ChildIndex, links::record_of, with_index};
+use crate::base::hash::FastSet;
 use crate::prefab::{Prefab, instance::PrefabInstance};
 
 /// Despawns an entity and its [`descendants`](super::descendants), at once. A plain `world.despawn`
@@ -21,7 +21,7 @@ pub fn despawn(world: &mut World, entity: Entity) {
 
 /// Parents come first. It leaves out the plain nodes of the placements that it lists.
 fn list_doomed(world: &World, index: &ChildIndex, top: Entity) -> Vec<Entity> {
-    let (mut doomed, mut seen, mut due) = (Vec::new(), FxHashSet::default(), vec![top]);
+    let (mut doomed, mut seen, mut due) = (Vec::new(), FastSet::default(), vec![top]);
     while let Some(entity) = due.pop() {
         if !seen.insert(entity) {
             continue;

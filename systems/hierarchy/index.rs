@@ -8,9 +8,9 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use hecs::{Entity, EntityRef, Or, Without, World};
-use rustc_hash::FxHashMap;
 
 use super::links::{parent_of, record_of, slot_of};
+use crate::base::hash::FastMap;
 use crate::prefab::shared::Shared;
 use crate::prefab::{
     components::{Socket, TransformAttachment, new_parents},
@@ -35,12 +35,12 @@ pub(in crate::systems) struct ChildIndex {
     archetypes: Vec<usize>,
     archetypes_seen: usize,
     /// The parent under which each entity is listed.
-    listed: FxHashMap<Entity, Entity>,
+    listed: FastMap<Entity, Entity>,
     /// Pairs of a parent and a child. A child may since have left, or been despawned.
     pairs: BTreeSet<(Entity, Option<Entity>)>,
     /// The nodes that have another parent than their model gives them, or not their own attachment,
     /// each with its placement and its slot.
-    loose_nodes: FxHashMap<Entity, (Entity, u32)>,
+    loose_nodes: FastMap<Entity, (Entity, u32)>,
 }
 
 impl ChildIndex {

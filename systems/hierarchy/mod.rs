@@ -6,7 +6,6 @@ mod links;
 mod reparent;
 
 use hecs::{Entity, Or, World};
-use rustc_hash::FxHashSet;
 
 pub use self::{
     despawn::despawn,
@@ -17,6 +16,7 @@ use self::{
     links::{parent_of, record_of},
 };
 use super::state::WorldState;
+use crate::base::hash::FastSet;
 use crate::prefab::{
     components::SGMesh,
     instance::{PrefabInstance, record::InstanceRecord},
@@ -29,7 +29,7 @@ pub fn parent(world: &World, entity: Entity) -> Option<Entity> {
 
 /// Its parent, that one's parent, and so on. A cycle of parents is listed once, without `entity`.
 pub fn ancestors(world: &World, entity: Entity) -> Vec<Entity> {
-    let mut seen = FxHashSet::from_iter([entity]);
+    let mut seen = FastSet::from_iter([entity]);
     std::iter::successors(parent(world, entity), |&each| parent(world, each))
         .take_while(|&each| seen.insert(each))
         .collect()
@@ -125,7 +125,7 @@ fn add_children(world: &World, index: &ChildIndex, parent: Entity, children: &mu
         index.listed_under(parent).filter(|&child| hangs_from(world, child, parent)).peekable();
     if listed.peek().is_some() {
         // A node that has come back to its own parent may be listed too.
-        let nodes: FxHashSet<_> = children[first..].iter().copied().collect();
+        let nodes: FastSet<_> = children[first..].iter().copied().collect();
         children.extend(listed.filter(|child| !nodes.contains(child)));
     }
 }

@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use hecs::{Entity, Satisfies, World};
-use rustc_hash::FxHashSet;
 
 use crate::assets::Assets;
+use crate::base::hash::FastSet;
 use crate::load::{
     request::{Priority, SkipQueue},
     state::{Load, LoadPhase},
@@ -50,7 +50,7 @@ impl LoadEntities {
     /// Reads the table's loads, and spawns a `Load` and a `LoadPhase` for each that has no entity:
     /// a new one, or one whose entity was despawned. `count` is the number of load entities.
     pub(super) fn spawn_loads(&mut self, world: &mut World, assets: &Assets, count: usize) {
-        let mut present = FxHashSet::default();
+        let mut present = FastSet::default();
         if self.count != count || self.assets != assets.serial {
             *self = Self { assets: assets.serial, next_serial: 0, count };
             for load in world.query_mut::<&Load>() {

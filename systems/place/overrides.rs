@@ -1,11 +1,14 @@
 //! Giving nodes the materials that their placement's `Overrides` ask for, and hiding nodes.
 
 use hecs::{Entity, Or, With, Without, World};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::write_state::set;
 use crate::assets::Assets;
-use crate::base::{error::Error, near::not_among};
+use crate::base::{
+    error::Error,
+    hash::{FastMap, FastSet},
+    near::not_among,
+};
 use crate::load::state::LoadState;
 use crate::prefab::shared::Shared;
 use crate::prefab::{
@@ -156,7 +159,7 @@ pub(super) fn choose_shown(
     compiled: &Compiled,
     overrides: &Overrides,
     errors: &mut Vec<Error>,
-) -> FxHashSet<usize> {
+) -> FastSet<usize> {
     let named = overrides.shown.iter().flat_map(|node| named_slots(compiled, node, errors));
     named.filter(|&slot| compiled.columns.value(slot) == Some(&Visibility::Hidden)).collect()
 }
@@ -218,7 +221,7 @@ pub(super) fn choose_materials(
     compiled: &Compiled,
     overrides: &Overrides,
     errors: &mut Vec<Error>,
-) -> FxHashMap<usize, AssetId<Material>> {
+) -> FastMap<usize, AssetId<Material>> {
     let model = &compiled.model;
     let name_of =
         |material: &Handle<Material>| assets.get(material).map_or("", |material| &material.name);
@@ -237,9 +240,8 @@ pub(super) fn choose_materials(
     }
     let loaded = |(_, material): &&(String, Handle<Material>)| assets.get(material).is_some();
     let by_name = overrides.materials.iter().filter(loaded);
-    let by_name: FxHashMap<_, _> =
-        by_name.map(|(name, material)| (&**name, material.id())).collect();
-    let mut by_slot = FxHashMap::default();
+    let by_name: FastMap<_, _> = by_name.map(|(name, material)| (&**name, material.id())).collect();
+    let mut by_slot = FastMap::default();
     for (node, material) in overrides.node_materials.iter().filter(loaded) {
         let mut done = 0;
         for top in named_slots(compiled, node, errors) {
@@ -249,7 +251,7 @@ pub(super) fn choose_materials(
         }
     }
 
-    let mut materials = FxHashMap::default();
+    let mut materials = FastMap::default();
     for &drawn in &compiled.drawn {
         let (slot, primitive) = (drawn.slot as usize, compiled.primitive(drawn));
         let of_variant = primitive.variants.iter().find(|mapping| Some(mapping.0) == variant);
@@ -284,8 +286,8 @@ pub(super) fn hide_waiting(world: &mut World, entities: Vec<Entity>) {
     }
 }
 
-fn with_all_they_carry(world: &mut World, mut entities: Vec<Entity>) -> FxHashSet<Entity> {
-    let (mut all, mut gear) = (FxHashSet::default(), FxHashMap::<_, Vec<_>>::default());
+fn with_all_they_carry(world: &mut World, mut entities: Vec<Entity>) -> FastSet<Entity> {
+    let (mut all, mut gear) = (FastSet::default(), FastMap::<_, Vec<_>>::default());
     if !entities.is_empty() {
         for (entity, socket) in world.query_mut::<(Entity, &Socket)>() {
             gear.entry(socket.placement).or_default().push(entity);

@@ -3,7 +3,6 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use hecs::{Entity, Or, Satisfies, With, Without, World};
-use rustc_hash::FxHashMap;
 
 use super::{
     build::{Build, Candidate},
@@ -15,7 +14,7 @@ use super::{
     write_state::StateWriter,
 };
 use crate::assets::Assets;
-use crate::base::pose::Transform64;
+use crate::base::{hash::FastMap, pose::Transform64};
 use crate::load::request::Priority;
 use crate::prefab::{
     Prefab,
@@ -45,7 +44,7 @@ struct Model {
 #[derive(Default)]
 pub(super) struct Pass {
     models: Vec<Model>,
-    known: FxHashMap<ModelRef, u32>,
+    known: FastMap<ModelRef, u32>,
     due: Vec<Candidate>,
     unloaded: Vec<Candidate>,
     queue: Queue,

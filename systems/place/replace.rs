@@ -3,14 +3,13 @@
 use std::{any::TypeId, collections::VecDeque, sync::Arc};
 
 use hecs::{Entity, EntityBuilder, World};
-use rustc_hash::FxHashMap;
 
 use super::{
     overrides::materials_for_new_nodes,
     scenes::{pass_on_to_nested, scene_changes_for},
     write_state::{GameChanges, StateWriter, despawn_removed},
 };
-use crate::base::pose::Transform64;
+use crate::base::{hash::FastMap, pose::Transform64};
 use crate::prefab::shared::Shared;
 use crate::prefab::{
     Prefab,
@@ -37,7 +36,7 @@ use crate::systems::node_edits::take_in_edits;
 #[derive(Default)]
 pub(super) struct SlotMatches {
     /// Each entry holds its two prefabs, so that their addresses are not used again.
-    known: FxHashMap<[*const Compiled; 2], ([Prefab; 2], Matches)>,
+    known: FastMap<[*const Compiled; 2], ([Prefab; 2], Matches)>,
 }
 
 type Matches = Vec<Option<usize>>;
@@ -57,7 +56,7 @@ fn match_slots(old: &Tree, new: &Tree) -> Matches {
     fn identity(tree: &Tree, slot: usize) -> (&str, bool) {
         (tree.name(slot), tree.is_node(slot))
     }
-    let mut unmatched = FxHashMap::<_, VecDeque<usize>>::default();
+    let mut unmatched = FastMap::<_, VecDeque<usize>>::default();
     for slot in 0..old.len() {
         unmatched.entry((old.parent(slot), identity(old, slot))).or_default().push_back(slot);
     }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use hecs::{Entity, With, World};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     replace::{SlotMatches, replace},
     write_state::{StateWriter, despawn_removed, report, set},
 };
-use crate::base::pose::LocalPose;
+use crate::base::{
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::prefab::shared::Shared;
 use crate::prefab::{
     components::{SGMesh, TransformAttachment, overrides::AppliedOverrides},
@@ -118,8 +120,8 @@ pub(super) fn scene_changes_for(
     if !HAS_SCENES || (inherited.is_none() && entities.peek().is_none()) {
         return None;
     }
-    let mut by_slot = FxHashMap::<_, Vec<_>>::default();
-    let mut nested = FxHashMap::<_, Vec<_>>::default();
+    let mut by_slot = FastMap::<_, Vec<_>>::default();
+    let mut nested = FastMap::<_, Vec<_>>::default();
     let sibling =
         |index| tree.slot_of(index).map_or(Entity::DANGLING, |slot| record.entities()[slot]);
     let file = FromFile::of_placed_scene(writer.assets, prefab, &sibling);
@@ -163,7 +165,7 @@ pub(super) fn scene_changes_for(
 
 /// A node that a scene removes takes its subtree along, as one that a model drops does, except for
 /// the nodes that a scene gives another parent.
-fn despawn_subtrees(tree: &Tree, by_slot: &mut FxHashMap<usize, Vec<Changes>>) {
+fn despawn_subtrees(tree: &Tree, by_slot: &mut FastMap<usize, Vec<Changes>>) {
     let removed = by_slot.iter().filter(|(_, all)| all.iter().any(|changes| changes.despawned));
     let mut removed: Vec<_> = removed.map(|(&slot, _)| slot).collect();
     while let Some(slot) = removed.pop() {
@@ -203,7 +205,7 @@ pub(super) fn pass_on_to_nested(
     old: Option<SceneChanges>,
     new: Option<SceneChanges>,
 ) {
-    let inheriting_before: FxHashSet<_> = old.iter().flat_map(|old| old.nested.keys()).collect();
+    let inheriting_before: FastSet<_> = old.iter().flat_map(|old| old.nested.keys()).collect();
     for (slot, matched) in matches.iter().enumerate() {
         let inherited = new.as_ref().and_then(|new| new.nested.get(&slot)).cloned();
         if inherited.is_some() || matched.is_some_and(|was| inheriting_before.contains(&was)) {

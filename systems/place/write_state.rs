@@ -3,10 +3,12 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use hecs::{Component, Entity, EntityBuilder, World};
-use rustc_hash::FxHashMap;
 
 use crate::assets::Assets;
-use crate::base::error::{Error, ErrorKind, Printable};
+use crate::base::{
+    error::{Error, ErrorKind, Printable},
+    hash::FastMap,
+};
 use crate::prefab::{
     components::{
         MeshSkin, RestoreError, ShadedGeometry, Socket, TransformAttachment,
@@ -64,11 +66,11 @@ impl<'a> StateWriter<'a> {
         world: &World,
         placement: Entity,
         slots: impl Iterator<Item = usize>,
-    ) -> FxHashMap<usize, GameChanges> {
+    ) -> FastMap<usize, GameChanges> {
         type Placement<'a> =
             (&'a PrefabInstance, Option<&'a AppliedOverrides>, Option<&'a SceneChanges>);
         let (mut query, mut changed) =
-            (world.query_one::<Placement>(placement), FxHashMap::default());
+            (world.query_one::<Placement>(placement), FastMap::default());
         let Ok((instance, overrides, scene)) = query.get() else { return changed };
         let baseline = Baseline::new(&instance.record, overrides, scene);
         let mut reader = StateReader::new(world, &self.types);

@@ -6,9 +6,9 @@
 use std::{cell::RefCell, sync::Arc};
 
 use hecs::{Entity, Or, PreparedQuery, PreparedView, Satisfies, With, World};
-use rustc_hash::FxHashMap;
 
 use super::dependents::Dependents;
+use crate::base::hash::FastMap;
 use crate::prefab::{
     components::TransformAttachment,
     instance::{
@@ -72,7 +72,7 @@ pub(in crate::systems) struct Appearances {
     /// Counts the updates, from 1.
     update: u32,
     /// The row of each entity that has `InstanceData`.
-    data_rows: FxHashMap<Entity, u32>,
+    data_rows: FastMap<Entity, u32>,
     free_data_rows: Vec<u32>,
     /// Sorted pairs of a parent and a child that no model's tree leads to.
     loose: Vec<(Entity, Entity)>,

@@ -7,11 +7,10 @@
 use std::{ops::Range, sync::Arc};
 
 use hecs::{Archetype, Entity, With, Without, World};
-use rustc_hash::FxHashSet;
 
 use super::Queries;
 use crate::animation::matrices_f64::local_matrix;
-use crate::base::{error::Printable, pose::Transform64};
+use crate::base::{error::Printable, hash::FastSet, pose::Transform64};
 use crate::prefab::{
     components::TransformAttachment,
     instance::{PrefabInstance, change_log::ChangeLog, edits::SlotState, record::NodeMark},
@@ -25,13 +24,13 @@ pub(in crate::systems) struct Audit {
     attachments: Rotation,
     poses: Rotation,
     /// The nodes that their placements knew to be re-parented when that was last asked.
-    known_reparented: FxHashSet<Entity>,
+    known_reparented: FastSet<Entity>,
     /// The ids of nodes whose placements must be found and told.
-    suspects: FxHashSet<u32>,
+    suspects: FastSet<u32>,
     /// Placements of which the next frame checks every pose.
     pub to_check: Vec<Entity>,
     /// The names that have been reported.
-    reported: FxHashSet<Box<str>>,
+    reported: FastSet<Box<str>>,
 }
 
 /// Goes round the nodes that have attachments, a few at a time.

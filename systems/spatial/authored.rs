@@ -4,10 +4,9 @@
 
 use glam::{DAffine3, DVec3, Vec3};
 use hecs::{Entity, World};
-use rustc_hash::FxHashMap;
 
 use super::{index::longest_axis, view::Detail};
-use crate::base::pose::Transform64;
+use crate::base::{hash::FastMap, pose::Transform64};
 use crate::prefab::instance::{PrefabInstance, flat::FlatInstance};
 use crate::scene::{DetailLevel, DetailRange};
 
@@ -52,7 +51,7 @@ struct Group {
 #[derive(Default)]
 pub(super) struct Groups {
     list: Vec<Group>,
-    by_key: FxHashMap<Key, u32>,
+    by_key: FastMap<Key, u32>,
     free: Vec<u32>,
 }
 

@@ -4,11 +4,10 @@
 use std::ops::Index;
 
 use glam::DAffine3;
-use rustc_hash::FxHashMap;
 
 use super::{index::longest_axis, shapes::Shapes};
 use crate::assets::Assets;
-use crate::base::bounds::Aabb;
+use crate::base::{bounds::Aabb, hash::FastMap};
 use crate::scene::Geometry;
 use crate::store::AssetId;
 use crate::systems::extract::for_index::RowLook;
@@ -32,7 +31,7 @@ pub(super) struct Classes {
     /// By class: whether a view chooses a level for each of its rows. It is apart from the rest,
     /// since a view reads it for each row.
     pub has_levels: Vec<bool>,
-    by_look: FxHashMap<RowLook, u32>,
+    by_look: FastMap<RowLook, u32>,
     free: Vec<u32>,
 }
 

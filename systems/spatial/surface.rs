@@ -1,11 +1,10 @@
 //! The triangles of one mesh row, in its present pose.
 
 use glam::{Affine3A, DAffine3, DVec3, Vec3};
-use rustc_hash::FxHashMap;
 
 use super::shapes::Shapes;
 use crate::assets::Assets;
-use crate::base::error::Error;
+use crate::base::{error::Error, hash::FastMap};
 use crate::geometry::triangle_tree::TriangleTree;
 use crate::scene::Geometry;
 use crate::systems::extract::{Tables, rows::MatrixRow};
@@ -36,7 +35,7 @@ impl Surface<'_> {
 #[derive(Default)]
 pub(super) struct PosedSurfaces {
     /// By an item's id.
-    surfaces: FxHashMap<u32, (Vec<[f32; 3]>, TriangleTree)>,
+    surfaces: FastMap<u32, (Vec<[f32; 3]>, TriangleTree)>,
     vertices: usize,
     joints: Vec<Affine3A>,
 }

@@ -100,7 +100,7 @@ impl Animator {
 
     /// The IK chain with this name.
     pub fn ik(&self, name: &str) -> Option<&Ik> {
-        self.character.as_ref()?.ik.iter().find(|ik| ik.part.name == name)
+        self.character.as_ref()?.ik.iter().find(|ik| *ik.part.name == *name)
     }
 
     /// The IK chain with this name, which may be one of a graph that is still loading. A name that
@@ -112,7 +112,7 @@ impl Animator {
     /// Removes an IK chain. One that its graph defines returns when that is loaded again.
     pub fn remove_ik(&mut self, name: &str) {
         if let Some(character) = &mut self.character {
-            character.ik.retain(|ik| ik.part.name != name);
+            character.ik.retain(|ik| *ik.part.name != *name);
         }
     }
 

@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use hecs::{Component, Entity, Or, World};
-use rustc_hash::FxHashMap;
 use serde_json::value::RawValue;
 
 use super::{
@@ -12,7 +11,7 @@ use super::{
     paths::Target,
     read::{PendingNodes, StateReader},
 };
-use crate::base::{error::Result, format::from_body, pose::LocalPose};
+use crate::base::{error::Result, format::from_body, hash::FastMap, pose::LocalPose};
 use crate::load::record::AssetKey;
 use crate::prefab::shared::Shared;
 use crate::prefab::{
@@ -73,9 +72,9 @@ pub(crate) struct SceneChanges {
     pub record: RecordId,
     pub inherited: Option<InheritedChanges>,
     /// In the order in which they apply.
-    pub by_slot: FxHashMap<usize, Vec<Changes>>,
+    pub by_slot: FastMap<usize, Vec<Changes>>,
     /// What each slot that is a placement inherits.
-    pub nested: FxHashMap<usize, InheritedChanges>,
+    pub nested: FastMap<usize, InheritedChanges>,
 }
 
 /// The baselines of one placement's nodes.

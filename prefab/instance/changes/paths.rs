@@ -1,9 +1,8 @@
 //! Naming nodes by paths of names, which outlive a new export of their model.
 
 use hecs::{Entity, World};
-use rustc_hash::FxHashMap;
 
-use crate::base::{error::Error, near::not_among};
+use crate::base::{error::Error, hash::FastMap, near::not_among};
 use crate::prefab::{
     instance::PrefabInstance,
     tree::{NO_SLOT, Tree},
@@ -52,7 +51,7 @@ impl Target {
 
 /// The nodes of a tree by name.
 #[derive(Default)]
-pub(crate) struct PathIndex(FxHashMap<Box<str>, Namesakes>);
+pub(crate) struct PathIndex(FastMap<Box<str>, Namesakes>);
 
 #[derive(Default)]
 struct Namesakes {

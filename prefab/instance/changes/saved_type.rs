@@ -9,13 +9,15 @@ use std::{
 };
 
 use hecs::{Component, Entity, EntityRef, World};
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Result, Value};
 
 use super::paths::Target;
-use crate::base::exact_json::{Reader, Writer, entity_marker};
+use crate::base::{
+    exact_json::{Reader, Writer, entity_marker},
+    hash::FastMap,
+};
+use crate::platform::locks::Mutex;
 
 /// The registered types, by key.
 pub(crate) type SavedTypes = BTreeMap<String, Arc<dyn SavedType>>;
@@ -49,7 +51,7 @@ pub(crate) trait SavedType: Send + Sync {
 
 pub(crate) struct SavedTypeOf<C> {
     /// For each type within a `C` that has written a large number, whether that is an `Entity`.
-    is_entity: Mutex<FxHashMap<&'static str, bool>>,
+    is_entity: Mutex<FastMap<&'static str, bool>>,
     component: PhantomData<fn() -> C>,
 }
 

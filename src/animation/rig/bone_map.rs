@@ -1,5 +1,4 @@
 use glam::{DQuat, DVec3};
-use rustc_hash::FxHashMap;
 
 use super::{
     humanoid::{Chain, Humanoid, Role, Side, without_namespace},
@@ -7,6 +6,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     near::near_names,
 };
 use crate::scene::Node;
@@ -93,7 +93,7 @@ impl BoneMap {
         let mut taken = vec![false; source.bones.len()];
         sources.iter().flatten().for_each(|&bone| taken[bone] = true);
         let free = source.bones.iter().enumerate().rev().filter(|(index, _)| !taken[*index]);
-        let mut free: FxHashMap<_, _> =
+        let mut free: FastMap<_, _> =
             free.map(|(index, bone)| (without_namespace(&bone.name), index)).collect();
         free.remove("");
         for (paired, bone) in sources.iter_mut().zip(&target.bones) {
@@ -154,7 +154,7 @@ impl BoneMap {
             Humanoid::of(skeleton)
                 .roles()
                 .map(|(role, bone)| (bone, role))
-                .collect::<FxHashMap<_, _>>()
+                .collect::<FastMap<_, _>>()
         });
         self.pairs
             .iter()

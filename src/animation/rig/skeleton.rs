@@ -1,9 +1,8 @@
 //! A model's hierarchy at rest, parents first.
 
 use glam::{DAffine3, DMat3, DQuat, DVec3};
-use rustc_hash::FxHashMap;
 
-use crate::base::pose::LocalPose;
+use crate::base::{hash::FastMap, pose::LocalPose};
 use crate::scene::Node;
 
 #[derive(Clone, Debug)]
@@ -12,7 +11,7 @@ pub(super) struct Skeleton {
     pub bones: Vec<Bone>,
     /// By the file's node; `None` for one in a parent cycle.
     by_node: Vec<Option<usize>>,
-    by_name: FxHashMap<String, usize>,
+    by_name: FastMap<String, usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +38,7 @@ impl Skeleton {
             }
         }
         let (mut bones, mut by_node) = (Vec::<Bone>::new(), vec![None; nodes.len()]);
-        let mut by_name = FxHashMap::default();
+        let mut by_name = FastMap::default();
         while let Some((index, parent)) = stack.pop() {
             let (node, bone) = (&nodes[index], bones.len());
             let above = parent.map_or(DAffine3::IDENTITY, |parent: usize| bones[parent].rest);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat3};
-use rustc_hash::FxHashMap;
 
 use super::bone_map::{BoneMap, Pair};
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     pose::LocalPose,
 };
 use crate::scene::{Node, SceneBundle, Skin};
@@ -68,7 +68,7 @@ impl SceneBundle {
         let materials = garment.materials.iter();
         self.materials
             .extend(materials.map(|old| old.map_textures(|texture| first_texture + texture)));
-        let mut meshes = FxHashMap::default();
+        let mut meshes = FastMap::default();
         for node in &garment.nodes {
             let Some((mesh, skin)) = node.mesh.zip(node.skin) else { continue };
             let mesh = *meshes.entry(mesh).or_insert_with(|| {

@@ -2,9 +2,8 @@
 
 use std::iter::Sum;
 
-use rustc_hash::FxHashSet;
-
 use super::{Assets, Awaited};
+use crate::base::hash::FastSet;
 use crate::load::{state::LoadState, table::Table};
 use crate::store::UntypedId;
 
@@ -49,7 +48,7 @@ impl Progress {
 /// Counts the assets of a level. An update checks only those that are still pending.
 #[derive(Default)]
 pub(super) struct AssetCounter {
-    seen: FxHashSet<UntypedId>,
+    seen: FastSet<UntypedId>,
     open: Vec<(UntypedId, Awaited)>,
     work: Work,
 }
@@ -115,7 +114,7 @@ impl AssetCounter {
 fn awaited_in_other_files(table: &Table, step: UntypedId, whole: UntypedId) -> Vec<UntypedId> {
     let path = |id| table.path(id);
     let mut found = Vec::new();
-    let mut seen = FxHashSet::default();
+    let mut seen = FastSet::default();
     let mut steps = vec![step];
     while let Some(step) = steps.pop() {
         if !path(step).zip(path(whole)).is_some_and(|(a, b)| a.same_file(b)) {

@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use ufbx::{BakedVec3, evaluate_baked_quat, evaluate_baked_vec3};
 
 use super::{
@@ -12,7 +11,7 @@ use super::{
     nodes::{index_of, rotation},
     parse, values,
 };
-use crate::base::{budget::Budget, error::Result};
+use crate::base::{budget::Budget, error::Result, hash::FastMap};
 use crate::import::Warnings;
 use crate::scene::{
     Channel, ChannelWeight, Clip, Interpolation, Omission, OmissionKind, Property, ValueChannel,
@@ -61,7 +60,7 @@ pub(super) fn convert_all(
                 size_of::<Channel>() + node_name.len() + 4 * (times.len() + values.len()),
             )?;
         }
-        let mut blends = FxHashMap::default();
+        let mut blends = FastMap::default();
         for element in &baked.elements {
             let animated = &scene.elements[element.element_id as usize];
             for property in &element.props {
@@ -153,7 +152,7 @@ fn poses(
 /// those that have a curve in this take.
 fn weights(
     node: &ufbx::Node,
-    blends: &FxHashMap<u32, &[BakedVec3]>,
+    blends: &FastMap<u32, &[BakedVec3]>,
     span: TimeSpan,
     budget: &Budget,
 ) -> Result<Option<Channel>> {

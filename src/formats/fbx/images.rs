@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 
 use glam::{Vec2, Vec3};
-use rustc_hash::FxHashMap;
 use ufbx::MaterialMap;
 
 use super::nodes::{rotation, vector};
-use crate::base::path::AssetPath;
+use crate::base::{hash::FastMap, path::AssetPath};
 use crate::geometry::polygons::uv_transform;
 use crate::import::{
     TextureSet, Warnings, search,
@@ -26,7 +25,7 @@ pub(super) struct Images<'a> {
     pub material: &'a ufbx::Material,
     pub model: &'a AssetPath,
     pub textures: &'a mut TextureSet,
-    pub embedded: &'a mut FxHashMap<usize, Bytes>,
+    pub embedded: &'a mut FastMap<usize, Bytes>,
     pub add_image: &'a AddImage<'a>,
     /// The names of those that have been added.
     pub used: Vec<String>,

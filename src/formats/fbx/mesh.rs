@@ -2,14 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rustc_hash::FxHashMap;
-
 use super::{
     Document,
     attributes::{self, scaled},
     deformers,
 };
-use crate::base::{budget::Budget, error::Result};
+use crate::base::{budget::Budget, error::Result, hash::FastMap};
 use crate::geometry::polygons::{HOLE, Polygons, Shading};
 use crate::import::Warnings;
 use crate::scene::{Geometry, Semantic, Topology};
@@ -108,7 +106,7 @@ fn convert(
     let non_faces = lines_and_points(mesh, &mut polygons);
     let parts = polygons.build(budget, warnings)?.into_iter().chain(non_faces);
     let mut groups = Vec::<FaceGroup>::new();
-    let mut places = FxHashMap::default();
+    let mut places = FastMap::default();
     for (part, geometry) in parts {
         let (group, slot) = keys[part as usize];
         let place = *places.entry(group).or_insert_with(|| {
@@ -131,7 +129,7 @@ fn convert(
 /// The pairs of a group and a material in the order of first use, and each face's index into them.
 fn parts_of_faces(mesh: &ufbx::Mesh, splits_groups: bool) -> (Vec<(usize, usize)>, Vec<u32>) {
     let mut keys = Vec::new();
-    let mut known = FxHashMap::default();
+    let mut known = FastMap::default();
     let mut last = None;
     let groups: &[u32] = if splits_groups { &mesh.face_group } else { &[] };
     let materials = &*mesh.face_material;

@@ -25,16 +25,14 @@ pub(super) use parse::{Convention, HELPER_NAMES};
 
 use std::hash::Hash;
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
 use self::images::{AddImage, Images};
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath};
 use crate::import::{
     SceneBuilder, TextureSet, Warnings,
     geometry_use::{GeometryUse, VertexColors},
 };
 use crate::load::context::LoadContext;
+use crate::platform::locks::Mutex;
 use crate::scene::SceneBundle;
 use crate::source::bytes::Bytes;
 
@@ -49,7 +47,7 @@ pub(super) struct Document {
     /// Whether all materials have an opacity of 0, which is then not believed.
     is_all_clear: bool,
     /// One copy of each embedded image, by its address in `scene`.
-    embedded_images: Mutex<FxHashMap<usize, Bytes>>,
+    embedded_images: Mutex<FastMap<usize, Bytes>>,
 }
 
 impl Document {

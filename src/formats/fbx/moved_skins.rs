@@ -7,10 +7,13 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nodes::index_of;
-use crate::base::{error::Result, pose::LocalPose};
+use crate::base::{
+    error::Result,
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::import::SceneBuilder;
 use crate::scene::{Channel, Node, Property, SceneBundle, Skin};
 
@@ -25,8 +28,8 @@ pub(super) fn follow_mesh_nodes(
     }
     let channels = builder.bundle.clips.iter().flat_map(|clip| &clip.channels);
     let moving = channels.filter(|channel| leaves_rest(channel, &builder.bundle.nodes));
-    let moving: FxHashSet<_> = moving.map(|channel| channel.node).collect();
-    let mut copies = FxHashMap::<usize, Vec<usize>>::default();
+    let moving: FastSet<_> = moving.map(|channel| channel.node).collect();
+    let mut copies = FastMap::<usize, Vec<usize>>::default();
     for source in &scene.nodes {
         let Some((node, since_binding)) = index_of(source).zip(move_since_binding(source, metres))
         else {
@@ -38,7 +41,7 @@ pub(super) fn follow_mesh_nodes(
         };
         let Some(first_bone) = skin.joints.first().copied() else { continue };
         // A group that holds the bones too moves the figure as a whole, which must count only once.
-        let above_bone: FxHashSet<_> = self_and_ancestors(bundle, first_bone).collect();
+        let above_bone: FastSet<_> = self_and_ancestors(bundle, first_bone).collect();
         let group = self_and_ancestors(bundle, node).find(|it| above_bone.contains(it));
         let own = self_and_ancestors(bundle, node).take_while(|&it| Some(it) != group);
         let is_animated = own.into_iter().any(|it| moving.contains(&it));
@@ -96,7 +99,7 @@ fn copy_bones(
     (node, skin): (usize, &Skin),
     group: Option<usize>,
     since_binding: DAffine3,
-    copies: &mut FxHashMap<usize, Vec<usize>>,
+    copies: &mut FastMap<usize, Vec<usize>>,
 ) -> Result<()> {
     let group_pose = group.map_or(DAffine3::IDENTITY, |it| rest_pose(&builder.bundle, it));
     let local = rest_pose(&builder.bundle, node).inverse() * since_binding * group_pose;
@@ -108,7 +111,7 @@ fn copy_bones(
     let top = builder.add_node(top)?;
     // Points that no bone weighs follow the mesh's own node already.
     let mut copy_of =
-        FxHashMap::from_iter(group.map(|it| (it, top)).into_iter().chain([(node, node)]));
+        FastMap::from_iter(group.map(|it| (it, top)).into_iter().chain([(node, node)]));
     let mut own = skin.clone();
     for joint in &mut own.joints {
         let chain = self_and_ancestors(&builder.bundle, *joint);
@@ -129,7 +132,7 @@ fn copy_bones(
 
 fn copy_channels(
     builder: &mut SceneBuilder<usize>,
-    copies: &FxHashMap<usize, Vec<usize>>,
+    copies: &FastMap<usize, Vec<usize>>,
 ) -> Result<()> {
     for index in 0..builder.bundle.clips.len() {
         let mut added = Vec::new();

@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use glam::{Vec3, Vec4};
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{
@@ -12,7 +11,7 @@ use super::{
     images::Images,
     json::{Color, TextureInfo},
 };
-use crate::base::{budget::Budget, error::Result};
+use crate::base::{budget::Budget, error::Result, hash::FastMap};
 use crate::import::{Warnings, texture_files::restore_pixels};
 use crate::load::context::LoadContext;
 use crate::scene::{
@@ -138,7 +137,7 @@ pub(super) async fn convert(
     const SLOTS: [Slot; 2] = [Slot::BaseColor, Slot::MetallicRoughness];
     let mut warnings = Warnings::default();
     let mut bakes = Vec::new();
-    let mut bake_of = FxHashMap::default();
+    let mut bake_of = FastMap::default();
     for (index, (material, gloss)) in bundle.materials.iter_mut().zip(glosses).enumerate() {
         let Some(mut gloss) = gloss else { continue };
         let bindings = SLOTS.map(|slot| material.texture(slot).cloned());

@@ -1,7 +1,6 @@
 //! Textures: which image each one takes, and how it is sampled.
 
 use gltf::json::texture as gl;
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::{
@@ -11,7 +10,10 @@ use super::{
     json::{self, Int, OptionalIndex, TextureInfo, Uri, item},
     uri::{Location, is_data, locate},
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    hash::{FastMap, FastSet},
+};
 
 use crate::import::TextureSet;
 use crate::load::context::LoadContext;
@@ -24,10 +26,10 @@ pub(super) struct Images<'a> {
     names: Vec<String>,
 
     /// The index in the texture set of an image in a role.
-    started: FxHashMap<(usize, TextureRole), usize>,
+    started: FastMap<(usize, TextureRole), usize>,
     /// Until `finish`, the texture index of a binding points into this list.
     uses: Vec<TextureUse>,
-    use_of: FxHashMap<(usize, TextureRole), usize>,
+    use_of: FastMap<(usize, TextureRole), usize>,
 }
 
 /// A texture in a role.
@@ -53,9 +55,9 @@ impl<'a> Images<'a> {
             file,
             context,
             names: names(&file.document.images),
-            started: FxHashMap::default(),
+            started: FastMap::default(),
             uses: Vec::new(),
-            use_of: FxHashMap::default(),
+            use_of: FastMap::default(),
         }
     }
 
@@ -138,8 +140,8 @@ impl<'a> Images<'a> {
     /// Starts the images that materials have asked for. Those of the other textures start as
     /// colours: an extension that only the user knows may refer to them.
     pub fn start_all(&mut self, builder: &mut Builder) {
-        let used: FxHashSet<_> = self.use_of.keys().map(|(texture, _)| *texture).collect();
-        let asked_for: FxHashSet<_> = self.uses.iter().map(|it| it.image).collect();
+        let used: FastSet<_> = self.use_of.keys().map(|(texture, _)| *texture).collect();
+        let asked_for: FastSet<_> = self.uses.iter().map(|it| it.image).collect();
         for (index, texture) in self.file.document.textures.iter().enumerate() {
             let best = sources(texture).ok().and_then(|mut sources| sources.pop());
             if !used.contains(&index)
@@ -195,7 +197,7 @@ fn sources(texture: &json::Texture) -> Result<Vec<usize>> {
 
 /// A different name for each image: its own, else its file's, else its index.
 fn names(images: &[json::Image]) -> Vec<String> {
-    let mut taken = FxHashSet::default();
+    let mut taken = FastSet::default();
     let names = images.iter().enumerate().map(|(i, image)| {
         let file = image.uri.as_ref().map(|uri| &*uri.0).filter(|uri| !is_data(uri));
         let file = file.map(|uri| percent_encoding::percent_decode_str(uri).decode_utf8_lossy());

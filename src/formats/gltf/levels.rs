@@ -2,7 +2,6 @@
 //! node that it stands in for, and then moves and hides with it.
 
 use glam::DAffine3;
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::{
@@ -11,7 +10,12 @@ use super::{
     extensions::LOD,
     json::{Int, each, item},
 };
-use crate::base::{budget::Budget, error::Result, pose::LocalPose};
+use crate::base::{
+    budget::Budget,
+    error::Result,
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::import::levels::{LevelEnds, LevelGroup};
 use crate::scene::{Node, Property, SceneBundle};
 
@@ -46,12 +50,12 @@ pub(super) fn apply(file: &File, builder: &mut Builder) -> Result<()> {
 
 fn place_coarser_levels(groups: &mut [LevelGroup], builder: &mut Builder) -> Result<()> {
     let bundle = &builder.bundle;
-    let mut users = FxHashMap::<usize, usize>::default();
+    let mut users = FastMap::<usize, usize>::default();
     for &coarser in groups.iter().flat_map(|group| &group.levels[1..]) {
         *users.entry(coarser).or_default() += 1;
     }
     let mut children = vec![Vec::new(); bundle.nodes.len()];
-    let mut placed: FxHashSet<_> = bundle.scenes.iter().flat_map(|it| &it.roots).copied().collect();
+    let mut placed: FastSet<_> = bundle.scenes.iter().flat_map(|it| &it.roots).copied().collect();
     for (index, node) in bundle.nodes.iter().enumerate() {
         if let Some(parent) = node.parent {
             children[parent].push(index);
@@ -59,12 +63,12 @@ fn place_coarser_levels(groups: &mut [LevelGroup], builder: &mut Builder) -> Res
         }
     }
     let channels = bundle.clips.iter().flat_map(|clip| &clip.channels);
-    let moving: FxHashSet<_> =
+    let moving: FastSet<_> =
         channels.filter(|it| it.property != Property::Weights).map(|it| it.node).collect();
 
     // Nodes that become roots of the scenes of another root.
-    let mut beside = FxHashMap::<usize, Vec<usize>>::default();
-    let mut taken = FxHashSet::default();
+    let mut beside = FastMap::<usize, Vec<usize>>::default();
+    let mut taken = FastSet::default();
     for group in groups {
         for coarser in group.levels[1..].iter_mut().filter(|it| **it != group.node) {
             let is_shared = users[coarser] > 1;
@@ -96,7 +100,7 @@ fn place_coarser_levels(groups: &mut [LevelGroup], builder: &mut Builder) -> Res
 
 fn add_roots(
     bundle: &mut SceneBundle,
-    beside: &FxHashMap<usize, Vec<usize>>,
+    beside: &FastMap<usize, Vec<usize>>,
     budget: &Budget,
 ) -> Result<()> {
     for scene in &mut bundle.scenes {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, future::BoxFuture};
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{
@@ -15,7 +14,10 @@ use super::{
     json::{self, Attributes, Int, each},
     vertices::Vertices,
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    hash::FastMap,
+};
 use crate::import::Warnings;
 use crate::load::context::LoadContext;
 use crate::scene::{Geometry, Material, Mesh, Omission, OmissionKind, Primitive, Topology};
@@ -51,8 +53,8 @@ struct MeshPlanner<'a> {
     file: &'a File<'a>,
     materials: &'a [Material<usize>],
     groups: Vec<Group>,
-    group_of: FxHashMap<GroupKey<'a>, usize>,
-    draw_call_of: FxHashMap<DrawCallKey, usize>,
+    group_of: FastMap<GroupKey<'a>, usize>,
+    draw_call_of: FastMap<DrawCallKey, usize>,
     places: Vec<(usize, usize)>,
     warnings: &'a mut Warnings,
     placeholder: Arc<Geometry>,
@@ -65,8 +67,8 @@ impl Meshes {
             file,
             materials: &builder.bundle.materials,
             groups: Vec::new(),
-            group_of: FxHashMap::default(),
-            draw_call_of: FxHashMap::default(),
+            group_of: FastMap::default(),
+            draw_call_of: FastMap::default(),
             places: Vec::new(),
             warnings: &mut builder.warnings,
             placeholder: Arc::default(),

@@ -2,7 +2,6 @@
 //! `OMI_physics_body` over `OMI_physics_shape` or the earlier `OMI_collider`.
 
 use glam::{Affine3A, Vec3};
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,7 +12,10 @@ use super::{
     json::{self, OptionalIndex, each, item},
     nodes::children,
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    hash::FastMap,
+};
 use crate::geometry::collision::CollisionMesh;
 use crate::import::{
     Warnings,
@@ -109,7 +111,7 @@ struct Reader<'a> {
     bundle: &'a SceneBundle,
     warnings: &'a mut Warnings,
     meshes: MeshShapes,
-    subtrees: FxHashMap<(usize, Fit), Vec<Collider>>,
+    subtrees: FastMap<(usize, Fit), Vec<Collider>>,
 }
 
 /// Gives the nodes their colliders. The bundle must have its meshes.
@@ -125,7 +127,7 @@ pub(super) fn apply(file: &File, builder: &mut Builder) -> Result<()> {
         bundle: &builder.bundle,
         warnings: &mut builder.warnings,
         meshes: MeshShapes::default(),
-        subtrees: FxHashMap::default(),
+        subtrees: FastMap::default(),
     };
     let khronos = reader.library(IMPLICIT_SHAPES, RIGID_BODIES)?;
     let omi = reader.library(OMI_SHAPE, OMI_BODY)?;
@@ -172,7 +174,7 @@ impl Reader<'_> {
     fn layers_and_masks(&mut self, filters: &[Filter]) -> Vec<(u32, u32)> {
         let are_numbered =
             filters.iter().flat_map(Filter::systems).all(|it| numbered_layer(it).is_some());
-        let mut layer_of = FxHashMap::<String, u32>::default();
+        let mut layer_of = FastMap::<String, u32>::default();
         let mut bit = |system: &String| {
             numbered_layer(system).filter(|_| are_numbered).unwrap_or_else(|| {
                 let next = layer_of.len() as u32 + 1;

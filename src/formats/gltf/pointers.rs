@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::{
@@ -11,7 +10,10 @@ use super::{
     gloss,
     json::{Color, Int},
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    hash::FastMap,
+};
 use crate::scene::{Interpolation, TextureSlot, ValueChannel, ValueProperty};
 
 const EMISSIVE_STRENGTH: &str = "KHR_materials_emissive_strength";
@@ -28,7 +30,7 @@ pub(super) struct Keys {
 pub(super) struct Pointers<'a> {
     file: &'a File<'a>,
     /// The nodes that have each camera and each light; listed at the first use.
-    users: Option<FxHashMap<(&'static str, usize), Vec<usize>>>,
+    users: Option<FastMap<(&'static str, usize), Vec<usize>>>,
     channels: Vec<ValueChannel>,
     /// By material, the curves of its emissive factor and strength, which we hold as their product.
     emission: BTreeMap<usize, [Option<Keys>; 2]>,
@@ -191,7 +193,7 @@ impl<'a> Pointers<'a> {
         }
 
         if self.users.is_none() {
-            let mut users = FxHashMap::<_, Vec<_>>::default();
+            let mut users = FastMap::<_, Vec<_>>::default();
             for (at, node) in self.file.document.nodes.iter().enumerate() {
                 let light =
                     node.extensions.get::<NodeLight>(LIGHTS)?.map(|it| ("lights", it.light.0));

@@ -3,14 +3,13 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use glam::Vec3;
-use rustc_hash::FxHashMap;
 
 use super::{
     document::{Fields, Value},
     emit::EmittedNodes,
     tree::Item,
 };
-use crate::base::bounds::Aabb;
+use crate::base::{bounds::Aabb, hash::FastMap};
 use crate::import::levels::MeshBounds;
 use crate::scene::{DetailLevel, DetailRange, DrawFlags, SceneBundle};
 
@@ -77,12 +76,12 @@ pub(super) fn assign_levels(
     }
     let centres = centres(emitted, drawn, bundle);
     // Siblings' levels are numbered by where they begin. Positive floats sort as their bits do.
-    let mut begins = FxHashMap::<_, BTreeSet<u32>>::default();
+    let mut begins = FastMap::<_, BTreeSet<u32>>::default();
     for (index, _) in &ranged {
         let begin = own_range(&items[*index])[0];
         begins.entry(items[*index].parent).or_default().extend([0, begin.to_bits()]);
     }
-    let begins: FxHashMap<_, Vec<_>> =
+    let begins: FastMap<_, Vec<_>> =
         begins.into_iter().map(|(parent, all)| (parent, all.into_iter().collect())).collect();
     for (index, copies) in ranged {
         let [min, end] = own_range(&items[*index]);
@@ -107,7 +106,7 @@ fn centres(
     emitted: &EmittedNodes,
     drawn: &[(usize, Range<usize>)],
     bundle: &SceneBundle,
-) -> FxHashMap<usize, Vec3> {
+) -> FastMap<usize, Vec3> {
     let mut measured = MeshBounds::default();
     let mut of_node = |node: usize| measured.of(&bundle.meshes[bundle.nodes[node].mesh?]);
     let centres = drawn.iter().filter_map(|(index, copies)| {

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DVec3};
-use rustc_hash::FxHashMap;
 
 use super::classes;
-use crate::base::path::AssetPath;
+use crate::base::{hash::FastMap, path::AssetPath};
 use crate::scene::srgb_to_linear;
 use crate::source::bytes::Bytes;
 
@@ -38,7 +37,7 @@ pub(super) enum Value {
     External(usize),
 }
 
-pub(super) type Properties = FxHashMap<Arc<str>, Value>;
+pub(super) type Properties = FastMap<Arc<str>, Value>;
 
 pub(super) struct Document {
     pub path: AssetPath,

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec3, EulerRot};
-use rustc_hash::FxHashMap;
 
 use super::{
     Importer,
@@ -20,6 +19,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     pose::LocalPose,
 };
 use crate::scene::{DetailLevel, Extras, Node, Omission};
@@ -71,7 +71,7 @@ pub(super) struct EmittedNodes<'a> {
     /// The node of each 3D item, and of any other that has a script, groups or metadata.
     pub nodes: Vec<Option<usize>>,
     /// The nodes of each skeleton item's bones.
-    pub bones: FxHashMap<usize, Vec<usize>>,
+    pub bones: FastMap<usize, Vec<usize>>,
     /// The pose of each item in the scene.
     pub poses: Vec<DAffine3>,
 }
@@ -127,11 +127,11 @@ impl Importer<'_> {
         let mut emitted = EmittedNodes {
             tree,
             nodes: Vec::new(),
-            bones: FxHashMap::default(),
+            bones: FastMap::default(),
             poses: tree.world_poses(),
         };
         let mut states = Vec::<ItemState>::new();
-        let mut known_extras = FxHashMap::<_, Extras>::default();
+        let mut known_extras = FastMap::<_, Extras>::default();
         let mut left_out = Vec::new();
         for (index, item) in tree.items.iter().enumerate() {
             self.builder.warnings.set_place(item.file(), &item.name);

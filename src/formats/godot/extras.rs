@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, future::BoxFuture};
-use rustc_hash::FxHashMap;
 use serde_json::{Map, Value as Json, json};
 
 use super::{
@@ -13,7 +12,7 @@ use super::{
     files::{ResolvedResource, Target},
     tree::Item,
 };
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath};
 use crate::scene::{Extras, OmissionKind, TextureRole};
 
 pub(super) type Members = Map<String, Json>;
@@ -44,7 +43,7 @@ const IMAGES: [&str; 11] =
 pub(super) struct ExtrasState {
     /// The members of the file's own extras.
     pub of_file: Members,
-    script_names: FxHashMap<AssetPath, String>,
+    script_names: FastMap<AssetPath, String>,
     /// The resources that are being written out, each inside the one before.
     open: Vec<ResourceKey>,
     /// That of a texture in the property that is being written out.
@@ -93,7 +92,7 @@ fn role_of(key: &str) -> TextureRole {
 type Property<'a> = (&'a str, &'a Arc<Document>, &'a Value);
 
 /// Each of the item's properties once, with the value that counts.
-fn properties(item: &Item) -> FxHashMap<&str, Property<'_>> {
+fn properties(item: &Item) -> FastMap<&str, Property<'_>> {
     let all = item.layers().flat_map(|(document, properties)| {
         properties.iter().map(move |(key, value)| (&**key, (&**key, document, value)))
     });

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{
     Importer,
     document::{Document, External, Fields, Resource, ResourceRef, Value},
@@ -11,6 +9,7 @@ use super::{
 };
 use crate::base::{
     error::{ErrorKind, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::import::{ProjectFiles, ProjectIndex, warnings::is_fatal};
@@ -26,8 +25,8 @@ pub(super) struct Files {
     pub viewport_aspect: f32,
     project: ProjectFiles,
     /// Where each file that was asked for really is.
-    actual_paths: FxHashMap<AssetPath, AssetPath>,
-    documents: FxHashMap<AssetPath, Option<Arc<Document>>>,
+    actual_paths: FastMap<AssetPath, AssetPath>,
+    documents: FastMap<AssetPath, Option<Arc<Document>>>,
 }
 
 impl Files {
@@ -40,8 +39,8 @@ impl Files {
             has_physical_light_units: project::has_physical_light_units(&settings),
             viewport_aspect: project::viewport_aspect(&settings),
             project,
-            actual_paths: FxHashMap::default(),
-            documents: FxHashMap::default(),
+            actual_paths: FastMap::default(),
+            documents: FastMap::default(),
         }
     }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use glam::{DAffine3, DMat3, DVec3};
-use rustc_hash::FxHashMap;
 
 use super::{
     Importer,
@@ -15,6 +14,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     pose::LocalPose,
 };
 use crate::scene::{Node, OmissionKind};
@@ -30,7 +30,7 @@ impl Importer<'_> {
             ["cell_center_x", "cell_center_y", "cell_center_z"].map(|key| grid.flag(key, true));
         let offset = DVec3::from_array(centred.map(|centred| if centred { 0.5 } else { 0.0 }));
         let scale = f64::from(grid.float("cell_scale", 1.0));
-        let mut tiles = FxHashMap::default();
+        let mut tiles = FastMap::default();
         // Each cell is three 16-bit coordinates in two integers, then its item and orientation.
         let cells = grid.field("data").unwrap_or(&Value::Nil).numbers("cells").as_chunks().0;
         self.context.budget().spend(1, size_of_val(cells))?;

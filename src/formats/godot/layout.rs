@@ -1,14 +1,15 @@
 //! The tree that Godot makes of a model. Scenes change its nodes by path and its bones by number,
 //! so the names, the added nodes and the order must be Godot's.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{
     document::{Fields, Properties},
     model::{Model, ModelNode, options},
     tree::{Item, Tree},
 };
-use crate::base::pose::LocalPose;
+use crate::base::{
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::import::name_hints::godot_suffix;
 use crate::scene::{Node, SceneBundle};
 
@@ -33,8 +34,8 @@ const HINTS: [(&str, bool); 10] = [
 
 /// Godot's name for each node: without the marks that paths use, and numbered from 2 if taken.
 fn unique_names(bundle: &SceneBundle, is_bone: &[bool], reserved: &str) -> Vec<String> {
-    let mut taken = FxHashSet::from_iter([reserved.to_owned()]);
-    let mut numbers = FxHashMap::<String, usize>::default();
+    let mut taken = FastSet::from_iter([reserved.to_owned()]);
+    let mut numbers = FastMap::<String, usize>::default();
     let name = |(node, &is_bone): (&Node, &bool)| {
         let plain = match (&*node.name, node.mesh, node.camera) {
             (name, ..) if is_bone => return name.replace([':', '/'], "_"),
@@ -87,7 +88,7 @@ fn bones(bundle: &SceneBundle, order: &[usize]) -> Vec<bool> {
 /// The placed nodes, depth first, siblings by their index.
 fn depth_first(bundle: &SceneBundle) -> Vec<usize> {
     let scene = bundle.scenes.get(bundle.default_scene);
-    let roots: Option<FxHashSet<_>> = scene.map(|scene| scene.roots.iter().copied().collect());
+    let roots: Option<FastSet<_>> = scene.map(|scene| scene.roots.iter().copied().collect());
     let nodes = bundle.nodes.iter().map(|node| node.parent).enumerate();
     let placed = nodes.filter(|(index, parent)| {
         parent.is_some() || roots.as_ref().is_none_or(|roots| roots.contains(index))
@@ -107,13 +108,13 @@ pub(super) fn add_model_nodes(model: &mut Model, tree: &mut Tree, settings: &Pro
     let reserved = if is_first_scheme { scene.unwrap_or(&tree.items[0].name) } else { "" };
     let names = unique_names(&bundle, &is_bone, reserved);
     let takes_hints = settings.flag("nodes/use_node_type_suffixes", true);
-    let parents: FxHashSet<_> = bundle.nodes.iter().filter_map(|node| node.parent).collect();
+    let parents: FastSet<_> = bundle.nodes.iter().filter_map(|node| node.parent).collect();
     // A skinned mesh moves below its skeleton, which must be there by then.
     let moves = |node: &usize| {
         bundle.nodes[*node].skin.is_some() && !parents.contains(node) && !is_bone[*node]
     };
     let (moved, staying): (Vec<_>, Vec<_>) = order.into_iter().partition(moves);
-    let mut skeleton_of = FxHashMap::default();
+    let mut skeleton_of = FastMap::default();
     let mut paths = vec![String::new()];
     let has_options =
         settings.field("_subresources").is_some_and(|all| all.field("nodes").is_some());

@@ -38,10 +38,9 @@ mod triplanar;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::import::{ProjectIndex, SceneBuilder, mesh_shapes::MeshShapes, warnings::kept};
@@ -75,17 +74,17 @@ impl Loader for GodotLoader {
             files: files::Files::new(context, &self.0).await,
             builder: SceneBuilder::new(context),
             scenes: Default::default(),
-            mesh_resources: FxHashMap::default(),
-            images: FxHashMap::default(),
-            bones: FxHashMap::default(),
-            shapes: FxHashMap::default(),
+            mesh_resources: FastMap::default(),
+            images: FastMap::default(),
+            bones: FastMap::default(),
+            shapes: FastMap::default(),
             mesh_shapes: MeshShapes::default(),
             extras: Default::default(),
-            material_sources: FxHashMap::default(),
+            material_sources: FastMap::default(),
             sprites: Default::default(),
             projections: Default::default(),
-            csg_meshes: FxHashMap::default(),
-            track_channels: FxHashMap::default(),
+            csg_meshes: FastMap::default(),
+            track_channels: FastMap::default(),
         };
         let document = parse(&context.bytes().await?, context.path().clone(), context)?;
         importer.import(document.into()).await?;
@@ -104,23 +103,23 @@ struct Importer<'a> {
     builder: SceneBuilder<ResourceKey>,
     scenes: tree::Scenes,
     /// The mesh resources that have been read; `None` for one that could not be.
-    mesh_resources: FxHashMap<ResourceKey, Option<Arc<mesh::MeshResource>>>,
+    mesh_resources: FastMap<ResourceKey, Option<Arc<mesh::MeshResource>>>,
     /// The texture index of each `Image` resource in each role.
-    images: FxHashMap<(ResourceKey, TextureRole), usize>,
+    images: FastMap<(ResourceKey, TextureRole), usize>,
     /// For the item of each skeleton that a skin uses.
-    bones: FxHashMap<usize, skeleton::Bones>,
+    bones: FastMap<usize, skeleton::Bones>,
     /// The shape resources that have been read; `None` for one that is empty or could not be.
-    shapes: FxHashMap<ResourceKey, Option<Collider>>,
+    shapes: FastMap<ResourceKey, Option<Collider>>,
     mesh_shapes: MeshShapes,
     extras: extras::ExtrasState,
     /// The resource of each material that has one.
-    material_sources: FxHashMap<usize, files::ResolvedResource>,
+    material_sources: FastMap<usize, files::ResolvedResource>,
     sprites: sprite::Sprites,
     projections: triplanar::Projections,
     /// The CSG trees that have been evaluated.
-    csg_meshes: FxHashMap<csg::TreeKey, Arc<mesh::MeshResource>>,
+    csg_meshes: FastMap<csg::TreeKey, Arc<mesh::MeshResource>>,
     /// The channel of each 3D track, whose keys all instances share.
-    track_channels: FxHashMap<animation::TrackKey, Option<Channel>>,
+    track_channels: FastMap<animation::TrackKey, Option<Channel>>,
 }
 
 fn parse(bytes: &Bytes, path: AssetPath, context: &LoadContext) -> Result<Document> {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use glam::DVec3;
-use rustc_hash::FxHashMap;
 
 use super::{
     Importer, animation,
@@ -16,7 +15,7 @@ use super::{
     text,
     tree::{Item, ModelOrigin, Tree},
 };
-use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath, pose::LocalPose};
 use crate::geometry::polygons::Space;
 use crate::import::{
     geometry_use::VertexColors,
@@ -40,9 +39,9 @@ pub(super) struct Model {
     /// The item of each node that is placed.
     pub items: Vec<Option<usize>>,
     /// The node of each item but the root and the skeletons.
-    pub nodes: FxHashMap<usize, ModelNode>,
+    pub nodes: FastMap<usize, ModelNode>,
     /// For the item of each skeleton, those of its bones.
-    pub bones: FxHashMap<usize, Vec<usize>>,
+    pub bones: FastMap<usize, Vec<usize>>,
 }
 
 /// What importing makes of one of a model's nodes.

@@ -1,11 +1,11 @@
 //! Bones become nodes, and skinned meshes are bound to them.
 
 use glam::{DAffine3, DQuat, DVec3, DVec4};
-use rustc_hash::FxHashMap;
 
 use super::{Importer, document::Fields, emit::EmittedNodes};
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     pose::LocalPose,
 };
 use crate::scene::{Node, OmissionKind, Skin};
@@ -13,7 +13,7 @@ use crate::scene::{Node, OmissionKind, Skin};
 /// The nodes of a skeleton's bones, by number and by name.
 pub(super) struct Bones {
     nodes: Vec<usize>,
-    by_name: FxHashMap<String, usize>,
+    by_name: FastMap<String, usize>,
 }
 
 impl Importer<'_> {

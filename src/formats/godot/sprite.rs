@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
-use rustc_hash::FxHashMap;
 
 use super::{
     Importer,
@@ -14,7 +13,7 @@ use super::{
     texture::Image,
     tree::Item,
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::geometry::shapes::{Shape, WHOLE_TEXTURE, box_faces};
 use crate::import::surface::{Mapping, Surface};
 use crate::scene::{
@@ -25,8 +24,8 @@ use crate::scene::{
 #[derive(Default)]
 pub(super) struct Sprites {
     /// For the node of each sprite that shows its own texture.
-    pub frames: FxHashMap<usize, Frames>,
-    quads: FxHashMap<QuadKey, Arc<Geometry>>,
+    pub frames: FastMap<usize, Frames>,
+    quads: FastMap<QuadKey, Arc<Geometry>>,
 }
 
 /// The bits of a quad's corners and of its texture coordinates.

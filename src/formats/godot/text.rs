@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use rustc_hash::FxHashMap;
 
 use super::{
     document::{
@@ -16,6 +15,7 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::import::numbers::expected;
@@ -46,8 +46,8 @@ struct Parser<'a> {
     rest: &'a str,
     budget: &'a Budget,
     /// The index of each id that is declared so far.
-    externals: FxHashMap<Arc<str>, usize>,
-    internals: FxHashMap<Arc<str>, usize>,
+    externals: FastMap<Arc<str>, usize>,
+    internals: FastMap<Arc<str>, usize>,
 }
 
 /// Reads a resource's id. Ids are text, or numbers in files that were converted from Godot 3.
@@ -64,8 +64,8 @@ impl<'a> Parser<'a> {
             text,
             rest: text,
             budget,
-            externals: FxHashMap::default(),
-            internals: FxHashMap::default(),
+            externals: FastMap::default(),
+            internals: FastMap::default(),
         }
     }
 
@@ -345,7 +345,7 @@ impl<'a> Parser<'a> {
     /// The value of `class(…)`, from after its opening bracket.
     fn construct(&mut self, class: &str, depth: usize) -> Result<Value> {
         let arguments = |parser: &mut Self| parser.items(b')', |parser| parser.value(depth + 1));
-        let index = |ids: &FxHashMap<_, _>, arguments: Vec<Value>| {
+        let index = |ids: &FastMap<_, _>, arguments: Vec<Value>| {
             ids.get(&id(arguments.first())).copied().unwrap_or(usize::MAX)
         };
         Ok(match class {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use glam::DAffine3;
-use rustc_hash::FxHashMap;
 
 use super::{
     Importer, classes,
@@ -15,6 +14,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     path::AssetPath,
     pose::LocalPose,
 };
@@ -26,7 +26,7 @@ const MAX_UNIQUE_DEPTH: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Scenes {
-    known: FxHashMap<AssetPath, Option<Arc<Tree>>>,
+    known: FastMap<AssetPath, Option<Arc<Tree>>>,
     open: SceneStack,
 }
 
@@ -38,7 +38,7 @@ pub(super) type Identity = Vec<(usize, usize)>;
 pub(super) struct Tree {
     pub items: Vec<Item>,
     /// Finds a child by its parent and one step of a node path. An item can have several such keys.
-    pub children: FxHashMap<(usize, Arc<str>), usize>,
+    pub children: FastMap<(usize, Arc<str>), usize>,
 }
 
 #[derive(Clone, Default)]

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec2, DVec3, Vec2, Vec3};
-use rustc_hash::FxHashMap;
 
 use super::{Importer, document::Fields, kept};
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::scene::{Attribute, Geometry, OmissionKind, Semantic, Topology};
 use crate::store::Asset;
 
@@ -17,7 +16,7 @@ const MAX_CORNERS_IN_WORLD: usize = 30_000;
 const ALIGNED: f64 = 0.999;
 
 /// By the address of the geometry, the material, and the bits of the pose.
-pub(super) type Projections = FxHashMap<(usize, usize, [u64; 12]), Projection>;
+pub(super) type Projections = FastMap<(usize, usize, [u64; 12]), Projection>;
 
 pub(super) struct Projection {
     /// Keeps the address from being used again.

@@ -118,7 +118,7 @@ async fn libraries<F: Future<Output = Result<Bytes>>>(
     warnings: &mut Warnings,
 ) -> Result<String> {
     let mut all = String::new();
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = crate::base::hash::FastSet::default();
     let stem = model.stem();
     for name in outline.libraries.iter().flat_map(|line| outline::library_names(line)) {
         let stated = model.join(name);

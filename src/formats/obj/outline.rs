@@ -4,9 +4,10 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use rustc_hash::FxHashMap;
-
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    hash::FastMap,
+};
 
 #[derive(Default)]
 pub(super) struct Outline<'a> {
@@ -70,7 +71,7 @@ impl<'a> Outline<'a> {
     pub fn of(text: &'a str) -> Result<Self> {
         let mut outline = Self::default();
         let mut group = 0;
-        let mut groups = FxHashMap::default();
+        let mut groups = FastMap::default();
         // Whether an object or group has no face yet, and how many vertices the last one had seen.
         let mut is_new = false;
         let mut seen = 0;

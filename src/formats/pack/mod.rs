@@ -12,8 +12,6 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use rustc_hash::FxHashMap;
-
 use self::{
     layout::{Hash, Record},
     read::PackFile,
@@ -21,6 +19,7 @@ use self::{
 use crate::base::{
     error::{Error, Result},
     format::damaged,
+    hash::FastMap,
     limits::Limits,
     path::AssetPath,
     stable_id::StableId,
@@ -251,7 +250,7 @@ fn entries(
     records: &BTreeMap<String, Record>,
     read: impl Fn(&str) -> Result<Option<Bytes>>,
 ) -> Result<Vec<PackEntry>> {
-    let mut ids = FxHashMap::default();
+    let mut ids = FastMap::default();
     for (name, _) in records.iter().filter(|(_, record)| !record.is_deleted()) {
         if let Some(id) = id_in(name) {
             ids.insert(read(name)?.unwrap_or_default().text()?.into_owned(), id);

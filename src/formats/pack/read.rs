@@ -3,20 +3,18 @@
 
 use std::{io, path::Path};
 
-use parking_lot::Mutex;
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::layout::{BucketSlot, Header, PACK, Record, hash};
 use crate::base::{
     error::{Error, Result},
     format::damaged,
+    hash::{FastMap, FastSet},
     limits::Limits,
 };
 use crate::formats::stored::{
     codecs::decode_lz4,
     container::{check_length, read_header},
 };
-use crate::platform::disk_file::DiskFile;
+use crate::platform::{disk_file::DiskFile, locks::Mutex};
 use crate::source::{ReadContext, bytes::Bytes, remote::RemoteFile};
 
 pub(crate) struct PackFile {
@@ -27,7 +25,7 @@ pub(crate) struct PackFile {
     /// It is read and not mapped, because another program may write into it at any time.
     file: Option<DiskFile>,
     pub remote: Option<Box<dyn RemoteFile>>,
-    fetched_buckets: Mutex<FxHashMap<u32, Bytes>>,
+    fetched_buckets: Mutex<FastMap<u32, Bytes>>,
 }
 
 impl PackFile {
@@ -203,7 +201,7 @@ impl PackFile {
 
     /// Checks every byte.
     pub fn verify(&self) -> Result<()> {
-        let (mut checked, mut total) = (FxHashSet::default(), 0_u64);
+        let (mut checked, mut total) = (FastSet::default(), 0_u64);
         for (name, record) in self.records()? {
             if !record.is_deleted()
                 && checked.insert((record.offset, record.stored_bytes, record.hash))

@@ -7,13 +7,12 @@ use std::{
 };
 
 use bytemuck::Zeroable;
-use rustc_hash::FxHashMap;
 
 use super::{
     Pack,
     layout::{BucketSlot, Hash, Header, PACK, Record, digest, hash},
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::formats::stored::write::codecs::compress;
 use crate::platform::atomic_file::{AtomicFile, error_at};
 use crate::source::bytes::Bytes;
@@ -57,7 +56,7 @@ pub(crate) struct PackWriter {
     out: BufWriter<AtomicFile>,
     data_end: u64,
     /// Where each distinct content lies, so that equal files are stored once.
-    offsets: FxHashMap<Hash, u64>,
+    offsets: FastMap<Hash, u64>,
     /// What this file holds.
     own: BTreeMap<String, Record>,
     /// What the pack holds, with this file applied if it is a patch.
@@ -75,7 +74,7 @@ impl PackWriter {
             path: path.into(),
             out,
             data_end,
-            offsets: FxHashMap::default(),
+            offsets: FastMap::default(),
             own: BTreeMap::new(),
             patched: BTreeMap::new(),
             base,

@@ -1,7 +1,6 @@
 //! From a template to a bundle.
 
 use glam::DAffine3;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
@@ -13,7 +12,7 @@ use super::{
     script::HDRP_LIGHT,
     template::Template,
 };
-use crate::base::{error::Result, pose::LocalPose};
+use crate::base::{error::Result, hash::FastMap, pose::LocalPose};
 use crate::import::hierarchy;
 use crate::import::numbers::unit_rotation;
 use crate::scene::{
@@ -88,8 +87,8 @@ impl Importer {
             node_of_object[visit.object] = Some(self.builder.add_node(node)?);
         }
 
-        let mut lenses = FxHashMap::default();
-        let mut more_extras = FxHashMap::default();
+        let mut lenses = FastMap::default();
+        let mut more_extras = FastMap::default();
         for (node, visit) in visits.iter().enumerate() {
             let object = &objects[visit.object];
             self.builder.warnings.set_place(&object.file, &object.name);
@@ -184,8 +183,7 @@ impl Importer {
 
         let name_of = |bone: usize| &self.builder.bundle.nodes[bone].name;
         let mut lacks_bones = false;
-        let by_name: FxHashMap<_, _> =
-            bones.iter().flatten().map(|&it| (name_of(it), it)).collect();
+        let by_name: FastMap<_, _> = bones.iter().flatten().map(|&it| (name_of(it), it)).collect();
         let skin = Skin::new(data.joints.iter().enumerate().map(|(index, joint)| {
             let in_order = bones.get(index).copied().flatten();
             let named = joint.name.as_ref().and_then(|name| {

@@ -6,10 +6,9 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3, Vec4};
-use rustc_hash::FxHashMap;
 
 use super::HALF_TURN;
-use crate::base::pose::LocalPose;
+use crate::base::{hash::FastMap, pose::LocalPose};
 use crate::geometry::polygons::Space;
 use crate::scene::{Channel, Property, SceneBundle};
 
@@ -67,7 +66,7 @@ impl BakedAxes {
         let axes = exact(change);
         let space = Space::new(axes.x_axis, axes.y_axis, axes.z_axis);
         // Each old geometry is kept, so that its address stays its own.
-        let mut changed = FxHashMap::default();
+        let mut changed = FastMap::default();
         for primitive in model.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
             let old = &primitive.geometry;
             let (_, new) = changed.entry(Arc::as_ptr(old).addr()).or_insert_with(|| {

@@ -2,7 +2,6 @@
 //! the settings of components that only a game or its renderer can act on.
 
 use futures::{FutureExt, future::BoxFuture};
-use rustc_hash::FxHashMap;
 use serde_json::{Map, Value as Json, json};
 
 use super::{
@@ -17,7 +16,7 @@ use super::{
     texture,
     yaml::Yaml,
 };
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath};
 use crate::import::warnings::kept;
 use crate::scene::{Extras, OmissionKind, TextureRole};
 
@@ -47,10 +46,10 @@ pub(super) struct ExtrasState {
     /// The members of the file's own extras.
     pub of_file: Members,
     /// Each with the length of its text.
-    assets: FxHashMap<(Reference, OtherFiles), (Json, usize)>,
+    assets: FastMap<(Reference, OtherFiles), (Json, usize)>,
     /// Those of objects that refer to no other, which all instances share: by the addresses of their
     /// components' fields, their tag and their layer.
-    shared: FxHashMap<(Vec<usize>, String, u8), Extras>,
+    shared: FastMap<(Vec<usize>, String, u8), Extras>,
     depth: usize,
 }
 
@@ -184,7 +183,7 @@ impl Importer {
         let mut members: Members = of_model.unwrap_or_default();
         members.extend(more.unwrap_or_default());
         members.extend(self.tag_and_layer(object).await?);
-        let (mut scripts, mut repeats) = (Vec::new(), FxHashMap::default());
+        let (mut scripts, mut repeats) = (Vec::new(), FastMap::default());
         for (component, script, files) in &components {
             let name = match repeats.entry(&script.name).and_modify(|it| *it += 1).or_insert(1) {
                 1 => script.name.clone(),

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
 use super::{
     binary::{self, Binary},
     numbers,
@@ -12,6 +10,7 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
+    hash::FastMap,
 };
 use crate::source::bytes::Bytes;
 
@@ -20,7 +19,7 @@ pub(super) struct File {
     content: Content,
     /// Never empty.
     pub entries: Vec<Entry>,
-    places: FxHashMap<i64, usize>,
+    places: FastMap<i64, usize>,
 }
 
 enum Content {

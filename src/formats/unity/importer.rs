@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{
     animation::AnimationState,
     extras::ExtrasState,
@@ -22,6 +20,7 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::import::{ProjectFiles, SceneBuilder, hierarchy::SceneStack, mesh_shapes::MeshShapes};
@@ -32,18 +31,18 @@ use crate::source::bytes::Bytes;
 pub(super) struct Importer {
     pub project: ProjectFiles,
     pub builder: SceneBuilder<Reference>,
-    pub templates: FxHashMap<AssetPath, Result<Arc<Template>>>,
+    pub templates: FastMap<AssetPath, Result<Arc<Template>>>,
     pub open_prefabs: SceneStack,
-    pub models: FxHashMap<AssetPath, Result<Arc<Model>>>,
+    pub models: FastMap<AssetPath, Result<Arc<Model>>>,
     pub shared_models: Arc<SharedModels>,
-    pub meshes: FxHashMap<Reference, Option<Arc<MeshData>>>,
+    pub meshes: FastMap<Reference, Option<Arc<MeshData>>>,
     /// ProBuilder's, by the addresses of their scripts' fields.
-    pub built_meshes: FxHashMap<usize, Option<Arc<MeshData>>>,
-    pub terrains: FxHashMap<Reference, Option<Arc<Terrain>>>,
+    pub built_meshes: FastMap<usize, Option<Arc<MeshData>>>,
+    pub terrains: FastMap<Reference, Option<Arc<Terrain>>>,
     /// The index of each texture that is saved in one of Unity's own files.
-    pub saved_images: FxHashMap<(AssetPath, i64, TextureRole), usize>,
-    pub scripts: FxHashMap<(Guid, i64), Arc<Script>>,
-    pub shaders: FxHashMap<Guid, Option<Arc<Shader>>>,
+    pub saved_images: FastMap<(AssetPath, i64, TextureRole), usize>,
+    pub scripts: FastMap<(Guid, i64), Arc<Script>>,
+    pub shaders: FastMap<Guid, Option<Arc<Shader>>>,
     pub animation: AnimationState,
     pub extras: ExtrasState,
     pub mesh_shapes: MeshShapes,
@@ -51,10 +50,10 @@ pub(super) struct Importer {
     pub layer_names: Option<Vec<String>>,
     /// Read at the first collider.
     pub collision_matrix: Option<[u32; 32]>,
-    located: FxHashMap<Guid, Result<AssetPath>>,
+    located: FastMap<Guid, Result<AssetPath>>,
     /// Files that were read to locate them, until they are parsed.
-    unparsed: FxHashMap<AssetPath, Bytes>,
-    files: FxHashMap<AssetPath, Result<Arc<File>>>,
+    unparsed: FastMap<AssetPath, Bytes>,
+    files: FastMap<AssetPath, Result<Arc<File>>>,
 }
 
 impl Importer {
@@ -62,24 +61,24 @@ impl Importer {
         Self {
             builder: SceneBuilder::new(&project.context),
             project,
-            templates: FxHashMap::default(),
+            templates: FastMap::default(),
             open_prefabs: SceneStack::default(),
-            models: FxHashMap::default(),
+            models: FastMap::default(),
             shared_models,
-            meshes: FxHashMap::default(),
-            built_meshes: FxHashMap::default(),
-            terrains: FxHashMap::default(),
-            saved_images: FxHashMap::default(),
-            scripts: FxHashMap::default(),
-            shaders: FxHashMap::default(),
+            meshes: FastMap::default(),
+            built_meshes: FastMap::default(),
+            terrains: FastMap::default(),
+            saved_images: FastMap::default(),
+            scripts: FastMap::default(),
+            shaders: FastMap::default(),
             animation: AnimationState::default(),
             extras: ExtrasState::default(),
             layer_names: None,
             mesh_shapes: MeshShapes::default(),
             collision_matrix: None,
-            located: FxHashMap::default(),
-            unparsed: FxHashMap::default(),
-            files: FxHashMap::default(),
+            located: FastMap::default(),
+            unparsed: FastMap::default(),
+            files: FastMap::default(),
         }
     }
 

@@ -3,7 +3,6 @@
 use std::{mem::take, sync::Arc};
 
 use glam::DQuat;
-use rustc_hash::FxHashMap;
 
 use super::{
     SPACE,
@@ -22,7 +21,7 @@ use super::{
     template::Template,
     yaml::Yaml,
 };
-use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath, pose::LocalPose};
 use crate::formats::fbx::{Convention, Document};
 use crate::scene::{Mesh, Node, SceneBundle};
 use crate::source::bytes::Bytes;
@@ -32,8 +31,8 @@ pub(super) struct Model {
     pub template: Arc<Template>,
     pub meshes: Vec<Arc<MeshData>>,
     /// The index for each id of a mesh or a material.
-    pub mesh_ids: FxHashMap<i64, usize>,
-    pub material_ids: FxHashMap<i64, usize>,
+    pub mesh_ids: FastMap<i64, usize>,
+    pub material_ids: FastMap<i64, usize>,
     /// Whether some faces have no material.
     pub has_faces_without_material: bool,
     pub metres: f64,
@@ -204,7 +203,7 @@ impl Importer {
         path: &AssetPath,
     ) -> Vec<Option<Reference>> {
         let remaps = settings["externalObjects"].items().iter();
-        let remaps: FxHashMap<_, _> = remaps
+        let remaps: FastMap<_, _> = remaps
             .filter(|remap| remap["first"]["type"].text().ends_with("Material"))
             .filter_map(|it| {
                 Some((it["first"]["name"].text(), Reference::parse(&it["second"], path)?))

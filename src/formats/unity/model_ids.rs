@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh64::xxh64;
 
 use super::{
@@ -10,6 +9,7 @@ use super::{
     template::Template,
     yaml::Yaml,
 };
+use crate::base::hash::{FastMap, FastSet};
 use crate::formats::fbx::HELPER_NAMES;
 
 /// Whether a node is the parser's own, of which Unity knows nothing.
@@ -46,8 +46,8 @@ fn listed<'a>(
     table: &'a [IdRow],
     names: impl Iterator<Item = &'a str>,
 ) -> impl Iterator<Item = (&'a IdRow<'a>, usize)> {
-    let mut indices_by_name = FxHashMap::<_, Vec<_>>::default();
-    let mut repeats = FxHashMap::default();
+    let mut indices_by_name = FastMap::<_, Vec<_>>::default();
+    let mut repeats = FastMap::default();
     for (index, name) in names.enumerate() {
         indices_by_name.entry(name).or_default().push(index);
     }
@@ -63,9 +63,9 @@ pub(super) fn asset_ids<'a>(
     class: u32,
     names: impl Iterator<Item = &'a str>,
     table: &'a [IdRow],
-) -> FxHashMap<i64, usize> {
-    let (names, mut ids): (Vec<_>, _) = (names.collect(), FxHashMap::default());
-    let mut repeats = FxHashMap::default();
+) -> FastMap<i64, usize> {
+    let (names, mut ids): (Vec<_>, _) = (names.collect(), FastMap::default());
+    let mut repeats = FastMap::default();
     // Without a table, old ids can only be taken to count in the file's order.
     let has_rows = table.iter().any(|row| row.class == class);
     for (index, name) in names.iter().enumerate() {
@@ -84,10 +84,10 @@ pub(super) fn asset_ids<'a>(
 pub(super) fn with_ids(objects: Vec<Object>, table: &[IdRow]) -> Template {
     // Keeps the memory linear in a chain of any depth.
     const MAX_PATH_LENGTH: usize = 4096;
-    let mut ids = FxHashMap::default();
+    let mut ids = FastMap::default();
     let mut paths = Vec::<Rc<str>>::new();
-    let mut taken = FxHashSet::default();
-    let mut repeats = FxHashMap::default();
+    let mut taken = FastSet::default();
+    let mut repeats = FastMap::default();
     // Each object's index, or that of the helper node that draws for it.
     let mut renderer_objects: Vec<_> = (0..objects.len()).collect();
     for (index, Object { name, parent, renderer, .. }) in objects.iter().enumerate() {
@@ -145,7 +145,7 @@ pub(super) fn with_ids(objects: Vec<Object>, table: &[IdRow]) -> Template {
     }
     let names = ["//RootNode"].into_iter().chain(objects[1..].iter().map(|object| &*object.name));
     // Editors of around 2019 hashed an object's name, not its path.
-    let mut name_repeats = FxHashMap::default();
+    let mut name_repeats = FastMap::default();
     for (index, name) in names.clone().enumerate() {
         let repeat = *name_repeats.entry(name).and_modify(|it| *it += 1).or_insert(0);
         for (class, part) in parts_of(index) {

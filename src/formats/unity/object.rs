@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use glam::DQuat;
-use rustc_hash::FxHashMap;
 
 use super::{
     camera_light::{CameraComponent, LightComponent},
@@ -14,7 +13,7 @@ use super::{
     project::{Guid, parse_guid},
     yaml::Yaml,
 };
-use crate::base::{path::AssetPath, pose::LocalPose};
+use crate::base::{hash::FastMap, path::AssetPath, pose::LocalPose};
 use crate::scene::{DrawFlags, Extras};
 
 /// The most items that an override may grow a list to.
@@ -102,7 +101,7 @@ impl Component {
 }
 
 /// The object and the part for each file id.
-pub(super) type Ids = FxHashMap<i64, (usize, Component)>;
+pub(super) type Ids = FastMap<i64, (usize, Component)>;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Object {

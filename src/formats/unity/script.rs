@@ -3,10 +3,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{field::Field, importer::Importer, object::Reference, project::Guid};
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath};
 use crate::import::warnings::is_fatal;
 use crate::scene::OmissionKind::{self, Effect, Interface, Lighting};
 
@@ -43,7 +41,7 @@ pub(super) struct Script {
     pub name: String,
     /// What it draws, if it is one of Unity's that does.
     pub draws: Option<OmissionKind>,
-    types: FxHashMap<String, FieldType>,
+    types: FastMap<String, FieldType>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

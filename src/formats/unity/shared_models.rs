@@ -3,10 +3,9 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use parking_lot::Mutex;
-
 use super::model::Model;
 use crate::base::path::AssetPath;
+use crate::platform::locks::Mutex;
 use crate::source::bytes::Bytes;
 
 const MAX_MODELS: usize = 8;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, future::BoxFuture};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     collider::ColliderComponent,
@@ -17,7 +16,12 @@ use super::{
     settings, texture,
     yaml::Yaml,
 };
-use crate::base::{budget::Budget, error::Result, path::AssetPath};
+use crate::base::{
+    budget::Budget,
+    error::Result,
+    hash::{FastMap, FastSet},
+    path::AssetPath,
+};
 use crate::import::warnings::is_fatal;
 use crate::scene::{Omission, OmissionKind};
 
@@ -160,9 +164,9 @@ impl Importer {
         // written out under such an entry.
         let transforms =
             own().filter(|it| Component::of_class(it.0.class) == Some(Component::Transform));
-        let written_out: FxHashSet<_> = transforms.map(|(_, fields)| instance_of(fields)).collect();
+        let written_out: FastSet<_> = transforms.map(|(_, fields)| instance_of(fields)).collect();
         let mut instances = Vec::new();
-        let mut places = FxHashMap::default();
+        let mut places = FastMap::default();
         for (entry, fields) in &parsed {
             if entry.class != INSTANCE || entry.stripped || written_out.contains(&entry.id) {
                 continue;

@@ -2,14 +2,13 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use rustc_hash::FxHashMap;
-
 use super::{
     package::{ObjectIndex, Package},
     properties::Object,
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::load::context::LoadContext;
@@ -159,12 +158,12 @@ pub(super) fn content_folder(file: &AssetPath) -> &str {
 /// The packages that one load has opened, or has failed to.
 pub(super) struct Files {
     context: LoadContext,
-    packages: FxHashMap<AssetPath, Result<Arc<Package>>>,
+    packages: FastMap<AssetPath, Result<Arc<Package>>>,
 }
 
 impl Files {
     pub fn new(context: &LoadContext) -> Self {
-        Self { context: context.clone(), packages: FxHashMap::default() }
+        Self { context: context.clone(), packages: FastMap::default() }
     }
 
     /// The object that `reference` stands for, in a package that is no map.

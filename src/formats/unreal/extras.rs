@@ -2,7 +2,6 @@
 //! renderer can act on.
 
 use futures::{FutureExt, future::BoxFuture};
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value as Json, json};
 
 use super::{
@@ -12,7 +11,10 @@ use super::{
     texture,
     values::{Fields, VALUE_BYTES, Value},
 };
-use crate::base::error::{ErrorKind, Result};
+use crate::base::{
+    error::{ErrorKind, Result},
+    hash::{FastMap, FastSet},
+};
 use crate::import::warnings::is_fatal;
 use crate::scene::TextureRole;
 
@@ -24,11 +26,11 @@ const MAX_DEPTH: usize = 40;
 #[derive(Default)]
 pub(super) struct ExtrasState {
     /// The names of the current level's actors' nodes, by the actors' own names.
-    pub labels: FxHashMap<String, String>,
+    pub labels: FastMap<String, String>,
     /// The objects that are being written out, each inside the one before.
-    open: FxHashSet<String>,
+    open: FastSet<String>,
     /// What each loaded asset became, and about how many bytes that is.
-    loaded: FxHashMap<String, (Json, usize)>,
+    loaded: FastMap<String, (Json, usize)>,
 }
 
 /// What becomes of a reference to another file.

@@ -2,11 +2,10 @@
 
 use std::{borrow::Cow, sync::OnceLock};
 
-use rustc_hash::FxHashMap;
-
 use super::version::*;
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::import::reader::Reader;
@@ -29,7 +28,7 @@ pub(super) struct Package {
     pub bytes: Bytes,
     pub version: u32,
     /// The versions of the engine's parts, by the first words of their GUIDs.
-    part_versions: FxHashMap<u32, u32>,
+    part_versions: FastMap<u32, u32>,
     /// What offsets of bulk data count from, in Unreal 4.
     pub bulk_start: u64,
     names: Vec<String>,
@@ -37,9 +36,9 @@ pub(super) struct Package {
     exports: Vec<Export>,
     soft_paths: Vec<SoftPath>,
     /// The exports inside each object.
-    children: OnceLock<FxHashMap<ObjectIndex, Vec<ObjectIndex>>>,
+    children: OnceLock<FastMap<ObjectIndex, Vec<ObjectIndex>>>,
     /// Each export by its outer object and its name in lower case.
-    by_name: OnceLock<FxHashMap<(ObjectIndex, String), ObjectIndex>>,
+    by_name: OnceLock<FastMap<(ObjectIndex, String), ObjectIndex>>,
 }
 
 /// A package, the asset in it, and the path below that.
@@ -69,7 +68,7 @@ impl Package {
             path,
             bytes,
             version: 0,
-            part_versions: FxHashMap::default(),
+            part_versions: FastMap::default(),
             bulk_start: 0,
             names: Vec::new(),
             imports: Vec::new(),
@@ -230,7 +229,7 @@ impl Package {
     /// The exports that lie directly in `outer`.
     pub fn children(&self, outer: ObjectIndex) -> &[ObjectIndex] {
         let all = self.children.get_or_init(|| {
-            let mut all = FxHashMap::<_, Vec<_>>::default();
+            let mut all = FastMap::<_, Vec<_>>::default();
             for export in self.exports() {
                 all.entry(self.outer(export)).or_default().push(export);
             }

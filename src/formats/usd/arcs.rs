@@ -4,11 +4,11 @@
 use std::ops::Add;
 
 use openusd::sdf::{AbstractData, FieldKey, Path, PathComponent, SpecType, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::walk::{MAX_DEPTH, PRIM_BYTES, check_depth};
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
     limits::Limits,
 };
 
@@ -32,9 +32,9 @@ pub(super) const KEYWORDS: [&str; 8] = [
 /// The layers that have been opened, by their identifiers. Any other counts as empty until it is.
 #[derive(Default)]
 pub(super) struct Outlines {
-    layers: FxHashMap<String, Outline>,
+    layers: FastMap<String, Outline>,
     /// The values of variables that use other variables.
-    expressions: FxHashSet<String>,
+    expressions: FastSet<String>,
     /// Whether the path of any sublayer is an expression.
     pub has_variable_sublayers: bool,
 }
@@ -51,8 +51,8 @@ struct Outline {
 struct Spec {
     /// Each with its layer unless it is internal, and its path unless that is the default prim's.
     arcs: Vec<(Option<String>, Vec<String>)>,
-    children: FxHashMap<String, Spec>,
-    variant_sets: FxHashMap<String, FxHashMap<String, Spec>>,
+    children: FastMap<String, Spec>,
+    variant_sets: FastMap<String, FastMap<String, Spec>>,
     instanceable: bool,
     /// This spec and those below it.
     specs: u64,
@@ -176,8 +176,8 @@ impl Outlines {
         let mut estimator = SizeEstimator {
             layers: &self.layers,
             limits,
-            stacks: FxHashMap::default(),
-            known: FxHashMap::default(),
+            stacks: FastMap::default(),
+            known: FastMap::default(),
             open: Vec::new(),
         };
         roots.try_for_each(|root| estimator.site(root, Vec::new(), 0).map(drop))
@@ -210,10 +210,10 @@ impl Spec {
 type PrimSite<'a> = (&'a str, Vec<&'a str>);
 
 struct SizeEstimator<'a> {
-    layers: &'a FxHashMap<String, Outline>,
+    layers: &'a FastMap<String, Outline>,
     limits: &'a Limits,
-    stacks: FxHashMap<&'a str, Vec<&'a Spec>>,
-    known: FxHashMap<PrimSite<'a>, Size>,
+    stacks: FastMap<&'a str, Vec<&'a Spec>>,
+    known: FastMap<PrimSite<'a>, Size>,
     /// The prims whose arcs are being followed.
     open: Vec<PrimSite<'a>>,
 }

@@ -2,13 +2,11 @@
 //!
 //! A mesh has a target for each of its shapes, in order, and after those one for each in-between.
 
-use rustc_hash::FxHashMap;
-
 use super::{
     prim::{Prim, Samples, numbers},
     walk::Importer,
 };
-use crate::base::{budget::Budget, error::Result};
+use crate::base::{budget::Budget, error::Result, hash::FastMap};
 use crate::geometry::polygons::Morph;
 use crate::import::in_betweens::{InBetweens, in_between_name};
 use crate::scene::{Channel, Interpolation, Property};
@@ -107,8 +105,7 @@ impl Importer<'_> {
     /// Gives the `mesh` at `node` its morph weights, which the animation lists by name.
     pub fn set_morph_weights(&mut self, node: usize, mesh: &Prim, animation: &Prim) -> Result<()> {
         let budget = self.context.budget();
-        let places: FxHashMap<_, _> =
-            animation.texts("blendShapes")?.into_iter().zip(0..).collect();
+        let places: FastMap<_, _> = animation.texts("blendShapes")?.into_iter().zip(0..).collect();
         let shapes = shapes(mesh, budget)?;
         let (mut count, mut weighted) = (shapes.len(), Vec::new());
         for (index, shape) in shapes.iter().enumerate() {

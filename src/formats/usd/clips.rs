@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use openusd::sdf::{AbstractData, FieldKey, Value};
-use rustc_hash::FxHashMap;
 
 use super::{
     arcs::too_many,
@@ -12,6 +11,7 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
+    hash::FastMap,
 };
 
 /// The most clips in one set. openusd lists them all again for each sample that it reads.
@@ -21,7 +21,7 @@ const CLIP_BYTES: usize = 128;
 
 /// For each name of a set, the extremes of all the sets of that name in the layers so far.
 #[derive(Default)]
-pub(super) struct Clips(FxHashMap<String, Template>);
+pub(super) struct Clips(FastMap<String, Template>);
 
 #[derive(Clone, Copy, Default)]
 struct Template {

@@ -10,7 +10,6 @@ use openusd::{
     sdf::{AbstractData, FieldKey, Path, Specifier, Value},
     usd::Stage,
 };
-use rustc_hash::FxHashSet;
 
 use super::{
     UsdSettings,
@@ -19,7 +18,7 @@ use super::{
     stage_error,
     walk::{PRIM_BYTES, check_depth},
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastSet};
 use crate::load::context::LoadContext;
 
 /// Opens the layers that the stage needs, and selects the variants of `settings`. Returns a warning
@@ -54,7 +53,7 @@ fn visit_prims<'a>(
 ) -> Result<()> {
     let mut pending = stage.prim("/").children().map_err(stage_error)?;
     let mut visits = 0;
-    let mut prototypes = FxHashSet::default();
+    let mut prototypes = FastSet::default();
     let first = files.opened();
     // Parents come first, because a variant decides which children there are.
     while let Some(prim) = pending.pop() {

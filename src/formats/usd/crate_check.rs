@@ -2,8 +2,6 @@
 //! indexes its tables unchecked and follows offsets without a limit; a failed allocation or a stack
 //! overflow would end the process. So every count, index and offset is tried here first.
 
-use rustc_hash::FxHashMap;
-
 use super::{
     arcs::KEYWORDS,
     default_prim,
@@ -14,6 +12,7 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
 };
 use crate::import::reader::Reader;
 use crate::source::bytes::Bytes;
@@ -34,13 +33,13 @@ struct Crate<'a> {
     /// The length of each token.
     tokens: Vec<usize>,
     /// Why a token cannot be a name in a path, for the few that cannot.
-    bad_names: FxHashMap<u64, Error>,
+    bad_names: FastMap<u64, Error>,
     /// The length of each string.
     strings: Vec<usize>,
     /// The length of each path.
     paths: Vec<usize>,
     /// The decoded size of each value that is checked already.
-    sizes: FxHashMap<u64, u64>,
+    sizes: FastMap<u64, u64>,
     /// Words to write at these positions, where openusd would misread an older file.
     patches: Vec<(u64, u64)>,
     /// The tokens, each ended by a 0.
@@ -65,10 +64,10 @@ pub(super) fn check(bytes: &Bytes, budget: &Budget) -> Result<(Bytes, bool)> {
         minor_version,
         has_arcs: false,
         tokens: Vec::new(),
-        bad_names: FxHashMap::default(),
+        bad_names: FastMap::default(),
         strings: Vec::new(),
         paths: Vec::new(),
-        sizes: FxHashMap::default(),
+        sizes: FastMap::default(),
         patches: Vec::new(),
         token_text: Vec::new(),
         changed_fields: None,

@@ -4,7 +4,6 @@ use std::{f32::consts::FRAC_PI_2, rc::Rc, sync::Arc};
 
 use glam::{Affine3A, Quat};
 use openusd::sdf::Path;
-use rustc_hash::FxHashMap;
 
 use super::{
     material::{MeshAppearance, Surface},
@@ -13,7 +12,7 @@ use super::{
     stage_error,
     walk::{Importer, Inherited},
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::geometry::{polygons::Rate, shapes};
 use crate::import::warnings::of_mesh;
 use crate::scene::{Geometry, Omission, OmissionKind, Primitive};
@@ -27,9 +26,9 @@ type GeometryKey = (Path, Vec<Option<String>>, bool);
 
 #[derive(Default)]
 pub(super) struct Meshes {
-    geometry: FxHashMap<GeometryKey, Rc<BuiltMesh>>,
+    geometry: FastMap<GeometryKey, Rc<BuiltMesh>>,
     /// Implicit shapes, by their type, axis and the bits of their measures.
-    shapes: FxHashMap<(String, String, [u32; 3]), Rc<BuiltMesh>>,
+    shapes: FastMap<(String, String, [u32; 3]), Rc<BuiltMesh>>,
 }
 
 impl Importer<'_> {

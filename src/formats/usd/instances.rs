@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use openusd::{sdf::Path, usd::Stage};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     prim::{Prim, numbers},
@@ -13,6 +12,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
     pose::LocalPose,
 };
 use crate::scene::{Channel, Node, OmissionKind, Skin, ValueChannel};
@@ -25,7 +25,7 @@ type CachedTemplate = (Rc<Inherited>, Rc<Template>);
 
 #[derive(Default)]
 pub(super) struct Instances {
-    templates: FxHashMap<Path, Vec<CachedTemplate>>,
+    templates: FastMap<Path, Vec<CachedTemplate>>,
     /// The point instancers that are being expanded.
     open: Vec<Path>,
     /// For each prim that is being read at another path: that path, and the prim's own.
@@ -144,7 +144,7 @@ impl Importer<'_> {
 
         let inactive = prim.metadata(None, "inactiveIds")?.map(numbers).unwrap_or_default();
         let [inactive, invisible] = [inactive, prim.numbers("invisibleIds")?]
-            .map(|ids| ids.into_iter().map(|id| id as i64).collect::<FxHashSet<_>>());
+            .map(|ids| ids.into_iter().map(|id| id as i64).collect::<FastSet<_>>());
         let ids = prim.numbers("ids")?;
         let mut nodes = Vec::new();
         let choices = prim.indices("protoIndices")?;

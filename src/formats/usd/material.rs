@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use openusd::sdf::Path;
-use rustc_hash::FxHashMap;
 
 use super::{
     instances::outside_nested_instances,
@@ -12,7 +11,7 @@ use super::{
     stage_error,
     walk::Importer,
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::import::{geometry_use::VertexColors, surface};
 use crate::scene::{Material, OmissionKind};
 
@@ -21,7 +20,7 @@ use crate::scene::{Material, OmissionKind};
 pub(super) type MaterialKey = (usize, Vec<u32>, [u32; 4], Vec<(u32, [u32; 4])>, [bool; 2]);
 
 /// The surface at each material's path; `None` is for prims that are bound to no material.
-pub(super) type Surfaces = FxHashMap<Option<Path>, Rc<Surface>>;
+pub(super) type Surfaces = FastMap<Option<Path>, Rc<Surface>>;
 
 /// A material without the parts that depend on the mesh.
 pub(super) struct Surface {

@@ -7,7 +7,6 @@ use openusd::{
     sdf::{self, AbstractData, FieldKey, ListOp, Path, SpecType, Specifier, Value},
     usd::Stage,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     compose::{set_sublayers, sublayers},
@@ -15,7 +14,10 @@ use super::{
     prim::numbers,
     stage_error,
 };
-use crate::base::error::Result;
+use crate::base::{
+    error::Result,
+    hash::{FastMap, FastSet},
+};
 use crate::scene::OmissionKind;
 
 /// Shorter stacks are left as they are.
@@ -30,7 +32,7 @@ struct Spec {
     fields: BTreeMap<String, Value>,
 }
 
-type Specs = FxHashMap<Path, Spec>;
+type Specs = FastMap<Path, Spec>;
 
 /// Replaces the root's sublayers with fewer that compose to the same stage, if there are many.
 /// Returns the warnings about the layers that it replaced.
@@ -185,7 +187,7 @@ fn layer(specs: Specs, codes_per_second: f64) -> Result<sdf::Layer> {
             }
             for (key, mut value) in fields {
                 if let (Value::TokenVec(names), true) = (&mut value, CHILDREN.contains(&&*key)) {
-                    let mut seen = FxHashSet::default();
+                    let mut seen = FastSet::default();
                     names.retain(|name| seen.insert(name.clone()));
                 }
                 edit.data_mut().set_field(&path, &key, value);

@@ -3,11 +3,11 @@
 //! own inputs, where other layers override them.
 
 use roxmltree::{Document, Node};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
 };
 use crate::import::numbers::{expected, miscounted, on_line};
 
@@ -54,7 +54,7 @@ pub(super) fn to_layer(text: &str, budget: &Budget) -> Result<String> {
         "#usda 1.0\n(\ndefaultPrim = \"MaterialX\"\n{sublayers}\n)\ndef \"MaterialX\" {{\ndef \"Materials\" {{\n"
     );
     let by_name = elements(root).filter_map(|it| Some((it.attribute("name")?, it))).collect();
-    let mut names = FxHashSet::default();
+    let mut names = FastSet::default();
     for material in elements(root).filter(|it| tag(*it) == "surfacematerial") {
         if names.insert(name_of(material)) {
             let path = format!("/MaterialX/Materials/{}", name_of(material));
@@ -69,7 +69,7 @@ pub(super) fn to_layer(text: &str, budget: &Budget) -> Result<String> {
 struct Writer<'a, 'input> {
     layer: &'a mut String,
     /// The topmost elements.
-    by_name: &'a FxHashMap<&'a str, Node<'a, 'input>>,
+    by_name: &'a FastMap<&'a str, Node<'a, 'input>>,
     /// Of the material.
     path: String,
 }
@@ -98,7 +98,7 @@ impl<'a, 'input> Writer<'a, 'input> {
             self.line(format_args!("token outputs:mtlx:surface.connect = <{source}>"));
             pending.push(port);
         }
-        let mut written = FxHashSet::default();
+        let mut written = FastSet::default();
         while let Some(port) = pending.pop() {
             let name = port.attribute("nodegraph").or(port.attribute("nodename"));
             let Some(&element) = name.and_then(|name| self.by_name.get(name)) else { continue };
@@ -115,7 +115,7 @@ impl<'a, 'input> Writer<'a, 'input> {
     fn prim(&mut self, element: Node<'a, 'input>) -> Result<()> {
         if tag(element) == "nodegraph" {
             self.line(format_args!("def NodeGraph \"{}\" {{", name_of(element)));
-            let mut names = FxHashSet::default();
+            let mut names = FastSet::default();
             for node in elements(element).filter(|it| !is_port(*it) && names.insert(name_of(*it))) {
                 self.prim(node)?;
             }

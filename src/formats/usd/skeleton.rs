@@ -4,19 +4,21 @@ use std::rc::Rc;
 
 use glam::DAffine3;
 use openusd::sdf::Path;
-use rustc_hash::FxHashMap;
 
 use super::{
     prim::Prim,
     transform::pose,
     walk::{Importer, Inherited, MAX_DEPTH},
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    hash::FastMap,
+};
 use crate::scene::{Node, OmissionKind, Skin};
 
 #[derive(Default)]
 pub(super) struct Skeletons {
-    known: FxHashMap<Path, Rc<Skeleton>>,
+    known: FastMap<Path, Rc<Skeleton>>,
     /// The node and the path of each, in the order of their nodes.
     added: Vec<(usize, Path)>,
     /// The meshes that are not bound yet, in node order. A mesh may come before its skeleton.
@@ -26,7 +28,7 @@ pub(super) struct Skeletons {
 struct Skeleton {
     node: usize,
     /// Each joint's place in the list. Their nodes follow the skeleton's, in that order.
-    joints: FxHashMap<String, usize>,
+    joints: FastMap<String, usize>,
     binds: Vec<DAffine3>,
     animation: Option<Prim>,
 }
@@ -52,7 +54,7 @@ impl Importer<'_> {
         }
         self.context.budget().spend(names.len(), size_of::<DAffine3>())?;
         binds.resize(names.len(), DAffine3::IDENTITY);
-        let mut joints = FxHashMap::<String, usize>::default();
+        let mut joints = FastMap::<String, usize>::default();
         for (index, path) in names.into_iter().enumerate() {
             let parent = path
                 .rmatch_indices('/')

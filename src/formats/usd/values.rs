@@ -10,13 +10,12 @@ use std::{
 
 use bytemuck::pod_collect_to_vec;
 use openusd::sdf::{Path, Value};
-use rustc_hash::FxHashMap;
 
 use super::{
     prim::{Prim, Samples, numbers, text},
     walk::Importer,
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::import::value_changes::{changes, conversion_times, visibility};
 use crate::scene::value_fields::ValueFields;
 
@@ -29,7 +28,7 @@ pub(super) struct Playhead {
     /// `None` for their values at rest.
     time: Cell<Option<f64>>,
     /// The attributes that were read and have samples of numbers.
-    curves: RefCell<FxHashMap<(Path, String), Curve>>,
+    curves: RefCell<FastMap<(Path, String), Curve>>,
 }
 
 struct Curve {

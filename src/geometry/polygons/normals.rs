@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use glam::{DVec3, Vec3};
-use rustc_hash::FxHashMap;
 
 use super::{Face, Layer, Polygons, Rate, weld::Vertex};
+use crate::base::hash::FastMap;
 use crate::geometry::is_unusable_normal;
 use crate::scene::Semantic;
 
@@ -82,7 +82,7 @@ pub(super) fn generate(mesh: &Polygons, faces: &[Face]) -> Layer<'static> {
             let mut indices = Vec::with_capacity(mesh.corners.len());
             // Most points lie in one group only, and never reach the map.
             let mut first = vec![(0, 0); mesh.points.len()];
-            let mut further = FxHashMap::default();
+            let mut further = FastMap::default();
             for (face, points, normal) in of_faces {
                 let group = groups.get(face.index as usize).copied().unwrap_or(0);
                 if group == 0 {

@@ -3,10 +3,12 @@
 use std::sync::{Arc, LazyLock};
 
 use glam::{Affine2, Vec2};
-use rustc_hash::FxHashMap;
 
 use super::formula::{Channel, Formula, Mapping, Operator, Texel, texels_of};
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    hash::FastMap,
+};
 use crate::import::pixels::Pixels;
 use crate::scene::{ColorSpace, SRGB_TO_LINEAR, Texture, TextureFormat, TextureRole, Wrap};
 
@@ -96,7 +98,7 @@ impl Program {
             marks_srgb: false,
             normalizes: false,
         };
-        let mut known = FxHashMap::default();
+        let mut known = FastMap::default();
         program.outputs = formulas.each_ref().map(|formula| {
             let is_baked = formula.as_constant().is_none() || role == TextureRole::Normal;
             is_baked.then(|| program.add(formula, mapping, &mut known))
@@ -114,7 +116,7 @@ impl Program {
         &mut self,
         formula: &Formula,
         mapping: &Mapping,
-        known: &mut FxHashMap<usize, usize>,
+        known: &mut FastMap<usize, usize>,
     ) -> usize {
         let step = match formula {
             &Formula::Constant(value) => Step::Constant(value),
@@ -142,7 +144,7 @@ impl Program {
     }
 
     /// The size that keeps the detail of each image. Smaller ones give their nearest texel.
-    pub fn size(&self, images: &FxHashMap<usize, Pixels>) -> [u32; 2] {
+    pub fn size(&self, images: &FastMap<usize, Pixels>) -> [u32; 2] {
         let mut size = [1; 2];
         for step in &self.steps {
             let Step::Read(read) = step else { continue };
@@ -157,7 +159,7 @@ impl Program {
         size
     }
 
-    pub fn bake(&self, images: &FxHashMap<usize, Pixels>, size: [u32; 2]) -> Baked {
+    pub fn bake(&self, images: &FastMap<usize, Pixels>, size: [u32; 2]) -> Baked {
         let mut factors = [1.0; 4];
         if self.normalizes {
             let mut peaks = [0.0_f32; 4];
@@ -192,7 +194,7 @@ impl Program {
     /// Calls `take` with each row's number, each channel that has a formula, and its values.
     fn for_each_row(
         &self,
-        images: &FxHashMap<usize, Pixels>,
+        images: &FastMap<usize, Pixels>,
         size: [u32; 2],
         mut take: impl FnMut(usize, usize, &[f32]),
     ) {

@@ -184,7 +184,7 @@ pub(crate) fn replace_texels(
     mut replace: impl FnMut(&Texel) -> Formula,
 ) -> [Formula; 4] {
     /// Formulas share their parts, so each operation is remembered by its address.
-    type Known = rustc_hash::FxHashMap<usize, Formula>;
+    type Known = crate::base::hash::FastMap<usize, Formula>;
 
     fn visit(
         at: &Formula,

@@ -1,7 +1,6 @@
 //! From the formulas of a material to factors and textures, once the images are loaded.
 
 use futures::{FutureExt, future::BoxFuture};
-use rustc_hash::FxHashMap;
 
 use super::{
     Maps, SlotInput,
@@ -10,7 +9,10 @@ use super::{
     formula::{Channel, Formula, Mapping, Texel, replace_texels, texels_of},
     is_unbounded, set_factor,
 };
-use crate::base::error::{Error, Result};
+use crate::base::{
+    error::{Error, Result},
+    hash::FastMap,
+};
 use crate::import::{Warnings, pixels::Pixels, texture_files::restore_pixels};
 use crate::load::context::LoadContext;
 use crate::scene::{
@@ -25,9 +27,9 @@ pub(in crate::import) struct Resolver<'a> {
     images: &'a mut Vec<Option<SceneTexture>>,
     warnings: &'a mut Warnings,
     /// The images whose pixels were needed; `None` for one that cannot be read.
-    pixels: FxHashMap<usize, Option<Pixels>>,
+    pixels: FastMap<usize, Option<Pixels>>,
     /// The index among `images` of each program's texture, by the program's text.
-    baked: FxHashMap<String, usize>,
+    baked: FastMap<String, usize>,
     /// The index, the name and the task of each texture that is being baked.
     baking: Vec<(usize, String, BoxFuture<'static, Baked>)>,
 }
@@ -95,7 +97,7 @@ impl<'a> Resolver<'a> {
 
     /// Waits for the baked textures, and scales the emission of the `materials` that use one.
     pub async fn finish(self, materials: &mut [Material<usize>]) {
-        let mut factors = FxHashMap::default();
+        let mut factors = FastMap::default();
         for (index, name, task) in self.baking {
             let (texture, factor) = task.await;
             self.images[index] = Some(SceneTexture::new(name, texture));
@@ -265,7 +267,7 @@ impl<'a> Resolver<'a> {
 
     /// Starts to bake `channels`, and returns the texture's index. `None` after a warning.
     fn start(&mut self, program: Result<Program>, channels: &[Formula; 4]) -> Option<usize> {
-        let mut images = FxHashMap::default();
+        let mut images = FastMap::default();
         let mut names = Vec::new();
         for Texel { image, .. } in texels_of(channels) {
             let name = &self.images[image].as_ref()?.name;

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::Table;
-use crate::base::{error::Error, path::AssetPath};
+use crate::base::{error::Error, hash::FastMap, path::AssetPath};
 use crate::load::{
     files::Files, record::AssetKey, requirements::Requirements, tracker::LoadTracker,
 };
@@ -43,7 +41,7 @@ pub(crate) struct ActiveLoad {
     /// Whether a source came or went after it had begun to read.
     pub(super) predates_mount: bool,
     /// The loads that it has awaited. They stay until it ends, so that asking twice loads once.
-    pub(super) awaits: FxHashMap<UntypedId, UntypedHandle>,
+    pub(super) awaits: FastMap<UntypedId, UntypedHandle>,
 }
 
 impl ActiveLoad {
@@ -63,7 +61,7 @@ impl ActiveLoad {
             label_of,
             transient_errors: Vec::new(),
             predates_mount: false,
-            awaits: FxHashMap::default(),
+            awaits: FastMap::default(),
         }
     }
 

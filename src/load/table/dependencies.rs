@@ -1,9 +1,10 @@
 //! The graph of which asset depends on which.
 
-use rustc_hash::FxHashSet;
-
 use super::{Table, active_load::ActiveLoad, results::ArenaUpdate};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    hash::FastSet,
+};
 use crate::load::{dependencies::Dependencies, record::Record};
 use crate::store::{UntypedHandle, UntypedId};
 
@@ -67,7 +68,7 @@ impl Table {
         }
         // Search upwards: a load that has just ended has few dependents, while a candidate may have
         // thousands of dependencies.
-        let above = FxHashSet::from_iter(self.with_dependents([asset].into_iter()));
+        let above = FastSet::from_iter(self.with_dependents([asset].into_iter()));
         candidates.iter().map(UntypedHandle::id).find(|candidate| above.contains(candidate))
     }
 
@@ -122,7 +123,7 @@ impl Table {
         let mut loads: Vec<_> = all.iter().copied().filter(is_loading).collect();
         if loads.is_empty() && self.reloading > 0 {
             // A reload that has ended still waits for all other reloads.
-            let all = FxHashSet::from_iter(all);
+            let all = FastSet::from_iter(all);
             let is_deferred = |update: &ArenaUpdate| update.is_reload() && all.contains(&update.id);
             if self.arena_updates.iter().any(is_deferred) {
                 let ids = self.trackers.values().map(|tracker| tracker.id);
@@ -145,7 +146,7 @@ fn post_order<E: Iterator<Item = UntypedId>>(
     edges: impl Fn(UntypedId) -> E,
 ) -> Vec<UntypedId> {
     let mut order = Vec::new();
-    let mut seen = FxHashSet::default();
+    let mut seen = FastSet::default();
     let mut stack = Vec::new();
     for start in starts {
         if seen.insert(start) {

@@ -23,8 +23,6 @@ mod retry;
 
 use std::{any::TypeId, cmp::Reverse, collections::BTreeMap, sync::Arc};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use self::{
     ending::WaitingLoad, labels::LabelLoads, records::Records, reload::ChangedFiles,
     results::ArenaUpdate,
@@ -34,7 +32,11 @@ use super::{
     record::{AssetKey, Record},
     tracker::LoadTracker,
 };
-use crate::base::{error::Error, path::AssetPath};
+use crate::base::{
+    error::Error,
+    hash::{FastMap, FastSet},
+    path::AssetPath,
+};
 use crate::store::{
     UntypedId, Value,
     claim::{ClaimChange, ClaimQueue, Urgency},
@@ -44,13 +46,13 @@ use crate::store::{
 pub(crate) struct Table {
     records: Records,
     /// The target of each alias.
-    aliases: FxHashMap<AssetPath, AssetPath>,
+    aliases: FastMap<AssetPath, AssetPath>,
     /// The queued loads by urgency and serial, so the next to start is first.
     queue: BTreeMap<(Reverse<Urgency>, u64), UntypedId>,
     /// The loads that have not ended, by serial. Each world has an entity for each.
     trackers: BTreeMap<u64, Arc<LoadTracker>>,
     /// Those of them whose value is in the arena, and whose dependencies are still loading.
-    waiting: FxHashMap<UntypedId, WaitingLoad>,
+    waiting: FastMap<UntypedId, WaitingLoad>,
     /// Whether an active load has stopped since `waiting` was last checked.
     must_check_waiting: bool,
     /// Rises with each load and each cached asset, to put them in order.
@@ -68,11 +70,11 @@ pub(crate) struct Table {
     /// Assets that may have lost their last owner or their last request.
     release_candidates: Vec<UntypedId>,
     /// By the key of the file.
-    label_loads: FxHashMap<AssetKey, LabelLoads>,
+    label_loads: FastMap<AssetKey, LabelLoads>,
     /// Unused assets that the cache budget keeps, the oldest first.
     cached: BTreeMap<u64, UntypedId>,
     /// The assets whose loads failed with a transient error, under each file that they used.
-    transient_failures: FxHashMap<AssetPath, FxHashSet<UntypedId>>,
+    transient_failures: FastMap<AssetPath, FastSet<UntypedId>>,
     /// Whether any asset has ever been marked as read before a mount.
     remounted: bool,
     /// Values that were replaced, to be dropped outside the lock.
@@ -88,10 +90,10 @@ impl Table {
     pub fn new(salt: Salt, claim_queue: ClaimQueue, concurrency: usize) -> Self {
         Self {
             records: Records::new(salt),
-            aliases: FxHashMap::default(),
+            aliases: FastMap::default(),
             queue: BTreeMap::new(),
             trackers: BTreeMap::new(),
-            waiting: FxHashMap::default(),
+            waiting: FastMap::default(),
             must_check_waiting: false,
             serial: 0,
             concurrency,
@@ -100,9 +102,9 @@ impl Table {
             changed_files: ChangedFiles::default(),
             arena_updates: Vec::new(),
             release_candidates: Vec::new(),
-            label_loads: FxHashMap::default(),
+            label_loads: FastMap::default(),
             cached: BTreeMap::new(),
-            transient_failures: FxHashMap::default(),
+            transient_failures: FastMap::default(),
             remounted: false,
             discarded: Vec::new(),
             closed: false,

@@ -2,9 +2,9 @@
 
 use std::{any::TypeId, collections::hash_map::Entry};
 
-use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, SlotMap};
 
+use crate::base::hash::FastMap;
 use crate::load::record::{AssetKey, Record};
 use crate::store::{
     UntypedId,
@@ -13,13 +13,13 @@ use crate::store::{
 
 pub(super) struct Records {
     salt: Salt,
-    by_type: FxHashMap<TypeId, SlotMap<DefaultKey, Record>>,
-    by_key: FxHashMap<(TypeId, AssetKey), UntypedId>,
+    by_type: FastMap<TypeId, SlotMap<DefaultKey, Record>>,
+    by_key: FastMap<(TypeId, AssetKey), UntypedId>,
 }
 
 impl Records {
     pub fn new(salt: Salt) -> Self {
-        Self { salt, by_type: FxHashMap::default(), by_key: FxHashMap::default() }
+        Self { salt, by_type: FastMap::default(), by_key: FastMap::default() }
     }
 
     pub fn get(&self, id: UntypedId) -> Option<&Record> {

@@ -1,9 +1,7 @@
 //! Files that have changed, and loading again what was made from them.
 
-use rustc_hash::FxHashSet;
-
 use super::Table;
-use crate::base::path::AssetPath;
+use crate::base::{hash::FastSet, path::AssetPath};
 use crate::load::{files::MatchCache, record::Record};
 use crate::platform::text::folded;
 use crate::store::UntypedId;
@@ -13,9 +11,9 @@ use crate::store::UntypedId;
 #[derive(Default)]
 pub(crate) struct ChangedFiles {
     /// Files, and folders whose listing has changed.
-    exact: FxHashSet<String>,
+    exact: FastSet<String>,
     /// Folders in which anything may have changed.
-    below: FxHashSet<String>,
+    below: FastSet<String>,
 }
 
 impl ChangedFiles {

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::Table;
-use crate::base::{path::AssetPath, stable_id::StableId};
+use crate::base::{
+    hash::{FastMap, FastSet},
+    path::AssetPath,
+    stable_id::StableId,
+};
 use crate::load::{dependencies::Dependencies, record::Record};
 use crate::store::UntypedId;
 
@@ -52,13 +54,13 @@ impl Table {
     }
 
     /// The assets that have no owners, or are owned only by other such assets.
-    fn unused(&self) -> FxHashSet<UntypedId> {
+    fn unused(&self) -> FastSet<UntypedId> {
         let unowned = self.iter().filter(|(_, record)| !record.is_kept());
         let mut to_visit: Vec<_> = unowned.map(|(id, _)| id).collect();
-        let mut unused = FxHashSet::default();
+        let mut unused = FastSet::default();
         // Clones of a handle share one claim, which counts as one owner.
-        let mut seen_claims = FxHashSet::default();
-        let mut unused_owners = FxHashMap::<UntypedId, u32>::default();
+        let mut seen_claims = FastSet::default();
+        let mut unused_owners = FastMap::<UntypedId, u32>::default();
         while let Some(id) = to_visit.pop() {
             let Some(record) = self.get(id) else { continue };
             if !unused.insert(id) {

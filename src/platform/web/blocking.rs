@@ -9,12 +9,13 @@ use futures::{
     channel::oneshot::Receiver,
     future::{BoxFuture, Shared, WeakShared},
 };
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use super::event_loop::spawn;
-use crate::base::error::{Error, Result};
-use crate::platform::download::Policy;
+use crate::base::{
+    error::{Error, Result},
+    hash::FastMap,
+};
+use crate::platform::{download::Policy, locks::Mutex};
 
 /// Whether a call that cannot await may wait for a source. If not, what it needs is fetched ahead.
 pub(crate) const MAY_BLOCK: bool = false;
@@ -61,9 +62,9 @@ pub(crate) use with_downloads as with_long_downloads;
 /// The downloads that such calls have started, by what they fetch.
 pub(super) struct Downloads<K, V> {
     /// Small ones that later calls need again.
-    kept: Mutex<FxHashMap<K, Shared<Receiver<Result<V>>>>>,
+    kept: Mutex<FastMap<K, Shared<Receiver<Result<V>>>>>,
     /// Those that last only while [`with_downloads`] holds them.
-    held: Mutex<FxHashMap<K, WeakShared<Receiver<Result<V>>>>>,
+    held: Mutex<FastMap<K, WeakShared<Receiver<Result<V>>>>>,
     /// No limit on open reads covers the kept ones, and a browser refuses thousands at once.
     turns: Arc<Semaphore>,
 }

@@ -4,7 +4,6 @@ use std::{cell::Cell, ops::Range, pin::pin, sync::Arc, time::Duration};
 
 use futures::future::{Either, select};
 use js_sys::{Date, Promise, Reflect, Uint8Array};
-use parking_lot::Mutex;
 use wasm_bindgen::{JsCast, JsValue, prelude::wasm_bindgen};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
@@ -17,6 +16,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::platform::{
     clock::Instant,
     download::{Policy, cut_short, encoded_range, no_ranges, status_error, timed_out},
+    locks::Mutex,
     recipient::Recipient,
 };
 

@@ -5,7 +5,6 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use parking_lot::Mutex;
 use web_sys::{Headers, Request, Url};
 
 use super::{
@@ -20,6 +19,7 @@ use crate::base::{
 use crate::platform::{
     clock::Instant,
     download::{Policy, bad_base, escaped, if_present},
+    locks::Mutex,
     recipient::{Optional, Recipient},
 };
 

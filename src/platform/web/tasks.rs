@@ -4,11 +4,10 @@ use std::{cell::Cell, future::poll_fn, pin::pin, sync::Arc, task::Poll, time::Du
 
 use async_executor::Executor;
 use futures::{FutureExt, channel::oneshot::Receiver};
-use parking_lot::Mutex;
 
 use super::event_loop::{next_turn, spawn, timer};
 use crate::base::error::{Error, Result};
-use crate::platform::{clock::Instant, task_queue::TaskQueue};
+use crate::platform::{clock::Instant, locks::Mutex, task_queue::TaskQueue};
 
 /// Half a frame at 60 Hz.
 const DEFAULT_BUDGET: Duration = Duration::from_millis(8);

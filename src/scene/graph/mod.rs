@@ -6,7 +6,6 @@ pub(crate) mod text;
 
 use std::sync::Arc;
 
-use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 
 use self::blend_space::BlendSpace;
@@ -48,12 +47,12 @@ pub struct AnimationGraph {
     pub(crate) root_motion: Option<RootMotion>,
     pub(crate) update_interval: u32,
     /// What one that was made in code was made from, for a save to hold.
-    pub(crate) text: Option<ArcStr>,
+    pub(crate) text: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Parameter {
-    pub name: ArcStr,
+    pub name: Arc<str>,
     pub default: f32,
     /// Whether it goes back to 0 after each frame.
     pub is_trigger: bool,
@@ -69,7 +68,7 @@ pub(crate) struct Machine {
 
 #[derive(Clone, Debug)]
 pub(crate) struct State {
-    pub name: ArcStr,
+    pub name: Arc<str>,
     pub clips: Vec<ClipKey>,
     pub blend: BlendSpace,
     pub speed: f32,
@@ -98,7 +97,7 @@ pub(crate) struct Transition {
 
 #[derive(Clone, Debug)]
 pub(crate) struct GraphLayer {
-    pub name: ArcStr,
+    pub name: Arc<str>,
     pub mask: Option<JointMask>,
     pub weight: GraphWeight,
     pub additive: Option<ReferenceKey<ClipKey>>,
@@ -108,7 +107,7 @@ pub(crate) struct GraphLayer {
 
 #[derive(Clone, Debug)]
 pub(crate) struct GraphIk {
-    pub name: ArcStr,
+    pub name: Arc<str>,
     pub chain: IkChain,
     pub weight: GraphWeight,
 }
@@ -141,7 +140,7 @@ pub(crate) struct Condition {
 /// A [`ClipRef`](crate::ClipRef) that is kept.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ClipKey {
-    Name(ArcStr),
+    Name(Arc<str>),
     Index(usize),
     Handle(Handle<Clip>),
     Idle,
@@ -150,12 +149,12 @@ pub(crate) enum ClipKey {
 impl AnimationGraph {
     /// The names of its states. The first is the start.
     pub fn states(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.machines[0].states.iter().map(|state| state.name.as_str())
+        self.machines[0].states.iter().map(|state| &*state.name)
     }
 
     /// The names of its parameters and triggers.
     pub fn parameters(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.parameters.iter().map(|parameter| parameter.name.as_str())
+        self.parameters.iter().map(|parameter| &*parameter.name)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use glam::DVec2;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, de};
 
 use super::{
@@ -14,6 +13,7 @@ use super::{
 use crate::base::{
     error::{Error, Result},
     format::check_version,
+    hash::FastMap,
     near::near_names,
 };
 use crate::scene::{Clip, ClipEvent};
@@ -153,10 +153,13 @@ impl GraphText {
                 Number::Flag(flag) => f32::from(flag),
                 Number::Value(value) => value,
             };
-            Parameter { name: name.into(), default, is_trigger: false }
+            Parameter { name: name.as_str().into(), default, is_trigger: false }
         });
-        let trigger =
-            |name: &String| Parameter { name: name.into(), default: 0.0, is_trigger: true };
+        let trigger = |name: &String| Parameter {
+            name: name.as_str().into(),
+            default: 0.0,
+            is_trigger: true,
+        };
         let parameters: Vec<_> = values.chain(self.triggers.iter().map(trigger)).collect();
         let names = Names::new("parameter", parameters.iter().map(|each| &*each.name))?;
         let builder = Builder { source, fetch, parameters: names };
@@ -213,7 +216,7 @@ impl Builder<'_> {
     pub fn clip(&self, file: Option<&str>, clip: &ClipText) -> Result<ClipKey> {
         match (file, clip) {
             (None, ClipText::Index(index)) => Ok(ClipKey::Index(*index)),
-            (None, ClipText::Name(name)) => Ok(ClipKey::Name(name.into())),
+            (None, ClipText::Name(name)) => Ok(ClipKey::Name(name.as_str().into())),
             (Some(file), ClipText::Index(index)) => {
                 (self.fetch)(file, &format!("Clip{index}")).map(ClipKey::Handle)
             }
@@ -345,12 +348,12 @@ fn condition(text: &str, source: &str, parameters: &Names) -> Result<Condition> 
 /// The indices of a graph's states, or of its parameters.
 struct Names<'a> {
     kind: &'static str,
-    indices: FxHashMap<&'a str, usize>,
+    indices: FastMap<&'a str, usize>,
 }
 
 impl<'a> Names<'a> {
     fn new(kind: &'static str, names: impl Iterator<Item = &'a str>) -> Result<Self> {
-        let mut indices = FxHashMap::default();
+        let mut indices = FastMap::default();
         for (index, name) in names.enumerate() {
             if indices.insert(name, index).is_some() {
                 return Err(Error::malformed(format_args!("two {kind}s are named {name:?}")));

@@ -1,12 +1,11 @@
 //! What a key holds of each file that went into a result.
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Cache;
 use crate::base::{
     error::{Error, ErrorKind},
+    hash::FastMap,
     path::AssetPath,
     stable_id::StableId,
 };
@@ -14,10 +13,11 @@ use crate::load::{
     context::LoadContext,
     read_log::{content_hash, settings_hash},
 };
+use crate::platform::locks::Mutex;
 use crate::ship::walk::is_skipped_by_default;
 use crate::source::Sidecar;
 
-pub(super) type KnownFingerprints = Mutex<FxHashMap<AssetPath, Fingerprint>>;
+pub(super) type KnownFingerprints = Mutex<FastMap<AssetPath, Fingerprint>>;
 
 /// What a load finds at a path.
 #[derive(Clone, Debug, PartialEq)]

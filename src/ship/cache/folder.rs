@@ -2,18 +2,15 @@
 
 use std::{io, path::PathBuf};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-
 use super::{Key, Store, entry::CACHED};
-use crate::base::error::Result;
-use crate::platform::{atomic_file, cache_files, files};
+use crate::base::{error::Result, hash::FastSet};
+use crate::platform::{atomic_file, cache_files, files, locks::Mutex};
 use crate::source::bytes::Bytes;
 
 pub(super) struct CacheFolder {
     path: PathBuf,
     /// The entries that have been read or written since the last trim.
-    used: Mutex<FxHashSet<Key>>,
+    used: Mutex<FastSet<Key>>,
 }
 
 impl CacheFolder {

@@ -20,7 +20,6 @@ use std::{
     sync::Arc,
 };
 
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 #[cfg(feature = "http")]
@@ -32,7 +31,7 @@ use crate::base::{
     error::{Error, Result},
     path::AssetPath,
 };
-use crate::platform::{blocking::with_long_downloads, cache_files};
+use crate::platform::{blocking::with_long_downloads, cache_files, locks::Mutex};
 use crate::scene::TextureRole;
 use crate::source::{bytes::Bytes, processing::Processing};
 

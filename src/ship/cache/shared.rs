@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use parking_lot::Mutex;
-
 use super::{Key, Store, breaker::Breaker};
 use crate::base::error::{Error, ErrorKind, Result};
-use crate::platform::{clock::Instant, http::store::HttpStore};
+use crate::platform::{clock::Instant, http::store::HttpStore, locks::Mutex};
 use crate::source::{HttpSource, bytes::Bytes};
 
 /// A cache that machines share over HTTP. Needs the features `ship` and `http`.

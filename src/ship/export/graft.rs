@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use glam::DVec3;
-use rustc_hash::FxHashMap;
 
 use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     near::near_names,
 };
 use crate::formats::gltf::write::reshape::{Copied, Tree};
@@ -19,16 +19,16 @@ pub(super) struct Source {
     pub bundle: SceneBundle,
     tree: Tree,
     /// The nodes with each name: first those of the default scene, in the order of their placing.
-    named: FxHashMap<String, Vec<usize>>,
+    named: FastMap<String, Vec<usize>>,
 }
 
 /// Where the assets of one source are in the bundle that it is put into. Each is added once.
 #[derive(Default)]
 pub(super) struct Imports {
-    meshes: FxHashMap<usize, usize>,
-    materials: FxHashMap<usize, usize>,
-    textures: FxHashMap<usize, usize>,
-    variants: FxHashMap<usize, usize>,
+    meshes: FastMap<usize, usize>,
+    materials: FastMap<usize, usize>,
+    textures: FastMap<usize, usize>,
+    variants: FastMap<usize, usize>,
 }
 
 impl Source {
@@ -38,7 +38,7 @@ impl Source {
         bundle.scenes[bundle.default_scene].roots.iter().for_each(|&root| is_placed[root] = true);
         let mut order = tree.order.clone();
         order.sort_by_key(|&node| !is_placed[tree.roots[node]]);
-        let mut named = FxHashMap::<_, Vec<_>>::default();
+        let mut named = FastMap::<_, Vec<_>>::default();
         for node in order {
             named.entry(bundle.nodes[node].name.clone()).or_default().push(node);
         }

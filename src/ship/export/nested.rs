@@ -2,14 +2,12 @@
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use rustc_hash::FxHashMap;
-
 use super::{
     graft::{Source, graft, without_extensions},
     saved,
 };
 use crate::assets::Assets;
-use crate::base::{budget::Budget, error::Result, path::AssetPath};
+use crate::base::{budget::Budget, error::Result, hash::FastMap, path::AssetPath};
 use crate::formats::gltf::write::reshape::prepare;
 use crate::import::{Warnings, hierarchy::SceneStack};
 use crate::load::{record::AssetKey, request::Request};
@@ -21,7 +19,7 @@ pub(super) struct Gatherer<'a> {
     pub assets: &'a mut Assets,
     pub budget: Budget,
     /// Each with its own nested models inside it.
-    sources: FxHashMap<AssetKey, Result<Rc<Source>>>,
+    sources: FastMap<AssetKey, Result<Rc<Source>>>,
     stack: SceneStack,
     /// All that have been read.
     files: BTreeSet<AssetPath>,
@@ -99,7 +97,7 @@ impl<'a> Gatherer<'a> {
         prepare(&mut bundle, &self.budget)?;
         let entities = saved::take_entities(&mut bundle)?;
         let mut warnings = Warnings::default();
-        let mut imports = FxHashMap::default();
+        let mut imports = FastMap::default();
         let own_nodes = bundle.nodes.len();
         for host in 0..own_nodes {
             let plain = bundle.nodes[host].model.take().map(|path| Request::new(path).key);

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
-
 use super::{graft::ends_path, nested::Gatherer, saved_assets::SavedAssets};
-use crate::base::{error::Result, pose::LocalPose};
+use crate::base::{error::Result, hash::FastMap, pose::LocalPose};
 use crate::formats::gltf::write::reshape::Tree;
 use crate::import::Warnings;
 use crate::load::record::AssetKey;
@@ -59,12 +57,12 @@ pub(super) fn apply(
     }
     let mut children = Tree::of(&bundle.nodes).children;
     children.iter_mut().for_each(|list| list.retain(|&child| child >= first_nested));
-    let mut named = FxHashMap::<_, Vec<_>>::default();
+    let mut named = FastMap::<_, Vec<_>>::default();
     for (index, node) in bundle.nodes.iter().enumerate().skip(first_nested) {
         named.entry((node.parent, node.name.clone())).or_default().push(index);
     }
     let mut scene =
-        Scene { bundle, children, named, assets, warnings, redrawn: FxHashMap::default() };
+        Scene { bundle, children, named, assets, warnings, redrawn: FastMap::default() };
     let mut changed = Vec::new();
     for (&index, entity) in entities {
         if let Some(overrides) = &entity.overrides {
@@ -96,11 +94,11 @@ struct Scene<'a, 'b> {
     /// Of each node, those that belong to models.
     children: Vec<Vec<usize>>,
     /// The same, by parent and name.
-    named: FxHashMap<(Option<usize>, String), Vec<usize>>,
+    named: FastMap<(Option<usize>, String), Vec<usize>>,
     assets: SavedAssets<'a, 'b>,
     warnings: &'a mut Warnings,
     /// The copy of a mesh with each list of geometries and materials.
-    redrawn: FxHashMap<(Option<usize>, Vec<Drawn>), usize>,
+    redrawn: FastMap<(Option<usize>, Vec<Drawn>), usize>,
 }
 
 impl Scene<'_, '_> {
@@ -182,7 +180,7 @@ impl Scene<'_, '_> {
     fn apply_overrides(&mut self, top: usize, overrides: &SavedOverrides) -> Result<()> {
         let variant =
             self.bundle.variants.iter().position(|it| Some(it) == overrides.variant.as_ref());
-        let mut by_name = FxHashMap::default();
+        let mut by_name = FastMap::default();
         for (name, asset) in &overrides.materials {
             by_name.extend(self.material(asset)?.map(|material| (name, material)));
         }

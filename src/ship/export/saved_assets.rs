@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::nested::Gatherer;
 use crate::base::{
     error::{Error, Result},
     exact_json::Reader,
+    hash::FastMap,
 };
 use crate::formats::saved::embedded::{Decoded, decode_all};
 use crate::load::{record::AssetKey, request::Request};
@@ -25,9 +25,9 @@ pub(super) struct SavedAssets<'a, 'b> {
     pub gatherer: &'a mut Gatherer<'b>,
     embedded: Vec<Embedded>,
     /// Each by the text of its reference.
-    geometries: FxHashMap<String, Arc<Geometry>>,
-    materials: FxHashMap<String, usize>,
-    textures: FxHashMap<String, usize>,
+    geometries: FastMap<String, Arc<Geometry>>,
+    materials: FastMap<String, usize>,
+    textures: FastMap<String, usize>,
 }
 
 #[derive(Clone)]

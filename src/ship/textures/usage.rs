@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::base::hash::FastMap;
 use crate::scene::{AlphaMode, Material, SceneBundle, Texture, TextureRole, TextureSlot};
 
 /// What the users of an image need of it. The default is what an image with no users needs.
@@ -39,7 +39,7 @@ impl TextureUse {
     }
 
     pub fn in_model(bundle: &SceneBundle) -> ModelUses {
-        let mut uses = FxHashMap::default();
+        let mut uses = FastMap::default();
         for (&index, usage) in bundle.materials.iter().flat_map(Self::in_material) {
             if let Some(entry) = bundle.textures.get(index) {
                 let known = uses.entry(Arc::as_ptr(&entry.texture).addr()).or_insert(usage);
@@ -79,7 +79,7 @@ impl TextureUse {
 }
 
 /// What the materials of one model need of each of its textures, by the texture's address.
-pub(in crate::ship) struct ModelUses(FxHashMap<usize, TextureUse>);
+pub(in crate::ship) struct ModelUses(FastMap<usize, TextureUse>);
 
 impl ModelUses {
     /// `texture` must be the model's own, and not a copy.

@@ -1,9 +1,12 @@
 //! Starting the processing of one file of a walk, and passing on its result.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{Sink, Stage, Walk};
-use crate::base::{error::Result, path::AssetPath, settings::Settings};
+use crate::base::{
+    error::Result,
+    hash::{FastMap, FastSet},
+    path::AssetPath,
+    settings::Settings,
+};
 use crate::formats::stored::texture::{ROLE_SUFFIXES, name_in_role};
 use crate::scene::{TextureRole, TextureSettings};
 use crate::ship::{
@@ -198,7 +201,7 @@ impl Walk<'_> {
         let nested = nested_by_rules(&mut self.processor.assets, &path, plan, content);
         self.inputs.extend(self.processor.assets.files_of((&job.handle).into()));
         self.images.extend(notes.images.iter().cloned());
-        let mut uses = FxHashMap::<_, TextureUse>::default();
+        let mut uses = FastMap::<_, TextureUse>::default();
         for (image, usage) in &notes.uses {
             let known = uses.entry(image).or_default();
             *known = known.and(*usage);
@@ -211,7 +214,7 @@ impl Walk<'_> {
             Ok(nested) => nested,
             Err(error) => return self.fail(error.in_file(&path), None),
         };
-        let known: FxHashSet<_> = notes.needs.iter().map(|(path, _)| path).collect();
+        let known: FastSet<_> = notes.needs.iter().map(|(path, _)| path).collect();
         for model in nested.iter().filter(|model| !known.contains(model)) {
             self.require(model, TextureRole::default(), TextureUse::UNKNOWN, Some(&job.file))?;
         }

@@ -1,14 +1,12 @@
 //! A walk that imports nothing, and lists the files that the cache has no result for.
 
-use rustc_hash::FxHashSet;
-
 use super::{Stage, Walk};
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastSet};
 use crate::ship::{Job, JobList, PackOptions, PackProgress, Processor};
 
 pub(super) struct PendingJobs {
     /// Those that have been tried or listed.
-    known: FxHashSet<Job>,
+    known: FastSet<Job>,
     list: JobList,
 }
 

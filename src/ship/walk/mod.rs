@@ -11,8 +11,6 @@ use std::{
     sync::Arc,
 };
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use self::{jobs::RunningJob, listing::PendingJobs};
 use super::{
     PackOptions, PackProgress, PackReport, Processor, patch::Coverage, plan::Plan,
@@ -20,6 +18,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::{FastMap, FastSet},
     path::AssetPath,
     stable_id::StableId,
 };
@@ -110,13 +109,13 @@ pub(super) struct Walk<'a> {
     /// The base pack, if this run makes a patch of only some entries.
     partial_patch_base: Option<Pack>,
     coverage: Coverage,
-    candidates: FxHashMap<String, Candidate>,
+    candidates: FastMap<String, Candidate>,
     waiting: BTreeSet<(Stage, String)>,
     running: VecDeque<RunningJob>,
     /// The files that went into others.
-    inputs: FxHashSet<AssetPath>,
+    inputs: FastSet<AssetPath>,
     /// The files that models use as images.
-    images: FxHashSet<AssetPath>,
+    images: FastSet<AssetPath>,
     /// The file of each id that is packed.
     ids: BTreeMap<StableId, String>,
     /// How many candidates have been dealt with.
@@ -143,11 +142,11 @@ impl<'a> Walk<'a> {
             keep_going: options.keep_going,
             partial_patch_base: options.patch_of.clone().filter(|_| !options.entries.is_empty()),
             coverage: Coverage::default(),
-            candidates: FxHashMap::default(),
+            candidates: FastMap::default(),
             waiting: BTreeSet::new(),
             running: VecDeque::new(),
-            inputs: FxHashSet::default(),
-            images: FxHashSet::default(),
+            inputs: FastSet::default(),
+            images: FastSet::default(),
             ids: BTreeMap::new(),
             done: 0,
             report: PackReport::default(),

@@ -2,8 +2,6 @@
 
 use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
-use rustc_hash::FxHashMap;
-
 use crate::animation::{
     binding::Curve,
     values::{MaterialUser, ValueCurves},
@@ -11,6 +9,7 @@ use crate::animation::{
 use crate::assets::Assets;
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     near::not_among,
 };
 use crate::prefab::{Prefab, compile::Compiled};
@@ -72,7 +71,7 @@ fn add_missing(missing: &mut Vec<Error>, error: impl FnOnce() -> Error) {
 struct MaterialFinder<'a> {
     prefab: &'a Compiled,
     assets: &'a Assets,
-    by_name: OnceCell<FxHashMap<&'a str, Vec<usize>>>,
+    by_name: OnceCell<FastMap<&'a str, Vec<usize>>>,
 }
 
 impl<'a> MaterialFinder<'a> {
@@ -94,7 +93,7 @@ impl<'a> MaterialFinder<'a> {
             return by_index.into_iter().collect();
         }
         let by_name = self.by_name.get_or_init(|| {
-            let mut by_name = FxHashMap::<_, Vec<_>>::default();
+            let mut by_name = FastMap::<_, Vec<_>>::default();
             for (index, name) in self.names().enumerate() {
                 by_name.entry(name).or_default().push(index);
             }

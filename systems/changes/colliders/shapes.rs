@@ -5,9 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use rustc_hash::FxHashMap;
-
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::geometry::collider_scale::Stretch;
 use crate::scene::ColliderShape;
 
@@ -24,9 +22,9 @@ type Key = (Discriminant<ColliderShape>, Option<usize>, [u32; 3], [[u32; 3]; 2])
 
 #[derive(Default)]
 pub(super) struct ScaledShapes {
-    by_key: FxHashMap<Key, Arc<ScaledShape>>,
+    by_key: FastMap<Key, Arc<ScaledShape>>,
     /// Whether the data at two addresses is equal, as found during this read.
-    compared: FxHashMap<[usize; 2], bool>,
+    compared: FastMap<[usize; 2], bool>,
 }
 
 impl ScaledShapes {

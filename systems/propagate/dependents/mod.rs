@@ -9,10 +9,12 @@ mod scan;
 use std::sync::Arc;
 
 use hecs::{Entity, PreparedView, With, Without, World};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nodes::NodeWriter;
-use crate::base::pose::Transform64;
+use crate::base::{
+    hash::{FastMap, FastSet},
+    pose::Transform64,
+};
 use crate::platform::simd::with_widest;
 use crate::prefab::{
     components::{Socket, TransformAttachment, new_parents, socket::AppliedSocket},
@@ -96,9 +98,9 @@ pub(super) struct Dependents {
     is_outdated: bool,
     has_cycle: bool,
     /// Entities whose `Socket` was removed since the place stage. They stay where they are.
-    released: FxHashSet<Entity>,
+    released: FastSet<Entity>,
     /// For making the order: each entity's kind, and whether it has its place yet.
-    visits: FxHashMap<Entity, (Kind, Visit)>,
+    visits: FastMap<Entity, (Kind, Visit)>,
     chain: Vec<Entity>,
     starts: Vec<Entity>,
 }

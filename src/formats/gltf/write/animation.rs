@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{
     curve::{Column, Curve},
     extras, label,
@@ -12,7 +10,11 @@ use super::{
     pointers::{self, Animated},
 };
 use crate::animation::rig::without_deformer;
-use crate::base::{error::Result, pose::LocalPose};
+use crate::base::{
+    error::Result,
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::formats::gltf::{
     extensions::{OWN, POINTER},
     own::OwnClip,
@@ -103,8 +105,8 @@ fn weights_curve(
     let names = Vec::from_iter(mesh.morph_names());
     let has_names = names.iter().any(|name| !name.is_empty());
     let last_first = || names.iter().copied().enumerate().rev();
-    let exact: FxHashMap<_, _> = last_first().map(|(at, name)| (name, at)).collect();
-    let short: FxHashMap<_, _> = last_first().map(|(at, it)| (without_deformer(it), at)).collect();
+    let exact: FastMap<_, _> = last_first().map(|(at, name)| (name, at)).collect();
+    let short: FastMap<_, _> = last_first().map(|(at, it)| (without_deformer(it), at)).collect();
 
     let rest = if node.weights.is_empty() { &mesh.weights } else { &node.weights };
     let rest = (0..names.len()).map(|at| Column::Constant(rest.get(at).copied().unwrap_or(0.0)));
@@ -183,7 +185,7 @@ fn add_events(animation: &mut Object, clip: &Clip, part: &str, out: &mut Output)
     let key = |it: &ClipEvent| {
         (it.time.to_bits(), it.name.clone(), it.extras.json().map(Box::<str>::from))
     };
-    let listed: FxHashSet<_> = reread.events.iter().map(key).collect();
+    let listed: FastSet<_> = reread.events.iter().map(key).collect();
     let mut list = Vec::new();
     for event in clip.events.iter().filter(|event| !listed.contains(&key(event))) {
         let Ok(mut event) = clip.fit_event(event.clone()) else {

@@ -5,7 +5,6 @@ use std::cell::Cell;
 use glam::Vec4;
 use gltf::json::texture as gl;
 use image::{ExtendedColorType, ImageEncoder, codecs::png::PngEncoder};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     ImageFiles, label,
@@ -15,6 +14,7 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
+    hash::{FastMap, FastSet},
 };
 use crate::import::{Warnings, textures::go_without};
 use crate::scene::{
@@ -30,18 +30,18 @@ pub(super) struct Textures {
     samplers: Vec<Object>,
     textures: Vec<Object>,
     /// By name and buffer view. A file that serves in two roles is one image.
-    image_of_file: FxHashMap<(String, usize), usize>,
+    image_of_file: FastMap<(String, usize), usize>,
     /// By the bundle's texture and the slot that it is in.
-    image_in_slot: FxHashMap<(usize, TextureSlot), usize>,
-    sampler_of: FxHashMap<Sampler, usize>,
-    texture_of: FxHashMap<(usize, Sampler), usize>,
+    image_in_slot: FastMap<(usize, TextureSlot), usize>,
+    sampler_of: FastMap<Sampler, usize>,
+    texture_of: FastMap<(usize, Sampler), usize>,
 }
 
 impl Textures {
     /// Writes the images. The materials go without those that cannot be decoded.
     pub fn new(bundle: &mut SceneBundle, files: ImageFiles, out: &mut Output) -> Result<Self> {
         let mut slots = vec![Vec::new(); bundle.textures.len()];
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         for binding in bundle.materials.iter().flat_map(|material| &material.textures) {
             if seen.insert((binding.texture, binding.slot)) {
                 slots[binding.texture].push(Some(binding.slot));
@@ -57,7 +57,7 @@ impl Textures {
             }
             texture.check_levels().map_err(|error| error.context(part))?;
             let file = files(entry);
-            let mut image_in = FxHashMap::default();
+            let mut image_in = FastMap::default();
             for slot in if slots.is_empty() { vec![None] } else { slots } {
                 let space = space_in(slot, texture);
                 let image = match (image_in.get(&space), &file) {

@@ -2,15 +2,16 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{
     extras, label,
     object::Object,
     output::{Output, Usage},
     vertices::{self, Needs},
 };
-use crate::base::error::Result;
+use crate::base::{
+    error::Result,
+    hash::{FastMap, FastSet},
+};
 use crate::formats::gltf::extensions::VARIANTS;
 use crate::scene::{Mesh, Primitive, SceneBundle, TextureSlot};
 
@@ -19,7 +20,7 @@ pub(super) fn meshes(
     root: &mut Object,
     out: &mut Output,
 ) -> Result<Vec<Object>> {
-    let mut written = FxHashMap::default();
+    let mut written = FastMap::default();
     let mut meshes = Vec::new();
     for (index, mesh) in bundle.meshes.iter().enumerate() {
         let part = &label("mesh", index, &mesh.name);
@@ -86,7 +87,7 @@ fn needs(bundle: &SceneBundle, primitive: &Primitive, morph_targets: usize) -> N
 
 fn add_variants(object: &mut Object, primitive: &Primitive, out: &mut Output) {
     let mut by_material = BTreeMap::<usize, Vec<usize>>::new();
-    let mut seen = FxHashSet::default();
+    let mut seen = FastSet::default();
     for &(variant, material) in primitive.variants.iter().filter(|it| seen.insert(it.0)) {
         by_material.entry(material).or_default().push(variant);
     }

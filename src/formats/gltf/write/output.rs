@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, fmt::Display, ops::RangeInclusive};
 
 use gltf::json::accessor::{FLOAT, UNSIGNED_BYTE, UNSIGNED_INT, UNSIGNED_SHORT};
 use gltf::json::buffer::{ARRAY_BUFFER, ELEMENT_ARRAY_BUFFER};
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -12,6 +11,7 @@ use super::object::Object;
 use crate::base::{
     budget::Budget,
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
 };
 use crate::import::Warnings;
 use crate::scene::OmissionKind;
@@ -43,9 +43,9 @@ pub(super) struct Output {
     views: Vec<Object>,
     accessors: Vec<Object>,
     /// By usage, stride and the hash of the bytes, so that equal data is written once.
-    view_of: FxHashMap<(Usage, usize, u128), usize>,
+    view_of: FastMap<(Usage, usize, u128), usize>,
     /// By view, component type and width.
-    accessor_of: FxHashMap<(usize, u32, usize), usize>,
+    accessor_of: FastMap<(usize, u32, usize), usize>,
 }
 
 /// glTF's name for an element of this many numbers.
@@ -71,8 +71,8 @@ impl Output {
             buffer: Vec::new(),
             views: Vec::new(),
             accessors: Vec::new(),
-            view_of: FxHashMap::default(),
-            accessor_of: FxHashMap::default(),
+            view_of: FastMap::default(),
+            accessor_of: FastMap::default(),
         }
     }
 

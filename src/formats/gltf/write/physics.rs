@@ -1,12 +1,11 @@
 //! Colliders, as `KHR_physics_rigid_bodies` over `KHR_implicit_shapes`.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{
     extras, label,
     object::Object,
     output::{Output, Usage},
 };
+use crate::base::hash::{FastMap, FastSet};
 use crate::formats::gltf::{
     extensions::{IMPLICIT_SHAPES, OMI_BODY, RIGID_BODIES},
     physics::LAYER_PREFIX,
@@ -79,10 +78,10 @@ struct Lists {
     shapes: Vec<Object>,
     filters: Vec<Object>,
     /// By its JSON.
-    shape_of: FxHashMap<String, usize>,
-    filter_of: FxHashMap<(u32, u32), usize>,
+    shape_of: FastMap<String, usize>,
+    filter_of: FastMap<(u32, u32), usize>,
     /// By the address of a shape's data.
-    mesh_of: FxHashMap<Option<usize>, Option<usize>>,
+    mesh_of: FastMap<Option<usize>, Option<usize>>,
 }
 
 impl Lists {
@@ -163,7 +162,7 @@ fn mesh(shape: &ColliderShape, part: &str, out: &mut Output) -> Option<Object> {
             (mesh.positions, mesh.triangles.into_flattened())
         }
         ColliderShape::ConvexHull(points) => {
-            let mut seen = FxHashSet::default();
+            let mut seen = FastSet::default();
             let is_new = |point: &&[f32; 3]| seen.insert(point.map(|it| (it + 0.0).to_bits()));
             let points = Vec::from_iter(points.iter().filter(is_new).copied());
             let count = points.len() as u32;

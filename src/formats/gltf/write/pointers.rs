@@ -2,8 +2,6 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{
     animation::Target,
     curve::{Column, Curve},
@@ -12,7 +10,10 @@ use super::{
     nodes::CONE_ANGLE,
     output::{FINITE, FRACTION, NOT_NEGATIVE, Output, POSITIVE},
 };
-use crate::base::error::Result;
+use crate::base::{
+    error::Result,
+    hash::{FastMap, FastSet},
+};
 use crate::formats::gltf::extensions::{LIGHTS, TEXTURE_TRANSFORM, VISIBILITY};
 use crate::scene::{
     Clip, OmissionKind, Projection, SceneBundle,
@@ -26,9 +27,9 @@ const ENDLESS: f32 = 1e9;
 /// What the clips drive through pointers. The file must have all of that, even at its default.
 pub(super) struct Animated {
     /// Each with the index of its material or its node.
-    driven: FxHashSet<(usize, ValueProperty)>,
+    driven: FastSet<(usize, ValueProperty)>,
     /// The highest number of each colour that is driven.
-    peaks: FxHashMap<(usize, ValueProperty), f32>,
+    peaks: FastMap<(usize, ValueProperty), f32>,
     /// For each node, the indices that its camera and its light get.
     cameras_and_lights: Vec<[usize; 2]>,
 }
@@ -44,7 +45,7 @@ impl Animated {
             true
         }
 
-        let (mut driven, mut peaks) = (FxHashSet::default(), FxHashMap::default());
+        let (mut driven, mut peaks) = (FastSet::default(), FastMap::default());
         for channel in bundle.clips.iter().flat_map(|clip| &clip.value_channels) {
             let (target, property) = (channel.target, channel.property);
             let unset = match property {

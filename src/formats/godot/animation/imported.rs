@@ -1,7 +1,5 @@
 //! The clips of models, as their `.import` files loop and slice them.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::super::{
     Importer,
     document::{Fields, Properties},
@@ -9,7 +7,12 @@ use super::super::{
     model::options,
     tree::ModelOrigin,
 };
-use crate::base::{budget::Budget, error::Result, path::AssetPath};
+use crate::base::{
+    budget::Budget,
+    error::Result,
+    hash::{FastMap, FastSet},
+    path::AssetPath,
+};
 use crate::load::request::Request;
 use crate::scene::{Channel, Clip, OmissionKind, SceneBundle, ValueChannel};
 
@@ -80,8 +83,8 @@ impl Importer<'_> {
         let settings = self.import_settings(path).await?;
         let nodes = &self.builder.bundle.nodes;
         let first = emitted.nodes[root];
-        let mut below = FxHashSet::from_iter(first);
-        let mut by_name = FxHashMap::default();
+        let mut below = FastSet::from_iter(first);
+        let mut by_name = FastMap::default();
         self.builder.count_bytes(nodes.len(), 1)?;
         for (index, node) in nodes.iter().enumerate() {
             if first.is_none() || node.parent.is_some_and(|parent| below.contains(&parent)) {

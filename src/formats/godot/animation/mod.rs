@@ -7,7 +7,6 @@ mod values;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 
 use super::{
@@ -20,6 +19,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     pose::LocalPose,
 };
 use crate::scene::{Clip, Extras, OmissionKind};
@@ -30,8 +30,8 @@ use crate::store::Asset;
 pub(super) struct Clips {
     all: Vec<Clip>,
     /// By name, whether it starts by itself and loops, and its length if that must agree.
-    alike: FxHashMap<(String, bool, bool, Option<u32>), usize>,
-    name_uses: FxHashMap<String, usize>,
+    alike: FastMap<(String, bool, bool, Option<u32>), usize>,
+    name_uses: FastMap<String, usize>,
     /// For each clip that others have joined, the tracks in their extras.
     joined_tracks: BTreeMap<usize, Vec<Json>>,
 }

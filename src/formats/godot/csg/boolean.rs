@@ -5,13 +5,12 @@ use manifold_rust::{
     manifold::Manifold,
     types::{Error as Status, MeshGL64, OpType},
 };
-use rustc_hash::FxHashMap;
 
 use super::{
     super::document::Fields,
     solid::{Finish, Solid, Triangle, point_key},
 };
-use crate::base::{bounds::Aabb, budget::Budget, error::Result};
+use crate::base::{bounds::Aabb, budget::Budget, error::Result, hash::FastMap};
 use crate::import::panics::catch_panic;
 use crate::load::context::LoadContext;
 
@@ -63,14 +62,14 @@ struct Change {
 pub(super) struct Evaluator<'a> {
     context: &'a LoadContext,
     finishes: Vec<Finish>,
-    numbers: FxHashMap<Finish, usize>,
+    numbers: FastMap<Finish, usize>,
     /// Whether no shape that is open has had to cut or be cut.
     pub is_exact: bool,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(context: &'a LoadContext) -> Self {
-        Self { context, finishes: Vec::new(), numbers: FxHashMap::default(), is_exact: true }
+        Self { context, finishes: Vec::new(), numbers: FastMap::default(), is_exact: true }
     }
 
     /// Applies `steps` to `body` in order.
@@ -149,7 +148,7 @@ impl<'a> Evaluator<'a> {
     pub fn body(&mut self, solid: Solid) -> Result<Body> {
         solid.check_finite()?;
         let mut mesh = MeshGL64 { num_prop: VERTEX_NUMBERS as u64, ..MeshGL64::default() };
-        let (mut vertices, mut first_at) = (FxHashMap::default(), FxHashMap::default());
+        let (mut vertices, mut first_at) = (FastMap::default(), FastMap::default());
         for triangle in &solid.0 {
             let finish = *self.numbers.entry(triangle.finish).or_insert_with(|| {
                 self.finishes.push(triangle.finish);

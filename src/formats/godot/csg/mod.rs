@@ -8,7 +8,6 @@ mod sweep;
 use std::sync::Arc;
 
 use glam::DAffine3;
-use rustc_hash::FxHashMap;
 
 use self::{
     boolean::{Body, Evaluator, Operation},
@@ -23,7 +22,7 @@ use super::{
     physics::in_layers_of,
     tree::{Identity, Item, Tree},
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::import::mesh_shapes::Fit;
 use crate::scene::OmissionKind;
 
@@ -31,11 +30,11 @@ use crate::scene::OmissionKind;
 #[derive(Default)]
 pub(super) struct CsgTrees {
     /// For the item of each CSG node, that of the top of its tree.
-    pub tops: FxHashMap<usize, usize>,
+    pub tops: FastMap<usize, usize>,
     /// For each top, the items of its tree, parents first.
-    members: FxHashMap<usize, Vec<usize>>,
+    members: FastMap<usize, Vec<usize>>,
     /// For each top, whether its tree only unites shapes that have colliders of their own.
-    is_plain: FxHashMap<usize, bool>,
+    is_plain: FastMap<usize, bool>,
 }
 
 impl CsgTrees {
@@ -81,7 +80,7 @@ impl Importer<'_> {
     ) -> Result<()> {
         let Some(members) = trees.members.get(&top) else { return Ok(()) };
         let items = &emitted.tree.items;
-        let mut poses = FxHashMap::from_iter([(top, DAffine3::IDENTITY)]);
+        let mut poses = FastMap::from_iter([(top, DAffine3::IDENTITY)]);
         for &index in &members[1..] {
             let above = items[index].parent.map_or(DAffine3::IDENTITY, |parent| poses[&parent]);
             poses.insert(index, above * local_pose(&items[index]).to_affine());
@@ -118,7 +117,7 @@ impl Importer<'_> {
         &mut self,
         emitted: &EmittedNodes<'_>,
         members: &[usize],
-        poses: &FxHashMap<usize, DAffine3>,
+        poses: &FastMap<usize, DAffine3>,
     ) -> Result<MeshResource> {
         let mut solids = Vec::with_capacity(members.len());
         for &index in members {
@@ -127,7 +126,7 @@ impl Importer<'_> {
         let (items, top) = (&emitted.tree.items, members[0]);
         let mut evaluator = Evaluator::new(self.context);
         // What is to be done to each item's own solid, the last step first.
-        let mut steps = FxHashMap::<usize, Vec<(Operation, Body)>>::default();
+        let mut steps = FastMap::<usize, Vec<(Operation, Body)>>::default();
         let mut whole = Solid::default();
         for (&index, own) in members.iter().zip(solids).rev() {
             if members.len() == 1 {

@@ -3,12 +3,12 @@
 use std::f64::consts::{PI, TAU};
 
 use glam::{DAffine3, DVec2, DVec3, Vec2, Vec3};
-use rustc_hash::FxHashMap;
 
 use super::super::document::Fields;
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
+    hash::FastMap,
 };
 use crate::geometry::polygons::{Layer, Polygons, Rate};
 use crate::scene::{Geometry, Semantic};
@@ -164,7 +164,7 @@ impl Solid {
 
     /// Whether each edge is walked as often one way as the other.
     fn is_closed(&self) -> bool {
-        let mut edges = FxHashMap::<_, i32>::default();
+        let mut edges = FastMap::<_, i32>::default();
         for [a, b, c] in self.0.iter().map(|it| it.points().map(point_key)) {
             for (from, to) in [(a, b), (b, c), (c, a)] {
                 *edges.entry((from.min(to), from.max(to))).or_default() += from.cmp(&to) as i32;
@@ -203,7 +203,7 @@ impl Solid {
     ) -> Result<Vec<(Option<usize>, Geometry)>> {
         self.check_finite()?;
         let (mut points, mut corners) = (Vec::new(), Vec::new());
-        let (mut numbers, mut faces_at) = (FxHashMap::default(), Vec::<Vec<usize>>::new());
+        let (mut numbers, mut faces_at) = (FastMap::default(), Vec::<Vec<usize>>::new());
         let (mut face_normals, mut smooth_sums) = (Vec::new(), Vec::new());
         for (face, triangle) in self.0.iter_mut().enumerate() {
             if triangle.finish.is_flipped {

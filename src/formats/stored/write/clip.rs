@@ -1,8 +1,7 @@
 use std::hash::Hash;
 
-use rustc_hash::FxHashMap;
-
 use super::container::BlobWriter;
+use crate::base::hash::FastMap;
 use crate::formats::stored::{
     clip::{ChannelRow, ClipJson, ClipsJson, SkinJson, ValueChannelJson},
     container::Span,
@@ -11,13 +10,13 @@ use crate::scene::{Channel, Clip, Skin};
 
 /// Numbers distinct values in the order in which they are first seen.
 struct Interner<T> {
-    numbers: FxHashMap<T, u32>,
+    numbers: FastMap<T, u32>,
     pub values: Vec<T>,
 }
 
 impl<T: Clone + Eq + Hash> Interner<T> {
     pub fn new() -> Self {
-        Self { numbers: FxHashMap::default(), values: Vec::new() }
+        Self { numbers: FastMap::default(), values: Vec::new() }
     }
 
     pub fn number(&mut self, value: T) -> u32 {

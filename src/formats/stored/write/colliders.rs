@@ -1,6 +1,5 @@
-use rustc_hash::FxHashMap;
-
 use super::container::BlobWriter;
+use crate::base::hash::FastMap;
 use crate::formats::stored::colliders::{ColliderJson, CollidersJson, ShapeJson};
 use crate::scene::{Collider, ColliderShape, HeightField, Node, TriangleMesh};
 
@@ -9,7 +8,7 @@ pub(crate) fn take_colliders(nodes: &mut [Node], blob: &mut BlobWriter) -> Colli
     let mut json = CollidersJson::default();
     // The shapes stay alive until the end, since they are known by their addresses.
     let taken: Vec<_> = nodes.iter_mut().map(|node| std::mem::take(&mut node.colliders)).collect();
-    let mut shared = FxHashMap::default();
+    let mut shared = FastMap::default();
     for (node, colliders) in taken.iter().enumerate() {
         for &Collider { ref shape, offset, layers, mask, trigger, enabled } in colliders {
             let next = json.shapes.len();

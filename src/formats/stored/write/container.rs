@@ -1,7 +1,6 @@
 //! Writing the layout that `stored::container` reads.
 
 use bytemuck::Pod;
-use rustc_hash::FxHashMap;
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -10,6 +9,7 @@ use super::codecs::Encoded;
 use crate::base::{
     error::{Error, ErrorKind, Result},
     format::newest_version,
+    hash::FastMap,
 };
 use crate::formats::stored::{
     codecs::Codec,
@@ -34,7 +34,7 @@ pub(crate) enum Effort {
 pub(crate) struct BlobWriter {
     bytes: Vec<u8>,
     /// By the hash of the array.
-    known: FxHashMap<u128, Span>,
+    known: FastMap<u128, Span>,
     pub effort: Effort,
 }
 
@@ -49,7 +49,7 @@ impl BlobWriter {
     }
 
     pub fn with_effort(effort: Effort) -> Self {
-        Self { bytes: Vec::new(), known: FxHashMap::default(), effort }
+        Self { bytes: Vec::new(), known: FastMap::default(), effort }
     }
 
     /// The bytes of the arrays so far.

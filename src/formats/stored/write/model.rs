@@ -1,9 +1,7 @@
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{clip, colliders::take_colliders, container::BlobWriter, keys};
-use crate::base::{error::Result, path::AssetPath, pose::LocalPose};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath, pose::LocalPose};
 use crate::formats::stored::{
     Stored,
     geometry::GeometryJson,
@@ -44,7 +42,7 @@ pub(crate) fn write(
     let collision = take_colliders(&mut nodes, &mut blob);
     let collider_bytes = growth(&blob);
 
-    let (mut geometries, mut numbers) = (Vec::new(), FxHashMap::default());
+    let (mut geometries, mut numbers) = (Vec::new(), FastMap::default());
     for primitive in meshes.iter().flat_map(|mesh| &mesh.primitives) {
         let next = geometries.len();
         if *numbers.entry(Arc::as_ptr(&primitive.geometry)).or_insert(next) == next {

@@ -1,13 +1,12 @@
 //! Geometry in the fewest bytes. What is read back equals what is written: any loss comes before,
 //! from [`Geometry::quantize`].
 
-use rustc_hash::FxHashMap;
-
 use super::{
     codecs::Encoded,
     container::{BlobWriter, Effort},
     geometry::{plain_attribute, plain_indices, write_with},
 };
+use crate::base::hash::FastMap;
 use crate::formats::stored::{
     geometry::{GeometryJson, Indices},
     vertices::{AttributeJson, Encoding, Lanes, on_grid, prediction, predictors},
@@ -193,7 +192,7 @@ fn smallest_form(
     predictors: Option<&[[u32; 3]]>,
     lanes: Lanes,
 ) -> Form {
-    let mut latest = FxHashMap::default();
+    let mut latest = FastMap::default();
     let rows = (0_u32..).zip(words.chunks_exact(width));
     let repeats = rows.map(|(vertex, row)| latest.insert(row, vertex).map_or(0, |it| vertex - it));
     let repeats: Vec<_> = repeats.collect();

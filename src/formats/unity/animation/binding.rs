@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use glam::{Quat, Vec3};
-use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::{
@@ -13,14 +12,14 @@ use super::{
     motion::Motion,
 };
 use crate::animation::rig::bone_map::BoneMap;
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::formats::unity::{extras::Members, importer::Importer, model_ids::is_helper};
 use crate::import::warnings::kept;
 use crate::scene::{Channel, Clip, Extras, Interpolation, Node, Omission, OmissionKind, Property};
 use crate::store::Asset;
 
 /// The nodes by their parents and names. The first of a name counts, as in Unity.
-pub(super) type Children = FxHashMap<(usize, String), usize>;
+pub(super) type Children = FastMap<(usize, String), usize>;
 
 /// Indexes `nodes`, whose parents come first. The parser's own nodes are no steps of a path.
 pub(super) fn children(nodes: &[Node]) -> Children {

@@ -2,14 +2,13 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rustc_hash::FxHashMap;
-
 use super::{
     graph::{Graph, Layer, State},
     motion::Motion,
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::formats::unity::{importer::Importer, object::Reference, vertex_data::hex, yaml::Yaml};
@@ -42,7 +41,7 @@ pub(super) struct PlayedClip {
 
 /// Names that are each given out once.
 #[derive(Default)]
-pub(super) struct UniqueNames(FxHashMap<String, usize>);
+pub(super) struct UniqueNames(FastMap<String, usize>);
 
 impl UniqueNames {
     /// `wanted`, or that with a number after it.
@@ -72,11 +71,11 @@ pub(super) struct ControllerReader<'a> {
     pub path: AssetPath,
     pub controller: Controller,
     /// With their defaults, and 0 for a trigger.
-    pub parameters: FxHashMap<String, f32>,
+    pub parameters: FastMap<String, f32>,
     /// What override controllers play in place of a clip.
-    replacements: FxHashMap<Reference, Reference>,
+    replacements: FastMap<Reference, Reference>,
     /// The index of each clip, with the bits of its speed.
-    known_clips: FxHashMap<(Reference, u32), usize>,
+    known_clips: FastMap<(Reference, u32), usize>,
     clip_names: UniqueNames,
 }
 
@@ -96,7 +95,7 @@ impl Importer {
 
     pub(super) async fn read_controller(&mut self, reference: &Reference) -> Result<Controller> {
         let (mut reference, mut name) = (reference.clone(), None);
-        let mut replacements = FxHashMap::default();
+        let mut replacements = FastMap::default();
         let mut depth = 0;
         let (path, fields) = loop {
             self.project.context.limits().check_nesting(depth)?;
@@ -123,9 +122,9 @@ impl Importer {
             importer: self,
             path: path.clone(),
             controller: Controller { name: name.unwrap_or_default(), ..Controller::default() },
-            parameters: FxHashMap::default(),
+            parameters: FastMap::default(),
             replacements,
-            known_clips: FxHashMap::default(),
+            known_clips: FastMap::default(),
             clip_names: UniqueNames::default(),
         };
         reader.read(&fields).await.map_err(|error| error.in_file(&path))

@@ -1,12 +1,10 @@
 //! One layer's state machine. Those inside it are flattened into it.
 
-use rustc_hash::FxHashMap;
-
 use super::{
     controller::{ControllerReader, UniqueNames},
     graph::{State, Transition},
 };
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::formats::unity::yaml::Yaml;
 use crate::scene::OmissionKind;
 
@@ -64,9 +62,9 @@ struct Source {
 /// A layer's machines and states, by their ids.
 #[derive(Default)]
 struct Parts {
-    groups: FxHashMap<i64, Group>,
+    groups: FastMap<i64, Group>,
     states: Vec<(State, Source)>,
-    places: FxHashMap<i64, usize>,
+    places: FastMap<i64, usize>,
     /// The transitions from any state, each with its machine.
     from_any: Vec<(i64, Edge)>,
 }
@@ -152,7 +150,7 @@ impl ControllerReader<'_> {
             // Old text files list the pairs under repeated keys.
             let pairs = &fields["m_StateMachineTransitions"];
             let pairs = pairs.items().iter().chain(pairs.members().iter().map(|member| &member.1));
-            let exits: FxHashMap<_, _> =
+            let exits: FastMap<_, _> =
                 pairs.map(|pair| (pair["first"].id(), &pair["second"])).collect();
             for child in fields["m_ChildStateMachines"].items().iter().rev() {
                 let child = child["m_StateMachine"].id();

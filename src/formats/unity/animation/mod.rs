@@ -13,7 +13,6 @@ mod values;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use self::{
@@ -30,7 +29,7 @@ use super::{
     model::Rig,
     object::{Object, Reference},
 };
-use crate::base::{error::Result, path::AssetPath};
+use crate::base::{error::Result, hash::FastMap, path::AssetPath};
 use crate::scene::{Clip, OmissionKind};
 
 /// The parent and the name of each bone of a figure.
@@ -38,11 +37,11 @@ type Bones = Vec<(String, Option<usize>)>;
 
 #[derive(Default)]
 pub(super) struct AnimationState {
-    takes: FxHashMap<AssetPath, Result<Arc<Takes>>>,
-    motions: FxHashMap<Reference, Option<Arc<Motion>>>,
-    controllers: FxHashMap<Reference, Option<Arc<Controller>>>,
+    takes: FastMap<AssetPath, Result<Arc<Takes>>>,
+    motions: FastMap<Reference, Option<Arc<Motion>>>,
+    controllers: FastMap<Reference, Option<Arc<Controller>>>,
     /// By the address of the original, which the maps above keep alive.
-    retargeted: FxHashMap<(usize, Bones), Arc<Motion>>,
+    retargeted: FastMap<(usize, Bones), Arc<Motion>>,
     clip_names: UniqueNames,
     graph_names: UniqueNames,
     suffixes: UniqueNames,
@@ -53,7 +52,7 @@ pub(super) struct Stage<'a> {
     /// The object of each of the first nodes. Empty for a clip or a controller by itself.
     objects: &'a [&'a Object],
     /// The child that has a node's camera or light, where that is not the node itself.
-    lenses: &'a FxHashMap<usize, usize>,
+    lenses: &'a FastMap<usize, usize>,
     children: Children,
 }
 
@@ -73,10 +72,10 @@ impl Importer {
     pub async fn add_animators(
         &mut self,
         objects: &[&Object],
-        lenses: &FxHashMap<usize, usize>,
+        lenses: &FastMap<usize, usize>,
         is_active: impl Fn(usize) -> bool,
-    ) -> Result<FxHashMap<usize, Members>> {
-        let mut extras = FxHashMap::default();
+    ) -> Result<FastMap<usize, Members>> {
+        let mut extras = FastMap::default();
         if !objects.iter().any(|object| object.plays_clips()) {
             return Ok(extras);
         }
@@ -135,7 +134,7 @@ impl Importer {
                 _ => motions.extend(self.motion(clip).await?),
             }
         }
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = crate::base::hash::FastSet::default();
         motions.retain(|motion| seen.insert(Arc::as_ptr(motion).addr()));
         let mut names = UniqueNames::default();
         let first = (default.is_some() && !motions.is_empty()).then_some(0);
@@ -266,7 +265,7 @@ impl Importer {
         }
         let stage = Stage {
             objects: &[],
-            lenses: &FxHashMap::default(),
+            lenses: &FastMap::default(),
             children: binding::children(&all.nodes),
         };
         self.builder.add_nodes(all.nodes)?;

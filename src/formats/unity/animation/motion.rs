@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{clip_file, curve::Track};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    hash::FastMap,
+};
 use crate::formats::unity::{importer::Importer, model::is_model, object::Reference, yaml::Yaml};
 use crate::scene::{Clip, ClipEvent, Extras, Node};
 
@@ -30,13 +31,13 @@ pub(in super::super) struct Motion {
 /// The tree of the objects that paths such as `Hips/Spine` name.
 pub(super) struct Targets {
     pub nodes: Vec<Node>,
-    children: FxHashMap<(usize, String), usize>,
+    children: FastMap<(usize, String), usize>,
 }
 
 impl Targets {
     pub fn new(root: &str) -> Self {
         let nodes = vec![Node { name: root.into(), ..Node::default() }];
-        Self { nodes, children: FxHashMap::default() }
+        Self { nodes, children: FastMap::default() }
     }
 
     pub fn child(&mut self, parent: usize, name: &str) -> usize {

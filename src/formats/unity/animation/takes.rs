@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::motion::{self, CLIP, Motion};
-use crate::base::{budget::Budget, error::Result, path::AssetPath};
+use crate::base::{
+    budget::Budget,
+    error::Result,
+    hash::{FastMap, FastSet},
+    path::AssetPath,
+};
 use crate::formats::unity::{
     SPACE,
     importer::Importer,
@@ -24,7 +27,7 @@ pub(super) const PING_PONG: i32 = 4;
 pub(in super::super) struct Takes {
     /// Their targets are the model's objects.
     pub motions: Vec<Arc<Motion>>,
-    ids: FxHashMap<i64, usize>,
+    ids: FastMap<i64, usize>,
 }
 
 impl Takes {
@@ -79,7 +82,7 @@ impl Importer {
 
         let names = clips.iter().map(|(clip, _)| &*clip.name);
         let mut ids = asset_ids("AnimationClip", CLIP, names, &id_table(settings));
-        let (mut motions, mut repeats) = (Vec::new(), FxHashMap::default());
+        let (mut motions, mut repeats) = (Vec::new(), FastMap::default());
         for (index, (mut clip, cut)) in clips.into_iter().enumerate() {
             let take = cut["takeName"].text();
             let repeat = *repeats.entry(take).and_modify(|it| *it += 1).or_insert(0);
@@ -120,10 +123,10 @@ fn targets(model: &Model) -> Arc<[Node]> {
 
 struct Cutter<'a> {
     /// Each with the second of the file's timeline at which it starts.
-    takes: FxHashMap<&'a str, (&'a Clip, f64)>,
+    takes: FastMap<&'a str, (&'a Clip, f64)>,
     frames_per_second: f64,
     /// Each target by its parent and its name.
-    children: FxHashMap<(usize, &'a str), usize>,
+    children: FastMap<(usize, &'a str), usize>,
     budget: &'a Budget,
 }
 
@@ -131,7 +134,7 @@ impl<'a> Cutter<'a> {
     fn new(model: &Model, takes: &'a [Clip], targets: &'a [Node], budget: &'a Budget) -> Self {
         let scene = &model.document.scene;
         let stacks = scene.anim_stacks.iter();
-        let starts: FxHashMap<_, _> = stacks.map(|it| (&*it.element.name, it.time_begin)).collect();
+        let starts: FastMap<_, _> = stacks.map(|it| (&*it.element.name, it.time_begin)).collect();
         let start = |take: &Clip| starts.get(&*take.name).copied().unwrap_or(0.0);
         let children = targets.iter().enumerate();
         Self {
@@ -167,8 +170,7 @@ impl<'a> Cutter<'a> {
         // A mask of the kind 3 is switched off.
         let masked = cut["transformMask"].items().iter().filter(|_| cut["maskType"].text() != "3");
         let masked = masked.filter(|row| row["weight"].number() == Some(0.0));
-        let masked: FxHashSet<_> =
-            masked.filter_map(|row| self.target(row["path"].text())).collect();
+        let masked: FastSet<_> = masked.filter_map(|row| self.target(row["path"].text())).collect();
         clip.channels.retain(|it| it.property == Property::Weights || !masked.contains(&it.node));
         if cut["mirror"].flag() == Some(true) {
             warnings.seen(OmissionKind::Animation, "clips are not mirrored", name);

@@ -132,7 +132,7 @@ fn read_objects(
     data: Range<u64>,
     budget: &Budget,
 ) -> Result<Vec<Entry>> {
-    let by_id: rustc_hash::FxHashMap<_, _> = classes.iter().map(|it| it.id).zip(0..).collect();
+    let by_id: crate::base::hash::FastMap<_, _> = classes.iter().map(|it| it.id).zip(0..).collect();
     let has_long_ids = version >= 14 || reader.u32()? != 0;
     let mut entries = Vec::new();
     for _ in 0..reader.u32()? {

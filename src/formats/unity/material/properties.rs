@@ -3,9 +3,8 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{shader::Shader, usual_names::Sort};
+use crate::base::hash::FastMap;
 use crate::formats::unity::{object::Reference, project::Guid, yaml::Yaml};
 use crate::import::{
     geometry_use::{GeometryUse, VertexColors},
@@ -46,7 +45,7 @@ pub(in super::super) struct Properties {
     /// When it is drawn; -1 if its shader decides.
     pub queue: i32,
     pub keywords: Vec<String>,
-    pub values: FxHashMap<String, Yaml>,
+    pub values: FastMap<String, Yaml>,
 }
 
 impl Properties {

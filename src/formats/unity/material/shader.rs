@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::formats::unity::{importer::Importer, object::Reference};
 use crate::import::warnings::is_fatal;
 
@@ -15,7 +14,7 @@ const JSON_GROWTH: usize = 16;
 #[derive(Debug, Default)]
 pub(in super::super) struct Shader {
     /// What the editor calls each property. A material also keeps those of its earlier shaders.
-    pub labels: FxHashMap<String, String>,
+    pub labels: FastMap<String, String>,
     /// Each of these is `None` where the material decides.
     pub blends: Option<bool>,
     pub masks: Option<bool>,

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::{class::Class, defaults};
-use crate::base::{budget::Budget, error::Result};
+use crate::base::{
+    budget::Budget,
+    error::Result,
+    hash::{FastMap, FastSet},
+};
 use crate::formats::unreal::{
     Importer,
     content::{Export, Reference},
@@ -21,7 +23,7 @@ pub(super) struct Assembly {
     pub components: Vec<Component>,
     pub root: Option<usize>,
     /// By the components' names in lower case.
-    by_name: FxHashMap<String, usize>,
+    by_name: FastMap<String, usize>,
 }
 
 #[derive(Clone)]
@@ -75,7 +77,7 @@ pub(super) fn drop_editors_actors(actors: &mut Vec<Actor>) {
         Parent::Other(actor, _) => Some(actor.to_lowercase()),
         _ => None,
     });
-    let parents: FxHashSet<_> = parents.collect();
+    let parents: FastSet<_> = parents.collect();
     actors.retain(|actor| actor.is_in_game() || parents.contains(&actor.name.to_lowercase()));
     for actor in actors.iter_mut().filter(|actor| !actor.is_in_game()) {
         let flags = [("bHidden", true), ("bActorEnableCollision", false)];
@@ -192,7 +194,7 @@ impl Importer<'_> {
         let budget = self.context.budget();
         let mut own = Fields::of(object, budget)?;
         let root = own.reference("RootComponent").map(|root| root.name().into_owned());
-        let mut components = FxHashSet::default();
+        let mut components = FastSet::default();
         for child in object.children() {
             let is_root = root.as_deref() == Some(&child.name());
             let added = self.overlay_component(parts, &child, class, is_root).await;

@@ -1,10 +1,10 @@
 //! The geometry that the editor has built from a level's brushes.
 
 use glam::Vec3;
-use rustc_hash::FxHashMap;
 
 use crate::base::{
     error::{Error, Result},
+    hash::FastMap,
     pose::LocalPose,
 };
 use crate::formats::unreal::{
@@ -77,7 +77,7 @@ impl Importer<'_> {
 
         let (mut corners, mut sizes, mut faces) = (Vec::new(), Vec::new(), Vec::new());
         let (mut normals, mut uvs) = (Vec::new(), Vec::new());
-        let mut slots = FxHashMap::default();
+        let mut slots = FastMap::default();
         let mut materials = Vec::new();
         for node in nodes {
             let (first, count) = (node[4] as usize, usize::from(node[13].to_le_bytes()[2]));

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use futures::{FutureExt, future::BoxFuture};
-use rustc_hash::FxHashSet;
 
 use super::{
     actor::{Assembly, Parent},
     purpose::Role,
 };
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::{
+    error::{Error, ErrorKind, Result},
+    hash::FastSet,
+};
 use crate::formats::unreal::{
     Importer,
     content::{Export, Reference},
@@ -176,7 +178,7 @@ impl Importer<'_> {
         };
         let mut pending: Vec<(Export, Option<String>)> =
             nodes(script.list("RootNodes")).into_iter().map(|it| (it, None)).collect();
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         while let Some((node, parent)) = pending.pop() {
             let is_default_root = Some(Reference::Export(node.clone()).key()) == default_root;
             if !seen.insert(node.index) || is_default_root && template.root.is_some() {

@@ -15,8 +15,6 @@ mod tree;
 
 use std::{collections::VecDeque, sync::Arc};
 
-use rustc_hash::FxHashMap;
-
 use self::{actor::drop_editors_actors, class::Class};
 use super::{
     Importer,
@@ -27,6 +25,7 @@ use super::{
 };
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     pose::LocalPose,
 };
 use crate::import::hierarchy::SceneStack;
@@ -35,7 +34,7 @@ use crate::scene::{Extras, Node, Texture};
 #[derive(Default)]
 pub(super) struct LevelState {
     /// By the keys of their references; `None` while one is being read.
-    classes: FxHashMap<String, Option<Arc<Class>>>,
+    classes: FastMap<String, Option<Arc<Class>>>,
     /// How many classes are being read, each for the one before.
     class_depth: usize,
     /// The current map, after those that it lies in.
@@ -45,7 +44,7 @@ pub(super) struct LevelState {
     world_poses: Vec<LocalPose>,
     sky: lights::SkyParts,
     /// The height maps of landscapes, by the keys of their references.
-    heights: FxHashMap<String, Arc<Texture>>,
+    heights: FastMap<String, Arc<Texture>>,
 }
 
 /// A sub-level or a level instance that is not read yet.
@@ -205,7 +204,7 @@ fn actors_of(level: &Export) -> Result<Vec<Export>> {
         4,
     )?;
     let mut actors = rest.array::<i32>().map_err(|error| error.context("the level's actors"))?;
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = crate::base::hash::FastSet::default();
     actors.retain(|&actor| actor > 0 && seen.insert(actor));
     Ok(actors.into_iter().map(|actor| level.at(actor)).collect())
 }

@@ -1,12 +1,10 @@
 //! From actors to nodes: one for each component that has a place. The root's stands for the actor.
 
-use rustc_hash::FxHashMap;
-
 use super::{
     actor::{Actor, Component, Parent},
     purpose::Role,
 };
-use crate::base::{error::Result, pose::LocalPose};
+use crate::base::{error::Result, hash::FastMap, pose::LocalPose};
 use crate::formats::unreal::{
     Importer,
     content::Reference,
@@ -71,7 +69,7 @@ impl Items {
 
     /// Hangs components from those of other actors. Returns the names of the actors that are not there.
     fn attach<'a>(&mut self, actors: &'a [Actor]) -> Vec<(&'a Actor, &'a str)> {
-        let by_name: FxHashMap<_, _> =
+        let by_name: FastMap<_, _> =
             actors.iter().map(|it| it.name.to_lowercase()).zip(0..).collect();
         let mut lost = Vec::new();
         for item in &mut self.all {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{
     Parameters,
     value::{GraphValue, Quality},
 };
+use crate::base::hash::FastMap;
 use crate::formats::unreal::{
     content::{Export, Reference},
     package::{ObjectIndex, Package},
@@ -28,7 +27,7 @@ const MAX_WORK: usize = 200_000;
 
 /// The functions and parameter collections that graphs refer to, by the keys of their references.
 /// `None` for one that cannot be opened.
-pub(super) type Linked = FxHashMap<String, Option<Export>>;
+pub(super) type Linked = FastMap<String, Option<Export>>;
 
 /// One output of an expression.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -85,9 +84,9 @@ pub(super) struct Graph<'a> {
     pub time: f32,
     pin: &'static str,
     frames: Vec<Frame>,
-    frame_of_call: FxHashMap<(usize, ObjectIndex), usize>,
+    frame_of_call: FastMap<(usize, ObjectIndex), usize>,
     /// An expression that is being worked out is here as unknown, which ends a cycle.
-    known: FxHashMap<(Scope, Wire), Option<GraphValue>>,
+    known: FastMap<(Scope, Wire), Option<GraphValue>>,
     depth: usize,
 }
 
@@ -109,8 +108,8 @@ impl<'a> Graph<'a> {
             time: 0.0,
             pin: "",
             frames: Vec::from_iter(package.map(|it| Frame { package: it.clone(), caller: None })),
-            frame_of_call: FxHashMap::default(),
-            known: FxHashMap::default(),
+            frame_of_call: FastMap::default(),
+            known: FastMap::default(),
             depth: 0,
         }
     }

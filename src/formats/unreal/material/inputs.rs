@@ -1,7 +1,6 @@
 //! The values of a material's inputs: from its graph, or else from its parameters' names.
 
 use glam::Vec4;
-use rustc_hash::FxHashMap;
 
 use super::{
     Parameter,
@@ -9,6 +8,7 @@ use super::{
     graph::{Graph, Wire},
     value::{GraphValue, Quality},
 };
+use crate::base::hash::FastMap;
 use crate::formats::unreal::{linear_color, properties::Properties};
 use crate::import::{
     parameter_names::{Input, find_parameter},
@@ -22,7 +22,7 @@ const MAX_TURNS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Inputs {
-    pub values: FxHashMap<&'static str, GraphValue>,
+    pub values: FastMap<&'static str, GraphValue>,
     /// The inputs that change with time.
     pub motions: Vec<Motion>,
     /// Whether the emission depends on the surface's normal, as that of a material that does its

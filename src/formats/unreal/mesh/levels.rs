@@ -3,7 +3,6 @@
 use std::{borrow::Cow, sync::Arc};
 
 use glam::Vec3;
-use rustc_hash::FxHashMap;
 
 use super::{
     Level, Section,
@@ -12,6 +11,7 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
+    hash::FastMap,
 };
 use crate::formats::unreal::{
     bulk,
@@ -32,10 +32,10 @@ pub const MAX_LEVELS: usize = 8;
 /// A mesh's material slots, and which sections use them.
 struct Slots<'a> {
     materials: Vec<ObjectIndex>,
-    by_name: FxHashMap<Cow<'a, str>, usize>,
+    by_name: FastMap<Cow<'a, str>, usize>,
     /// By a section's number, with its level's in the upper half: its slot, and whether it casts a
     /// shadow.
-    assigned: FxHashMap<u32, (usize, bool)>,
+    assigned: FastMap<u32, (usize, bool)>,
 }
 
 /// The first level and the further ones as far as they can be read, and the material of each slot.
@@ -190,9 +190,9 @@ impl<'a> Slots<'a> {
     }
 }
 
-fn assigned_slots(package: &Package, mesh: &Object) -> Result<FxHashMap<u32, (usize, bool)>> {
+fn assigned_slots(package: &Package, mesh: &Object) -> Result<FastMap<u32, (usize, bool)>> {
     let Some(mut map) = mesh.properties.nested("SectionInfoMap")?.value("Map") else {
-        return Ok(FxHashMap::default());
+        return Ok(FastMap::default());
     };
     let _removed_keys = map.counted(4)?;
     let entries = map.list(|map| {

@@ -7,8 +7,6 @@ mod place;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use self::collision::Response;
 pub(super) use self::place::{Attachments, Look};
 use super::{
@@ -23,13 +21,14 @@ use crate::base::{
     bounds::Aabb,
     budget::Budget,
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     pose::LocalPose,
 };
 use crate::import::Warnings;
 use crate::scene::{Collider, Geometry, Node, Omission, OmissionKind};
 
 /// By the keys of their references; `None` for one that cannot be read.
-pub(super) type Models = FxHashMap<String, Option<Arc<Model>>>;
+pub(super) type Models = FastMap<String, Option<Arc<Model>>>;
 
 #[derive(Clone, Default)]
 pub(super) struct Model {
@@ -142,7 +141,7 @@ impl Importer<'_> {
 /// The sockets of a mesh or a skeleton.
 pub(super) fn sockets(asset: &Export, budget: &Budget) -> Result<Vec<Socket>> {
     let mut all = asset.read()?.properties.objects("Sockets");
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = crate::base::hash::FastSet::default();
     all.retain(|&socket| socket > 0 && seen.insert(socket));
     let socket = |index| {
         let fields = Fields::of(&asset.at(index), budget)?;

@@ -1,16 +1,15 @@
 //! A mesh as nodes: its first level on one, with a child for each other level, bone and socket.
 
 use glam::{Affine3A, DAffine3};
-use rustc_hash::FxHashMap;
 
 use super::{Model, collision::Response};
-use crate::base::{error::Result, pose::LocalPose};
+use crate::base::{error::Result, hash::FastMap, pose::LocalPose};
 use crate::formats::unreal::{Importer, values::Value};
 use crate::import::levels::screen_ranges;
 use crate::scene::{Collider, DetailLevel, DrawFlags, Node, Primitive, Skin};
 
 /// The nodes of a placed mesh's bones and sockets, by their names in lower case.
-pub type Attachments = FxHashMap<String, usize>;
+pub type Attachments = FastMap<String, usize>;
 
 /// What a component changes about its mesh.
 #[derive(Default)]

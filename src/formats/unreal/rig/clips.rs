@@ -2,11 +2,14 @@
 
 use std::{collections::hash_map::Entry, sync::Arc};
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
 use super::sequence::{self, Sequence};
-use crate::base::{error::Result, pose::LocalPose};
+use crate::base::{
+    error::Result,
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::formats::unreal::{
     Importer,
     content::{Export, Reference},
@@ -20,10 +23,10 @@ use crate::scene::{Channel, Clip, Extras, Node, OmissionKind, Property};
 #[derive(Default)]
 pub struct Animations {
     /// By the keys of their references; `None` for one that cannot be read.
-    sequences: FxHashMap<String, Option<Arc<Sequence>>>,
+    sequences: FastMap<String, Option<Arc<Sequence>>>,
     /// Components that play one sequence in the same way share a clip.
     playing: Vec<Clip>,
-    by_settings: FxHashMap<(String, bool, bool, u32), usize>,
+    by_settings: FastMap<(String, bool, bool, u32), usize>,
 }
 
 impl Importer<'_> {
@@ -136,7 +139,7 @@ impl Importer<'_> {
         let fixed = bones.iter().zip(&modes).filter(|(_, it)| {
             it.name("TranslationRetargetingMode").is_some_and(|mode| mode.ends_with("Skeleton"))
         });
-        let fixed: FxHashSet<_> = fixed.map(|(bone, _)| bone.name.to_lowercase()).collect();
+        let fixed: FastSet<_> = fixed.map(|(bone, _)| bone.name.to_lowercase()).collect();
         sequence.channels.retain(|it| {
             it.property != Property::Translation || !fixed.contains(&it.node_name.to_lowercase())
         });
@@ -175,7 +178,7 @@ impl Importer<'_> {
     /// A curve drives the morph target of its name, on each node from `first` on.
     fn morph_channels(&self, sequence: &Sequence, first: usize) -> Result<Vec<Channel>> {
         self.builder.count_bytes(sequence.curves.len(), 32)?;
-        let curves: FxHashMap<_, _> =
+        let curves: FastMap<_, _> =
             sequence.curves.iter().map(|it| (it.node_name.to_lowercase(), it)).collect();
         let bundle = &self.builder.bundle;
         let mut channels = Vec::new();

@@ -4,8 +4,6 @@ mod clips;
 mod levels;
 mod sequence;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 pub(super) use self::clips::Animations;
 use super::{
     Importer,
@@ -18,6 +16,7 @@ use super::{
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
+    hash::{FastMap, FastSet},
     pose::LocalPose,
 };
 use crate::import::{numbers::unit_rotation, reader::Reader};
@@ -89,10 +88,10 @@ impl Importer<'_> {
     async fn add_bodies(&mut self, physics: &Reference, bones: &mut [Bone]) -> Result<()> {
         let asset = self.files.open(physics).await?;
         let warnings = &mut self.builder.warnings;
-        let by_name: FxHashMap<_, _> =
+        let by_name: FastMap<_, _> =
             bones.iter().map(|it| it.name.to_lowercase()).zip(0..).collect();
         let properties = asset.read()?.properties;
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         for body in properties.objects("SkeletalBodySetups") {
             if body <= 0 || !seen.insert(body) {
                 continue;

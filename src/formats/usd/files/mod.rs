@@ -16,7 +16,6 @@ use openusd::{
     usda::parser::Parser,
     usdc,
 };
-use rustc_hash::FxHashMap;
 use zip::{CompressionMethod, ZipArchive, result::ZipError};
 
 use self::layer_checks::Deferred;
@@ -24,6 +23,7 @@ pub(super) use self::reads::Reads;
 use super::{arcs::Outlines, clips::Clips, stage_error};
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::import::{TextureSet, search};
@@ -68,13 +68,13 @@ pub(super) struct Files(Rc<Shared>);
 struct Shared {
     context: LoadContext,
     reads: Reads,
-    contents: RefCell<FxHashMap<String, Result<Bytes>>>,
-    packages: RefCell<FxHashMap<String, ZipArchive<Cursor<Bytes>>>>,
+    contents: RefCell<FastMap<String, Result<Bytes>>>,
+    packages: RefCell<FastMap<String, ZipArchive<Cursor<Bytes>>>>,
     /// The entries of each package in which one was missed.
-    spellings: RefCell<FxHashMap<String, Spellings>>,
-    layers: RefCell<FxHashMap<String, Result<Layer>>>,
+    spellings: RefCell<FastMap<String, Spellings>>,
+    layers: RefCell<FastMap<String, Result<Layer>>>,
     /// The length of the chain of files that first led to each.
-    depths: RefCell<FxHashMap<String, usize>>,
+    depths: RefCell<FastMap<String, usize>>,
     outlines: RefCell<Outlines>,
     clips: RefCell<Clips>,
     deferred: RefCell<Deferred>,

@@ -9,15 +9,14 @@ use futures::{
     FutureExt,
     future::{BoxFuture, join_all},
 };
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use crate::base::{
     error::{Error, ErrorKind, Result},
+    hash::FastMap,
     path::AssetPath,
 };
 use crate::load::context::LoadContext;
-use crate::platform::blocking::try_block_on;
+use crate::platform::{blocking::try_block_on, locks::Mutex};
 use crate::source::bytes::Bytes;
 
 /// The reads of one load, through all its rounds.
@@ -26,8 +25,8 @@ pub(in crate::formats::usd) struct Reads(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    arrived: FxHashMap<AssetPath, Result<Bytes>>,
-    under_way: FxHashMap<AssetPath, BoxFuture<'static, Result<Bytes>>>,
+    arrived: FastMap<AssetPath, Result<Bytes>>,
+    under_way: FastMap<AssetPath, BoxFuture<'static, Result<Bytes>>>,
 }
 
 impl Reads {

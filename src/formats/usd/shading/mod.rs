@@ -6,13 +6,12 @@ mod models;
 mod nodes;
 
 use openusd::sdf::Path;
-use rustc_hash::FxHashMap;
 
 pub(super) use coordinates::UvSet;
 
 use self::{input::Input, nodes::Usage};
 use super::{files::Files, prim::Prim};
-use crate::base::error::Result;
+use crate::base::{error::Result, hash::FastMap};
 use crate::import::{
     TextureSet, Warnings,
     surface::{Formula, Surface},
@@ -31,13 +30,13 @@ pub(super) struct Network<'a> {
     /// The primvar that multiplies the base colour, and its value on a mesh that lacks it.
     pub color_primvar: Option<(String, [f32; 4])>,
     /// The outputs of nodes. One that is being worked out is here as `None`, which ends a cycle.
-    outputs: FxHashMap<(Path, String, Usage), Option<Vector>>,
+    outputs: FastMap<(Path, String, Usage), Option<Vector>>,
     depth: usize,
 }
 
 impl<'a> Network<'a> {
     pub fn new(files: &'a Files, textures: &'a mut TextureSet, warnings: &'a mut Warnings) -> Self {
-        let outputs = FxHashMap::default();
+        let outputs = FastMap::default();
         Self {
             files,
             textures,

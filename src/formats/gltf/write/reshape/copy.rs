@@ -3,9 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use glam::{DAffine3, DVec3};
-use rustc_hash::FxHashMap;
 
-use crate::base::{budget::Budget, error::Result, pose::LocalPose};
+use crate::base::{budget::Budget, error::Result, hash::FastMap, pose::LocalPose};
 use crate::scene::{
     Channel, Clip, DetailLevel, DetailRange, Node, SceneBundle, Skin, ValueChannel,
 };
@@ -70,7 +69,7 @@ pub(crate) struct Copied {
     /// The copies that have no parent.
     pub tops: Vec<usize>,
     /// By original: the copy, and whether that is more than a pose for a joint.
-    copy_of: FxHashMap<usize, (usize, bool)>,
+    copy_of: FastMap<usize, (usize, bool)>,
 }
 
 impl Copied {
@@ -100,7 +99,7 @@ impl Copied {
         }
         budget.limits.check_nodes(to.nodes.len() + placed.len())?;
         let numbered = placed.iter().zip(to.nodes.len()..);
-        let copy_of: FxHashMap<_, _> =
+        let copy_of: FastMap<_, _> =
             numbered.map(|((&index, &whole), copy)| (index, (copy, whole))).collect();
 
         let mut skins = Vec::new();

@@ -4,10 +4,14 @@
 use std::collections::BTreeMap;
 
 use glam::DAffine3;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{MeshMover, Tree, add_node};
-use crate::base::{budget::Budget, error::Result, pose::LocalPose};
+use crate::base::{
+    budget::Budget,
+    error::Result,
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::formats::gltf::write::label;
 use crate::import::{Warnings, levels::MeshBounds, warnings::kept};
 use crate::scene::{DetailLevel, DetailRange, Node, OmissionKind, SceneBundle};
@@ -68,7 +72,7 @@ pub(super) fn detach(
         }
     }
     let mut bounds = MeshBounds::default();
-    let mut detached = FxHashSet::<usize>::default();
+    let mut detached = FastSet::<usize>::default();
     for ((group, _), Members { mut finest, mut coarser }) in groups {
         let mut all = finest
             .iter()
@@ -128,7 +132,7 @@ fn groups(
     mover: &MeshMover,
 ) -> BTreeMap<(usize, Anchor), Members> {
     let scenes = bundle.scenes.iter().enumerate().rev();
-    let scene_of: FxHashMap<_, _> = scenes
+    let scene_of: FastMap<_, _> = scenes
         .flat_map(|(index, scene)| scene.roots.iter().map(move |&root| (root, index)))
         .collect();
     let mut anchors = vec![Anchor::Scene(None); bundle.nodes.len()];

@@ -9,11 +9,9 @@ mod targets;
 
 use std::{collections::BTreeMap, mem::take, sync::Arc};
 
-use rustc_hash::FxHashMap;
-
 pub(crate) use self::copy::{Copied, Tree};
 pub(super) use self::levels::CoarserLevels;
-use crate::base::{budget::Budget, error::Result, pose::LocalPose};
+use crate::base::{budget::Budget, error::Result, hash::FastMap, pose::LocalPose};
 use crate::import::Warnings;
 use crate::scene::{Node, Property, SceneBundle, ValueProperty};
 
@@ -86,7 +84,7 @@ struct MeshMover {
     is_joint: Vec<bool>,
     child_counts: Vec<usize>,
     /// The child that each node's mesh has gone to.
-    moved: FxHashMap<usize, usize>,
+    moved: FastMap<usize, usize>,
 }
 
 impl MeshMover {
@@ -108,7 +106,7 @@ impl MeshMover {
         for parent in bundle.nodes.iter().filter_map(|node| node.parent) {
             child_counts[parent] += 1;
         }
-        Self { is_changing, is_joint, child_counts, moved: FxHashMap::default() }
+        Self { is_changing, is_joint, child_counts, moved: FastMap::default() }
     }
 
     /// The node that has the mesh of `index`, and nothing else: itself, or a new child.

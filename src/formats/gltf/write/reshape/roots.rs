@@ -4,10 +4,14 @@
 use std::sync::Arc;
 
 use glam::DVec3;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Copied, Tree, add_node};
-use crate::base::{budget::Budget, error::Result, pose::LocalPose};
+use crate::base::{
+    budget::Budget,
+    error::Result,
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::scene::{Node, SceneBundle};
 
 /// The trees that skins tie together.
@@ -48,7 +52,7 @@ pub(super) fn make_scenes_whole(bundle: &mut SceneBundle, budget: &Budget) -> Re
     let tree = Tree::of(&bundle.nodes);
     let ties = Ties::of(bundle, &tree);
     // For each root, the roots of a joint of each skin that its tree uses.
-    let mut needed = FxHashMap::<usize, FxHashSet<usize>>::default();
+    let mut needed = FastMap::<usize, FastSet<usize>>::default();
     for (node, root) in bundle.nodes.iter().zip(&tree.roots) {
         if let Some(skin) = node.skin {
             needed.entry(*root).or_default().insert(tree.roots[bundle.skins[skin].joints[0]]);
@@ -56,9 +60,9 @@ pub(super) fn make_scenes_whole(bundle: &mut SceneBundle, budget: &Budget) -> Re
     }
     for index in 0..bundle.scenes.len() {
         let mut roots = std::mem::take(&mut bundle.scenes[index].roots);
-        let mut listed = FxHashSet::default();
+        let mut listed = FastSet::default();
         roots.retain(|&root| listed.insert(root));
-        let mut counts = FxHashMap::<usize, usize>::default();
+        let mut counts = FastMap::<usize, usize>::default();
         roots.iter().for_each(|&root| *counts.entry(ties.leaders[root]).or_default() += 1);
         let is_whole = roots.iter().all(|root| {
             let leader = ties.leaders[*root];
@@ -93,7 +97,7 @@ fn join_tied_trees(bundle: &mut SceneBundle, budget: &Budget) -> Result<()> {
         };
     }
     for scene in &mut bundle.scenes {
-        let mut listed = FxHashSet::default();
+        let mut listed = FastSet::default();
         let roots = scene.roots.iter().map(|&root| bundle.nodes[root].parent.unwrap_or(root));
         scene.roots = roots.filter(|&root| listed.insert(root)).collect();
     }

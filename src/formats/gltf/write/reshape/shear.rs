@@ -4,10 +4,14 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DQuat, DVec3, Vec3};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::add_node;
-use crate::base::{budget::Budget, error::Result, pose::LocalPose};
+use crate::base::{
+    budget::Budget,
+    error::Result,
+    hash::{FastMap, FastSet},
+    pose::LocalPose,
+};
 use crate::formats::gltf::write::label;
 use crate::import::Warnings;
 use crate::scene::{Node, OmissionKind, Property, SceneBundle};
@@ -21,7 +25,7 @@ pub(super) fn remove(
     warnings: &mut Warnings,
     budget: &Budget,
 ) -> Result<()> {
-    let (mut moving, mut scale_keys) = (FxHashSet::default(), FxHashMap::<_, Vec<_>>::default());
+    let (mut moving, mut scale_keys) = (FastSet::default(), FastMap::<_, Vec<_>>::default());
     for channel in bundle.clips.iter().flat_map(|clip| &clip.channels) {
         if channel.property == Property::Scale {
             scale_keys.entry(channel.node).or_default().push(channel.values.clone());
@@ -30,7 +34,7 @@ pub(super) fn remove(
         }
     }
     // The topmost of the nodes that have been put above each.
-    let mut top_of = FxHashMap::default();
+    let mut top_of = FastMap::default();
     for index in 0..bundle.nodes.len() {
         let node = &mut bundle.nodes[index];
         if (node.local.rotation.length_squared() - 1.0).abs() > 1e-6 {

@@ -3,12 +3,12 @@
 use std::{collections::hash_map::Entry, sync::Arc};
 
 use glam::Affine3A;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::add_node;
 use crate::base::{
     budget::Budget,
     error::{Error, Result},
+    hash::{FastMap, FastSet},
     pose::LocalPose,
 };
 use crate::scene::{Geometry, Mesh, Node, SceneBundle, Skin};
@@ -47,8 +47,8 @@ fn unbound(mesh: &Mesh) -> Option<Unbound> {
 
 /// Removes skins that move nothing, and adds joints for the vertices that no joint moves.
 pub(super) fn bind_every_vertex(bundle: &mut SceneBundle, budget: &Budget) -> Result<()> {
-    let mut unbound_of = FxHashMap::default();
-    let mut bound_meshes = FxHashMap::default();
+    let mut unbound_of = FastMap::default();
+    let mut bound_meshes = FastMap::default();
     let mut origin = None;
     for index in 0..bundle.nodes.len() {
         let node = &mut bundle.nodes[index];
@@ -113,7 +113,7 @@ pub(super) fn make_joints_distinct(bundle: &mut SceneBundle, budget: &Budget) ->
     let mut new_indices = Vec::new();
     for mut skin in std::mem::take(&mut bundle.skins) {
         new_indices.push(bundle.skins.len());
-        let mut seen = FxHashSet::default();
+        let mut seen = FastSet::default();
         for place in 0..skin.joints.len() {
             let joint = skin.joints[place];
             if !seen.insert(joint) {

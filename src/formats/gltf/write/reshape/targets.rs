@@ -2,20 +2,19 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
+use crate::base::hash::FastMap;
 use crate::scene::{SceneBundle, ValueChannel};
 
 /// Gives each channel the index of what it drives when it plays.
 pub(super) fn resolve_names(bundle: &mut SceneBundle) {
     let SceneBundle { nodes, materials, clips, .. } = bundle;
-    let first_named: FxHashMap<_, _> =
+    let first_named: FastMap<_, _> =
         nodes.iter().enumerate().rev().map(|(index, node)| (&*node.name, index)).collect();
     let node = |index: usize, name: &str| match name.is_empty() || nodes[index].name == name {
         true => index,
         false => first_named.get(name).copied().unwrap_or(index),
     };
-    let mut materials_named = FxHashMap::<_, Vec<_>>::default();
+    let mut materials_named = FastMap::<_, Vec<_>>::default();
     for (index, material) in materials.iter().enumerate() {
         materials_named.entry(&*material.name).or_default().push(index);
     }
