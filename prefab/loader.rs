@@ -52,7 +52,7 @@ impl Loader for PrefabLoader {
         // Nested models are dependencies: they load with this one, and a cycle of them is an error.
         let mut nested = Vec::new();
         for (_, mesh) in prefab.0.columns.of::<SGMesh>() {
-            if let ModelRef::Key(key) = &mesh.0 {
+            if let ModelRef::Key(key) = mesh.model() {
                 nested.push(context.load::<Prefab>(key.as_ref().clone().into_request()));
             }
         }

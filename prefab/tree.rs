@@ -25,6 +25,8 @@ pub(crate) struct Tree {
     pub locals: Vec<LocalPose>,
     /// The rest poses in the placement's space.
     pub rests: Vec<DAffine3>,
+    /// Whether it is one slot, which rests at the placement's own pose. Most props are.
+    pub is_one_slot_at_origin: bool,
     /// By the file's node.
     pub names: Shared<Names>,
     /// The file's node; a primitive's entity has its parent's.
@@ -57,6 +59,7 @@ impl Tree {
     }
 
     pub fn close(&mut self) {
+        self.is_one_slot_at_origin = self.rests == [DAffine3::IDENTITY];
         for slot in (0..self.len()).rev() {
             if let Some(parent) = self.parent(slot) {
                 self.ends[parent] = self.ends[parent].max(self.ends[slot]);

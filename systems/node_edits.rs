@@ -6,10 +6,7 @@ use hecs::{Entity, PreparedQuery, World};
 
 use crate::prefab::{
     components::TransformAttachment,
-    instance::{
-        PrefabInstance,
-        change_log::{ChangeLog, Event, Reader},
-    },
+    instance::{PrefabInstance, change_log::ChangeLog},
 };
 
 #[derive(Default)]
@@ -46,11 +43,7 @@ fn examine_touched(
     mut despawned: impl FnMut(&mut PrefabInstance, usize),
 ) {
     SCRATCH.with_borrow_mut(|Scratch { instances, attachments, touched }| {
-        log.read(Reader::Edits, |(placement, event)| {
-            if let Event::Touched(slot) = event {
-                touched.push((*placement, *slot));
-            }
-        });
+        log.take_touched(touched);
         if touched.is_empty() {
             return;
         }

@@ -12,14 +12,32 @@ use crate::store::Handle;
 /// Overwrite the component to swap the model; the old one stays until the new one is ready, and the
 /// nodes that both have keep their entities and what you changed about them.
 /// Remove it, or despawn the entity, and the nodes go at the next update.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SGMesh(pub(crate) ModelRef);
+#[derive(Clone, PartialEq, Eq)]
+pub struct SGMesh(Content);
+
+#[derive(Clone, PartialEq, Eq)]
+enum Content {
+    Model(ModelRef),
+    /// What [`SGMesh::take`] leaves. It points to three words as an `Arc` points to two counts and a
+    /// value, so that [`SGMesh::address`] compiles to one load and no branch.
+    Taken(&'static [usize; 3]),
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ModelRef {
     /// Behind a pointer, since each frame compares every `SGMesh` with the one that is placed.
     Key(Arc<AssetKey>),
     Handle(Handle<Prefab>),
+}
+
+impl ModelRef {
+    #[inline]
+    fn address(&self) -> usize {
+        match self {
+            Self::Key(key) => Arc::as_ptr(key).addr(),
+            Self::Handle(handle) => Arc::as_ptr(&handle.untyped().0).addr(),
+        }
+    }
 }
 
 impl SGMesh {
@@ -30,7 +48,22 @@ impl SGMesh {
     }
 
     pub(crate) fn of_key(key: AssetKey) -> Self {
-        Self(ModelRef::Key(Arc::new(key)))
+        Self(Content::Model(ModelRef::Key(Arc::new(key))))
+    }
+
+    #[inline]
+    pub(crate) fn model(&self) -> &ModelRef {
+        match &self.0 {
+            Content::Model(model) => model,
+            Content::Taken(_) => unreachable!("a mesh that was taken is only dropped"),
+        }
+    }
+
+    /// Moves it out of a component that hecs is about to drop. A clone and that drop would be two
+    /// atomic operations.
+    #[inline]
+    pub(crate) fn take(&mut self) -> Self {
+        Self(std::mem::replace(&mut self.0, Content::Taken(&[0; 3])))
     }
 
     /// Whether one is a clone of the other. It follows no pointer, so equal ones can fail it.
@@ -43,15 +76,15 @@ impl SGMesh {
     #[inline]
     pub(crate) fn address(&self) -> usize {
         match &self.0 {
-            ModelRef::Key(key) => Arc::as_ptr(key).addr(),
-            ModelRef::Handle(handle) => Arc::as_ptr(&handle.untyped().0).addr(),
+            Content::Model(model) => model.address(),
+            Content::Taken([_, _, value]) => std::ptr::from_ref(value).addr(),
         }
     }
 
     /// With options for the importer. They have no effect on one that was made from a handle.
     #[must_use]
     pub fn with_settings(mut self, settings: &impl Settings) -> Self {
-        if let ModelRef::Key(key) = &mut self.0 {
+        if let Content::Model(ModelRef::Key(key)) = &mut self.0 {
             Arc::make_mut(key).settings = key.settings.with(settings);
         }
         self
@@ -60,16 +93,22 @@ impl SGMesh {
     /// The model's path, unless this was made from a handle.
     pub fn path(&self) -> Option<&AssetPath> {
         match &self.0 {
-            ModelRef::Key(key) => Some(&key.path),
-            ModelRef::Handle(_) => None,
+            Content::Model(ModelRef::Key(key)) => Some(&key.path),
+            _ => None,
         }
+    }
+}
+
+impl fmt::Debug for SGMesh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("SGMesh").field(self.model()).finish()
     }
 }
 
 impl From<Handle<Prefab>> for SGMesh {
     #[inline]
     fn from(prefab: Handle<Prefab>) -> Self {
-        Self(ModelRef::Handle(prefab))
+        Self(Content::Model(ModelRef::Handle(prefab)))
     }
 }
 
@@ -83,11 +122,11 @@ pub(crate) struct Placed {
 impl Placed {
     #[inline]
     pub fn new(mesh: SGMesh, prefab: &Handle<Prefab>) -> Self {
-        Self { prefab: matches!(mesh.0, ModelRef::Key(_)).then(|| prefab.clone()), mesh }
+        Self { prefab: matches!(mesh.model(), ModelRef::Key(_)).then(|| prefab.clone()), mesh }
     }
 
     pub fn prefab(&self) -> &Handle<Prefab> {
-        match (&self.mesh.0, &self.prefab) {
+        match (self.mesh.model(), &self.prefab) {
             (ModelRef::Handle(prefab), _) | (_, Some(prefab)) => prefab,
             (ModelRef::Key(_), None) => unreachable!("`new` keeps the handle for a path"),
         }

@@ -1,6 +1,6 @@
 //! What has happened to a world's placements. hecs has no hooks, so components post here as they
-//! are edited or dropped, and so do the systems. Each stage that reads it has a cursor of its own,
-//! and what the game calls has an inbox: see [`follower`](super::follower).
+//! are edited or dropped, and so do the systems. Each kind of event has a list, which one stage uses
+//! up. What the game calls has an inbox: see [`follower`](super::follower).
 //!
 //! The log lives on one entity of its world. `world.clear()`, after which `Entity` values repeat,
 //! thus takes every outdated entry with it.
@@ -16,56 +16,23 @@ use super::{
     follower::{Hint, Inboxes},
     record::{InstanceRecord, NodeMark, SpareRecords},
 };
-use crate::platform::locks::Mutex;
+use crate::platform::locks::PolledMutex;
 use crate::prefab::shared::Shared;
 
 /// Something that happened to a placement. It is only a hint: a reader looks at what is there now.
+#[derive(Clone, Copy)]
 pub(crate) enum Event {
     /// It got nodes, or moved on to another model.
     Placed,
     /// The attachment of this slot was edited or dropped.
     Touched(u32),
-    /// Its `PrefabInstance` was dropped, and these nodes must be despawned.
-    Retired(Shared<InstanceRecord>),
-    /// Those nodes stay for now, since the frame's budget is spent.
-    RemovalDelayed(Shared<InstanceRecord>),
-    /// It has no `PrefabInstance` any more, and its nodes need no despawning.
+    /// It has no `PrefabInstance` any more.
     Removed,
-}
-
-pub(crate) type Entry = (Entity, Event);
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reader {
-    /// Takes in edits of nodes.
-    Edits,
-    /// Despawns the nodes of dropped instances.
-    Removals,
-    /// Keeps the draw tables. It reads only once they have been asked for.
-    Tables,
-}
-
-impl Reader {
-    const ALL: [Self; 3] = [Self::Edits, Self::Removals, Self::Tables];
-
-    const fn bit(self) -> u8 {
-        1 << self as u8
-    }
-
-    /// The bits of the readers that an event concerns.
-    #[inline]
-    fn of(event: &Event) -> u8 {
-        match event {
-            Event::Touched(_) => Self::Edits.bit(),
-            Event::Retired(_) => Self::Removals.bit() | Self::Tables.bit(),
-            _ => Self::Tables.bit(),
-        }
-    }
 }
 
 #[derive(Default)]
 pub(crate) struct ChangeLog {
-    entries: Mutex<Entries>,
+    entries: PolledMutex<Entries>,
     has_tables: AtomicBool,
     /// Whether a follower needs the events that are otherwise only for the tables.
     is_followed: AtomicBool,
@@ -73,16 +40,31 @@ pub(crate) struct ChangeLog {
 
 #[derive(Default)]
 struct Entries {
-    list: Vec<Entry>,
-    /// For each reader, how many of `list` it has passed.
-    cursors: [usize; Reader::ALL.len()],
+    /// The placement and slot of each [`Event::Touched`].
+    touched: Vec<(Entity, u32)>,
+    /// The records of dropped instances, whose nodes must be despawned.
+    retired: Vec<Shared<InstanceRecord>>,
+    /// How many of `retired` the tables have seen.
+    retired_in_tables: usize,
+    /// The next three lists are for the tables, and stay empty without them.
+    placed: Vec<Entity>,
+    removed: Vec<Entity>,
+    /// Retired records whose nodes stay for now, since the frame's budget is spent.
+    delayed: Vec<Shared<InstanceRecord>>,
     /// The slots whose world poses were computed since the tables were last updated. Their
-    /// placements' own may be new too. A frame can have one for each placement, so they are kept
-    /// apart, where no other reader has to pass over them.
+    /// placements' own may be new too.
     posed: Vec<Hint>,
     /// Whether the world has dropped the log.
     is_closed: bool,
     inboxes: Inboxes,
+}
+
+/// What has happened since the tables were last updated.
+pub(crate) struct TableNews<'a> {
+    pub placed: &'a [Entity],
+    pub removed: &'a [Entity],
+    /// Of removed placements whose nodes are still in the world.
+    pub leaving: [&'a [Shared<InstanceRecord>]; 2],
 }
 
 /// The component by which a world owns its log.
@@ -117,7 +99,7 @@ impl ChangeLog {
         world.query::<&LogOwner>().iter().next().map(|owner| owner.0.clone())
     }
 
-    /// Keeps the events for [`Reader::Tables`] from now on.
+    /// Keeps the events for the tables from now on.
     pub fn start_tables(&self) {
         self.has_tables.store(true, Relaxed);
     }
@@ -126,7 +108,7 @@ impl ChangeLog {
         self.has_tables.load(Relaxed)
     }
 
-    /// Until this is true, only [`Event::Touched`] and [`Event::Retired`] are worth posting.
+    /// Until this is true, only edits and retired records are worth posting.
     #[inline]
     pub fn wants_all_events(&self) -> bool {
         self.has_tables.load(Relaxed) || self.is_followed()
@@ -138,21 +120,26 @@ impl ChangeLog {
         self.is_followed.load(Relaxed)
     }
 
-    /// Lets `add` register a follower, and shows it the entries that [`Reader::Edits`] has not seen.
-    pub(super) fn add_inbox(&self, add: impl FnOnce(&mut Inboxes, &[Entry])) {
-        let Entries { list, cursors, inboxes, .. } = &mut *self.entries.lock();
-        add(inboxes, &list[cursors[Reader::Edits as usize]..]);
+    /// Lets `add` register a follower, and shows it the edits that have not been taken in.
+    pub(super) fn add_inbox(&self, add: impl FnOnce(&mut Inboxes, &[(Entity, u32)])) {
+        let Entries { touched, inboxes, .. } = &mut *self.entries.lock();
+        add(inboxes, touched);
         self.is_followed.store(inboxes.want_all_events(), Relaxed);
     }
 
     #[inline]
     pub fn post(&self, placement: Entity, event: Event) {
-        if Reader::of(&event) != Reader::Tables.bit() || self.wants_all_events() {
-            self.post_all([(placement, event)]);
+        if matches!(event, Event::Touched(_)) || self.wants_all_events() {
+            self.post_all([placement].into_iter(), event);
         }
     }
 
-    /// Posts [`Event::Retired`] to the record's own log.
+    #[inline]
+    pub fn post_all(&self, placements: impl Iterator<Item = Entity> + Clone, event: Event) {
+        self.add(&mut self.entries.lock(), placements, event);
+    }
+
+    /// Has the record's own log despawn its nodes, and posts [`Event::Removed`].
     #[inline]
     pub fn post_retired(record: Shared<InstanceRecord>) {
         // SAFETY: the record keeps the log. From when the list has the record, nobody can drop that
@@ -161,30 +148,51 @@ impl ChangeLog {
         let log = unsafe { &*Arc::as_ptr(&record.log) };
         let entries = &mut *log.entries.lock();
         if !entries.is_closed {
-            // With the room made first, the entry is written in place and not copied there.
-            entries.list.reserve(1);
-            let end = entries.list.len();
-            entries.list.extend(std::iter::once_with(|| (record.root, Event::Retired(record))));
-            log.tell_followers(entries, end);
+            log.add(entries, [record.root].into_iter(), Event::Removed);
+            entries.retired.push(record);
         }
     }
 
-    #[inline]
-    pub fn post_all(&self, new: impl IntoIterator<Item = Entry>) {
-        let entries = &mut *self.entries.lock();
-        if !entries.is_closed {
-            let first = entries.list.len();
-            entries.list.extend(new);
-            self.tell_followers(entries, first);
+    /// Tells the tables of retired records whose nodes stay for now.
+    pub fn post_delayed(&self, records: &[Shared<InstanceRecord>]) {
+        if self.has_tables() && !records.is_empty() {
+            let entries = &mut *self.entries.lock();
+            if !entries.is_closed {
+                entries.delayed.extend_from_slice(records);
+            }
         }
     }
 
-    #[inline]
-    fn tell_followers(&self, Entries { list, inboxes, .. }: &mut Entries, first_new: usize) {
-        if !inboxes.is_empty() {
-            inboxes.deliver(&list[first_new..]);
-            self.is_followed.store(inboxes.want_all_events(), Relaxed);
+    #[inline(always)]
+    fn add(
+        &self,
+        entries: &mut Entries,
+        placements: impl Iterator<Item = Entity> + Clone,
+        event: Event,
+    ) {
+        if entries.is_closed {
+            return;
         }
+        if !entries.inboxes.is_empty() {
+            self.tell_followers(&mut entries.inboxes, placements.clone(), event);
+        }
+        match event {
+            Event::Touched(slot) => entries.touched.extend(placements.map(|it| (it, slot))),
+            _ if !self.has_tables() => {}
+            Event::Placed => entries.placed.extend(placements),
+            Event::Removed => entries.removed.extend(placements),
+        }
+    }
+
+    #[inline(never)]
+    fn tell_followers(
+        &self,
+        inboxes: &mut Inboxes,
+        placements: impl Iterator<Item = Entity> + Clone,
+        event: Event,
+    ) {
+        inboxes.deliver(placements, event);
+        self.is_followed.store(inboxes.want_all_events(), Relaxed);
     }
 
     /// Lends out the list of new poses, to add to or to use up.
@@ -205,32 +213,26 @@ impl ChangeLog {
         *posed = list;
     }
 
-    /// Shows `reader` each entry that concerns it and that it has not seen. The log is locked
-    /// meanwhile, so `visit` must not post, nor drop a component.
-    pub fn read(&self, reader: Reader, mut visit: impl FnMut(&mut Entry)) {
-        let Entries { list, cursors, .. } = &mut *self.entries.lock();
-        let concerns = |reader: Reader, entry: &Entry| Reader::of(&entry.1) & reader.bit() != 0;
-        let unseen = std::mem::replace(&mut cursors[reader as usize], list.len());
-        let mut others = 0;
-        for entry in &mut list[unseen..] {
-            others |= Reader::of(&entry.1);
-            if concerns(reader, entry) {
-                visit(entry);
-            }
-        }
+    /// Moves the placement and slot of each [`Event::Touched`] to the end of `list`.
+    pub fn take_touched(&self, list: &mut Vec<(Entity, u32)>) {
+        list.append(&mut self.entries.lock().touched);
+    }
 
-        // What no reader still needs is dropped.
-        for (other, cursor) in Reader::ALL.into_iter().zip(&mut *cursors) {
-            let is_idle = other == Reader::Tables && !self.has_tables();
-            if is_idle || (*cursor >= unseen && others & other.bit() == 0) {
-                *cursor = list.len();
-            }
-            *cursor += list[*cursor..].iter().take_while(|entry| !concerns(other, entry)).count();
-        }
-        let passed = cursors.iter().copied().min().unwrap_or(0);
-        if 2 * passed >= list.len() {
-            list.drain(..passed);
-            cursors.iter_mut().for_each(|cursor| *cursor -= passed);
-        }
+    /// Moves the retired records to the end of `list`.
+    pub fn take_retired(&self, list: &mut Vec<Shared<InstanceRecord>>) {
+        let entries = &mut *self.entries.lock();
+        list.append(&mut entries.retired);
+        entries.retired_in_tables = 0;
+    }
+
+    /// The log is locked meanwhile, so `read` must not post, nor drop a component.
+    pub fn take_table_news(&self, read: impl FnOnce(TableNews)) {
+        let Entries { retired, retired_in_tables, placed, removed, delayed, .. } =
+            &mut *self.entries.lock();
+        let unseen = std::mem::replace(retired_in_tables, retired.len());
+        read(TableNews { placed, removed, leaving: [delayed, &retired[unseen..]] });
+        placed.clear();
+        removed.clear();
+        delayed.clear();
     }
 }

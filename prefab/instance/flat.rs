@@ -20,6 +20,7 @@ use crate::prefab::{
     Prefab,
     compile::Compiled,
     components::{MeshSkin, MorphWeights, Overrides, SGMesh, ShadedGeometry},
+    shared::{Shared, shareable},
 };
 use crate::scene::{DrawFlags, Skin};
 use crate::store::AssetId;
@@ -27,10 +28,15 @@ use crate::store::AssetId;
 /// The component of a [`Flat`](crate::Flat) placement once its model is there. What it says of poses
 /// is as of the last animate stage. Without its [`Animator`](crate::Animator), it keeps the last pose.
 pub struct FlatInstance {
-    pub(crate) prefab: Prefab,
+    /// Behind a count that a burst of placements can raise once.
+    pub(crate) prefab: Shared<Prefab>,
+    /// Of the prefab's [`FlatDraws`], so that a frame follows no pointer for a prop.
+    draws_serial: u32,
     /// `None` until a clip has posed it.
     pub(crate) pose: Option<Box<FlatPose>>,
 }
+
+shareable!(Prefab);
 
 /// What clips have made of a flat placement. The animate stage writes it.
 #[derive(Default)]
@@ -55,8 +61,8 @@ pub(crate) struct FlatPose {
 
 impl FlatInstance {
     #[inline]
-    pub(crate) fn new(prefab: Prefab) -> Self {
-        Self { prefab, pose: None }
+    pub(crate) fn new(prefab: Shared<Prefab>) -> Self {
+        Self { draws_serial: prefab.0.flat_draws().serial, prefab, pose: None }
     }
 
     /// The version of the model that is placed.
@@ -132,6 +138,12 @@ impl FlatInstance {
         overrides.map_or_else(|| self.prefab.0.flat_draws(), |it| &it.draws)
     }
 
+    /// The serial of those draws.
+    #[inline(always)]
+    pub(crate) fn draws_serial(&self, overrides: Option<&FlatOverrides>) -> u32 {
+        overrides.map_or(self.draws_serial, |it| it.draws.serial)
+    }
+
     /// Whether one of `draws` is hidden by its node or one above, as the model or a clip has it.
     #[inline]
     pub(crate) fn hides(&self, draws: &FlatDraws, draw: &FlatDraw) -> bool {
@@ -163,7 +175,7 @@ impl FlatInstance {
 
 impl fmt::Debug for FlatInstance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FlatInstance").field("prefab", &self.prefab).finish_non_exhaustive()
+        f.debug_struct("FlatInstance").field("prefab", self.prefab()).finish_non_exhaustive()
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 
 use hecs::Entity;
 
-use super::change_log::{ChangeLog, Entry, Event};
+use super::change_log::{ChangeLog, Event};
 use crate::platform::locks::Mutex;
 
 /// The least number of entries that an inbox holds.
@@ -32,14 +32,12 @@ pub(crate) type Hint = (Entity, Range<u32>);
 pub(crate) const WHOLE_PLACEMENT: Range<u32> = 0..u32::MAX;
 
 impl Topic {
-    fn hint(self, (placement, event): &Entry) -> Option<Hint> {
-        let slots = match (self, event) {
-            (Self::Edits, Event::Touched(slot)) => *slot..slot + 1,
-            (Self::Edits, _) => return None,
-            (_, Event::Placed | Event::Retired(_) | Event::Removed) => WHOLE_PLACEMENT,
-            _ => return None,
-        };
-        Some((*placement, slots))
+    /// The slots that an event concerns, if it belongs to this topic.
+    fn slots_of(self, event: Event) -> Option<Range<u32>> {
+        match event {
+            Event::Touched(slot) => (self == Self::Edits).then(|| slot..slot + 1),
+            Event::Placed | Event::Removed => (self != Self::Edits).then_some(WHOLE_PLACEMENT),
+        }
     }
 }
 
@@ -63,8 +61,12 @@ impl Inboxes {
         self.0.iter().any(|(topic, _)| *topic != Topic::Edits)
     }
 
-    pub fn deliver(&mut self, entries: &[Entry]) {
-        self.fill(|topic, hints| hints.extend(entries.iter().filter_map(|it| topic.hint(it))));
+    pub fn deliver(&mut self, placements: impl Iterator<Item = Entity> + Clone, event: Event) {
+        self.fill(|topic, hints| {
+            if let Some(slots) = topic.slots_of(event) {
+                hints.extend(placements.clone().map(|placement| (placement, slots.clone())));
+            }
+        });
     }
 
     pub fn deliver_poses(&mut self, posed: &[Hint]) {
@@ -131,7 +133,9 @@ impl Follower {
             log.add_inbox(|inboxes, unread| {
                 inboxes.0.push((topic, Arc::downgrade(&inbox)));
                 // Placements do not show these edits yet.
-                hints.extend(unread.iter().filter_map(|entry| topic.hint(entry)));
+                hints.extend(unread.iter().filter_map(|&(placement, slot)| {
+                    Some((placement, topic.slots_of(Event::Touched(slot))?))
+                }));
             });
             (Arc::downgrade(log), inbox)
         });

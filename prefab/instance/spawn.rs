@@ -2,7 +2,6 @@
 
 use std::any::TypeId;
 
-use glam::DAffine3;
 use hecs::{Archetype, BatchWriter, Bundle, ColumnBatch, Component, Entity, World};
 use smallvec::smallvec;
 
@@ -15,7 +14,7 @@ use crate::animation::matrices_f64::PaddedAffine;
 use crate::base::pose::Transform64;
 use crate::platform::{
     pages::prepare_to_fill,
-    simd::{Simd, with_simd},
+    simd::{Simd, with_simd, with_widest},
 };
 use crate::prefab::{
     Prefab,
@@ -23,6 +22,7 @@ use crate::prefab::{
     compile::Compiled,
     components::{MeshSkin, Name, ShadedGeometry, TransformAttachment},
     shared::Shared,
+    tree::Tree,
 };
 
 /// hecs copies a batch into an archetype that exists, so a batch should still be in cache by then.
@@ -56,12 +56,18 @@ pub(crate) fn instantiate(
         }
     }
     if log.wants_all_events() {
-        log.post_all(placements.iter().map(|&(root, _)| (root, Event::Placed)));
+        log.post_all(placements.iter().map(|&(root, _)| root), Event::Placed);
     }
-    let finish = |(record, (_, pose)): (_, &(_, Transform64))| {
-        PrefabInstance::new(record, pose.fingerprint())
-    };
-    records.into_iter().zip(placements).map(finish).collect()
+    let mut instances = Vec::with_capacity(records.len());
+    with_widest(
+        #[inline(always)]
+        || {
+            for (record, (_, pose)) in records.into_iter().zip(placements) {
+                instances.push(PrefabInstance::new(record, pose.fingerprint()));
+            }
+        },
+    );
+    instances
 }
 
 /// Their entities are still to be filled in.
@@ -153,7 +159,7 @@ fn write_batch(
         .into_batch(rows.try_into().expect("hecs holds under 2^32 entities"));
     {
         let poses = batch.writer::<Transform64>().expect(TYPED);
-        with_simd!(write_poses(poses, placements, &group.slots, &compiled.tree.rests));
+        with_simd!(write_poses(poses, placements, &group.slots, &compiled.tree));
         let mut attachments = batch.writer::<TransformAttachment>().expect(TYPED);
         for record in records {
             record.with_shares_mut(group.slots.len(), |record| {
@@ -179,8 +185,12 @@ fn write_poses(
     mut poses: BatchWriter<Transform64>,
     placements: &[(Entity, Transform64)],
     slots: &[u32],
-    rests: &[DAffine3],
+    tree: &Tree,
 ) {
+    if tree.is_one_slot_at_origin {
+        return placements.iter().for_each(|(_, pose)| _ = poses.push(*pose));
+    }
+    let rests = &tree.rests[..];
     for (_, placement) in placements {
         let placement = PaddedAffine::from(&placement.0);
         for &slot in slots {

@@ -35,24 +35,26 @@ impl Transform64 {
 }
 
 impl Transform64 {
+    /// The bits of NaNs, which no entry of a pose is likely to cancel.
+    pub(crate) const FINGERPRINT_KEYS: [u64; 12] = {
+        let (mut keys, mut index) = ([0; 12], 0);
+        while index < keys.len() {
+            let mixed = (2 * index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            keys[index] =
+                (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) | 0x7ff << 52 | 1;
+            index += 1;
+        }
+        keys
+    };
+
     /// A hash of its bits. Keeping this in place of a copy halves the memory that an idle frame
     /// reads. It misses about one change in 2^50; or in 2^32, if several numbers change, and each by
     /// under a millionth.
     #[inline(always)]
     pub(crate) fn fingerprint(&self) -> u64 {
-        // The bits of NaNs, which no entry of a pose is likely to cancel.
-        const KEYS: [u64; 12] = {
-            let (mut keys, mut index) = ([0; 12], 0);
-            while index < keys.len() {
-                let mixed = (2 * index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                keys[index] =
-                    (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) | 0x7ff << 52 | 1;
-                index += 1;
-            }
-            keys
-        };
         let words = self.to_cols_array().map(f64::to_bits);
-        let keyed: [u64; 12] = std::array::from_fn(|index| words[index] ^ KEYS[index]);
+        let keyed: [u64; 12] =
+            std::array::from_fn(|index| words[index] ^ Self::FINGERPRINT_KEYS[index]);
         // Products of halves suit vector instructions.
         keyed.iter().fold(0, |sum, word| sum.wrapping_add((word & 0xffff_ffff) * (word >> 32)))
     }

@@ -13,6 +13,7 @@ use bytemuck::cast;
 use glam::{Affine3A, DVec4, Vec3A, Vec4};
 
 use super::simd::{F32x8, F64x4, Lanes, Simd};
+use crate::base::pose::Transform64;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Avx2(());
@@ -71,6 +72,28 @@ impl Simd for Avx2 {
             let same = _mm_and_si128(_mm_cmpeq_epi32(a[0], b[0]), _mm_cmpeq_epi32(a[1], b[1]));
             let same = _mm_and_si128(same, _mm_cmpeq_epi32(a[2], b[2]));
             _mm_movemask_ps(cast(same)) as u32 ^ 0b1111
+        }
+    }
+
+    /// The lanes of all four are summed together, in half the instructions.
+    #[inline(always)]
+    fn fingerprints(self, poses: &[Transform64; 4]) -> [u64; 4] {
+        let keys: [__m256i; 3] = cast(Transform64::FINGERPRINT_KEYS);
+        unsafe {
+            let mut sums = [_mm256_setzero_si256(); 4];
+            for (sum, pose) in sums.iter_mut().zip(poses) {
+                let words: [__m256i; 3] = cast(pose.0);
+                for part in 0..3 {
+                    let keyed = _mm256_xor_si256(words[part], keys[part]);
+                    let products = _mm256_mul_epu32(keyed, _mm256_srli_epi64::<32>(keyed));
+                    *sum = _mm256_add_epi64(*sum, products);
+                }
+            }
+            let [a, b, c, d] = sums;
+            let ab = _mm256_add_epi64(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
+            let cd = _mm256_add_epi64(_mm256_unpacklo_epi64(c, d), _mm256_unpackhi_epi64(c, d));
+            let crossed = _mm256_permute2x128_si256::<0x21>(ab, cd);
+            cast(_mm256_add_epi64(_mm256_blend_epi32::<0xf0>(ab, cd), crossed))
         }
     }
 

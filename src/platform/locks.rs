@@ -1,8 +1,13 @@
-//! The standard locks, without poisoning. A loader's panic is caught and becomes its load's error, and
-//! must not make every later use of a lock fail too.
+//! Locks without poisoning. A loader's panic is caught and becomes its load's error, and must not make
+//! every later use of a lock fail too.
 
-use std::sync::{self, PoisonError, TryLockError};
 pub(crate) use std::sync::{MutexGuard, RwLockReadGuard, RwLockWriteGuard};
+use std::{
+    sync::{self, PoisonError, TryLockError},
+    time::Duration,
+};
+
+use spin::mutex::{SpinMutex, SpinMutexGuard};
 
 #[derive(Debug, Default)]
 pub(crate) struct Mutex<T>(sync::Mutex<T>);
@@ -47,6 +52,35 @@ impl<T> RwLock<T> {
     }
 }
 
+/// A lock that takes one atomic operation where a [`Mutex`] takes two, because it wakes nobody. It is
+/// for data that is locked very often, and seldom waited for.
+#[derive(Default)]
+pub(crate) struct PolledMutex<T>(SpinMutex<T>);
+
+impl<T> PolledMutex<T> {
+    #[inline]
+    pub fn lock(&self) -> SpinMutexGuard<'_, T> {
+        self.0.try_lock().unwrap_or_else(|| self.wait())
+    }
+
+    /// After a few microseconds it sleeps between tries, so that a holder on the same core can run.
+    #[cold]
+    fn wait(&self) -> SpinMutexGuard<'_, T> {
+        let mut spins = 0..200;
+        loop {
+            if !self.0.is_locked()
+                && let Some(guard) = self.0.try_lock()
+            {
+                return guard;
+            }
+            match spins.next() {
+                Some(_) => std::hint::spin_loop(),
+                None => std::thread::sleep(Duration::from_micros(20)),
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Condvar(sync::Condvar);
 
@@ -66,6 +100,23 @@ mod tests {
     use std::panic::catch_unwind;
 
     use super::*;
+
+    #[test]
+    fn a_polled_mutex_admits_one_thread_at_a_time() {
+        let total = PolledMutex::<u32>::default();
+        let add_slowly = || {
+            let mut total = total.lock();
+            let before = *total;
+            std::thread::yield_now();
+            *total = before + 1;
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..200).for_each(|_| add_slowly()));
+            }
+        });
+        assert_eq!(*total.lock(), 800);
+    }
 
     #[test]
     fn a_lock_serves_on_after_a_panic_while_it_was_held() {

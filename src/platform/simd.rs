@@ -9,6 +9,8 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use glam::{Affine3A, DVec4, UVec4, Vec3A, Vec4};
 
+use crate::base::pose::Transform64;
+
 /// How many numbers an [`F32x8`] holds.
 pub(crate) const LANES: usize = 8;
 
@@ -32,6 +34,12 @@ pub(crate) trait Simd: Copy {
     #[inline(always)]
     fn splat(self, number: f32) -> Self::F32x8 {
         self.load(&Lanes([number; LANES]))
+    }
+
+    /// The [fingerprint](Transform64::fingerprint) of each.
+    #[inline(always)]
+    fn fingerprints(self, [a, b, c, d]: &[Transform64; 4]) -> [u64; 4] {
+        [a.fingerprint(), b.fingerprint(), c.fingerprint(), d.fingerprint()]
     }
 
     /// A bit for each lane in which the bits of any of the three pairs differ.
@@ -205,6 +213,18 @@ pub(crate) fn prefetch_ahead<T>(value: &T) {
 #[inline(always)]
 pub(crate) fn prefetch_after<T>(value: &T, bytes: usize) {
     prefetch_bytes(std::ptr::from_ref(value).cast::<u8>().wrapping_add(bytes), size_of::<T>());
+}
+
+/// Like [`prefetch_after`], for a pass that goes backwards.
+#[inline(always)]
+pub(crate) fn prefetch_before<T>(value: &T, bytes: usize) {
+    prefetch_after(value, bytes.wrapping_neg());
+}
+
+/// Starts loading the memory that the next `count` pushes to `list` will write.
+#[inline(always)]
+pub(crate) fn prefetch_room<T>(list: &[T], count: usize) {
+    prefetch_bytes(list.as_ptr_range().end.cast(), count * size_of::<T>());
 }
 
 #[cfg(target_arch = "x86_64")]

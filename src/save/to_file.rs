@@ -173,11 +173,9 @@ impl<'a> ToFile<'a> {
             }
             None => {}
         }
-        match given(model, Part::Model, &mut without) {
-            Some(SGMesh(ModelRef::Key(key))) => set_model(&mut saved, key.as_ref().clone().into()),
-            Some(SGMesh(ModelRef::Handle(model))) => {
-                set_model(&mut saved, self.assets.name(model.into())?)
-            }
+        match given(model, Part::Model, &mut without).map(SGMesh::model) {
+            Some(ModelRef::Key(key)) => set_model(&mut saved, key.as_ref().clone().into()),
+            Some(ModelRef::Handle(model)) => set_model(&mut saved, self.assets.name(model.into())?),
             None => {}
         }
         if let Some(overrides) = given(overrides, Part::Overrides, &mut without) {

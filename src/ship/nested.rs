@@ -19,9 +19,9 @@ pub(super) fn nested_by_rules(
 ) -> Result<Vec<AssetPath>> {
     let nodes = nodes_of(assets, path, plan, content)?;
     let rules = assets.rules.read().clone();
-    let paths = rules.nested_models(&nodes).into_iter().filter_map(|mesh| match mesh.0 {
+    let paths = rules.nested_models(&nodes).into_iter().filter_map(|mesh| match mesh.model() {
         ModelRef::Key(key) => Some(key.path.clone()),
-        ModelRef::Handle(handle) => assets.path(&handle),
+        ModelRef::Handle(handle) => assets.path(handle),
     });
     let mut paths: Vec<_> = paths.collect();
     paths.sort_unstable();

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::{
     drawn_assets::DrawnAssets,
-    poses::PoseWriter,
+    poses::{BATCH, NO_POSE, RowPose},
     rows::RowStyle,
-    tables::{Draw, Tables},
+    tables::{Draw, RigidMesh, Tables},
 };
 use crate::assets::Assets;
 use crate::base::{hash::FastMap, pose::Transform64};
@@ -26,8 +26,6 @@ use crate::prefab::{
 };
 use crate::systems::propagate::appearance::Appearances;
 
-/// How many moved nodes are looked up together.
-const BATCH: usize = 64;
 type Batch<T> = SmallVec<[T; BATCH]>;
 
 type Drawing = Or<&'static ShadedGeometry, &'static Hidden>;
@@ -99,15 +97,17 @@ impl DrawnEntities {
         }
     }
 
-    /// For the id of an entity that has left its row of a column, perhaps only for another.
-    #[inline]
-    pub fn remove_unless_drawing(&mut self, views: &Views, id: u32) {
-        let known = self.known.get(id as usize).filter(|known| known.row < RETIRED);
-        if known
-            .is_some_and(|it| !(views.looks.contains(it.entity) && views.poses.contains(it.entity)))
-        {
-            self.remove(id);
+    /// For the ids of entities that have left their rows of a column, perhaps only for others.
+    #[inline(never)]
+    pub fn remove_unless_drawing(&mut self, views: &Views, ids: &[u32]) {
+        for &id in ids {
+            if let Some(known) = self.known.get_mut(id as usize).filter(|it| it.row < RETIRED)
+                && !(views.looks.contains(known.entity) && views.poses.contains(known.entity))
+            {
+                self.tables.free_transform(std::mem::replace(&mut known.row, NOT_DRAWN));
+            }
         }
+        self.tables.trim_transforms();
     }
 
     pub fn retire(&mut self, record: &InstanceRecord) {
@@ -122,25 +122,29 @@ impl DrawnEntities {
     }
 
     /// Calls [`read`](Self::read) for each, with a shorter way for new meshes that are rigid.
+    #[inline(never)]
     pub fn read_all(&mut self, views: &Views, entities: &[Entity]) {
         with_simd!(read_each(self, views, entities));
     }
 
-    /// Returns whether it was such a mesh.
+    /// `None` unless it is such a mesh.
     #[inline(always)]
-    fn add_if_new_and_rigid(&mut self, simd: impl Simd, views: &Views, entity: Entity) -> bool {
+    fn as_new_and_rigid<'a>(
+        &mut self,
+        views: &'a Views,
+        entity: Entity,
+    ) -> Option<(RigidMesh, &'a Transform64)> {
         if self.known_mut(entity).row == NOT_DRAWN
             && let Some((Or::Left(&shaded), None, false)) = views.looks.get(entity)
             && views.node_of_primitive(entity).is_none()
             && let Some(pose) = views.poses.get(entity)
             && self.assets.is_loaded(shaded, views.assets)
         {
+            prefetch(std::slice::from_ref(pose));
             let style = RowStyle::new(views.appearances.of(entity), false);
-            let row = self.tables.add_rigid(simd, (entity, NO_SLOT), shaded, style, pose);
-            self.known[entity.id() as usize] = Known { entity, row, frame: self.frame };
-            return true;
+            return Some((RigidMesh { slot: NO_SLOT, shaded, style }, pose));
         }
-        false
+        None
     }
 
     /// Writes all the rows of one entity, or removes them.
@@ -237,9 +241,7 @@ impl DrawnEntities {
             Some((row, pose))
         });
         let poses: Batch<_> = poses.collect();
-        for &(row, pose) in &poses {
-            self.tables.set_pose(row, pose);
-        }
+        self.tables.set_poses(&poses);
         for &node in nodes {
             // It may have taken the id and the row of a despawned node that drew the same.
             let known = self.known.get(node.id() as usize).map_or(node, |it| it.entity);
@@ -263,53 +265,66 @@ impl DrawnEntities {
     /// Compares the pose of each drawn entity that satisfies `Q` with its row.
     pub fn follow_column<Q: Query>(&mut self, views: &Views) {
         let mut drawn = views.world.query::<With<(Entity, &Transform64), (Drawing, Q)>>();
-        with_simd!(follow_each(self, views, drawn.iter()));
+        let (mut poses, mut unknown) = ([NO_POSE; BATCH], [Entity::DANGLING; BATCH]);
+        for batch in drawn.iter_batched(BATCH as u32) {
+            let (poses, unknown) = self.look_up(batch, &mut poses, &mut unknown);
+            self.tables.set_poses(poses);
+            unknown.iter().for_each(|&entity| self.read(views, entity));
+        }
+    }
+
+    /// Returns the rows of a batch that this frame has not written yet, and its entities that have
+    /// never been read.
+    #[inline(never)]
+    fn look_up<'a, 'b>(
+        &self,
+        batch: impl Iterator<Item = (Entity, &'a Transform64)>,
+        poses: &'b mut [RowPose<'a>; BATCH],
+        unknown: &'b mut [Entity; BATCH],
+    ) -> (&'b [RowPose<'a>], &'b [Entity]) {
+        let (all_known, frame) = (&self.known[..], self.frame);
+        let (mut pose_count, mut unknown_count) = (0, 0);
+        for (entity, pose) in batch {
+            match all_known.get(entity.id() as usize).filter(|it| it.entity == entity) {
+                Some(known) if known.row < RETIRED && known.frame != frame => {
+                    prefetch(std::slice::from_ref(pose));
+                    poses[pose_count % BATCH] = (known.row, pose);
+                    pose_count += 1;
+                }
+                Some(_) => {}
+                None => {
+                    std::hint::cold_path();
+                    unknown[unknown_count % BATCH] = entity;
+                    unknown_count += 1;
+                }
+            }
+        }
+        (&poses[..pose_count], &unknown[..unknown_count])
     }
 }
 
 #[inline(always)]
 fn read_each(simd: impl Simd, drawn: &mut DrawnEntities, views: &Views, entities: &[Entity]) {
-    for &entity in entities {
-        if !drawn.add_if_new_and_rigid(simd, views, entity) {
-            drawn.read(views, entity);
-        }
-    }
-}
-
-#[inline(always)]
-fn follow_each<'a>(
-    simd: impl Simd,
-    entities: &mut DrawnEntities,
-    views: &Views,
-    mut drawn: impl Iterator<Item = (Entity, &'a Transform64)>,
-) {
-    while let Some(unknown) = match entities.tables.has_index() {
-        true => follow_known::<true>(simd, entities, &mut drawn),
-        false => follow_known::<false>(simd, entities, &mut drawn),
-    } {
-        entities.read(views, unknown);
-    }
-}
-
-/// Writes poses up to the next entity that has not been read, which it returns.
-#[inline(always)]
-fn follow_known<'a, const HAS_INDEX: bool>(
-    simd: impl Simd,
-    DrawnEntities { tables, known, frame, .. }: &mut DrawnEntities,
-    drawn: &mut impl Iterator<Item = (Entity, &'a Transform64)>,
-) -> Option<Entity> {
-    let (mut poses, known, frame) =
-        (PoseWriter::<_, HAS_INDEX>::new(simd, tables), &known[..], *frame);
-    for (entity, pose) in drawn {
-        match known.get(entity.id() as usize).filter(|it| it.entity == entity) {
-            None => return Some(entity),
-            Some(known) if known.row < RETIRED && known.frame != frame => {
-                poses.set(known.row, pose)
+    // New entities that draw `mesh`, and wait for their rows.
+    let (mut run, mut mesh) = (Batch::new(), None);
+    for entity in entities.iter().copied().map(Some).chain([None]) {
+        let new = entity.and_then(|entity| drawn.as_new_and_rigid(views, entity));
+        if run.len() == BATCH || new.map(|it| it.0) != mesh {
+            if let Some(mesh) = mesh {
+                let DrawnEntities { tables, known, frame, .. } = drawn;
+                tables.add_rigid(simd, mesh, &run, |entity, row| {
+                    known[entity.id() as usize] = Known { entity, row, frame: *frame };
+                });
+                run.clear();
             }
-            Some(_) => {}
+            mesh = new.map(|it| it.0);
+        }
+        match (entity, new) {
+            (Some(entity), Some((_, pose))) => run.push((entity, pose)),
+            (Some(entity), None) => drawn.read(views, entity),
+            (None, _) => {}
         }
     }
-    None
 }
 
 impl Views<'_> {

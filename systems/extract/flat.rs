@@ -1,16 +1,14 @@
 //! The rows of flat placements. Nothing tells of their moves, so each is looked at in every frame.
 
-use std::sync::Arc;
-
-use hecs::{Entity, With, Without, World};
+use hecs::{Entity, Or, With, Without, World};
 use smallvec::SmallVec;
 
 use super::{
     drawn_assets::DrawnAssets,
-    poses::PoseWriter,
+    poses::{BATCH, NO_POSE, RowPose},
     rows::RowStyle,
     skeleton_set::GroupHint,
-    tables::{Draw, NO_ROW, Tables},
+    tables::{Draw, NO_ROW, RigidMesh, Tables},
 };
 use crate::animation::matrices_f64::PaddedAffine;
 use crate::assets::Assets;
@@ -95,64 +93,73 @@ impl<'a> Flat<'a> {
     }
 }
 
-/// Writes the poses of props that have their row, up to the next other placement, which it returns.
-#[inline(always)]
-fn write_props<'a, const HAS_INDEX: bool>(
-    simd: impl Simd,
-    flats: &FlatRows,
-    tables: &mut Tables,
-    placements: &mut impl Iterator<Item = Placement<'a>>,
-) -> Option<Flat<'a>> {
-    let mut poses = PoseWriter::<_, HAS_INDEX>::new(simd, tables);
-    let known = &flats.known[..];
-    // Props come in runs of one model, which spares looking up what each draws.
-    let (mut model, mut serial) = (std::ptr::null(), UNUSED.serial);
-    for placement in placements {
-        let (entity, pose, instance, overrides) = placement;
-        if overrides.is_some() {
-            model = std::ptr::null();
-            serial = instance.draws(overrides).serial;
-        } else if model != Arc::as_ptr(&instance.prefab.0) {
-            model = Arc::as_ptr(&instance.prefab.0);
-            serial = instance.draws(None).serial;
-        }
-        match known.get(entity.id() as usize) {
-            Some(known)
-                if known.entity.to_bits() == entity.to_bits()
-                    && known.serial == serial
-                    && known.only_row != NO_ROW
-                    && instance.pose.is_none() =>
-            {
-                poses.set(known.only_row, pose);
-            }
-            _ => return Some(Flat::new(placement)),
-        }
-    }
-    None
+/// A [`Placement`] in two parts, so that the first parts of a run can go to the tables as they are.
+type Posed<'a> = (Entity, &'a Transform64);
+type Model<'a> = Option<(&'a FlatInstance, Option<&'a FlatOverrides>)>;
+
+/// One batch of placements, sorted by what a frame must do for them.
+struct Sorted<'a> {
+    /// The props that have their row, and so need only their pose written.
+    props: [RowPose<'a>; BATCH],
+    others: [Posed<'a>; BATCH],
+    /// Of `others`.
+    models: [Model<'a>; BATCH],
 }
 
+impl<'a> Sorted<'a> {
+    fn new() -> Self {
+        let others = [(Entity::DANGLING, &Transform64::IDENTITY); BATCH];
+        Self { props: [NO_POSE; BATCH], others, models: [None; BATCH] }
+    }
+
+    /// Returns how many props and others there are.
+    #[inline(never)]
+    fn fill(
+        &mut self,
+        all_known: &[Known],
+        batch: impl Iterator<Item = Placement<'a>>,
+    ) -> (usize, usize) {
+        let (mut props, mut others) = (0, 0);
+        for (entity, pose, instance, overrides) in batch {
+            prefetch(std::slice::from_ref(pose));
+            if let Some(known) = all_known.get(entity.id() as usize)
+                && known.entity == entity
+                && known.only_row != NO_ROW
+                && instance.pose.is_none()
+                && known.serial == instance.draws_serial(overrides)
+            {
+                self.props[props % BATCH] = (known.only_row, pose);
+                props += 1;
+            } else {
+                self.others[others % BATCH] = (entity, pose);
+                self.models[others % BATCH] = Some((instance, overrides));
+                others += 1;
+            }
+        }
+        (props, others)
+    }
+}
+
+/// Writes the rows of placements that are new, draw something else now, or are no props.
 #[inline(always)]
-fn update_each<'a>(
+fn update_each(
     simd: impl Simd,
     flats: &mut FlatRows,
     context: &mut Context,
-    mut placements: impl Iterator<Item = Placement<'a>>,
+    placements: &[Posed],
+    models: &[Model],
 ) {
-    // One that `add_props` has taken from `placements`, and not dealt with.
-    let mut unfinished = None;
-    while let Some(flat) = match unfinished.take() {
-        Some(flat) => Some(flat),
-        None if context.tables.has_index() => {
-            write_props::<true>(simd, flats, context.tables, &mut placements)
-        }
-        None => write_props::<false>(simd, flats, context.tables, &mut placements),
-    } {
-        match flat.draws.only_plain_draw().filter(|_| flat.instance.pose.is_none()) {
-            None => flats.update_parts(simd, context, flat),
-            Some(draw) => match flats.known_as(flat).filter(|it| it.only_row != NO_ROW) {
-                Some(known) => context.tables.set_pose_with(simd, known.only_row, flat.pose),
-                None => unfinished = flats.add_props(simd, context, flat, draw, &mut placements),
-            },
+    let mut index = 0;
+    while let Some((&(entity, pose), &Some((instance, overrides)))) =
+        placements.get(index).zip(models.get(index))
+    {
+        let flat = Flat::new((entity, pose, instance, overrides));
+        if let Some(draw) = flat.draws.only_plain_draw().filter(|_| instance.pose.is_none()) {
+            index +=
+                flats.add_props(simd, context, flat, draw, &placements[index..], &models[index..]);
+        } else {
+            flats.update_parts(simd, context, flat);
+            index += 1;
         }
     }
 }
@@ -167,9 +174,9 @@ impl FlatRows {
 
     pub fn update(&mut self, world: &World, context: &mut Context) {
         type Shown<'a> = Without<Placement<'a>, &'a Hidden>;
+        type Bare<'a> = (Entity, &'a Transform64, &'a FlatInstance);
         let mut shown = world.query::<Shown>();
-        let placements = shown.iter();
-        let seen = placements.len();
+        let seen = shown.iter().len();
         if seen == 0 && self.count == 0 {
             return;
         }
@@ -177,7 +184,17 @@ impl FlatRows {
         for instance in world.query::<With<&FlatInstance, &Animator>>().iter() {
             instance.pose.iter().for_each(|pose| prefetch(std::slice::from_ref(&**pose)));
         }
-        with_simd!(update_each(self, context, placements));
+        // Apart, so that the loop over the many with no overrides has no test for them.
+        let mut plain = world.query::<Without<Bare, Or<&Hidden, &FlatOverrides>>>();
+        let mut overridden = world.query::<With<Shown, &FlatOverrides>>();
+        let mut sorted = Sorted::new();
+        for batch in plain.iter_batched(BATCH as u32) {
+            let batch = batch.map(|(entity, pose, instance)| (entity, pose, instance, None));
+            self.update_batch(context, &mut sorted, batch);
+        }
+        for batch in overridden.iter_batched(BATCH as u32) {
+            self.update_batch(context, &mut sorted, batch);
+        }
         // A view allocates, and something may blink in every frame.
         for &entity in &context.appearances.changed {
             if self.known.get(entity.id() as usize).is_some_and(|known| known.entity == entity)
@@ -198,6 +215,26 @@ impl FlatRows {
                 self.remove(context.tables, id as u32);
             }
         }
+    }
+
+    fn update_batch<'a>(
+        &mut self,
+        context: &mut Context,
+        sorted: &mut Sorted<'a>,
+        batch: impl Iterator<Item = Placement<'a>>,
+    ) {
+        let (props, others) = sorted.fill(&self.known, batch);
+        if props > 0 {
+            context.tables.set_poses(&sorted.props[..props]);
+        }
+        if others > 0 {
+            self.update_others(context, &sorted.others[..others], &sorted.models);
+        }
+    }
+
+    #[inline(never)]
+    fn update_others(&mut self, context: &mut Context, placements: &[Posed], models: &[Model]) {
+        with_simd!(update_each(self, context, placements, models));
     }
 
     /// Has every placement's rows made again.
@@ -226,34 +263,34 @@ impl FlatRows {
     }
 
     /// Gives a row to `first`, whose only draw is `draw`, in place of any that it had; and to the new
-    /// props like it that follow. Returns the placement after those.
+    /// props like it that follow it in `placements`. Returns how many got one.
     #[inline(always)]
-    fn add_props<'a>(
+    fn add_props(
         &mut self,
         simd: impl Simd,
         Context { tables, watched, assets, appearances }: &mut Context,
-        first: Flat<'a>,
+        first: Flat,
         draw: &FlatDraw,
-        placements: &mut impl Iterator<Item = Placement<'a>>,
-    ) -> Option<Flat<'a>> {
+        placements: &[Posed],
+        models: &[Model],
+    ) -> usize {
         self.remove(tables, first.entity.id());
         watched.is_loaded(draw.shaded, assets);
-        let (FlatDraw { slot, shaded, .. }, serial) = (*draw, first.draws.serial);
-        let outer = appearances.of(first.entity);
-        let (style, mut flat) = (first.style(draw, outer), first);
-        loop {
-            let only_row = tables.add_rigid(simd, (flat.entity, slot), shaded, style, flat.pose);
-            self.remember(Known { entity: flat.entity, serial, only_row });
-            flat = Flat::new(placements.next()?);
-            let known = self.known.get(flat.entity.id() as usize).unwrap_or(&UNUSED);
-            if known.entity != Entity::DANGLING
-                || !std::ptr::eq(flat.draws, first.draws)
-                || flat.instance.pose.is_some()
-                || appearances.of(flat.entity) != outer
-            {
-                return Some(flat);
-            }
-        }
+        let (outer, serial) = (appearances.of(first.entity), first.draws.serial);
+        let mesh =
+            RigidMesh { slot: draw.slot, shaded: draw.shaded, style: first.style(draw, outer) };
+        let is_alike = |&(&(entity, _), model): &(&Posed, &Model)| {
+            self.known.get(entity.id() as usize).is_none_or(|it| it.entity == Entity::DANGLING)
+                && model.is_some_and(|(instance, overrides)| {
+                    instance.draws_serial(overrides) == serial && instance.pose.is_none()
+                })
+                && appearances.of(entity) == outer
+        };
+        let count = 1 + placements[1..].iter().zip(&models[1..]).take_while(is_alike).count();
+        tables.add_rigid(simd, mesh, &placements[..count], |entity, only_row| {
+            self.remember(Known { entity, serial, only_row });
+        });
+        count
     }
 
     #[inline(always)]

@@ -1,71 +1,24 @@
 //! Writing world poses to transform rows. It is the inner loop of a frame in which much moves.
 
 use glam::{DVec4, Vec4};
+use hecs::Entity;
 
 use super::{rows::MatrixRow, steps::Step, tables::Tables};
 use crate::base::pose::Transform64;
-use crate::platform::simd::{Portable, Simd};
+use crate::platform::simd::{Portable, Simd, with_simd};
 
-/// Marks neighbouring rows together, when it moves on from them or is dropped. `HAS_INDEX` says
-/// whether the spatial index has started, so that a world without one runs none of its code.
-pub(super) struct PoseWriter<'a, S: Simd, const HAS_INDEX: bool> {
-    tables: &'a mut Tables,
-    simd: S,
-    offset: S::F64x4,
-    /// A bit for each changed row among the 64 from `64 * word` on.
-    marks: u64,
-    word: u32,
-}
+/// How many entities are looked up before their rows are written. Each step is then a loop that is
+/// small enough to keep its state in registers.
+pub(super) const BATCH: usize = 64;
 
-impl<'a, S: Simd, const HAS_INDEX: bool> PoseWriter<'a, S, HAS_INDEX> {
-    #[inline(always)]
-    pub fn new(simd: S, tables: &'a mut Tables) -> Self {
-        let offset = tables.offset(simd);
-        Self { tables, simd, offset, marks: 0, word: 0 }
-    }
+/// A transform row, and the pose that it must have.
+pub(super) type RowPose<'a> = (u32, &'a Transform64);
 
-    #[inline(always)]
-    pub fn set(&mut self, row: u32, pose: &Transform64) {
-        const AXES: u32 = 0b0111;
-        if HAS_INDEX {
-            self.tables.keep_translation(row, &pose.translation);
-        }
-        let place = &mut self.tables.transforms.unmarked_mut()[row as usize];
-        let new = MatrixRow::rows_of(self.simd, pose, self.offset);
-        let old: [Vec4; 3] = bytemuck::cast(*place);
-        let columns = self.simd.differing_lanes(old, new);
-        if columns == 0 {
-            return;
-        }
-        *place = bytemuck::cast(new);
-        if row / 64 != self.word {
-            self.flush();
-            self.word = row / 64;
-        }
-        self.marks |= 1 << (row % 64);
-        if columns & AXES != 0 {
-            if HAS_INDEX {
-                self.tables.note_step(Step::of_axes(row, old, new));
-            }
-            self.tables.set_mirroring(row, pose.matrix3.determinant() < 0.0);
-        }
-    }
+/// Fills the places of a batch that are not in use.
+pub(super) const NO_POSE: RowPose = (0, &Transform64::IDENTITY);
 
-    #[inline(always)]
-    fn flush(&mut self) {
-        if self.marks != 0 {
-            let marks = std::mem::take(&mut self.marks);
-            self.tables.transforms.mark_word(64 * self.word as usize, marks);
-        }
-    }
-}
-
-impl<S: Simd, const HAS_INDEX: bool> Drop for PoseWriter<'_, S, HAS_INDEX> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.flush();
-    }
-}
+/// A bit for each lane of a [`MatrixRow`] that is not the translation's.
+const AXES: u32 = 0b0111;
 
 impl Tables {
     #[inline(always)]
@@ -75,9 +28,32 @@ impl Tables {
 
     #[inline(always)]
     pub(super) fn set_pose_with(&mut self, simd: impl Simd, row: u32, pose: &Transform64) {
+        if self.has_index() {
+            self.keep_translation(row, &pose.translation);
+        }
+        let new = MatrixRow::rows_of(simd, pose, self.offset(simd));
+        let place = &mut self.transforms.unmarked_mut()[row as usize];
+        let old: [Vec4; 3] = bytemuck::cast(*place);
+        let lanes = simd.differing_lanes(old, new);
+        if lanes == 0 {
+            return;
+        }
+        *place = bytemuck::cast(new);
+        self.transforms.mark(row as usize);
+        if lanes & AXES != 0 {
+            if self.has_index() {
+                self.note_step(Step::of_axes(row, old, new));
+            }
+            self.set_mirroring(row, pose.matrix3.determinant() < 0.0);
+        }
+    }
+
+    /// Like [`set_pose`](Self::set_pose) for each, of at most [`BATCH`].
+    #[inline(never)]
+    pub(super) fn set_poses(&mut self, poses: &[RowPose]) {
         match self.has_index() {
-            true => PoseWriter::<_, true>::new(simd, self).set(row, pose),
-            false => PoseWriter::<_, false>::new(simd, self).set(row, pose),
+            true => with_simd!(set_each::<true>(self, poses)),
+            false => with_simd!(set_each::<false>(self, poses)),
         }
     }
 
@@ -85,12 +61,31 @@ impl Tables {
     #[inline(always)]
     pub(super) fn set_first_pose(&mut self, simd: impl Simd, row: u32, pose: &Transform64) {
         if self.has_index() {
-            return PoseWriter::<_, true>::new(simd, self).set(row, pose);
+            return self.set_pose_with(simd, row, pose);
         }
         let new = MatrixRow::rows_of(simd, pose, self.offset(simd));
         self.transforms.unmarked_mut()[row as usize] = bytemuck::cast(new);
         self.transforms.mark(row as usize);
         self.mirrors[row as usize] = pose.matrix3.determinant() < 0.0;
+    }
+
+    /// Adds a row for each at the table's end.
+    #[inline(always)]
+    pub(super) fn append_poses(&mut self, simd: impl Simd, entities: &[(Entity, &Transform64)]) {
+        let (first, offset) = (self.transforms.len(), self.offset(simd));
+        self.transforms.extend(entities.iter().map(|_| MatrixRow([[0.0; 4]; 3])));
+        self.mirrors.resize(self.transforms.len(), false);
+        let rows =
+            self.transforms.unmarked_mut()[first..].iter_mut().zip(&mut self.mirrors[first..]);
+        for ((row, mirrors), (_, pose)) in rows.zip(entities) {
+            *row = bytemuck::cast(MatrixRow::rows_of(simd, pose, offset));
+            *mirrors = pose.matrix3.determinant() < 0.0;
+        }
+        if self.has_index() {
+            for (row, (_, pose)) in (first as u32..).zip(entities) {
+                self.keep_translation(row, &pose.translation);
+            }
+        }
     }
 
     /// Added to the last four numbers of a pose, it subtracts the origin.
@@ -102,5 +97,48 @@ impl Tables {
     #[inline(always)]
     pub(super) fn has_index(&self) -> bool {
         self.translations.is_some()
+    }
+}
+
+/// `HAS_INDEX` says whether the spatial index has started, so that a world without one runs none of
+/// its code.
+#[inline(always)]
+fn set_each<const HAS_INDEX: bool>(simd: impl Simd, tables: &mut Tables, poses: &[RowPose]) {
+    assert!(poses.len() <= BATCH);
+    if HAS_INDEX {
+        poses.iter().for_each(|&(row, pose)| tables.keep_translation(row, &pose.translation));
+    }
+    // For each of `poses`, the lanes in which its row has changed.
+    let mut changes = [0_u8; BATCH];
+    let (offset, row_count) = (tables.offset(simd), tables.transforms.len());
+    let rows = tables.transforms.unmarked_mut();
+    for (&(row, pose), change) in poses.iter().zip(&mut changes) {
+        let place = &mut rows[row as usize];
+        let (old, new) = (bytemuck::cast(*place), MatrixRow::rows_of(simd, pose, offset));
+        let lanes = simd.differing_lanes(old, new);
+        if lanes != 0 {
+            *place = bytemuck::cast(new);
+            *change = lanes as u8;
+            if HAS_INDEX && lanes & AXES != 0 {
+                tables.steps.push(Step::of_axes(row, old, new), row_count);
+            }
+        }
+    }
+    let all_lanes = u32::from(changes.iter().fold(0, |all, lanes| all | lanes));
+    if all_lanes == 0 {
+        return;
+    }
+    let changed = poses.iter().zip(changes).filter(|(_, lanes)| *lanes != 0);
+    let first = poses[0].0;
+    let gaps = (first..).zip(poses).fold(0, |bits, (next, &(row, _))| bits | (next ^ row));
+    if gaps == 0 && changes.iter().fold(true, |all, &lanes| all & (lanes != 0)) {
+        tables.transforms.mark_all(first as usize..first as usize + BATCH);
+    } else {
+        changed.clone().for_each(|(&(row, _), _)| tables.transforms.mark(row as usize));
+    }
+    if all_lanes & AXES != 0 {
+        for (&(row, pose), _) in changed.filter(|&(_, lanes)| u32::from(lanes) & AXES != 0) {
+            tables.set_mirroring(row, pose.matrix3.determinant() < 0.0);
+        }
     }
 }

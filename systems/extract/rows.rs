@@ -109,7 +109,7 @@ impl MeshRow {
 }
 
 /// What a mesh row says of an entity's [`Appearance`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct RowStyle {
     /// All but [`MeshRow::MIRRORED`].
     pub flags: u32,

@@ -118,6 +118,14 @@ impl<T: Pod> Table<T> {
         self.mark(index);
     }
 
+    #[inline(always)]
+    pub(super) fn extend(&mut self, rows: impl Iterator<Item = T>) {
+        let first = self.rows.len();
+        self.rows.extend(rows);
+        self.marks.resize(self.marks.len().max(self.rows.len().div_ceil(64)), 0);
+        self.mark_all(first..self.rows.len());
+    }
+
     #[inline]
     pub(super) fn copy_row(&mut self, from: usize, to: usize) {
         self.rows[to] = self.rows[from];
@@ -143,7 +151,7 @@ impl<T: Pod> Table<T> {
 
     /// Adds `bits` to the word of marks that has this row's.
     #[inline(always)]
-    pub(super) fn mark_word(&mut self, index: usize, bits: u64) {
+    fn mark_word(&mut self, index: usize, bits: u64) {
         self.marks[index / 64] |= bits;
         let word = index / 64 * 64;
         if word < self.marked.start || word + 64 > self.marked.end {

@@ -14,7 +14,7 @@ use super::{
     table::Table,
 };
 use crate::base::{hash::FastMap, pose::Transform64};
-use crate::platform::simd::Simd;
+use crate::platform::simd::{Simd, prefetch_room};
 use crate::prefab::components::{MeshSkin, ShadedGeometry};
 use crate::scene::{Material, instance_data::InstanceData};
 use crate::store::AssetId;
@@ -79,6 +79,26 @@ pub(super) struct Draw {
     pub skin: Option<MeshSkin>,
 }
 
+/// A mesh with no skin and no morph weights.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct RigidMesh {
+    /// As [`Draw::slot`].
+    pub slot: u32,
+    pub shaded: ShadedGeometry,
+    pub style: RowStyle,
+}
+
+#[inline(always)]
+fn new_mesh(transform: u32, shaded: ShadedGeometry, style: RowStyle, mirrors: bool) -> MeshRow {
+    MeshRow {
+        transform,
+        geometry: shaded.geometry.index(),
+        material: shaded.material.index(),
+        flags: style.flags | if mirrors { MeshRow::MIRRORED } else { 0 },
+        ..MeshRow::default()
+    }
+}
+
 impl Tables {
     /// The point of the world that the transforms are relative to, as of the last extract stage.
     /// Subtract it from your camera's position.
@@ -117,11 +137,18 @@ impl Tables {
         }
     }
 
+    /// The lowest free transform row, or the table's length.
+    #[inline(always)]
+    fn find_free(&mut self) -> usize {
+        let taken = self.mesh_rows[self.first_free..].iter().take_while(|&&mesh| mesh != FREE);
+        self.first_free += taken.count();
+        self.first_free
+    }
+
     /// The lowest free row, so that the table stays short.
     #[inline(always)]
     pub(super) fn add_transform(&mut self) -> u32 {
-        let taken = self.mesh_rows[self.first_free..].iter().take_while(|&&mesh| mesh != FREE);
-        let row = self.first_free + taken.count();
+        let row = self.find_free();
         self.first_free = row + 1;
         if row == self.mesh_rows.len() {
             self.mesh_rows.push(NOT_DRAWN);
@@ -133,30 +160,68 @@ impl Tables {
         row as u32
     }
 
-    /// Adds the rows of a mesh with no skin and no morph weights, and returns its transform row.
+    /// Gives each of `entities` the rows of `mesh`, and tells `note` its transform row.
     #[inline(always)]
     pub(super) fn add_rigid(
         &mut self,
         simd: impl Simd,
-        (entity, slot): (Entity, u32),
-        shaded: ShadedGeometry,
-        style: RowStyle,
-        pose: &Transform64,
-    ) -> u32 {
-        let row = self.add_transform();
-        self.set_first_pose(simd, row, pose);
-        self.add_mesh(Draw { entity, row, slot, shaded, skin: None }, style);
-        row
+        mesh: RigidMesh,
+        mut entities: &[(Entity, &Transform64)],
+        mut note: impl FnMut(Entity, u32),
+    ) {
+        let RigidMesh { slot, shaded, style } = mesh;
+        let draw = |entity, row| Draw { entity, row, slot, shaded, skin: None };
+        // Gaps are filled a row at a time, and the rest is appended a column at a time.
+        while let [(entity, pose), rest @ ..] = entities
+            && (rest.is_empty() || self.find_free() < self.mesh_rows.len())
+        {
+            let row = self.add_transform();
+            self.set_first_pose(simd, row, pose);
+            self.add_mesh(draw(*entity, row), style);
+            note(*entity, row);
+            entities = rest;
+        }
+        if entities.is_empty() {
+            return;
+        }
+        let (first, first_mesh) = (self.mesh_rows.len() as u32, self.draws.len() as u32);
+        let count = entities.len() as u32;
+        self.mesh_rows.extend(first_mesh..first_mesh + count);
+        self.first_free = self.mesh_rows.len();
+        self.append_poses(simd, entities);
+        let rows = entities.iter().zip(first..first + count);
+        self.draws.extend(rows.clone().map(|(&(entity, _), row)| draw(entity, row)));
+        self.layers.extend(entities.iter().map(|_| style.layers));
+        let mirrors = self.mirrors[first as usize..].iter().zip(first..first + count);
+        self.meshes.extend(mirrors.map(|(&mirrors, row)| new_mesh(row, shaded, style, mirrors)));
+        // The next batch of a burst would wait for each of these in turn.
+        prefetch_room(&self.transforms, entities.len());
+        prefetch_room(&self.draws, entities.len());
+        prefetch_room(&self.meshes, entities.len());
+        rows.for_each(|(&(entity, _), row)| note(entity, row));
     }
 
     /// Also removes its mesh.
-    #[inline(always)]
+    #[inline]
     pub(super) fn remove_transform(&mut self, row: u32) {
+        self.free_transform(row);
+        self.trim_transforms();
+    }
+
+    /// Like [`remove_transform`](Self::remove_transform), for a caller that trims once at the end.
+    #[inline(always)]
+    pub(super) fn free_transform(&mut self, row: u32) {
         self.undraw(row);
         self.mesh_rows[row as usize] = FREE;
+        self.first_free = self.first_free.min(row as usize);
+    }
+
+    /// Drops the free rows at the table's end.
+    #[inline]
+    pub(super) fn trim_transforms(&mut self) {
         let unused = self.mesh_rows.iter().rev().take_while(|&&mesh| mesh == FREE).count();
         let length = self.mesh_rows.len() - unused;
-        self.first_free = self.first_free.min(row as usize).min(length);
+        self.first_free = self.first_free.min(length);
         self.mesh_rows.truncate(length);
         self.mirrors.truncate(length);
         self.transforms.truncate(length);
@@ -228,14 +293,7 @@ impl Tables {
         self.mesh_rows[draw.row as usize] = self.draws.len() as u32;
         self.draws.push(draw);
         self.layers.push(style.layers);
-        self.meshes.push(MeshRow {
-            transform: draw.row,
-            geometry: draw.shaded.geometry.index(),
-            material: draw.shaded.material.index(),
-            flags: style.flags
-                | if self.mirrors[draw.row as usize] { MeshRow::MIRRORED } else { 0 },
-            ..MeshRow::default()
-        });
+        self.meshes.push(new_mesh(draw.row, draw.shaded, style, self.mirrors[draw.row as usize]));
         if draw.skin.is_some() {
             self.change_skin(draw.row, None, draw.skin);
         }

@@ -18,7 +18,7 @@ use crate::prefab::{
     components::{MorphWeights, TransformAttachment},
     instance::{
         PrefabInstance,
-        change_log::{ChangeLog, Event, Reader},
+        change_log::{ChangeLog, TableNews},
         flat::FlatInstance,
         follower::{Hint, WHOLE_PLACEMENT},
         record::NodeMark,
@@ -156,32 +156,25 @@ impl TableUpdater {
 
     fn read_log(&mut self, log: &ChangeLog) {
         self.posed = log.take_posed();
-        if !self.entities.tables.skeletons.is_empty() {
-            self.posed.iter().for_each(|hint| self.entities.tables.skeletons.pose_again(hint.0));
-        }
-        log.read(Reader::Tables, |(placement, event)| {
-            self.entities.tables.skeletons.pose_again(*placement);
-            match event {
-                Event::Placed => {
-                    self.posed.push((*placement, WHOLE_PLACEMENT));
-                    if self.entities.tables.has_coarser_levels {
-                        self.placed.push(*placement);
-                    }
-                }
-                Event::Retired(record) | Event::RemovalDelayed(record) => {
-                    self.entities.retire(record)
-                }
-                Event::Removed | Event::Touched(_) => {}
+        log.take_table_news(|TableNews { placed, removed, leaving }| {
+            self.posed.extend(placed.iter().map(|&placement| (placement, WHOLE_PLACEMENT)));
+            if self.entities.tables.has_coarser_levels {
+                self.placed.extend_from_slice(placed);
             }
+            let skeletons = &mut self.entities.tables.skeletons;
+            if !skeletons.is_empty() {
+                let posed = self.posed.iter().map(|hint| &hint.0);
+                posed.chain(removed).for_each(|&placement| skeletons.pose_again(placement));
+            }
+            leaving.into_iter().flatten().for_each(|record| self.entities.retire(record));
         });
     }
 
     fn follow_columns(&mut self, views: &Views) {
         self.columns.compare(views.world, &mut self.changed);
         // Removing comes first, so that the rows are used again.
-        for id in self.columns.left.drain(..) {
-            self.entities.remove_unless_drawing(views, id);
-        }
+        self.entities.remove_unless_drawing(views, &self.columns.left);
+        self.columns.left.clear();
         self.entities.read_all(views, &self.changed);
         self.changed.clear();
     }

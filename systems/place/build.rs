@@ -24,6 +24,7 @@ use crate::prefab::{
         flat::FlatInstance,
         spawn::instantiate,
     },
+    shared::Shared,
 };
 use crate::store::Handle;
 
@@ -61,6 +62,7 @@ impl Build<'_> {
         matches: &mut SlotMatches,
     ) -> bool {
         let (can_be_flat, mut placements) = (self.prefab.0.can_be_flat(), Vec::new());
+        let mut flat_prefab = None;
         for candidate in candidates {
             let entity = candidate.entity;
             let mesh = match candidate.is_ready {
@@ -69,7 +71,8 @@ impl Build<'_> {
             };
             let Some(placed) = mesh.map(|mesh| Placed::new(mesh, self.handle)) else { continue };
             if candidate.is_flat && can_be_flat {
-                self.make_flat(world, candidate, placed);
+                let prefab = flat_prefab.get_or_insert_with(|| Shared::new(self.prefab.clone()));
+                self.make_flat(world, candidate, placed, FlatInstance::new(prefab.clone()));
             } else if candidate.needs_cleanup
                 && swap_nodes(world, writer, entity, self.prefab, matches)
             {
@@ -82,14 +85,19 @@ impl Build<'_> {
     }
 
     #[inline]
-    fn make_flat(&self, world: &mut World, candidate: &Candidate, placed: Placed) {
+    fn make_flat(
+        &self,
+        world: &mut World,
+        candidate: &Candidate,
+        placed: Placed,
+        instance: FlatInstance,
+    ) {
         if candidate.needs_cleanup {
             remove_instance(world, candidate.entity);
         }
         if self.log.is_followed() {
             self.log.post(candidate.entity, Event::Placed);
         }
-        let instance = FlatInstance::new(self.prefab.clone());
         let _ = world.insert(candidate.entity, (instance, self.prefab.clips().clone(), placed));
     }
 

@@ -10,6 +10,7 @@ use hecs::{Archetype, Bundle, ColumnBatchBuilder, ColumnBatchType, Component, En
 
 use super::pass::PLACEMENTS_PER_CHUNK;
 use crate::base::pose::Transform64;
+use crate::platform::simd::prefetch_before;
 use crate::prefab::{
     Prefab,
     components::{AnimationClips, Flat, SGMesh, sg_mesh::Placed},
@@ -19,6 +20,7 @@ use crate::prefab::{
         flat::FlatInstance,
         spawn::{instantiate, reserve_nodes},
     },
+    shared::Shared,
 };
 use crate::store::Handle;
 use crate::systems::entity_column::EntityColumn;
@@ -147,25 +149,27 @@ impl Chunk<'_> {
             let mut meshes = batch.writer::<SGMesh>().expect(TYPED);
             let mut poses = batch.writer::<Transform64>().expect(TYPED);
             let mut placed = batch.writer::<Placed>().expect(TYPED);
-            let old = world.view_mut::<(&SGMesh, &Transform64)>();
-            for &entity in entities {
-                let _ = poses.push(*old.get(entity).expect(BARE).1);
-            }
+            let mut old = world.view_mut::<(&mut SGMesh, &Transform64)>();
             for (index, &entity) in entities.iter().enumerate() {
-                let (mesh, _) = old.get(entity).expect(BARE);
-                let _ = meshes.push(mesh.clone());
-                let _ = placed.push(Placed::new(mesh.clone(), handle));
-                if let Some(instance) = instances.get_mut(index) {
-                    instance.stamp = PrefabInstance::stamp_for(entity, log, Some(mesh));
+                let (mesh, pose) = old.get_mut(entity).expect(BARE);
+                match instances.get_mut(index) {
+                    Some(it) => it.stamp = PrefabInstance::stamp_for(entity, log, Some(mesh)),
+                    // Flat ones come from the column's end.
+                    None => prefetch_before(pose, 2048),
                 }
+                let _ = placed.push(Placed::new(mesh.clone(), handle));
+                let _ = poses.push(*pose);
+                let _ = meshes.push(mesh.take());
             }
         }
         fill(&batch, entities.iter().map(|_| prefab.clips().clone()));
         if instances.is_empty() {
             fill(&batch, entities.iter().map(|_| Flat));
-            fill(&batch, entities.iter().map(|_| FlatInstance::new(prefab.clone())));
+            Shared::new(prefab).with_shares_mut(entities.len(), |prefab| {
+                fill(&batch, entities.iter().map(|_| FlatInstance::new(prefab.clone())));
+            });
             if log.is_followed() {
-                log.post_all(entities.iter().map(|&entity| (entity, Event::Placed)));
+                log.post_all(entities.iter().copied(), Event::Placed);
             }
         } else {
             fill(&batch, instances.into_iter());

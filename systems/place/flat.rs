@@ -8,6 +8,7 @@ use super::overrides::{
     choose_hidden, choose_materials, choose_shown, count_loaded, report_errors,
 };
 use crate::assets::Assets;
+use crate::base::hash::FastMap;
 use crate::prefab::{
     components::{AnimationClips, Animator, Overrides, OverridesError, sg_mesh::Placed},
     instance::{
@@ -16,11 +17,13 @@ use crate::prefab::{
         changes::read::PendingNodes,
         flat::{FlatDraws, FlatInstance, FlatOverrides},
     },
+    shared::Shared,
 };
 
 /// Moves each flat placement on to its model's newest version.
 pub(super) fn follow_reloads(world: &mut World, assets: &Assets, log: &ChangeLog) {
     let (mut need_nodes, mut held_poses) = (Vec::new(), Vec::new());
+    let mut shared = FastMap::default();
     type Parts<'a> = (&'a Placed, &'a mut FlatInstance, Option<&'a mut AnimationClips>);
     for (entity, (placed, instance, clips), is_animated) in
         world.query_mut::<(Entity, Parts, Satisfies<&Animator>)>()
@@ -32,7 +35,8 @@ pub(super) fn follow_reloads(world: &mut World, assets: &Assets, log: &ChangeLog
             held_poses
                 .extend(Some(instance.held_pose()).filter(|it| !it.is_empty()).zip(Some(entity)));
         }
-        *instance = FlatInstance::new(new.clone());
+        let prefab = shared.entry(placed.prefab().id()).or_insert_with(|| Shared::new(new.clone()));
+        *instance = FlatInstance::new(prefab.clone());
         log.post(entity, Event::Placed);
         if let Some(clips) = clips {
             *clips = new.clips().clone();

@@ -203,16 +203,16 @@ impl Pass {
 
     fn look_up_model(&mut self, mesh: &SGMesh, assets: &Assets) -> u32 {
         let next = self.models.len() as u32;
-        if let Some(&known) = self.known.get(&mesh.0) {
+        if let Some(&known) = self.known.get(mesh.model()) {
             return known;
         }
-        let handle = match &mesh.0 {
+        let handle = match mesh.model() {
             ModelRef::Key(key) => assets.peek(key.as_ref().clone().into_request()),
             ModelRef::Handle(handle) => Some(handle.clone()),
         };
         let prefab = handle.filter(|handle| assets.get(handle).is_some());
         self.models.push(Model { mesh: mesh.clone(), prefab, awaited: false });
-        self.known.insert(mesh.0.clone(), next);
+        self.known.insert(mesh.model().clone(), next);
         next
     }
 

@@ -34,7 +34,7 @@ struct WorldPlacements<'a> {
 
 impl WorldPlacements<'_> {
     fn prefab_of(&self, placement: Entity) -> Option<Handle<Prefab>> {
-        match &self.world.get::<&SGMesh>(placement).ok()?.0 {
+        match self.world.get::<&SGMesh>(placement).ok()?.model() {
             ModelRef::Key(key) => self.assets.peek(key.as_ref().clone().into_request()),
             ModelRef::Handle(handle) => Some(handle.clone()),
         }

@@ -7,7 +7,7 @@ use hecs::{Entity, World};
 use crate::base::pose::Transform64;
 use crate::prefab::instance::{
     PrefabInstance,
-    change_log::{ChangeLog, Event, Reader},
+    change_log::ChangeLog,
     despawn::{despawn_nodes, despawning},
     record::{InstanceRecord, SpareRecords},
     spawn::instantiate,
@@ -23,7 +23,7 @@ impl Backlog {
     /// have gone. Returns how many did.
     pub fn remove(&mut self, world: &mut World, log: &ChangeLog, budget: usize) -> usize {
         let announced = self.0.len();
-        self.take_retired(log);
+        log.take_retired(&mut self.0);
         if self.0.is_empty() {
             return 0;
         }
@@ -62,21 +62,11 @@ impl Backlog {
             announced = announced.min(self.0.len());
             // Nested placements come up as their nodes go.
             if self.0.is_empty() {
-                self.take_retired(log);
+                log.take_retired(&mut self.0);
             }
         }
-        for record in &self.0[announced..] {
-            log.post(record.root, Event::RemovalDelayed(record.clone()));
-        }
+        log.post_delayed(&self.0[announced..]);
         removed
-    }
-
-    fn take_retired(&mut self, log: &ChangeLog) {
-        log.read(Reader::Removals, |(_, event)| {
-            if let Event::Retired(record) = std::mem::replace(event, Event::Removed) {
-                self.0.push(record);
-            }
-        });
     }
 }
 

@@ -31,7 +31,7 @@ pub(super) fn wait_for_model(world: &mut World, assets: &Assets, entity: Entity)
         return false;
     };
     let current = requested.is_some_and(|requested| requested.0 == *mesh);
-    let (state, stale_request) = match (&mesh.0, request.filter(|_| current)) {
+    let (state, stale_request) = match (mesh.model(), request.filter(|_| current)) {
         (ModelRef::Handle(handle), _) => (assets.state(handle), requested.is_some()),
         (_, Some(request)) => (
             request.handle.as_ref().map_or(LoadState::Pending, |handle| assets.state(handle)),

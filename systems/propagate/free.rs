@@ -142,37 +142,89 @@ fn refresh_rows<'w>(
     let posed = log.wants_all_events().then_some(&mut found.posed);
     let mut nodes = NodeWriter { poses: node_poses, attachments, subtrees, posed };
     let mut row = 0;
-    while let Some(fingerprint) = skip_resting(poses, instances, &mut row) {
-        if let Some(later) = instances.get(row + LOOK_AHEAD) {
-            prefetch(std::slice::from_ref(&*later.record));
-        }
-        let (pose, instance) = (&poses[row], &mut instances[row]);
-        // The id is enough: at worst, this moves nodes that the next place stage replaces.
-        let is_at_home = instance.record.root.id() == ids[row];
-        row += 1;
-        if !is_at_home || !Arc::ptr_eq(&instance.record.log, log) {
+    while let Some(fingerprint) = skip_resting(simd, poses, instances, &mut row) {
+        if instances[row].edits.is_none() {
+            let rest =
+                Rows { ids: &ids[row..], poses: &poses[row..], instances: &mut instances[row..] };
+            row += move_run(&mut nodes, log, rest);
             continue;
         }
-        if instance.edits.is_none() {
-            instance.pose_fingerprint = fingerprint;
-            nodes.move_unedited(simd, &instance.record, pose);
-        } else {
+        if let Some(later) = instances.get(row + LOOK_AHEAD) {
+            prefetch(std::slice::from_ref(&**later.record));
+        }
+        let instance = &mut instances[row];
+        if is_at_home(instance, ids[row], log) {
             Reparented::list(instance, &mut found.reparented);
             if instance.is_outdated(fingerprint) {
                 found.edited_nodes += instance.record.tree().len();
-                nodes.refresh(instance, pose, fingerprint);
+                nodes.refresh(instance, &poses[row], fingerprint);
             }
         }
+        row += 1;
     }
+}
+
+/// The id is enough: at worst, this moves nodes that the next place stage replaces.
+#[inline(always)]
+fn is_at_home(instance: &PrefabInstance, id: u32, log: &Arc<ChangeLog>) -> bool {
+    instance.record.root.id() == id && Arc::ptr_eq(&instance.record.log, log)
+}
+
+/// Moves the placements at the start of `rows` that have moved and have no edits, and returns how many
+/// they are. It is out of line, so that its loop has the registers to itself.
+#[inline(never)]
+fn move_run(nodes: &mut NodeWriter, log: &Arc<ChangeLog>, rows: Rows) -> usize {
+    #[inline(always)]
+    fn run(simd: impl Simd, nodes: &mut NodeWriter, log: &Arc<ChangeLog>, rows: Rows) -> usize {
+        let count = rows.ids.len();
+        let (poses, instances) = (&rows.poses[..count], &mut rows.instances[..count]);
+        for row in 0..count {
+            if let Some(later) = instances.get(row + LOOK_AHEAD) {
+                prefetch(std::slice::from_ref(&**later.record));
+            }
+            let (pose, instance) = (&poses[row], &mut instances[row]);
+            prefetch_after(pose, 1024);
+            let fingerprint = pose.fingerprint();
+            if fingerprint == instance.pose_fingerprint || instance.edits.is_some() {
+                return row;
+            }
+            if is_at_home(instance, rows.ids[row], log) {
+                instance.pose_fingerprint = fingerprint;
+                nodes.move_unedited(simd, &instance.record, pose);
+            }
+        }
+        count
+    }
+    with_simd!(run(nodes, log, rows))
 }
 
 /// Advances `row` to the next placement that has moved or has edits, and returns its pose's fingerprint.
 #[inline(always)]
 pub(super) fn skip_resting(
+    simd: impl Simd,
     poses: &[Transform64],
     instances: &[PrefabInstance],
     row: &mut usize,
 ) -> Option<u64> {
+    // In an animated crowd, every one has edits.
+    if instances.get(*row)?.edits.is_none() {
+        let fours =
+            poses[*row..].as_chunks::<4>().0.iter().zip(instances[*row..].as_chunks::<4>().0);
+        let mut resting = 0;
+        for (poses, instances) in fours {
+            prefetch_after(poses, 1536);
+            let (now, mut bits) = (simd.fingerprints(poses), 0);
+            for (now, instance) in now.into_iter().zip(instances) {
+                let edits = instance.edits.as_deref().map_or(0, |it| std::ptr::from_ref(it).addr());
+                bits |= (now ^ instance.pose_fingerprint) | edits as u64;
+            }
+            if bits != 0 {
+                break;
+            }
+            resting += 4;
+        }
+        *row += resting;
+    }
     for (skipped, (pose, instance)) in poses[*row..].iter().zip(&instances[*row..]).enumerate() {
         prefetch_after(pose, 1024);
         let fingerprint = pose.fingerprint();

@@ -57,11 +57,19 @@ impl NodeWriter<'_, '_> {
     /// Writes all the nodes of a placement of which none was edited.
     #[inline(always)]
     pub fn move_unedited(&mut self, simd: impl Simd, record: &InstanceRecord, pose: &Transform64) {
-        let (entities, pose) = (record.entities(), PaddedAffine::from(&pose.0));
-        for (&entity, rest) in entities.iter().zip(&record.tree().rests) {
-            if let Some(place) = self.poses.get_mut(entity) {
+        let (entities, tree) = (record.entities(), record.tree());
+        if tree.is_one_slot_at_origin {
+            if let Some(place) = self.poses.get_mut(entities[0]) {
                 prefetch_after(&*place, 1024);
-                place.0 = pose.times(simd, rest).to_affine();
+                *place = *pose;
+            }
+        } else {
+            let pose = PaddedAffine::from(&pose.0);
+            for (&entity, rest) in entities.iter().zip(&tree.rests) {
+                if let Some(place) = self.poses.get_mut(entity) {
+                    prefetch_after(&*place, 1024);
+                    place.0 = pose.times(simd, rest).to_affine();
+                }
             }
         }
         self.note_posed(record.root, 0..entities.len());

@@ -187,7 +187,7 @@ impl ValueState {
     fn drive_flat(
         &mut self,
         stack: Stack,
-        FlatInstance { prefab, pose }: &mut FlatInstance,
+        FlatInstance { prefab, pose, .. }: &mut FlatInstance,
         overrides: Option<&FlatOverrides>,
         assets: &Assets,
     ) {

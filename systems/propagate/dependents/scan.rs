@@ -6,12 +6,24 @@ use hecs::{Entity, Without, World};
 
 use super::{Attached, Dependents, Group, Reparented};
 use crate::base::pose::Transform64;
-use crate::platform::simd::with_widest;
+use crate::platform::simd::{Simd, with_simd};
 use crate::prefab::{
     components::TransformAttachment,
     instance::{PrefabInstance, change_log::ChangeLog},
 };
 use crate::systems::{entity_column::EntityColumn, propagate::free::skip_resting};
+
+#[inline(always)]
+fn scan_poses(
+    simd: impl Simd,
+    dependents: &mut Dependents,
+    world: &World,
+    log: &Arc<ChangeLog>,
+    reparented: &mut Vec<Reparented>,
+) {
+    dependents.scan_placements(simd, world, log, reparented);
+    dependents.scan_others(world);
+}
 
 impl Dependents {
     /// Finds which attached entities are due, and whether the order still holds. It follows no
@@ -23,13 +35,7 @@ impl Dependents {
         reparented: &mut Vec<Reparented>,
     ) {
         self.scan_attachments(world);
-        with_widest(
-            #[inline(always)]
-            || {
-                self.scan_placements(world, log, reparented);
-                self.scan_others(world);
-            },
-        );
+        with_simd!(scan_poses(self, world, log, reparented));
     }
 
     /// Finds the attachments that are new, edited, or on another entity.
@@ -68,7 +74,13 @@ impl Dependents {
 
     /// Finds the attached placements that were moved or edited.
     #[inline(always)]
-    fn scan_placements(&mut self, world: &World, log: &Arc<ChangeLog>, all: &mut Vec<Reparented>) {
+    fn scan_placements(
+        &mut self,
+        simd: impl Simd,
+        world: &World,
+        log: &Arc<ChangeLog>,
+        all: &mut Vec<Reparented>,
+    ) {
         for archetype in world.archetypes() {
             if !archetype.is_empty()
                 && archetype.satisfies::<Attached<&PrefabInstance>>()
@@ -77,7 +89,7 @@ impl Dependents {
                 && let Some(attachments) = archetype.get::<&TransformAttachment>()
             {
                 let (entities, mut row) = (EntityColumn::of(world, archetype), 0);
-                while let Some(fingerprint) = skip_resting(&poses, &instances, &mut row) {
+                while let Some(fingerprint) = skip_resting(simd, &poses, &instances, &mut row) {
                     let instance = &instances[row];
                     if instance.edits.is_some() && instance.belongs_to(entities.at(row), log) {
                         Reparented::list(instance, all);
