@@ -10,7 +10,7 @@ use super::{
     change_log::{ChangeLog, Event},
     record::{Entities, InstanceRecord, ModelInWorld, NodeMark, SpareRecords},
 };
-use crate::animation::matrices_f64::PaddedAffine;
+use crate::animation::matrices_f64::LeftFactor;
 use crate::base::pose::Transform64;
 use crate::platform::{
     pages::prepare_to_fill,
@@ -192,10 +192,9 @@ fn write_poses(
     }
     let rests = &tree.rests[..];
     for (_, placement) in placements {
-        let placement = PaddedAffine::from(&placement.0);
+        let placement = LeftFactor::new(simd, placement);
         for &slot in slots {
-            let _ =
-                poses.push(Transform64(placement.times(simd, &rests[slot as usize]).to_affine()));
+            let _ = poses.push(Transform64(placement.times(&rests[slot as usize])));
         }
     }
 }

@@ -91,6 +91,57 @@ impl From<&DAffine3> for PaddedAffine {
     }
 }
 
+/// An `f64` affine matrix, ready to be multiplied by many. Its numbers are laid out as they are needed
+/// for the three vectors of a `DAffine3`, so a product needs no padding and no packing.
+pub(crate) struct LeftFactor<S: Simd> {
+    simd: S,
+    /// For each axis, its components in the order of the product's twelve numbers.
+    axes: [[S::F64x4; 3]; 3],
+    /// For the last four numbers. Adding -0 changes no bit.
+    translation: S::F64x4,
+}
+
+impl<S: Simd> LeftFactor<S> {
+    #[inline(always)]
+    pub fn new(simd: S, affine: &DAffine3) -> Self {
+        #[inline(always)]
+        fn repeated<S: Simd>(simd: S, DVec3 { x, y, z }: DVec3) -> [S::F64x4; 3] {
+            let [a, b, c] =
+                [DVec4::new(x, y, z, x), DVec4::new(y, z, x, y), DVec4::new(z, x, y, z)];
+            [simd.load_f64(a), simd.load_f64(b), simd.load_f64(c)]
+        }
+        let (axes, DVec3 { x, y, z }) = (affine.matrix3, affine.translation);
+        Self {
+            simd,
+            axes: [
+                repeated(simd, axes.x_axis),
+                repeated(simd, axes.y_axis),
+                repeated(simd, axes.z_axis),
+            ],
+            translation: simd.load_f64(DVec4::new(-0.0, x, y, z)),
+        }
+    }
+
+    /// The product, with the same bits as that of two `DAffine3`s.
+    #[inline(always)]
+    pub fn times(&self, right: &DAffine3) -> DAffine3 {
+        let right = bytemuck::cast_ref(right);
+        let (first, second) = (self.part::<3>(right), self.part::<2>(right));
+        let third = self.part::<1>(right) + self.translation;
+        bytemuck::cast([first.to_dvec4(), second.to_dvec4(), third.to_dvec4()])
+    }
+
+    /// The four numbers of the product of which `COUNT` end one column, and the others start the next.
+    #[inline(always)]
+    fn part<const COUNT: usize>(&self, right: &[f64; 12]) -> S::F64x4 {
+        let (part, [x, y, z]) = (3 - COUNT, &self.axes);
+        let from = |row: usize| DVec4::from_slice(&right[3 * part + row..]);
+        x[part] * self.simd.spread::<COUNT>(from(0))
+            + y[part] * self.simd.spread::<COUNT>(from(1))
+            + z[part] * self.simd.spread::<COUNT>(from(2))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use glam::DQuat;
@@ -98,9 +149,13 @@ mod tests {
     use super::*;
     use crate::platform::simd::{Portable, with_simd};
 
-    fn products<S: Simd>(simd: S, parent: &DAffine3, local: &LocalPose) -> [DAffine3; 2] {
-        let (parent, local) = (PaddedAffine::from(parent), local_matrix(local));
-        [parent.times(simd, &local), parent.times_fused(simd, &local)].map(PaddedAffine::to_affine)
+    fn products<S: Simd>(simd: S, parent: &DAffine3, local: &LocalPose) -> [DAffine3; 3] {
+        let (padded, local) = (PaddedAffine::from(parent), local_matrix(local));
+        [
+            padded.times(simd, &local).to_affine(),
+            LeftFactor::new(simd, parent).times(&local),
+            padded.times_fused(simd, &local).to_affine(),
+        ]
     }
 
     #[test]
@@ -115,8 +170,8 @@ mod tests {
         for local in [1.0, 2.0].map(pose) {
             let expected = parent * local.to_affine();
             let widest = with_simd!(products(&parent, &local));
-            for [plain, fused] in [widest, products(Portable, &parent, &local)] {
-                assert_eq!(plain, expected);
+            for [padded, unpadded, fused] in [widest, products(Portable, &parent, &local)] {
+                assert_eq!([padded, unpadded], [expected; 2]);
                 assert!(fused.abs_diff_eq(expected, 1e-14));
             }
         }

@@ -75,6 +75,16 @@ impl Simd for Avx2 {
         }
     }
 
+    #[inline(always)]
+    fn spread<const COUNT: usize>(self, numbers: DVec4) -> Doubles {
+        let numbers = cast(numbers);
+        Doubles(match COUNT {
+            1 => unsafe { _mm256_permute4x64_pd::<0b11_11_11_00>(numbers) },
+            2 => unsafe { _mm256_permute4x64_pd::<0b11_11_00_00>(numbers) },
+            _ => unsafe { _mm256_permute4x64_pd::<0b11_00_00_00>(numbers) },
+        })
+    }
+
     /// The lanes of all four are summed together, in half the instructions.
     #[inline(always)]
     fn fingerprints(self, poses: &[Transform64; 4]) -> [u64; 4] {

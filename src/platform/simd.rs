@@ -36,6 +36,13 @@ pub(crate) trait Simd: Copy {
         self.load(&Lanes([number; LANES]))
     }
 
+    /// The first of `numbers` in the first `COUNT` lanes, from 1 to 3, and the last in the others.
+    #[inline(always)]
+    fn spread<const COUNT: usize>(self, numbers: DVec4) -> Self::F64x4 {
+        let lane = |index| if index < COUNT { numbers.x } else { numbers.w };
+        self.load_f64(DVec4::new(lane(0), lane(1), lane(2), lane(3)))
+    }
+
     /// The [fingerprint](Transform64::fingerprint) of each.
     #[inline(always)]
     fn fingerprints(self, [a, b, c, d]: &[Transform64; 4]) -> [u64; 4] {

@@ -182,6 +182,10 @@ fn move_run(nodes: &mut NodeWriter, log: &Arc<ChangeLog>, rows: Rows) -> usize {
             if let Some(later) = instances.get(row + LOOK_AHEAD) {
                 prefetch(std::slice::from_ref(&**later.record));
             }
+            if let Some(next) = instances.get(row + 1).filter(|it| it.record.entities().len() > 2) {
+                let nodes = next.record.entities();
+                prefetch(&nodes[..nodes.len().min(64)]);
+            }
             let (pose, instance) = (&poses[row], &mut instances[row]);
             prefetch_after(pose, 1024);
             let fingerprint = pose.fingerprint();

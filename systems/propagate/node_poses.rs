@@ -23,6 +23,11 @@ impl<'a, 'w> NodePoses<'a, 'w> {
     }
 
     #[inline(always)]
+    pub fn reborrow(&mut self) -> NodePoses<'_, 'w> {
+        NodePoses(self.0)
+    }
+
+    #[inline(always)]
     pub fn get_mut(&mut self, node: Entity) -> Option<&mut Transform64> {
         // SAFETY: the view holds the column uniquely, and both constructors give `self` this node alone.
         unsafe { self.0.get_unchecked(node) }

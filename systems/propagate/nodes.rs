@@ -9,9 +9,9 @@ use super::{
     node_poses::NodePoses,
     subtrees::{Attachments, Subtrees},
 };
-use crate::animation::matrices_f64::PaddedAffine;
+use crate::animation::matrices_f64::LeftFactor;
 use crate::base::pose::Transform64;
-use crate::platform::simd::{Portable, Simd, prefetch_after};
+use crate::platform::simd::{Portable, Simd, prefetch_after, with_simd};
 use crate::prefab::instance::{
     PrefabInstance, edits::SlotState, follower::Hint, record::InstanceRecord,
 };
@@ -22,6 +22,23 @@ pub(super) struct NodeWriter<'a, 'w> {
     pub subtrees: &'a mut Subtrees,
     /// Gets the slots that it writes, if anything wants to know them.
     pub posed: Option<&'a mut Vec<Hint>>,
+}
+
+/// Gives each node `pose` times its rest pose. It is out of line, so that its loop has the registers to
+/// itself.
+#[inline(never)]
+fn place_nodes(poses: NodePoses, record: &InstanceRecord, pose: &Transform64) {
+    #[inline(always)]
+    fn run(simd: impl Simd, mut poses: NodePoses, record: &InstanceRecord, pose: &Transform64) {
+        let pose = LeftFactor::new(simd, pose);
+        for (&node, rest) in record.entities().iter().zip(&record.tree().rests) {
+            if let Some(place) = poses.get_mut(node) {
+                prefetch_after(&*place, 1024);
+                place.0 = pose.times(rest);
+            }
+        }
+    }
+    with_simd!(run(poses, record, pose));
 }
 
 impl NodeWriter<'_, '_> {
@@ -63,14 +80,13 @@ impl NodeWriter<'_, '_> {
                 prefetch_after(&*place, 1024);
                 *place = *pose;
             }
-        } else {
-            let pose = PaddedAffine::from(&pose.0);
-            for (&entity, rest) in entities.iter().zip(&tree.rests) {
-                if let Some(place) = self.poses.get_mut(entity) {
-                    prefetch_after(&*place, 1024);
-                    place.0 = pose.times(simd, rest).to_affine();
-                }
+        } else if let ([entity], [rest]) = (entities, &tree.rests[..]) {
+            if let Some(place) = self.poses.get_mut(*entity) {
+                prefetch_after(&*place, 1024);
+                place.0 = LeftFactor::new(simd, pose).times(rest);
             }
+        } else {
+            place_nodes(self.poses.reborrow(), record, pose);
         }
         self.note_posed(record.root, 0..entities.len());
     }

@@ -95,11 +95,14 @@ pub(super) struct Document<'a> {
     pub nodes: Vec<Node<'a>>,
     pub cameras: Vec<camera::Camera>,
     pub skins: Vec<Skin>,
-    pub animations: Vec<Animation<'a>>,
+    /// For [`parse_animations`](Self::parse_animations).
+    animations: Raw<'a>,
     pub scenes: Vec<Scene<'a>>,
     pub scene: OptionalIndex,
     pub extensions: Extensions<'a>,
     pub extras: Raw<'a>,
+    #[serde(skip)]
+    text: &'a str,
 }
 
 impl<'a> Document<'a> {
@@ -121,7 +124,21 @@ impl<'a> Document<'a> {
         })?;
         let asset = document.asset.as_ref();
         asset.ok_or_else(|| Error::malformed("not glTF: the JSON has no \"asset\""))?.check()?;
-        Ok(document)
+        Ok(Self { text, ..document })
+    }
+
+    /// They are half of a character's JSON, so they are parsed last, while its images are decoded.
+    pub fn parse_animations(&self) -> Result<Vec<Animation<'a>>> {
+        #[derive(Deserialize)]
+        struct InDocument<'a> {
+            #[serde(borrow)]
+            animations: Vec<Animation<'a>>,
+        }
+
+        serde_json::from_str(self.animations.map_or("[]", RawValue::get))
+            // An error must give its line in the file.
+            .or_else(|_| serde_json::from_str(self.text).map(|it: InDocument| it.animations))
+            .map_err(|error| Error::malformed(error).context("not valid glTF"))
     }
 
     /// The file's extras, with its `asset` among the extensions if that has a copyright or extras.

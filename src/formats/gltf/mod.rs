@@ -148,9 +148,11 @@ async fn read_hierarchy(file: &File<'_>, builder: &mut Builder) -> Result<()> {
     builder.bundle.scenes = document.scenes.iter().map(nodes::scene).collect();
     builder.bundle.default_scene = document.scene.0.unwrap_or(0);
     builder.bundle.skins = each("skin", &document.skins, |_, skin| nodes::skin(file, skin))?;
+    pause().await;
+    let animations = document.parse_animations()?;
     let mut clips = Clips::new(file, &builder.bundle.nodes, &instances);
     let mut pointers = pointers::Pointers::new(file);
-    for (index, animation) in document.animations.iter().enumerate() {
+    for (index, animation) in animations.iter().enumerate() {
         pause().await;
         let clip = clips.clip(index, animation, &mut pointers, &mut builder.warnings);
         builder.add_clip(clip.map_err(within("clip", index))?);
