@@ -15,6 +15,8 @@ use crate::store::AssetId;
 #[derive(Default)]
 pub(crate) struct Palette {
     ranges: FastMap<AssetId<Skin>, Range<usize>>,
+    /// The skin that comes first, and its number of joints. Most models have no other.
+    first: Option<(AssetId<Skin>, usize)>,
     slots: Vec<u32>,
     inverse_binds: Vec<Affine3A>,
     pub rest: Vec<Affine3A>,
@@ -37,6 +39,7 @@ impl Palette {
                     .rest
                     .push(slot.map_or(*bind, |slot| tree.rests[slot].as_affine3a() * *bind));
             }
+            palette.first.get_or_insert((drawn.skin, palette.slots.len()));
             palette.ranges.insert(drawn.skin, start..palette.len());
         }
         palette
@@ -47,8 +50,12 @@ impl Palette {
     }
 
     /// Where a skin's joints are among [`PrefabInstance::all_joints`].
+    #[inline]
     pub fn range(&self, skin: AssetId<Skin>) -> Option<Range<usize>> {
-        self.ranges.get(&skin).cloned()
+        match self.first {
+            Some((first, count)) if first == skin => Some(0..count),
+            _ => self.ranges.get(&skin).cloned(),
+        }
     }
 
     /// Makes `joints` the matrices for `nodes`, which are by slot and in the placement's space.

@@ -75,10 +75,12 @@ impl SGMesh {
     /// The same for its clones, and for no other while one of them lives.
     #[inline]
     pub(crate) fn address(&self) -> usize {
-        match &self.0 {
+        let value = match &self.0 {
             Content::Model(model) => model.address(),
             Content::Taken([_, _, value]) => std::ptr::from_ref(value).addr(),
-        }
+        };
+        // That of the counts, which is the pointer as it is stored.
+        value.wrapping_sub(2 * size_of::<usize>())
     }
 
     /// With options for the importer. They have no effect on one that was made from a handle.

@@ -259,3 +259,24 @@ impl Portable {
         work()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use glam::DAffine3;
+
+    use super::*;
+
+    fn fingerprints(simd: impl Simd, poses: &[Transform64; 4]) -> [u64; 4] {
+        simd.fingerprints(poses)
+    }
+
+    #[test]
+    fn four_fingerprints_at_once_are_those_of_each_pose() {
+        let poses = [1.0, 2.0, 3.0, 4.0].map(|seed: f64| {
+            Transform64(DAffine3::from_cols_array(&std::array::from_fn(|at| {
+                (seed * (1 + at) as f64).sin()
+            })))
+        });
+        assert_eq!(with_simd!(fingerprints(&poses)), poses.map(|pose| pose.fingerprint()));
+    }
+}

@@ -14,7 +14,7 @@ use super::{
 use crate::base::pose::Transform64;
 use crate::platform::{
     frame_threads::Threads,
-    simd::{Simd, prefetch, prefetch_after, with_simd},
+    simd::{Simd, prefetch, prefetch_after, prefetch_ahead, with_simd},
 };
 use crate::prefab::{
     components::TransformAttachment,
@@ -216,7 +216,7 @@ pub(super) fn skip_resting(
             poses[*row..].as_chunks::<4>().0.iter().zip(instances[*row..].as_chunks::<4>().0);
         let mut resting = 0;
         for (poses, instances) in fours {
-            prefetch_after(poses, 1536);
+            prefetch_ahead(poses);
             let (now, mut bits) = (simd.fingerprints(poses), 0);
             for (now, instance) in now.into_iter().zip(instances) {
                 let edits = instance.edits.as_deref().map_or(0, |it| std::ptr::from_ref(it).addr());

@@ -1,6 +1,8 @@
 //! Many placements that come in one frame. Those with no component of the game's are built by column.
 
-use hecs_assets::{hecs::Entity, scene::Material, *};
+use std::collections::BTreeMap;
+
+use hecs_assets::{glam::*, hecs::Entity, render::MatrixRow, scene::Material, *};
 
 use crate::support::{Game, models::*};
 
@@ -140,4 +142,69 @@ fn each_of_many_flat_props_has_the_visibility_that_it_is_spawned_with() {
         Vec::from_iter(seen.map(|it| tables.transforms[it.transform as usize].0[1][3] as i32));
     heights.sort();
     assert_eq!(heights, Vec::from_iter((0..100).filter(|index| index % 3 != 0)));
+}
+
+/// Rows are written in batches, with short ways for those that are whole, in order, or at the end.
+#[test]
+fn an_upload_of_the_changed_rows_has_each_of_many_props_where_it_is() {
+    for (is_flat, has_index) in [(false, false), (false, true), (true, false), (true, true)] {
+        let (mut game, [rock, ..]) = start();
+        let (mut all, mut uploaded) = (Vec::<Entity>::new(), Vec::new());
+        // How many to spawn, n to despawn every nth, n to move every nth, and the new poses' scale.
+        let steps = [
+            (203, 0, 0, 1.0),
+            (0, 0, 1, 1.0),
+            (0, 0, 1, -1.0),
+            (0, 0, 7, 1.0),
+            (0, 3, 2, 1.0),
+            (150, 0, 0, -1.0),
+            (0, 0, 1, -1.0),
+            (0, 0, 67, 2.0),
+            (70, 2, 1, 1.0),
+        ];
+        for (step, (spawned, despawned, moved, scale)) in (0..).zip(steps) {
+            let pose = |index: usize| {
+                let place = dvec3(10.0 * index as f64, f64::from(step), 0.0);
+                Transform64(DAffine3::from_mat3_translation(DMat3::IDENTITY * scale, place))
+            };
+            let is_chosen =
+                |index: usize, every: usize| every > 0 && (index + 1).is_multiple_of(every);
+            for index in (0..all.len()).rev().filter(|&index| is_chosen(index, despawned)) {
+                game.world.despawn(all.remove(index)).unwrap();
+            }
+            for (index, &prop) in all.iter().enumerate().filter(|it| is_chosen(it.0, moved)) {
+                *game.world.get::<&mut Transform64>(prop).unwrap() = pose(index);
+            }
+            for _ in 0..spawned {
+                let prop = game.world.spawn((SGMesh::from(rock.clone()), pose(all.len())));
+                if is_flat {
+                    game.world.insert_one(prop, Flat).unwrap();
+                }
+                all.push(prop);
+            }
+            game.update();
+
+            let drawn = all.iter().map(|&it| if is_flat { it } else { game.node(it, "rock") });
+            let poses = all.iter().map(|&it| game.world.get::<&Transform64>(it).unwrap().0);
+            let expected = BTreeMap::from_iter(drawn.zip(poses));
+            if has_index {
+                for (&entity, pose) in &expected {
+                    let around = spatial::Region::sphere(pose.translation, 0.1);
+                    let found = spatial::overlapping_bounds(&game.world, &game.assets, &around);
+                    assert!(found.iter().any(|mesh| mesh.entity == entity));
+                }
+            }
+            let tables = render::tables(&mut game.world, &game.assets);
+            uploaded.resize(tables.transforms.len(), MatrixRow([[f32::NAN; 4]; 3]));
+            for (first, rows) in tables.transforms.take_changes() {
+                uploaded[first..first + rows.len()].copy_from_slice(rows);
+            }
+            assert_eq!(tables.meshes.len(), all.len());
+            for (row, mesh) in tables.meshes.iter().enumerate() {
+                let pose = expected[&tables.entity(row).unwrap()];
+                assert_eq!(uploaded[mesh.transform as usize].to_affine(), pose.as_affine3a());
+                assert_eq!(mesh.is_mirrored(), pose.x_axis.x < 0.0);
+            }
+        }
+    }
 }

@@ -227,6 +227,9 @@ fn usd_values_and_metadata_in_any_layer() {
 fn gltf_documents_and_extensions() {
     for part in [
         r#""nodes": [{"translation": [§, 2, 3]}]"#,
+        r#""nodes": [{}], "accessors": [{"componentType": 5126, "type": "SCALAR", "count": 1},
+            {"componentType": 5126, "type": "VEC3", "count": 1}], "animations": [{"channels": [],
+            "samplers": [{"input": 0, "output": §}]}]"#,
         r#""materials": [{"extensions": {"KHR_materials_ior": {"ior": §}}}]"#,
         r#""extensions": {"KHR_lights_punctual": {"lights": [{"type": "point", "range": §}]}}"#,
         r#""textures": [{}], "materials": [{"emissiveTexture": {"index": 0, "extensions":

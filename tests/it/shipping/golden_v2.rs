@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{compression::every_codec, own_code::Halve, stored::everything, *};
-use crate::support::physical::assert_is_arena;
+use crate::support::{models::skinned, physical::assert_is_arena};
 
 macro_rules! golden {
     ($name:literal) => {
@@ -106,6 +106,38 @@ fn scenes_of_version_2_load() {
     game.update();
     game.update();
     assert_eq!(game.drawn_by(placement, "skin").0.positions()[1], [1.0, 0.0, 0.0]);
+}
+
+/// A game with the files that `in_play.scene` names.
+fn game_with_walker() -> Game {
+    let mut walker = skinned();
+    walker.materials.push(Material::default());
+    walker.meshes[0].primitives[0].material = Some(0);
+    let heights = [0.0, 0.0, 0.0, 0.0, 1.0, 0.0];
+    let bob =
+        Channel::new(0, "bone", Property::Translation, Interpolation::Linear, [0.0, 1.0], heights);
+    walker.clips.push(Arc::new(Clip::new("bob", vec![bob])));
+    let game = Game::new();
+    game.files.insert("walker.model", encode(&walker, &ProcessSettings::default()).unwrap());
+    game.files.insert("walking.animgraph", golden!("walking.animgraph"));
+    game
+}
+
+/// The walker was saved after 2.25 of its 2.5 cycles, with its material edited.
+#[test]
+fn a_scene_of_version_2_goes_on_from_where_it_was_saved() {
+    let mut game = game_with_walker();
+    let scene: SavedScene = load_bytes("a.scene", golden!("in_play.scene")).unwrap();
+    scene.spawn(&mut game.world, &game.assets);
+    (0..10).for_each(|_| systems::update_by(&mut game.world, &mut game.assets, 0.0));
+    let walker = game.world.query::<(hecs::Entity, &Animator)>().iter().next().unwrap().0;
+    assert_eq!(game.drawn_by(walker, "skin").1.name, "rust");
+    assert_eq!(game.world.get::<&Camera>(walker).unwrap().fixed_side, Some(ViewSide::Height));
+    for (seconds, state, z) in [(0.125, "Walk", 4.75), (0.25, "Rest", 5.0)] {
+        systems::update_by(&mut game.world, &mut game.assets, seconds);
+        assert_eq!(game.world.get::<&Animator>(walker).unwrap().state(), Some(state));
+        assert_eq!(game.position(walker), [0.0, 0.0, z]);
+    }
 }
 
 #[test]
