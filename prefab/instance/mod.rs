@@ -52,7 +52,7 @@ impl PrefabInstance {
     /// The address of `mesh` must stay taken for as long as the stamp is kept.
     #[inline]
     pub(crate) fn stamp_for(entity: Entity, log: &Arc<ChangeLog>, mesh: Option<&SGMesh>) -> u64 {
-        // An odd factor that differs in all its bits from one log to another.
+        // Each log gives another odd factor.
         let of_log = (Arc::as_ptr(log).addr() as u64).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         let of_entity = entity.to_bits().get().wrapping_mul((of_log ^ of_log >> 32) | 1);
         of_entity.wrapping_add(mesh.map_or(0, SGMesh::address) as u64)

@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 
 use super::{
     drawn_assets::DrawnAssets,
+    new_rows::RigidMesh,
     poses::{BATCH, NO_POSE, RowPose},
     rows::RowStyle,
-    tables::{Draw, RigidMesh, Tables},
+    tables::{Draw, Tables},
 };
 use crate::assets::Assets;
 use crate::base::{hash::FastMap, pose::Transform64};

@@ -5,6 +5,7 @@ mod drawn_assets;
 mod entities;
 mod flat;
 pub(super) mod for_index;
+mod new_rows;
 mod poses;
 pub(super) mod row_set;
 pub(crate) mod rows;

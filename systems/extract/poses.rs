@@ -1,7 +1,6 @@
 //! Writing world poses to transform rows. It is the inner loop of a frame in which much moves.
 
 use glam::{DVec4, Vec4};
-use hecs::Entity;
 
 use super::{rows::MatrixRow, steps::Step, tables::Tables};
 use crate::base::pose::Transform64;
@@ -57,40 +56,9 @@ impl Tables {
         }
     }
 
-    /// Like [`set_pose`](Self::set_pose), for a row that has no mesh yet.
-    #[inline(always)]
-    pub(super) fn set_first_pose(&mut self, simd: impl Simd, row: u32, pose: &Transform64) {
-        if self.has_index() {
-            return self.set_pose_with(simd, row, pose);
-        }
-        let new = MatrixRow::rows_of(simd, pose, self.offset(simd));
-        self.transforms.unmarked_mut()[row as usize] = bytemuck::cast(new);
-        self.transforms.mark(row as usize);
-        self.mirrors[row as usize] = pose.matrix3.determinant() < 0.0;
-    }
-
-    /// Adds a row for each at the table's end.
-    #[inline(always)]
-    pub(super) fn append_poses(&mut self, simd: impl Simd, entities: &[(Entity, &Transform64)]) {
-        let (first, offset) = (self.transforms.len(), self.offset(simd));
-        self.transforms.extend(entities.iter().map(|_| MatrixRow([[0.0; 4]; 3])));
-        self.mirrors.resize(self.transforms.len(), false);
-        let rows =
-            self.transforms.unmarked_mut()[first..].iter_mut().zip(&mut self.mirrors[first..]);
-        for ((row, mirrors), (_, pose)) in rows.zip(entities) {
-            *row = bytemuck::cast(MatrixRow::rows_of(simd, pose, offset));
-            *mirrors = pose.matrix3.determinant() < 0.0;
-        }
-        if self.has_index() {
-            for (row, (_, pose)) in (first as u32..).zip(entities) {
-                self.keep_translation(row, &pose.translation);
-            }
-        }
-    }
-
     /// Added to the last four numbers of a pose, it subtracts the origin.
     #[inline(always)]
-    fn offset<S: Simd>(&self, simd: S) -> S::F64x4 {
+    pub(super) fn offset<S: Simd>(&self, simd: S) -> S::F64x4 {
         simd.load_f64(-DVec4::new(0.0, self.origin.x, self.origin.y, self.origin.z))
     }
 

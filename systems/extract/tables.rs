@@ -13,8 +13,7 @@ use super::{
     steps::Steps,
     table::Table,
 };
-use crate::base::{hash::FastMap, pose::Transform64};
-use crate::platform::simd::{Simd, prefetch_room};
+use crate::base::hash::FastMap;
 use crate::prefab::components::{MeshSkin, ShadedGeometry};
 use crate::scene::{Material, instance_data::InstanceData};
 use crate::store::AssetId;
@@ -79,17 +78,13 @@ pub(super) struct Draw {
     pub skin: Option<MeshSkin>,
 }
 
-/// A mesh with no skin and no morph weights.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct RigidMesh {
-    /// As [`Draw::slot`].
-    pub slot: u32,
-    pub shaded: ShadedGeometry,
-    pub style: RowStyle,
-}
-
 #[inline(always)]
-fn new_mesh(transform: u32, shaded: ShadedGeometry, style: RowStyle, mirrors: bool) -> MeshRow {
+pub(super) fn new_mesh(
+    transform: u32,
+    shaded: ShadedGeometry,
+    style: RowStyle,
+    mirrors: bool,
+) -> MeshRow {
     MeshRow {
         transform,
         geometry: shaded.geometry.index(),
@@ -139,7 +134,7 @@ impl Tables {
 
     /// The lowest free transform row, or the table's length.
     #[inline(always)]
-    fn find_free(&mut self) -> usize {
+    pub(super) fn find_free(&mut self) -> usize {
         let taken = self.mesh_rows[self.first_free..].iter().take_while(|&&mesh| mesh != FREE);
         self.first_free += taken.count();
         self.first_free
@@ -158,47 +153,6 @@ impl Tables {
             self.mesh_rows[row] = NOT_DRAWN;
         }
         row as u32
-    }
-
-    /// Gives each of `entities` the rows of `mesh`, and tells `note` its transform row.
-    #[inline(always)]
-    pub(super) fn add_rigid(
-        &mut self,
-        simd: impl Simd,
-        mesh: RigidMesh,
-        mut entities: &[(Entity, &Transform64)],
-        mut note: impl FnMut(Entity, u32),
-    ) {
-        let RigidMesh { slot, shaded, style } = mesh;
-        let draw = |entity, row| Draw { entity, row, slot, shaded, skin: None };
-        // Gaps are filled a row at a time, and the rest is appended a column at a time.
-        while let [(entity, pose), rest @ ..] = entities
-            && (rest.is_empty() || self.find_free() < self.mesh_rows.len())
-        {
-            let row = self.add_transform();
-            self.set_first_pose(simd, row, pose);
-            self.add_mesh(draw(*entity, row), style);
-            note(*entity, row);
-            entities = rest;
-        }
-        if entities.is_empty() {
-            return;
-        }
-        let (first, first_mesh) = (self.mesh_rows.len() as u32, self.draws.len() as u32);
-        let count = entities.len() as u32;
-        self.mesh_rows.extend(first_mesh..first_mesh + count);
-        self.first_free = self.mesh_rows.len();
-        self.append_poses(simd, entities);
-        let rows = entities.iter().zip(first..first + count);
-        self.draws.extend(rows.clone().map(|(&(entity, _), row)| draw(entity, row)));
-        self.layers.extend(entities.iter().map(|_| style.layers));
-        let mirrors = self.mirrors[first as usize..].iter().zip(first..first + count);
-        self.meshes.extend(mirrors.map(|(&mirrors, row)| new_mesh(row, shaded, style, mirrors)));
-        // The next batch of a burst would wait for each of these in turn.
-        prefetch_room(&self.transforms, entities.len());
-        prefetch_room(&self.draws, entities.len());
-        prefetch_room(&self.meshes, entities.len());
-        rows.for_each(|(&(entity, _), row)| note(entity, row));
     }
 
     /// Also removes its mesh.
@@ -289,7 +243,7 @@ impl Tables {
     }
 
     #[inline(always)]
-    fn add_mesh(&mut self, draw: Draw, style: RowStyle) {
+    pub(super) fn add_mesh(&mut self, draw: Draw, style: RowStyle) {
         self.mesh_rows[draw.row as usize] = self.draws.len() as u32;
         self.draws.push(draw);
         self.layers.push(style.layers);

@@ -1,14 +1,18 @@
 //! The rows of flat placements. Nothing tells of their moves, so each is looked at in every frame.
 
+mod sorted;
+
 use hecs::{Entity, Or, With, Without, World};
 use smallvec::SmallVec;
 
+use self::sorted::{Model, Posed, Sorted};
 use super::{
     drawn_assets::DrawnAssets,
-    poses::{BATCH, NO_POSE, RowPose},
+    new_rows::RigidMesh,
+    poses::BATCH,
     rows::RowStyle,
     skeleton_set::GroupHint,
-    tables::{Draw, NO_ROW, RigidMesh, Tables},
+    tables::{Draw, NO_ROW, Tables},
 };
 use crate::animation::matrices_f64::PaddedAffine;
 use crate::assets::Assets;
@@ -90,53 +94,6 @@ impl<'a> Flat<'a> {
         let is_hidden = self.instance.hides(self.draws, draw);
         let own = Appearance { is_hidden, flags: draw.flags, data_row: 0 };
         RowStyle::new(own.within(outer), draw.is_coarser_level)
-    }
-}
-
-/// A [`Placement`] in two parts, so that the first parts of a run can go to the tables as they are.
-type Posed<'a> = (Entity, &'a Transform64);
-type Model<'a> = Option<(&'a FlatInstance, Option<&'a FlatOverrides>)>;
-
-/// One batch of placements, sorted by what a frame must do for them.
-struct Sorted<'a> {
-    /// The props that have their row, and so need only their pose written.
-    props: [RowPose<'a>; BATCH],
-    others: [Posed<'a>; BATCH],
-    /// Of `others`.
-    models: [Model<'a>; BATCH],
-}
-
-impl<'a> Sorted<'a> {
-    fn new() -> Self {
-        let others = [(Entity::DANGLING, &Transform64::IDENTITY); BATCH];
-        Self { props: [NO_POSE; BATCH], others, models: [None; BATCH] }
-    }
-
-    /// Returns how many props and others there are.
-    #[inline(never)]
-    fn fill(
-        &mut self,
-        all_known: &[Known],
-        batch: impl Iterator<Item = Placement<'a>>,
-    ) -> (usize, usize) {
-        let (mut props, mut others) = (0, 0);
-        for (entity, pose, instance, overrides) in batch {
-            prefetch(std::slice::from_ref(pose));
-            if let Some(known) = all_known.get(entity.id() as usize)
-                && known.entity == entity
-                && known.only_row != NO_ROW
-                && instance.pose.is_none()
-                && known.serial == instance.draws_serial(overrides)
-            {
-                self.props[props % BATCH] = (known.only_row, pose);
-                props += 1;
-            } else {
-                self.others[others % BATCH] = (entity, pose);
-                self.models[others % BATCH] = Some((instance, overrides));
-                others += 1;
-            }
-        }
-        (props, others)
     }
 }
 
