@@ -43,7 +43,7 @@ impl Tables {
             if self.has_index() {
                 self.note_step(Step::of_axes(row, old, new));
             }
-            self.set_mirroring(row, pose.matrix3.determinant() < 0.0);
+            self.set_mirroring(row, bytemuck::cast::<_, MatrixRow>(new).mirrors());
         }
     }
 
@@ -105,8 +105,8 @@ fn set_each<const HAS_INDEX: bool>(simd: impl Simd, tables: &mut Tables, poses: 
         changed.clone().for_each(|(&(row, _), _)| tables.transforms.mark(row as usize));
     }
     if all_lanes & AXES != 0 {
-        for (&(row, pose), _) in changed.filter(|&(_, lanes)| u32::from(lanes) & AXES != 0) {
-            tables.set_mirroring(row, pose.matrix3.determinant() < 0.0);
+        for (&(row, _), _) in changed.filter(|&(_, lanes)| u32::from(lanes) & AXES != 0) {
+            tables.set_mirroring(row, tables.transforms[row as usize].mirrors());
         }
     }
 }

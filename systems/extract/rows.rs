@@ -1,7 +1,7 @@
 //! The rows of the tables, laid out as shaders read them.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Affine3A, DAffine3, DVec3, DVec4, Mat4, Vec4};
+use glam::{Affine3A, DAffine3, DVec3, DVec4, Mat4, Vec3A, Vec4};
 
 use crate::platform::simd::{F64x4, Simd};
 use crate::systems::propagate::appearance::Appearance;
@@ -40,9 +40,16 @@ impl MatrixRow {
         Self([x, y, z])
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn mirrors(&self) -> bool {
-        // In `f64`, since the product of three small scales may be too small for `f32`.
+        let [x, y, z] = bytemuck::cast::<_, [Vec4; 3]>(*self).map(Vec3A::from_vec4);
+        let determinant = x.cross(y).dot(z);
+        if determinant.is_normal() { determinant < 0.0 } else { self.mirrors_exactly() }
+    }
+
+    /// The product of three scales may be too small or too large for `f32`.
+    #[cold]
+    fn mirrors_exactly(self) -> bool {
         let [x, y, z] = self.0.map(|[x, y, z, _]| DVec3::new(x.into(), y.into(), z.into()));
         x.cross(y).dot(z) < 0.0
     }

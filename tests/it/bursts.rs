@@ -161,6 +161,7 @@ fn an_upload_of_the_changed_rows_has_each_of_many_props_where_it_is() {
             (0, 0, 1, -1.0),
             (0, 0, 67, 2.0),
             (70, 2, 1, 1.0),
+            (5, 0, 1, -1e-20),
         ];
         for (step, (spawned, despawned, moved, scale)) in (0..).zip(steps) {
             let pose = |index: usize| {
