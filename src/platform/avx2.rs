@@ -13,7 +13,6 @@ use bytemuck::cast;
 use glam::{Affine3A, DVec4, Vec3A, Vec4};
 
 use super::simd::{F32x8, F64x4, Lanes, Simd};
-use crate::base::pose::Transform64;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Avx2(());
@@ -87,12 +86,12 @@ impl Simd for Avx2 {
 
     /// The lanes of all four are summed together, in half the instructions.
     #[inline(always)]
-    fn fingerprints(self, poses: &[Transform64; 4]) -> [u64; 4] {
-        let keys: [__m256i; 3] = cast(Transform64::FINGERPRINT_KEYS);
+    fn sums_of_products(self, rows: [&[u64; 12]; 4], keys: &[u64; 12]) -> [u64; 4] {
+        let keys: [__m256i; 3] = cast(*keys);
         unsafe {
             let mut sums = [_mm256_setzero_si256(); 4];
-            for (sum, pose) in sums.iter_mut().zip(poses) {
-                let words: [__m256i; 3] = cast(pose.0);
+            for (sum, row) in sums.iter_mut().zip(rows) {
+                let words: [__m256i; 3] = cast(*row);
                 for part in 0..3 {
                     let keyed = _mm256_xor_si256(words[part], keys[part]);
                     let products = _mm256_mul_epu32(keyed, _mm256_srli_epi64::<32>(keyed));

@@ -9,8 +9,6 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use glam::{Affine3A, DVec4, UVec4, Vec3A, Vec4};
 
-use crate::base::pose::Transform64;
-
 /// How many numbers an [`F32x8`] holds.
 pub(crate) const LANES: usize = 8;
 
@@ -43,10 +41,18 @@ pub(crate) trait Simd: Copy {
         self.load_f64(DVec4::new(lane(0), lane(1), lane(2), lane(3)))
     }
 
-    /// The [fingerprint](Transform64::fingerprint) of each.
+    /// For each row, the wrapping sum over its words of their low half times their high half, after
+    /// an exclusive or with `keys`.
     #[inline(always)]
-    fn fingerprints(self, [a, b, c, d]: &[Transform64; 4]) -> [u64; 4] {
-        [a.fingerprint(), b.fingerprint(), c.fingerprint(), d.fingerprint()]
+    fn sums_of_products(self, rows: [&[u64; 12]; 4], keys: &[u64; 12]) -> [u64; 4] {
+        let mut sums = [0_u64; 4];
+        for (sum, row) in sums.iter_mut().zip(rows) {
+            for index in 0..12 {
+                let word = row[index] ^ keys[index];
+                *sum = sum.wrapping_add((word & 0xffff_ffff) * (word >> 32));
+            }
+        }
+        sums
     }
 
     /// A bit for each lane in which the bits of any of the three pairs differ.
@@ -257,26 +263,5 @@ impl Portable {
     #[inline(always)]
     pub fn enable<T>(self, work: impl FnOnce() -> T) -> T {
         work()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use glam::DAffine3;
-
-    use super::*;
-
-    fn fingerprints(simd: impl Simd, poses: &[Transform64; 4]) -> [u64; 4] {
-        simd.fingerprints(poses)
-    }
-
-    #[test]
-    fn four_fingerprints_at_once_are_those_of_each_pose() {
-        let poses = [1.0, 2.0, 3.0, 4.0].map(|seed: f64| {
-            Transform64(DAffine3::from_cols_array(&std::array::from_fn(|at| {
-                (seed * (1 + at) as f64).sin()
-            })))
-        });
-        assert_eq!(with_simd!(fingerprints(&poses)), poses.map(|pose| pose.fingerprint()));
     }
 }

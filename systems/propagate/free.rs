@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use bytemuck::cast_ref;
 use hecs::{Or, Without, World};
 
 use super::{
@@ -217,7 +218,7 @@ pub(super) fn skip_resting(
         let mut resting = 0;
         for (poses, instances) in fours {
             prefetch_ahead(poses);
-            let (now, mut bits) = (simd.fingerprints(poses), 0);
+            let (now, mut bits) = (fingerprints(simd, poses), 0);
             for (now, instance) in now.into_iter().zip(instances) {
                 let edits = instance.edits.as_deref().map_or(0, |it| std::ptr::from_ref(it).addr());
                 bits |= (now ^ instance.pose_fingerprint) | edits as u64;
@@ -238,4 +239,30 @@ pub(super) fn skip_resting(
         }
     }
     None
+}
+
+/// The [fingerprint](Transform64::fingerprint) of each.
+#[inline(always)]
+fn fingerprints(simd: impl Simd, [a, b, c, d]: &[Transform64; 4]) -> [u64; 4] {
+    let words = [cast_ref(&a.0), cast_ref(&b.0), cast_ref(&c.0), cast_ref(&d.0)];
+    simd.sums_of_products(words, &Transform64::FINGERPRINT_KEYS)
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DAffine3;
+
+    use super::*;
+    use crate::platform::simd::Portable;
+
+    #[test]
+    fn four_fingerprints_at_once_are_those_of_each_pose() {
+        let poses = [1.0, 2.0, 3.0, 4.0].map(|seed: f64| {
+            let numbers = std::array::from_fn(|at| (seed * (1 + at) as f64).sin());
+            Transform64(DAffine3::from_cols_array(&numbers))
+        });
+        let expected = poses.map(|pose| pose.fingerprint());
+        assert_eq!(with_simd!(fingerprints(&poses)), expected);
+        assert_eq!(fingerprints(Portable, &poses), expected);
+    }
 }
