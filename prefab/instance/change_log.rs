@@ -136,7 +136,10 @@ impl ChangeLog {
 
     #[inline]
     pub fn post_all(&self, placements: impl Iterator<Item = Entity> + Clone, event: Event) {
-        self.add(&mut self.entries.lock(), placements, event);
+        let entries = &mut *self.entries.lock();
+        if !entries.is_closed {
+            self.add(entries, placements, event);
+        }
     }
 
     /// Has the record's own log despawn its nodes, and posts [`Event::Removed`].
@@ -170,9 +173,6 @@ impl ChangeLog {
         placements: impl Iterator<Item = Entity> + Clone,
         event: Event,
     ) {
-        if entries.is_closed {
-            return;
-        }
         if !entries.inboxes.is_empty() {
             self.tell_followers(&mut entries.inboxes, placements.clone(), event);
         }
